@@ -1,0 +1,17 @@
+# The example: fictional, model-written marine accident reports, and the built-in RAG system.
+system:
+  kind: builtin              # builtin | anythingllm | http | python | recorded
+  llm: {model: null, temperature: 0, context_window: 8192}  # null: an extractive reader answers
+  embedder: {model: Xenova/all-MiniLM-L6-v2}
+  chunking: {size: 1000, overlap: 20}
+  retrieval: {top_n: 4, similarity_threshold: 0.25}
+  generation: {mode: query, refusal_response: NO_RELEVANT_CONTEXT}
+
+# Each variant overrides the system. The weak ones supply failures to learn from.
+variants:
+  baseline: {}
+  one_passage: {retrieval: {top_n: 1}}
+  tiny_chunks: {chunking: {size: 200, overlap: 0}}
+
+# With no model, the judges are offline rules.
+judge: {model: null, base_url: null, max_cost_usd: 5}

@@ -1,0 +1,82 @@
+"""The `ragaudit` command. Each subcommand is a module with an `app`, imported only when it runs."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
+from ragaudit import __version__
+from ragaudit.errors import RagauditError, suggest
+
+COMMANDS = {
+    "init": "Make a project of your own, with git and DVC ready",
+    "dashboard": "Open the dashboard",
+    "status": "Show the findings so far and the next step",
+    "spike": "Find out by experiment how the system under test behaves",
+    "import": "Bring in cases, traces or labels",
+    "export": "Write labels as CSV",
+    "check": "Check a dataset against its corpus",
+    "score": "Evaluate recorded traces",
+    "estimate": "Show what the next run would cost, without calling a model",
+    "validate": "Measure a judge on traces that carry a label",
+    "final": "Measure on held-out cases or judge-test labels, on record",
+    "compare": "Say whether one experiment is better or worse than another",
+    "sabotage": "Break the system on purpose, to test the evals",
+    "gate": "Fail a CI job when the system got worse",
+    "report": "Write the findings as one HTML file",
+    "reproduce": "Say what differs between a manifest and now",
+    "workspaces": "List or remove the AnythingLLM workspaces that ragaudit made",
+    "upgrade": "Update dvc.yaml to this version of ragaudit",
+    "stage": "Run one stage of the pipeline (dvc.yaml calls this)",
+}
+
+_NO_USAGE_REPORTS = {
+    "DVC_NO_ANALYTICS": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    # argparse at the top level keeps --help, and every stage of the pipeline, from importing typer.
+    parser = argparse.ArgumentParser(
+        prog="ragaudit",
+        usage="ragaudit COMMAND [ARGS]...",
+        description="Evaluate a RAG application with numbers you can defend.",
+        epilog="commands:\n"
+        + "\n".join(f"  {name:<12}{job}" for name, job in COMMANDS.items())
+        + "\n\n`ragaudit COMMAND --help` says more. Exit status: 0 fine, 1 the thing examined is bad,"
+        + "\n2 it could not be examined in full.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"ragaudit {__version__}")
+    return parser
+
+
+def _run(command: str, arguments: list[str]) -> None:
+    if command not in COMMANDS:
+        raise RagauditError(f"'{command}' is not a command. {suggest(command, COMMANDS)}")
+    module = import_module(f"ragaudit.cli.{'import_' if command == 'import' else command}")
+    module.app(arguments, prog_name=f"ragaudit {command}")
+
+
+def main() -> None:
+    os.environ.update(_NO_USAGE_REPORTS)
+    command, *arguments = sys.argv[1:] or ["--help"]
+    if command.startswith("-"):
+        _parser().parse_args([command])
+    try:
+        _run(command, arguments)
+    except RagauditError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"error: {place}{error.strerror or error}. Mend that and run it again.", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception:
+        # A fault of ours must not exit 1, which says that the thing examined is bad.
+        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""The documents: their text, their chunks, and finding evidence in them."""

@@ -1,0 +1,1 @@
+"""Cases: planned, drafted, checked, reviewed and split."""

@@ -1,0 +1,1 @@
+"""Evaluators: retrieval metrics, rules and judges."""

@@ -1,0 +1,1 @@
+"""Results across the workspace, commits and DVC experiments."""

@@ -1,0 +1,94 @@
+"""Our own stored files: written whole or not at all, versioned, and hashed."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+
+from ragaudit.errors import RagauditError
+
+FORMAT_VERSION = 1
+
+Json = dict[str, Any]
+
+
+def digest(value: object) -> str:
+    """SHA-256 of a JSON value, whatever the order of its keys."""
+    return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Write beside `path` and rename, so that a kill or a full disk leaves no half-written file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+def write_json(path: Path, record: Mapping[str, Any]) -> None:
+    options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+    write_bytes(path, orjson.dumps({"format_version": FORMAT_VERSION, **record}, option=options))
+
+
+def json_line(record: Mapping[str, Any]) -> bytes:
+    return orjson.dumps({**record, "format_version": FORMAT_VERSION}, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def write_jsonl(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    with replacing(path) as file:
+        file.writelines(map(json_line, records))
+
+
+def parse_record(content: bytes, where: object) -> Json:
+    """One stored record without its format version. `where` names it in errors."""
+    try:
+        record = orjson.loads(content)
+    except orjson.JSONDecodeError:
+        record = None
+    if not isinstance(record, dict):
+        raise RagauditError(
+            f"{where} is damaged. Restore it from git, or if it is under results/, run `dvc repro`."
+        )
+    version = record.pop("format_version", FORMAT_VERSION)
+    if version != FORMAT_VERSION:
+        raise RagauditError(
+            f"{where} has format version {version}, and this ragaudit reads {FORMAT_VERSION}. "
+            "Upgrade ragaudit."
+        )
+    return record
+
+
+def parse_jsonl(lines: Iterable[bytes], where: object) -> Iterator[Json]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            yield parse_record(line, f"{where}, line {number},")
+
+
+def read_json(path: Path) -> Json:
+    return parse_record(path.read_bytes(), path)
+
+
+def read_jsonl(path: Path) -> Iterator[Json]:
+    with path.open("rb") as file:
+        yield from parse_jsonl(file, path)

@@ -1,0 +1,1 @@
+"""Notes, failure modes and labels, and judges measured against them."""

@@ -1,0 +1,7 @@
+"""The `validation` section of params.yaml."""
+
+from ragaudit.settings import Settings
+
+
+class ValidationSettings(Settings):
+    pass

@@ -1,0 +1,1 @@
+"""Calling models: retries, limits, cache and budget."""

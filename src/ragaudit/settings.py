@@ -1,0 +1,104 @@
+"""Reading what users type in YAML files, and refusing mistakes with the nearest valid name."""
+
+import re
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+from ragaudit.errors import RagauditError, suggest
+from ragaudit.files import Json
+from ragaudit.text import read_text
+
+MAX_YAML_BYTES = 1_000_000
+MAX_YAML_DEPTH = 40
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def parse_yaml(text: str, where: object) -> Json:
+    """A YAML 1.2 mapping, read as DVC reads it: `no` is text and `1e-3` a number."""
+    from ruamel.yaml import YAML, YAMLError, events
+
+    try:
+        depth = 0
+        for event in YAML(typ="safe").parse(text):
+            depth += isinstance(event, events.CollectionStartEvent)
+            depth -= isinstance(event, events.CollectionEndEvent)
+            place = f"{where}, line {event.start_mark.line + 1}"
+            if depth > MAX_YAML_DEPTH:
+                raise RagauditError(f"{place}: nested more than {MAX_YAML_DEPTH} deep. Flatten it.")
+            if isinstance(event, events.AliasEvent):
+                raise RagauditError(
+                    f"{place}: YAML aliases (*{event.anchor}) are refused, because `dvc exp run -S` does "
+                    "not reach their copies. Write the value out."
+                )
+        content = YAML(typ="safe").load(text)
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{where}, line {mark.line + 1}" if mark else where
+        raise RagauditError(
+            f"{place}: not valid YAML: {getattr(error, 'problem', error)}. Indent with spaces, and put "
+            "quotes around text that holds a colon or starts with a brace."
+        ) from error
+    if content is None:
+        return {}
+    if not isinstance(content, dict):
+        raise RagauditError(f"{where}: expected lines of `key: value`, not a list or bare text.")
+    return content
+
+
+def read_yaml(path: Path) -> Json:
+    if path.stat().st_size > MAX_YAML_BYTES:
+        raise RagauditError(f"{path} is over the limit of {MAX_YAML_BYTES:,} bytes for a settings file.")
+    return parse_yaml(read_text(path), path)
+
+
+def parse_settings(model: type[S], content: object, where: object, key: str = "") -> S:
+    """Validate `content`, which stands at the dotted `key` of the file `where`."""
+    try:
+        return model.model_validate(content)
+    except ValidationError as error:
+        lines = (f"{where}: {_describe(model, problem, key)}" for problem in error.errors())
+        raise RagauditError("\n".join(dict.fromkeys(lines))) from error
+
+
+def _models_in(annotation: Any) -> list[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return [annotation]
+    return [model for argument in get_args(annotation) for model in _models_in(argument)]
+
+
+def _valid_keys(model: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:
+    models = [model]
+    for step in path:
+        fields = [each.model_fields[str(step)] for each in models if step in each.model_fields]
+        # A step that is no field is a list index or a key that the user chose.
+        models = [inner for field in fields for inner in _models_in(field.annotation)] or models
+    return [field.alias or name for each in models for name, field in each.model_fields.items()]
+
+
+def _describe(model: type[BaseModel], problem: ErrorDetails, key: str) -> str:
+    path = problem["loc"]
+    name = ".".join(filter(None, (key, *map(str, path))))
+    given = problem["input"]
+    match problem["type"]:
+        case "extra_forbidden":
+            return f"{name} is not a setting. {suggest(str(path[-1]), _valid_keys(model, path[:-1]))}"
+        case "missing":
+            return f"{name} is missing. Add it."
+        case "literal_error":
+            choices = re.findall(r"'([^']*)'", problem["ctx"]["expected"])
+            return f"{name} cannot be {given!r}. {suggest(str(given), choices)}"
+        case "value_error":
+            return ": ".join(filter(None, (name, str(problem["ctx"]["error"]))))
+        case "model_type" | "dict_type":
+            return f"{name} must hold `key: value` settings, not {given!r}."
+        case _:
+            return f"{name} cannot be {given!r}. {problem['msg']}."

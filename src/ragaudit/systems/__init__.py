@@ -1,0 +1,1 @@
+"""The systems under test, and running them over cases."""

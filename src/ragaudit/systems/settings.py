@@ -1,41 +1,199 @@
 """The `system` section of params.yaml, and the variants that override it."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
+from ragaudit.errors import RagauditError, suggest
 from ragaudit.files import Json
 from ragaudit.models.settings import ModelSettings
 from ragaudit.settings import Settings, parse_settings
 
+MINILM = "Xenova/all-MiniLM-L6-v2"
+ALWAYS = "always"
+# The sections that describe a RAG system, and that a user's application may be handed.
+SECTIONS = ("llm", "embedder", "chunking", "retrieval", "generation", "options")
+
+
+def _as_label(value: Any) -> Any:
+    if isinstance(value, float):
+        raise ValueError(f"put quotes around {value}, because YAML reads 1.1 and 1.10 as the same number.")
+    return str(value) if isinstance(value, int) else value
+
+
+Label = Annotated[str, BeforeValidator(_as_label), Field(min_length=1)]
+
 
 class Embedder(Settings):
-    model: str = "Xenova/all-MiniLM-L6-v2"
+    model: str = Field(MINILM, min_length=1)
+    digest: Label | None = None
+
+
+class OnnxEmbedder(Embedder):
+    pooling: Literal["mean", "cls"] = "mean"
+    query_prefix: str = ""
+    passage_prefix: str = ""
 
 
 class Chunking(Settings):
     size: int = Field(1000, gt=0)
     overlap: int = Field(20, ge=0)
 
+    @model_validator(mode="after")
+    def _advances(self) -> Self:
+        if self.overlap >= self.size:
+            raise ValueError(f"overlap ({self.overlap}) must be less than size ({self.size}).")
+        return self
+
 
 class RetrievalSettings(Settings):
     top_n: int = Field(4, gt=0)
-    similarity_threshold: float = 0.25
+    similarity_threshold: float = Field(0.25, ge=-1, le=1)
 
 
 class Generation(Settings):
     mode: Literal["query", "chat"] = "query"
     system_prompt: str | None = None
-    refusal_response: str = "NO_RELEVANT_CONTEXT"
+    refusal_response: str = Field("NO_RELEVANT_CONTEXT", min_length=1)
+
+
+class Version(Settings):
+    """Where a live system's identity comes from. Bare text in params.yaml is the label."""
+
+    label: Label | None = None
+    url: str | None = None
+    path: str | None = None
+    command: str | None = None
+    env: str | None = None
+    files: list[str] = []
+    expect: Label | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_label(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | cls) else {"label": str(_as_label(value))}
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.path and not self.url:
+            raise ValueError("`path` picks from the reply of `url`. Add the url.")
+        return self
+
+    @property
+    def has_source(self) -> bool:
+        return bool(self.label or self.url or self.command or self.env or self.files)
 
 
 class SystemSettings(Settings):
-    kind: Literal["builtin", "anythingllm", "http", "python", "recorded"] = "builtin"
+    """What every kind has."""
+
+    kind: str
     llm: ModelSettings = ModelSettings()
-    embedder: Embedder = Embedder()
+    chunking: Chunking | None = None
+    generation: Generation = Generation()
+    repeats: int = Field(1, ge=1, le=100)
+    limit: int | None = Field(None, gt=0)
+    max_error_rate: float = Field(0, ge=0, le=1)
+
+    def result_settings(self) -> Json:
+        """The settings that can change a result, as pins and manifests record them."""
+        pace = {"concurrency", "timeout_s", "retries", "requests_per_minute"}
+        return self.model_dump(mode="json", exclude={**dict.fromkeys(pace, True), "llm": pace})
+
+
+class BuiltinSettings(SystemSettings):
+    kind: Literal["builtin"] = "builtin"
+    embedder: OnnxEmbedder = OnnxEmbedder()
     chunking: Chunking = Chunking()
     retrieval: RetrievalSettings = RetrievalSettings()
-    generation: Generation = Generation()
+
+
+class LiveSettings(SystemSettings):
+    """A system that is asked one question at a time, and whose answers are stored."""
+
+    concurrency: int = Field(8, ge=1, le=1024)
+    timeout_s: float = Field(120, gt=0)
+    retries: int = Field(3, ge=0, le=20)
+    requests_per_minute: float | None = Field(None, gt=0)
+
+
+class ApplicationSettings(LiveSettings):
+    """The user's own application, which is handed the settings that it asks for."""
+
+    embedder: Embedder | None = None
+    retrieval: RetrievalSettings | None = None
+    options: Json = {}
+    version: Version = Version()
+    documents: dict[Label, str] = {}
+
+
+class ResponseMapping(Settings):
+    """JMESPath expressions: `answer` to `cost_usd` into the reply, `text` to `page` into each passage."""
+
+    answer: str = "answer"
+    passages: str | None = None
+    model: str | None = None
+    tokens: str | None = None
+    cost_usd: str | None = None
+    error: str | None = None
+    text: str | None = None
+    doc_id: str | None = None
+    score: str | None = None
+    distance: str | None = None
+    page: str | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.score and self.distance:
+            raise ValueError("give `score` (higher is closer) or `distance` (lower is closer), not both.")
+        if not self.passages and (self.text or self.doc_id or self.score or self.distance or self.page):
+            raise ValueError("add `passages`, the path to the list that the passages' fields are read from.")
+        return self
+
+
+class HttpSettings(ApplicationSettings):
+    kind: Literal["http"] = "http"
+    url: str
+    method: Literal["POST", "GET", "PUT"] = "POST"
+    headers: dict[str, Label] = {}
+    query: Json = {}
+    request: Json | None = None
+    response: ResponseMapping = ResponseMapping()
+    token_command: str | None = None
+    ca_bundle: str | None = None
+    proxy: str | None = None
+
+
+class PythonSettings(ApplicationSettings):
+    kind: Literal["python"] = "python"
+    function: str
+    # Most functions were not written to be called from several threads at once.
+    concurrency: int = Field(1, ge=1, le=1024)
+
+
+class RecordedSettings(SystemSettings):
+    kind: Literal["recorded"] = "recorded"
+    path: str
+    documents: dict[Label, str] = {}
+
+
+def _settings_models() -> dict[str, type[SystemSettings]]:
+    return {
+        "builtin": BuiltinSettings,
+        "http": HttpSettings,
+        "python": PythonSettings,
+        "recorded": RecordedSettings,
+    }
+
+
+def parse_system(content: Json, key: str = "system") -> SystemSettings:
+    models = _settings_models()
+    kind = str(content.get("kind", "builtin"))
+    if kind not in models:
+        raise RagauditError(f"params.yaml: {key}.kind cannot be '{kind}'. {suggest(kind, models)}")
+    # A section whose lines are all commented out reads as null.
+    given = {name: value for name, value in content.items() if value is not None}
+    return parse_settings(models[kind], given, "params.yaml", key)
 
 
 def _merged(base: Json, overrides: Json) -> Json:
@@ -49,6 +207,6 @@ def _merged(base: Json, overrides: Json) -> Json:
 
 def resolve_variant(system: Json, name: str, overrides: Json) -> SystemSettings:
     """The system with one variant's overrides. A variant that changes `kind` replaces the system."""
-    kind = parse_settings(SystemSettings, system, "params.yaml", "system").kind
+    kind = parse_system(system).kind
     content = _merged(system, overrides) if overrides.get("kind", kind) == kind else overrides
-    return parse_settings(SystemSettings, content, "params.yaml", f"variants.{name}")
+    return parse_system(content, f"variants.{name}")

@@ -1,0 +1,130 @@
+"""A folder of documents as a corpus. Each file is extracted once, and none is skipped silently."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import accumulate
+from pathlib import Path
+
+import orjson
+
+from ragaudit import text
+from ragaudit.corpus import formats
+from ragaudit.corpus.documents import Corpus, Document
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json, digest, file_digest
+from ragaudit.store import Store
+from ragaudit.terminal import plain
+
+MAX_FILE_MB = 500
+
+_PAGE_BREAK = "\n\n"
+# Hidden files, office lock files, and what Windows, macOS and DVC leave in folders.
+_CLUTTER_PREFIXES = (".", "~$")
+_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "icon\r"}
+
+
+def extractor_version() -> Json:
+    """Everything but a file's bytes that decides its text."""
+    from importlib.metadata import version
+
+    return {
+        "readers": digest([file_digest(Path(str(module.__file__))) for module in (formats, text)]),
+        **{name: version(name) for name in ("beautifulsoup4", "lxml", "pypdfium2")},
+    }
+
+
+def _files(folder: Path, inside: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Every file below a folder, through links. A folder that cannot be listed stands for its files."""
+    real = folder.resolve()
+    if real in inside:
+        return
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError:
+        yield folder
+        return
+    for path in paths:
+        name = path.name.lower()
+        if not (name.startswith(_CLUTTER_PREFIXES) or name in _CLUTTER or name.endswith(".dvc")):
+            yield from _files(path, (*inside, real)) if path.is_dir() else [path]
+
+
+def _identify(path: Path) -> str:
+    """The file's hash, once it is known to be worth reading."""
+    try:
+        if not path.is_file():
+            raise RagauditError("cannot be opened. Check its permissions, or the link that it is.")
+        if path.suffix.lower() not in formats.READERS:
+            raise RagauditError("is not PDF, DOCX, HTML, Markdown or text. Convert it to one of those.")
+        if path.stat().st_size > MAX_FILE_MB * 1e6:
+            raise RagauditError(f"is larger than {MAX_FILE_MB} MB. Split it.")
+        return file_digest(path)
+    except OSError as error:
+        raise RagauditError(f"cannot be opened ({error.strerror}). Check its permissions.") from error
+
+
+def _extract(path: Path) -> list[str] | str:
+    """The file's pages, or what is wrong with it."""
+    try:
+        content = path.read_bytes()
+        pages = formats.READERS[path.suffix.lower()](content) if content else []
+    except RagauditError as error:
+        return str(error)
+    except Exception as error:  # parsers raise all kinds of things on a damaged file
+        return f"is damaged, or is not a {path.suffix} file ({str(error).rstrip('.')}). Export it again."
+    return pages if any(page.strip() for page in pages) else "has no text. If it is all pictures, run OCR."
+
+
+def _extract_all(paths: list[Path]) -> Iterator[list[str] | str]:
+    yield from map(_extract, paths)
+
+
+def _document(doc_id: str, sha256: str, pages: list[str]) -> Document:
+    starts = accumulate((len(page) + len(_PAGE_BREAK) for page in pages[:-1]), initial=0)
+    paged = doc_id.lower().endswith(".pdf")
+    return Document(doc_id, _PAGE_BREAK.join(pages), sha256, tuple(starts) if paged else ())
+
+
+def read_corpus(folder: Path, local: Path | None = None) -> Corpus:
+    """Every document below `folder`. Text is kept in the store at `local`, if given, for next time."""
+    if not folder.is_dir():
+        raise RagauditError(f"{folder} is not a folder. Create it and put the documents in it.")
+    files: dict[str, tuple[Path, str]] = {}
+    problems: dict[str, str] = {}
+    for path in _files(folder):
+        name = path.relative_to(folder).as_posix()
+        doc_id = unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
+        try:
+            if doc_id in files:
+                raise RagauditError("is the name of two files, with accents stored differently. Rename one.")
+            files[doc_id] = path, _identify(path)
+        except RagauditError as error:
+            problems[doc_id] = str(error)
+
+    version = digest(extractor_version())
+    keys = {
+        doc_id: digest([sha256, path.suffix.lower(), version]) for doc_id, (path, sha256) in files.items()
+    }
+    with ExitStack() as stack:
+        store = stack.enter_context(Store(local, "extracted")) if local else None
+        stored = store.get_many(keys.values()) if store else {}
+        extracted: dict[str, list[str] | str] = {key: orjson.loads(value) for key, value in stored.items()}
+        missing = {key: files[doc_id][0] for doc_id, key in keys.items() if key not in stored}
+        for key, pages in zip(missing, _extract_all(list(missing.values())), strict=True):
+            extracted[key] = pages
+            if store and isinstance(pages, list):
+                store.put(key, orjson.dumps(pages))
+
+    corpus = {}
+    for doc_id, key in sorted(keys.items()):
+        pages = extracted[key]
+        if isinstance(pages, str):
+            problems[doc_id] = pages
+        else:
+            corpus[doc_id] = _document(doc_id, files[doc_id][1], pages)
+    if problems:
+        listed = "".join(f"\n  {plain(doc_id)} {plain(problems[doc_id])}" for doc_id in sorted(problems))
+        raise RagauditError(f"These files in {folder} cannot be used. Mend each, or move it out:{listed}")
+    return corpus

@@ -1,0 +1,93 @@
+"""What is left of a text once everything that extractors and typists vary is taken away.
+
+The skeleton is the letters, digits and a few symbols, in lower case. Each character folds by itself, so the
+skeletons of two chunks add up to the skeleton of their text. Punctuation matters only beside a figure, and
+is kept apart as that figure's mark.
+"""
+
+import re
+import unicodedata
+from array import array
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import accumulate
+
+# The mark of a digit that directly follows another.
+JOINED = "="
+CURRENCIES = "$€£¥₹"
+# Letters of the scripts that put spaces between words.
+SPACED_LETTER = r"[A-Za-zÀ-ÖØ-öø-\u0dff\u1e00-\u1fff]"
+
+_SYMBOLS = "%‰+±≤≥"
+_PLAIN_PUNCTUATION = str.maketrans("‐‑‒–−－．：／⁄＜＞", "------.://<>")
+_INSIDE_NUMBER = re.compile(r"\d([.,:/]?)\Z")
+_BEFORE_NUMBER = re.compile(
+    rf"(?:(<|(?<!\n)>)\s?)?((?<![\d-])(?<!{SPACED_LETTER})-)?((?<![^\s(<>=-])\.)?\Z",
+)
+_NUMBER_START = re.compile(rf"(?<!\d)\d|[²³¹⁰⁴-⁹¼-¾{CURRENCIES}]")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+
+
+def _fold_character(character: str) -> str:
+    if unicodedata.category(character) == "Sk" or character in "ʹʻʼ" or "\ufe00" <= character <= "\ufe0f":
+        return ""  # stand-ins for the apostrophe, and emoji variation selectors
+    parts = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+    return "".join(
+        part
+        for part in parts
+        if part in _SYMBOLS or unicodedata.category(part).startswith(("L", "M", "N", "Sc"))
+    )
+
+
+class _Table(dict[int, str]):
+    """A table for `str.translate` that fills itself."""
+
+    def __init__(self, convert: Callable[[str], str]) -> None:
+        self._convert = convert
+
+    def __missing__(self, code: int) -> str:
+        self[code] = self._convert(chr(code))
+        return self[code]
+
+
+_FOLDED = _Table(_fold_character)
+_WIDTHS = _Table(lambda character: chr(len(_fold_character(character))))
+_LOWER = bytes(range(256)).lower()
+_DROPPED = bytes(code for code in range(128) if not _FOLDED[code])
+
+
+def skeleton(text: str) -> str:
+    # Bytes translate many times faster than characters, and most of most texts is ASCII.
+    rest = text.encode(errors="ignore").translate(_LOWER, _DROPPED).decode()
+    return rest if rest.isascii() else _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDED), rest)
+
+
+def skeleton_lengths(text: str) -> "array[int]":
+    """Item i is the length of the skeleton of `text[:i]`."""
+    return array("I", accumulate(text.translate(_WIDTHS).encode(), initial=0))
+
+
+def mark_at(text: str, offset: int) -> str:
+    """What ties the figure at `offset` to the text before it: a separator, a sign, a comparison, or ""."""
+    return _mark(text[max(offset - 4, 0) : offset], text[offset].isdecimal())
+
+
+@lru_cache(maxsize=1 << 14)
+def _mark(before: str, is_digit: bool) -> str:
+    before = before.translate(_PLAIN_PUNCTUATION)
+    if is_digit and (inside := _INSIDE_NUMBER.search(before)):
+        return inside[1] or JOINED
+    return "".join(found.groups("")) if (found := _BEFORE_NUMBER.search(before)) else ""
+
+
+def plain_punctuation(text: str) -> str:
+    return text.translate(_PLAIN_PUNCTUATION)
+
+
+def fold(text: str) -> str:
+    """A key, not readable text: equal for texts that differ only in spacing, case and punctuation."""
+    parts, done = [], 0
+    for number in _NUMBER_START.finditer(text):
+        parts += skeleton(text[done : number.start()]), mark_at(text, number.start()) or " "
+        done = number.start()
+    return "".join(parts) + skeleton(text[done:])

@@ -1,0 +1,26 @@
+"""Extract the text of every document in corpus/."""
+
+from ragaudit.config import Config
+from ragaudit.corpus.documents import save_corpus
+from ragaudit.corpus.extract import extractor_version, read_corpus
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json, read_json
+from ragaudit.project import CORPUS_TEXT, Project, pin_file
+
+_SEARCH_THE_CORPUS = ("builtin", "anythingllm")
+
+
+def pin(project: Project, config: Config) -> Json:
+    needed = any(system.kind in _SEARCH_THE_CORPUS for system in config.variants.values())
+    return {"extractor": extractor_version(), "needs_documents": needed}
+
+
+def main(project: Project) -> None:
+    corpus = read_corpus(project.corpus, project.local)
+    if not corpus and read_json(project.root / pin_file("corpus"))["needs_documents"]:
+        raise RagauditError(
+            "corpus/ has no documents, and the system in params.yaml searches them. Put your documents "
+            "(PDF, DOCX, HTML, Markdown or text) in corpus/ and run `dvc repro` again."
+        )
+    save_corpus(project.root / CORPUS_TEXT, corpus)
+    print(f"Documents: {len(corpus):,}.")

@@ -1,4 +1,4 @@
-# Written by ragaudit 0.1.0; `ragaudit upgrade` rewrites it. Settings belong in params.yaml.
+# ragaudit pipeline 1. `ragaudit upgrade` rewrites this file; settings belong in params.yaml.
 #
 # `pins` runs every time and writes, for each stage, a file of all that could change that stage's result:
 # its settings, the live versions of models and systems, people's decisions, and ragaudit's own code.
@@ -50,6 +50,7 @@ stages:
       cmd: ragaudit stage score ${key}
       deps:
         - results/runs/${key}/traces.jsonl
+        - results/runs/${key}/manifest.json
         - results/pins/score/${key}.json
       outs:
         - results/scores/${key}: {cache: false}
@@ -66,3 +67,5 @@ stages:
     cmd: ragaudit stage report
     always_changed: true
     deps: [results/closed_book.json, results/metrics, results/validation.json]
+    outs:
+      - results/inputs.json: {cache: false}

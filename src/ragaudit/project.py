@@ -15,6 +15,8 @@ CHECKS = "results/dataset/checks.json"
 DRAFT = "results/draft.json"
 CLOSED_BOOK = "results/closed_book.json"
 VALIDATION = "results/validation.json"
+INPUTS = "results/inputs.json"
+METRICS = "results/metrics"
 
 
 def pin_file(stage: str, variant: str | None = None) -> str:
@@ -39,7 +41,7 @@ def scoring_file(variant: str) -> str:
 
 
 def metrics_file(variant: str) -> str:
-    return f"results/metrics/{variant}.json"
+    return f"{METRICS}/{variant}.json"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,14 @@
+from ragaudit.cli._shared import JsonFlag, new_app, print_json
+from ragaudit.experiments.summary import print_summary, summary
+from ragaudit.project import Project
+
+app = new_app()
+
+
+@app.command()
+def status(as_json: JsonFlag = False) -> None:
+    """Show the findings so far and the next step."""
+    if as_json:
+        print_json(summary(Project.find()))
+    else:
+        print_summary(Project.find())

@@ -1,0 +1,14 @@
+from ragaudit.cli._shared import new_app
+from ragaudit.project import Project
+from ragaudit.scaffold import upgrade_pipeline
+
+app = new_app()
+
+
+@app.command()
+def upgrade() -> None:
+    """Update dvc.yaml to this version of ragaudit. Nothing else is touched."""
+    if kept := upgrade_pipeline(Project.find()):
+        print(f"Rewrote dvc.yaml. If you had added stages of your own, copy them over from {kept.name}.")
+    else:
+        print("dvc.yaml is up to date.")

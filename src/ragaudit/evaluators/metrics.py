@@ -1,0 +1,140 @@
+"""From scores to metrics. A case counts once, however often it was repeated."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from math import fsum
+from typing import Self
+
+from ragaudit.evaluators.failures import count_failures
+from ragaudit.files import Json, file_digest, read_json, write_json, write_jsonl
+from ragaudit.project import Project, manifest_file, metrics_file, scores_file, scoring_file, traces_file
+from ragaudit.records import Score
+from ragaudit.stats import Rate, rate
+
+
+@dataclass(frozen=True)
+class Exact:
+    """A metric that needs no judge. `value` is None where it does not apply."""
+
+    title: str
+    value: Callable[[Score], float | None]
+    higher_is_better: bool = True
+
+
+EXACT = {
+    "hit_rate": Exact("Hit rate", lambda s: s.retrieval and s.retrieval.hit),
+    "recall": Exact("Recall@k", lambda s: s.retrieval and s.retrieval.recall),
+    "mrr": Exact("MRR", lambda s: s.retrieval and s.retrieval.reciprocal_rank),
+    "document_hit_rate": Exact("Document hit rate", lambda s: s.retrieval and s.retrieval.document_hit),
+    "document_recall": Exact("Document recall@k", lambda s: s.retrieval and s.retrieval.document_recall),
+    "document_mrr": Exact("Document MRR", lambda s: s.retrieval and s.retrieval.document_reciprocal_rank),
+    "refused_answerable": Exact(
+        "Fixed refusal, answerable",
+        lambda s: s.refused if s.answerable and not s.error else None,
+        higher_is_better=False,
+    ),
+    "refused_unanswerable": Exact(
+        "Fixed refusal, unanswerable", lambda s: None if s.answerable or s.error else s.refused
+    ),
+    "error_rate": Exact("System errors", lambda s: bool(s.error), higher_is_better=False),
+}
+_JUDGE_TITLES = {"unnecessary_refusal": "No unnecessary refusal"}
+
+
+def title(metric: str) -> str:
+    if metric in EXACT:
+        return EXACT[metric].title
+    return _JUDGE_TITLES.get(metric, metric.replace("_", " ").capitalize())
+
+
+def higher_is_better(metric: str) -> bool:
+    return metric not in EXACT or EXACT[metric].higher_is_better
+
+
+def value_of(score: Score, metric: str) -> float | None:
+    """None for an error and for "does not apply": neither is a pass, a fail or a zero."""
+    if metric in EXACT:
+        return EXACT[metric].value(score)
+    verdict = score.verdicts.get(metric)
+    return verdict.result == "pass" if verdict and verdict.result in ("pass", "fail") else None
+
+
+def case_values(scores: Iterable[Score], metric: str) -> dict[str, float]:
+    """Each case's mean over its repeats."""
+    values: dict[str, list[float]] = defaultdict(list)
+    for score in scores:
+        if (value := value_of(score, metric)) is not None:
+            values[score.case_id].append(value)
+    return {case_id: fsum(repeats) / len(repeats) for case_id, repeats in values.items()}
+
+
+@dataclass(frozen=True)
+class Metric:
+    """`rate` is None when nothing could be measured. `errors` counts the traces lost to errors."""
+
+    rate: Rate | None
+    errors: int = 0
+
+    def __str__(self) -> str:
+        errors = f", {self.errors:,} error{'s' * (self.errors != 1)}" if self.errors else ""
+        return f"{self.rate or 'not measurable'}{errors}"
+
+    def to_json(self) -> Json:
+        figures = {name: round(value, 4) for name, value in self.rate.to_json().items()} if self.rate else {}
+        return {"n": 0, **figures} | ({"errors": self.errors} if self.errors else {})
+
+    @classmethod
+    def from_json(cls, stored: Json) -> Self:
+        return cls(rate(stored.get("k", 0), stored["n"]), stored.get("errors", 0))
+
+
+def measure_metric(scores: Sequence[Score], metric: str) -> Metric:
+    values = case_values(scores, metric)
+    if metric in EXACT:
+        errors = 0 if metric == "error_rate" else sum(bool(score.error) for score in scores)
+    else:
+        errors = sum(metric in s.verdicts and s.verdicts[metric].result == "error" for s in scores)
+    return Metric(rate(fsum(values.values()), len(values)), errors)
+
+
+def measure(scores: Sequence[Score]) -> dict[str, Metric]:
+    judges = dict.fromkeys(name for score in scores for name in score.verdicts)
+    return {metric: measure_metric(scores, metric) for metric in (*judges, *EXACT)}
+
+
+def by_dimension(scores: Iterable[Score], dimension: str) -> dict[str, list[Score]]:
+    slices: dict[str, list[Score]] = defaultdict(list)
+    for score in scores:
+        if dimension in score.dimensions:
+            slices[score.dimensions[dimension]].append(score)
+    return dict(sorted(slices.items()))
+
+
+def judged_by(pin: Json) -> str:
+    """Who gave a judge's verdicts, in a few words."""
+    if pin["by"] == "rule":
+        return "offline rule"
+    return str(pin["model"] or "no model") + (", same family as the system" if pin["same_family"] else "")
+
+
+def write_results(
+    project: Project, variant: str, scores: Sequence[Score], judge_pins: Mapping[str, Json], spend: Json
+) -> None:
+    metrics = {name: metric.to_json() for name, metric in measure(scores).items()}
+    for name in metrics.keys() & judge_pins.keys():
+        metrics[name]["judged_by"] = judged_by(judge_pins[name])
+    write_jsonl(project.root / scores_file(variant), (score.to_json() for score in scores))
+    write_json(
+        project.root / scoring_file(variant),
+        {
+            # A copy, so that these scores keep their own manifest when a later run stops half-way.
+            "manifest": read_json(project.root / manifest_file(variant)),
+            "traces_md5": file_digest(project.root / traces_file(variant), "md5"),
+            "traces": len(scores),
+            "judges": judge_pins,
+            "spend": spend,
+            "failures": count_failures(scores),
+        },
+    )
+    write_json(project.root / metrics_file(variant), metrics)

@@ -1,0 +1,249 @@
+"""Reading results from the workspace, commits and DVC experiments.
+
+Git and the DVC cache are read directly: that is far quicker than DVC's API, takes no lock, and is safe
+from several threads.
+"""
+
+import io
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Literal
+
+from ragaudit.errors import RagauditError, suggest
+from ragaudit.evaluators.metrics import Metric, judged_by
+from ragaudit.files import Json, file_digest, parse_jsonl, parse_record, read_jsonl
+from ragaudit.git import ask_git, git
+from ragaudit.project import (
+    METRICS,
+    VALIDATION,
+    Project,
+    metrics_file,
+    scores_file,
+    scoring_file,
+    traces_file,
+)
+from ragaudit.records import Score, Trace
+
+WORKSPACE = "workspace"
+MAX_COMMITS = 50
+_EXPERIMENT_REF = re.compile(r"refs/exps/[0-9a-f]{2}/[0-9a-f]{38,62}/(.+)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    """One state of the project with results: the workspace, a commit or a `dvc exp` experiment."""
+
+    project: Project
+    name: str
+    kind: Literal["workspace", "commit", "experiment"]
+    sha: str | None = None
+    time: datetime | None = None
+    subject: str = ""
+    # Small files that were fetched together with other experiments'.
+    _fetched: dict[str, bytes | None] = field(default_factory=dict, compare=False, repr=False)
+
+    def read(self, path: str) -> bytes | None:
+        if path in self._fetched:
+            return self._fetched[path]
+        if self.sha:
+            return _read_objects(self.project.root, [(self.sha, path)])[0]
+        try:
+            return (self.project.root / path).read_bytes()
+        except FileNotFoundError:  # DVC removes a stage's outputs while the stage runs
+            return None
+
+    def read_json(self, path: str) -> Json | None:
+        content = self.read(path)
+        return None if content is None else parse_record(content, f"{path} in {self.name}")
+
+    @cached_property
+    def variants(self) -> list[str]:
+        if self.sha:
+            # A git tree is a run of "MODE NAME\0HASH" entries.
+            entry = rb"\d+ ([^\0]+)\0.{%d}" % (len(self.sha) // 2)
+            files = [name.decode() for name in re.findall(entry, self.read(METRICS) or b"", re.DOTALL)]
+        else:
+            files = [path.name for path in (self.project.root / METRICS).glob("*.json")]
+        names = (name.removesuffix(".json") for name in files if name.endswith(".json"))
+        return sorted(names, key=lambda name: (name != "baseline", name))
+
+    @cached_property
+    def runs(self) -> dict[str, "Run"]:
+        found = {}
+        for variant in self.variants:
+            metrics, scoring = self.read_json(metrics_file(variant)), self.read_json(scoring_file(variant))
+            if metrics and scoring:
+                measured = {name: Metric.from_json(stored) for name, stored in metrics.items()}
+                found[variant] = Run(self, variant, measured, scoring)
+        return found
+
+    @cached_property
+    def validation(self) -> Json:
+        return self.read_json(VALIDATION) or {"notes": 0, "labels": 0, "judges": {}}
+
+    def run(self, variant: str) -> "Run":
+        if not self.runs:
+            raise RagauditError(
+                f"{self.name} holds no results. Run `dvc repro`, and commit dvc.lock and results/."
+            )
+        if variant not in self.runs:
+            raise RagauditError(f"{self.name} has no results for '{variant}'. {suggest(variant, self.runs)}")
+        return self.runs[variant]
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One variant's scored run in one experiment."""
+
+    experiment: Experiment
+    variant: str
+    metrics: dict[str, Metric]
+    scoring: Json
+
+    @property
+    def name(self) -> str:
+        return f"{self.experiment.name}:{self.variant}"
+
+    @property
+    def manifest(self) -> Json:
+        return dict(self.scoring["manifest"])
+
+    @property
+    def judges(self) -> dict[str, Json]:
+        return dict(self.scoring["judges"])
+
+    @property
+    def scores(self) -> list[Score]:
+        """In the order of `traces()`. Empty while DVC is writing them anew."""
+        return _parse_scores(self._scores_content, f"{scores_file(self.variant)} in {self.experiment.name}")
+
+    @cached_property
+    def _scores_content(self) -> bytes:
+        return self.experiment.read(scores_file(self.variant)) or b""
+
+    def validation(self, judge: str) -> Json | None:
+        """What is known of the exact judge that scored this run."""
+        known: Json | None = self.experiment.validation["judges"].get(judge)
+        return known if known and known["fingerprint"] == self.judges[judge]["fingerprint"] else None
+
+    def footing(self, metric: str) -> str:
+        """Who measured `metric`, and how far to trust them."""
+        if metric not in self.judges:
+            return "exact"
+        known = self.validation(metric)
+        return f"{judged_by(self.judges[metric])}; {known['standing'] if known else 'not validated'}"
+
+    def traces(self) -> list[Trace] | None:
+        """None when neither the DVC cache nor its remote has them."""
+        root, md5 = self.experiment.project.root, self.scoring["traces_md5"]
+        cached = self.experiment.project.home / ".dvc/cache/files/md5" / md5[:2] / md5[2:]
+        for path in (cached, root / traces_file(self.variant)):
+            try:
+                return _load_traces(path, md5)
+            except FileNotFoundError:
+                continue
+        return self._traces_through_dvc() if self.experiment.sha else None
+
+    def _traces_through_dvc(self) -> list[Trace] | None:
+        import dvc.api
+        from dvc.exceptions import DvcException
+
+        path, root = traces_file(self.variant), self.experiment.project.root
+        try:
+            content = dvc.api.read(path, repo=str(root), rev=self.experiment.sha, mode="rb")
+        except (DvcException, OSError):
+            return None
+        return [Trace.model_validate(record) for record in parse_jsonl(io.BytesIO(content), path)]
+
+
+@lru_cache(maxsize=12)
+def _parse_scores(content: bytes, where: str) -> list[Score]:
+    return [Score.model_validate(record) for record in parse_jsonl(io.BytesIO(content), where)]
+
+
+@lru_cache(maxsize=6)
+def _load_traces(path: Path, md5: str) -> list[Trace]:
+    if file_digest(path, "md5") != md5:
+        raise FileNotFoundError(path)  # it holds another run's traces
+    return [Trace.model_validate(record) for record in read_jsonl(path)]
+
+
+def _read_objects(root: Path, wanted: list[tuple[str, str]]) -> list[bytes | None]:
+    """Many (commit, path) pairs with one git process."""
+    request = "".join(f"{sha}:./{path}\n" for sha, path in wanted).encode()
+    reply = io.BytesIO(git(root, "cat-file", "--batch", stdin=request))
+    contents: list[bytes | None] = []
+    for _ in wanted:
+        size = reply.readline().split()[-1]
+        contents.append(None if size == b"missing" else reply.read(int(size) + 1)[:-1])
+    return contents
+
+
+def _prefetch(root: Path, wanted: Iterable[tuple[Experiment, str]]) -> None:
+    pairs = [(experiment, path) for experiment, path in wanted if path not in experiment._fetched]
+    if pairs:
+        contents = _read_objects(root, [(str(experiment.sha), path) for experiment, path in pairs])
+        for (experiment, path), content in zip(pairs, contents, strict=True):
+            experiment._fetched[path] = content
+
+
+@lru_cache(maxsize=1000)
+def _stored(project: Project, ref: str, sha: str, seconds: str, subject: str) -> Experiment:
+    # A commit never changes, so what was read from it is kept.
+    named = _EXPERIMENT_REF.fullmatch(ref)
+    return Experiment(
+        project=project,
+        name=named[1] if named else ref or sha[:7],
+        kind="experiment" if named else "commit",
+        sha=sha,
+        time=datetime.fromtimestamp(int(seconds), UTC),
+        subject="" if named else subject,
+    )
+
+
+def _dvc_experiments(project: Project) -> list[Experiment]:
+    layout = "--format=%(refname)%00%(objectname)%00%(committerdate:unix)%00"
+    listing = ask_git(project.root, "for-each-ref", "--sort=-committerdate", layout, "refs/exps") or ""
+    found: dict[str, Experiment] = {}
+    for ref, sha, *rest in (line.split("\0") for line in listing.splitlines()):
+        if named := _EXPERIMENT_REF.fullmatch(ref):
+            # DVC lets experiments on different commits share a name. The newest keeps it.
+            unique = ref + f"@{sha[:7]}" * (named[1] in found)
+            experiment = _stored(project, unique, sha, *rest)
+            found[experiment.name] = experiment
+    return list(found.values())
+
+
+def _commits(project: Project, *selection: str, name: str = "") -> list[Experiment]:
+    log = ask_git(project.root, "log", "--format=%H%x00%ct%x00%s", *selection) or ""
+    return [_stored(project, name, *line.split("\0")) for line in log.split("\n") if line]
+
+
+def workspace(project: Project) -> Experiment:
+    return Experiment(project=project, name=WORKSPACE, kind="workspace")
+
+
+def list_experiments(project: Project) -> list[Experiment]:
+    """Those that have results: the workspace, then DVC experiments and commits, newest first."""
+    commits = _commits(project, f"-{MAX_COMMITS}", "--branches", "HEAD", "--", "results/scores")
+    stored = _dvc_experiments(project) + commits
+    _prefetch(project.root, ((each, path) for each in stored for path in (METRICS, VALIDATION)))
+    _prefetch(
+        project.root,
+        ((each, file(v)) for each in stored for v in each.variants for file in (metrics_file, scoring_file)),
+    )
+    return [experiment for experiment in (workspace(project), *stored) if experiment.runs]
+
+
+def find_experiment(project: Project, name: str) -> Experiment:
+    """The workspace, a DVC experiment by name, or any git revision."""
+    known = {each.name: each for each in (*_dvc_experiments(project), workspace(project))}
+    if name in known:
+        return known[name]
+    if found := _commits(project, "-1", "--end-of-options", f"{name}^{{commit}}", "--", name=name):
+        return found[0]
+    raise RagauditError(f"'{name}' is neither an experiment nor a git revision. {suggest(name, known)}")

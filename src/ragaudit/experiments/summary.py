@@ -1,0 +1,72 @@
+"""The workspace's findings, short enough for a terminal."""
+
+from dataclasses import asdict
+
+from ragaudit.evaluators.failures import describe_mode
+from ragaudit.evaluators.metrics import Metric, title
+from ragaudit.experiments.progress import next_advice, staleness, steps
+from ragaudit.experiments.results import Run, workspace
+from ragaudit.files import Json
+from ragaudit.project import Project
+from ragaudit.terminal import plain, print_table
+
+_RETRIEVAL = ("hit_rate", "recall", "mrr")
+
+
+def headline_metrics(run: Run) -> list[str]:
+    errors = run.metrics["error_rate"].rate
+    return [*_RETRIEVAL, *run.judges, *(["error_rate"] if errors and errors.k else [])]
+
+
+def top_failures(run: Run, count: int = 3) -> str:
+    failures: dict[str, int] = run.scoring["failures"]
+    if not failures:
+        return f"none of {run.scoring['traces']:,} traces fails."
+    largest = sorted(failures, key=lambda mode: -failures[mode])[:count]
+    modes = "; ".join(f"{describe_mode(mode)[0].lower()} {failures[mode]:,}" for mode in largest)
+    return f"{sum(failures.values()):,} of {run.scoring['traces']:,} traces fail. Most: {modes}."
+
+
+def summary(project: Project) -> Json:
+    experiment = workspace(project)
+    stale = staleness(experiment)
+    all_steps = steps(experiment, stale)
+    return {
+        "out_of_date": stale,
+        "variants": {
+            name: {
+                "metrics": {
+                    m: value.to_json() | {"footing": run.footing(m)} for m, value in run.metrics.items()
+                },
+                "failures": run.scoring["failures"],
+            }
+            for name, run in experiment.runs.items()
+        },
+        "steps": [asdict(step) for step in all_steps],
+        "next": next_advice(all_steps),
+    }
+
+
+def print_summary(project: Project, *, up_to_date: bool = False) -> None:
+    experiment = workspace(project)
+    stale = None if up_to_date else staleness(experiment)
+    all_steps = steps(experiment, stale)
+    if runs := list(experiment.runs.values()):
+        print(f"\n{all_steps[1].state}. Each figure is: rate (95% interval; count).\n")
+        metrics = dict.fromkeys(metric for run in runs for metric in headline_metrics(run))
+        print_table(
+            ["", *(run.variant for run in runs)],
+            ([title(metric), *(run.metrics.get(metric, Metric(None)) for run in runs)] for metric in metrics),
+        )
+        print()
+        for run in runs:
+            print(plain(f"{run.variant}: {top_failures(run)}"))
+        footings: dict[str, dict[str, None]] = {}
+        for run in runs:
+            for judge in run.judges:
+                footings.setdefault(run.footing(judge), {})[judge] = None
+        for footing, judges in footings.items():
+            print(plain(f"Judges {', '.join(judges)}: {footing}."))
+        if stale:
+            print(f"Out of date. {stale}")
+    print(f"\nNext: {next_advice(all_steps)}\nOpen the dashboard with `ragaudit dashboard`.")

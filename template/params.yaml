@@ -1,0 +1,25 @@
+# The system under test. To evaluate your own application, see docs/systems/ in ragaudit's repository.
+system:
+  kind: builtin              # builtin | anythingllm | http | python | recorded
+  llm: {model: null, temperature: 0, context_window: 8192}  # null: an extractive reader answers
+  embedder: {model: Xenova/all-MiniLM-L6-v2}
+  chunking: {size: 1000, overlap: 20}
+  retrieval: {top_n: 4, similarity_threshold: 0.25}
+  generation: {mode: query, refusal_response: NO_RELEVANT_CONTEXT}
+
+# Any JSON API instead:
+# system:
+#   kind: http
+#   url: http://127.0.0.1:8000/ask
+#   request: {question: "{{ question }}", session: "{{ session_id }}"}
+#   response: {answer: answer, passages: sources, text: text, doc_id: doc, score: score}
+#   version: {url: "http://127.0.0.1:8000/version", path: build}
+
+# Each variant overrides the system. Weak ones supply failures to learn from.
+variants:
+  baseline: {}
+  # one_passage: {retrieval: {top_n: 1}}
+
+# Any litellm model name, or a model at an OpenAI-compatible base_url. Keys come from the environment.
+# With no model, the judges are offline rules.
+judge: {model: null, base_url: null, max_cost_usd: 5}

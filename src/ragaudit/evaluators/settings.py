@@ -1,7 +1,11 @@
 """The `judge` section of params.yaml."""
 
-from ragaudit.models.settings import ModelSettings
+from pydantic import Field
+
+from ragaudit.models.settings import Caps, ModelSettings
 
 
-class JudgeSettings(ModelSettings):
-    max_cost_usd: float | None = 5
+class JudgeSettings(ModelSettings, Caps):
+    """The judges' model, and the caps on what all models together may spend."""
+
+    max_error_rate: float = Field(0, ge=0, le=1)

@@ -1,0 +1,1 @@
+"""Many slow calls, each made once: stored, shared, paced and retried."""

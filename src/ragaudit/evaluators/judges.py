@@ -1,0 +1,173 @@
+"""A judge is one editable file: data/judges/NAME.yaml."""
+
+import io
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+
+from ragaudit.bundle import BUNDLE
+from ragaudit.errors import RagauditError, suggest
+from ragaudit.files import Json, write_bytes
+from ragaudit.project import Project
+from ragaudit.records import Trace
+from ragaudit.settings import Settings, parse_settings, parse_yaml, read_yaml
+
+BUILT_IN = ("groundedness", "correctness", "abstention", "unnecessary_refusal")
+
+Input = Literal["question", "passages", "expected_answer", "evidence", "answer"]
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _lower(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True)]
+Texts = Annotated[list[Text], BeforeValidator(_as_list)]
+
+
+class Example(Settings):
+    """A worked example: the judge's inputs, then the verdict."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    question: Text | None = None
+    passages: Texts | None = None
+    expected_answer: Texts | None = None
+    evidence: Texts | None = None
+    answer: Text | None = None
+    reason: Text
+    result: Annotated[Literal["pass", "fail"], BeforeValidator(_lower)]
+
+
+class Judge(Settings):
+    model_config = ConfigDict(validate_by_name=True, coerce_numbers_to_str=True)
+
+    name: str
+    question: Annotated[Text, Field(min_length=1)]
+    pass_when: Text = Field("", alias="pass")
+    fail_when: Text = Field("", alias="fail")
+    inputs: Annotated[list[Input], BeforeValidator(_as_list), Field(min_length=1)] = ["question", "answer"]
+    applies_to: Literal["all", "answerable", "unanswerable"] = "all"
+    dimensions: dict[str, Texts] = {}
+    failure_mode: Text | None = None
+    # FILE.py:FUNCTION, beside the judge's file. It decides in place of a model.
+    rule: Text | None = None
+    examples: list[Example] = []
+    # Where the file was read from, which is where its rule is.
+    folder: Path | None = Field(None, exclude=True)
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if not re.fullmatch(r"\w[\w-]*", self.name):
+            raise ValueError(
+                f"the judge name '{self.name}' names a file, so keep it to letters, digits, _ and -."
+            )
+        if self.rule is None and not (self.pass_when and self.fail_when):
+            raise ValueError("say under `pass` and under `fail` which answers get each, or name a `rule`.")
+        if self.rule is not None and not re.fullmatch(r".+\.py:\w+", self.rule):
+            raise ValueError(
+                f"rule cannot be '{self.rule}'. Write FILE.py:FUNCTION, such as checks.py:cites."
+            )
+        for number, example in enumerate(self.examples, 1):
+            if missing := [name for name in self.inputs if getattr(example, name) is None]:
+                raise ValueError(f"example {number} lacks {missing[0]}, which is one of the inputs. Add it.")
+        return self
+
+    def why_not(self, trace: Trace) -> str | None:
+        """Why this judge has nothing to say about `trace`, or None if it applies."""
+        if self.applies_to != "all" and trace.answerable != (self.applies_to == "answerable"):
+            return f"Applies to {self.applies_to} questions only."
+        for name, values in self.dimensions.items():
+            if trace.dimensions.get(name) not in values:
+                return f"Applies only where {name} is {' or '.join(values)}."
+        if "expected_answer" in self.inputs and not trace.accepted_answers:
+            return "The case has no expected answer."
+        if "evidence" in self.inputs and not trace.evidence:
+            return "The case has no evidence."
+        if "passages" in self.inputs and trace.error is None:
+            if trace.retrieved is None:
+                return "The system does not report its passages."
+            if trace.context_cut:
+                return "Not all of the listed passages can have reached the system's model."
+        return None
+
+    def applies(self, trace: Trace) -> bool:
+        return self.why_not(trace) is None
+
+    def view(self, trace: Trace) -> Json:
+        """Exactly what this judge sees of `trace`."""
+        return {name: _input(trace, name) for name in self.inputs}
+
+    def to_yaml(self) -> str:
+        from ruamel.yaml import YAML
+
+        content = self.model_dump(mode="json", by_alias=True, exclude={"name"}, exclude_defaults=True)
+        text = io.StringIO()
+        YAML().dump(content, text)
+        return text.getvalue()
+
+
+def _input(trace: Trace, name: Input) -> str | list[str]:
+    match name:
+        case "passages":
+            return [passage.text for passage in trace.retrieved or ()]
+        case "expected_answer":
+            return trace.accepted_answers
+        case "evidence":
+            return [evidence.quote for evidence in trace.evidence]
+        case "question":
+            return trace.question
+        case "answer":
+            return trace.answer
+
+
+def judges_folder(project: Project | None) -> Path:
+    return (project.root if project else BUNDLE) / "data" / "judges"
+
+
+def _judge(content: Json, name: str, where: object, folder: Path | None) -> Judge:
+    if content.get("name", name) != name:
+        raise RagauditError(
+            f"{where}: a judge takes its name from its file. Remove `name`, or rename the file."
+        )
+    # A key with nothing after it reads as null.
+    given = {key: value for key, value in content.items() if value is not None}
+    return parse_settings(Judge, {**given, "name": name, "folder": folder}, where)
+
+
+def parse_judge(text: str, name: str, project: Project | None = None) -> Judge:
+    where = f"data/judges/{name}.yaml"
+    return _judge(parse_yaml(text, where), name, where, judges_folder(project))
+
+
+def load_judges(project: Project | None, names: Iterable[str] = ()) -> dict[str, Judge]:
+    """The project's judges, or outside a project the four that ship. `names` picks some of them."""
+    folder = judges_folder(project)
+    paths: dict[str, Path] = {}
+    for path in sorted(folder.glob("[!.]*")):
+        if path.suffix.lower() in (".yaml", ".yml") and paths.setdefault(path.stem, path) != path:
+            raise RagauditError(
+                f"{paths[path.stem]} and {path} are both the judge '{path.stem}'. Remove one."
+            )
+    if not paths:
+        raise RagauditError(
+            f"{folder} holds no judge. Restore its files from git, or copy them from a new project."
+        )
+    chosen = list(names) or [name for name in dict.fromkeys((*BUILT_IN, *paths)) if name in paths]
+    for name in chosen:
+        if name not in paths:
+            raise RagauditError(f"There is no judge '{name}'. {suggest(name, paths)}")
+    return {name: _judge(read_yaml(paths[name]), name, paths[name], folder) for name in chosen}
+
+
+def save_judge(project: Project, judge: Judge) -> Path:
+    path = judges_folder(project) / f"{judge.name}.yaml"
+    write_bytes(path, judge.to_yaml().encode())
+    return path

@@ -1,0 +1,159 @@
+"""The judges together. Each verdict comes from an exact check, or else from a rule or a model."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from ragaudit.bundle import PACKAGE
+from ragaudit.config import Config
+from ragaudit.errors import RagauditError
+from ragaudit.evaluators import prompt
+from ragaudit.evaluators.exact import DEFAULT_REFUSAL, exact_verdict
+from ragaudit.evaluators.judges import BUILT_IN, Judge, load_judges
+from ragaudit.evaluators.settings import JudgeSettings
+from ragaudit.evaluators.user_rules import Rule, load_rule, rule_source
+from ragaudit.files import Json, digest
+from ragaudit.models.budget import Budget, project_budget
+from ragaudit.models.families import family
+from ragaudit.models.spend import Spend
+from ragaudit.project import Project
+from ragaudit.records import Trace, Verdict
+
+if TYPE_CHECKING:
+    from ragaudit.models.client import ModelClient, Request
+
+Verdicts = dict[str, Verdict]
+
+_NO_MODEL = Verdict(result="skip", reason="This judge needs a model: set judge.model, or give it a rule.")
+_WAITING = Verdict(result="error", reason="Not judged yet.", by="model")
+
+
+def _offline_source() -> list[str]:
+    files = sorted(path for path in (PACKAGE / "evaluators" / "rules").glob("*.*") if path.is_file())
+    return [path.read_text("utf-8") for path in files]
+
+
+class Panel:
+    def __init__(
+        self,
+        judges: dict[str, Judge],
+        settings: JudgeSettings,
+        local: Path,
+        refusal: str = DEFAULT_REFUSAL,
+        *,
+        budget: Budget | None = None,
+        system_model: str | None = None,
+    ) -> None:
+        self.judges = judges
+        self.settings = settings
+        self.refusal = refusal
+        self.spend = Spend()
+        self._local = local
+        self._budget = budget or Budget(settings)
+        self._system_models = {system_model}
+        self._instructions = {
+            name: prompt.instructions(judge)
+            for name, judge in judges.items()
+            if settings.model and not judge.rule
+        }
+
+    @classmethod
+    def for_project(
+        cls, project: Project, config: Config, variant: str | None = None, names: Iterable[str] = ()
+    ) -> Self:
+        system = config.system(variant or config.baseline)
+        return cls(
+            load_judges(project, names),
+            config.judge,
+            project.local,
+            system.generation.refusal_response,
+            budget=project_budget(project, config.judge),
+            system_model=system.llm.model,
+        )
+
+    @cached_property
+    def _client(self) -> "ModelClient":
+        from ragaudit.models.client import ModelClient
+
+        return ModelClient(self.settings, self._local, self._budget, "judge", self.spend)
+
+    @cached_property
+    def _rules(self) -> dict[str, Rule]:
+        rules = {name: load_rule(judge) for name, judge in self.judges.items() if judge.rule}
+        if not self.settings.model:
+            from ragaudit.evaluators.rules import RULES
+
+            return RULES | rules
+        return rules
+
+    def _settled(self, judge: Judge, trace: Trace) -> Verdict | None:
+        if reason := judge.why_not(trace):
+            return Verdict(result="skip", reason=reason)
+        if trace.error is not None:
+            return Verdict(result="error", reason=f"The system gave no answer: {trace.error}")
+        return exact_verdict(judge.name, trace, self.refusal)
+
+    def _prepare(
+        self, traces: Sequence[Trace]
+    ) -> tuple[list[Verdicts], list[tuple[Verdicts, str, "Request[Verdict]"]]]:
+        """The verdicts that need no model, and the requests for the rest, each with its place."""
+        rows: list[Verdicts] = []
+        open_places = []
+        for trace in traces:
+            row: Verdicts = {}
+            for name, judge in self.judges.items():
+                if verdict := self._settled(judge, trace):
+                    row[name] = verdict
+                elif name in self._instructions:
+                    row[name] = _WAITING
+                    open_places.append((row, name, self._request(judge, trace)))
+                else:
+                    row[name] = self._rules[name](trace) if name in self._rules else _NO_MODEL
+            rows.append(row)
+        return rows, open_places
+
+    def _request(self, judge: Judge, trace: Trace) -> "Request[Verdict]":
+        raise NotImplementedError
+
+    def judge(self, traces: Sequence[Trace]) -> list[Verdicts]:
+        """Every judge's verdict on each trace."""
+        self._system_models.update(trace.model for trace in traces)
+        rows, open_places = self._prepare(traces)
+        return rows
+
+    def pins(self) -> dict[str, Json]:
+        """What each judge is. Its fingerprint changes with anything that could change its verdicts."""
+        return {name: self._pin(judge) for name, judge in self.judges.items()}
+
+    def _pin(self, judge: Judge) -> Json:
+        model = self.settings.model if judge.name in self._instructions else None
+        decider: object = None
+        if model:
+            decider = [self.settings.shaping(), self._instructions[judge.name], prompt.SCHEMA]
+        elif judge.rule:
+            decider = [judge.rule, rule_source(judge)]
+        elif judge.name in BUILT_IN:
+            decider = _offline_source()
+        scope = judge.model_dump(include={"name", "inputs", "applies_to", "dimensions"})
+        kin = {family(each) for each in self._system_models if each}
+        return {
+            "fingerprint": digest([scope, decider])[:16],
+            "by": "rule" if decider and not model else "model",
+            "model": model,
+            "failure_mode": judge.failure_mode,
+            "same_family": model is not None and family(model) in kin,
+        }
+
+    def check_errors(self, rows: Sequence[Verdicts]) -> None:
+        """Refuse more errors than the user tolerates. The system's own errors are the run's affair."""
+        judged = [
+            each for row in rows for each in row.values() if each.by != "exact" and each.result != "skip"
+        ]
+        errors = [each.reason for each in judged if each.result == "error"]
+        if len(errors) > self.settings.max_error_rate * len(judged):
+            raise RagauditError(
+                f"{len(errors):,} of {len(judged):,} verdicts are errors. The first: {errors[0]}\n"
+                "The others are stored, so the next run asks only for these. "
+                "To go on without them, set judge.max_error_rate."
+            )

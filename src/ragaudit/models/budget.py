@@ -1,0 +1,76 @@
+"""One cap on what all models may spend, over a whole `dvc repro` or a whole command."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+from ragaudit.config import load_config
+from ragaudit.errors import RagauditError
+from ragaudit.files import digest, read_json, write_json
+from ragaudit.models.settings import Caps
+from ragaudit.models.spend import dollars
+from ragaudit.project import Project
+
+_GO_ON = "Every reply so far is stored: run it again to go on with a fresh allowance, or raise {}."
+
+
+class Budget:
+    """A call reserves the most that it could cost before it is sent, so the cap holds at any concurrency."""
+
+    def __init__(self, caps: Caps, ledger: Path | None = None) -> None:
+        self.caps = caps
+        self._ledger = ledger
+        earlier = read_json(ledger) if ledger and ledger.exists() else {}
+        self.calls: int = earlier.get("calls", 0)
+        self.cost_usd: float = earlier.get("cost_usd", 0)
+        self._reserved: list[float] = []
+
+    def reserve(self, most: float) -> bool:
+        """False when there is no room until a call in flight is settled. Raises when there never will be."""
+        if self.caps.max_calls is not None and self.calls >= self.caps.max_calls:
+            raise RagauditError(
+                f"Stopped at the cap of {self.caps.max_calls:,} calls. {_GO_ON.format('judge.max_calls')}"
+            )
+        cap = self.caps.max_cost_usd
+        if most and cap is not None and self.cost_usd + sum(self._reserved) + most > cap:
+            if self._reserved:
+                return False
+            advice = _GO_ON if most <= cap else "Raise {}, or lower max_tokens."
+            raise RagauditError(
+                f"Stopped at the cost cap of {dollars(cap)}: {dollars(self.cost_usd)} is spent and the next "
+                f"call could cost {dollars(most)}. {advice.format('judge.max_cost_usd')}"
+            )
+        self.calls += 1
+        self._reserved.append(most)
+        return True
+
+    def settle(self, most: float, cost_usd: float) -> None:
+        self._reserved.remove(most)
+        self.cost_usd += cost_usd
+
+    def save(self) -> None:
+        """Hand what is spent on to the next stage."""
+        if self._ledger:
+            write_json(self._ledger, {"calls": self.calls, "cost_usd": self.cost_usd})
+
+
+def _ledger(project: Project) -> Path:
+    # Keyed on the root, so that experiments which run side by side have an allowance each.
+    return project.local / "budgets" / f"{digest(str(project.root))[:16]}.json"
+
+
+def start_budget(project: Project) -> None:
+    """Begin a `dvc repro` with nothing spent."""
+    _ledger(project).unlink(missing_ok=True)
+
+
+def project_budget(project: Project, caps: Caps | None = None) -> Budget:
+    """The budget that every model in this process shares, and within `dvc repro` every stage."""
+    caps = caps or load_config(project).judge
+    return _shared(project, caps.max_cost_usd, caps.max_calls)
+
+
+@cache
+def _shared(project: Project, max_cost_usd: float | None, max_calls: int | None) -> Budget:
+    ledger = _ledger(project) if "DVC_STAGE" in os.environ else None
+    return Budget(Caps(max_cost_usd=max_cost_usd, max_calls=max_calls), ledger)

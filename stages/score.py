@@ -1,0 +1,26 @@
+"""Judge one variant's traces and measure them."""
+
+from ragaudit.config import Config, load_config
+from ragaudit.evaluators.panel import Panel
+from ragaudit.files import Json, read_jsonl
+from ragaudit.project import Project, traces_file
+from ragaudit.records import Trace
+
+
+def pin(project: Project, config: Config, variant: str) -> Json:
+    panel = Panel.for_project(project, config, variant)
+    return {"judges": panel.pins(), "refusal": panel.refusal, "max_error_rate": config.judge.max_error_rate}
+
+
+def main(project: Project, variant: str) -> None:
+    from ragaudit.evaluators.metrics import write_results
+    from ragaudit.evaluators.scoring import score_traces
+
+    panel = Panel.for_project(project, load_config(project), variant)
+    traces = [Trace.model_validate(record) for record in read_jsonl(project.root / traces_file(variant))]
+    verdicts = panel.judge(traces)
+    if panel.settings.model:
+        print(f"{variant}: {panel.spend}")
+    panel.check_errors(verdicts)
+    scores = score_traces(traces, verdicts, panel.refusal)
+    write_results(project, variant, scores, panel.pins(), panel.spend.to_json())

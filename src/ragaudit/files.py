@@ -60,6 +60,14 @@ def write_jsonl(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
         file.writelines(map(json_line, records))
 
 
+def check_version(version: object, where: object) -> None:
+    if str(version) != str(FORMAT_VERSION):
+        raise RagauditError(
+            f"{where} has format version {version}, and this ragaudit reads {FORMAT_VERSION}. "
+            "Upgrade ragaudit."
+        )
+
+
 def parse_record(content: bytes, where: object) -> Json:
     """One stored record without its format version. `where` names it in errors."""
     try:
@@ -70,12 +78,7 @@ def parse_record(content: bytes, where: object) -> Json:
         raise RagauditError(
             f"{where} is damaged. Restore it from git, or if it is under results/, run `dvc repro`."
         )
-    version = record.pop("format_version", FORMAT_VERSION)
-    if version != FORMAT_VERSION:
-        raise RagauditError(
-            f"{where} has format version {version}, and this ragaudit reads {FORMAT_VERSION}. "
-            "Upgrade ragaudit."
-        )
+    check_version(record.pop("format_version", FORMAT_VERSION), where)
     return record
 
 

@@ -1,13 +1,35 @@
 """Users' bytes as text."""
 
 from pathlib import Path
+from typing import TextIO
+
+# What editors and spreadsheets save. Rarer encodings, such as UTF-7, would claim some plain text.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
+    *("gb18030", "big5", "mac-roman"),
+)
+_SAMPLE_BYTES = 4 * 2**20
+
+
+def _encoding(content: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
+    )
+    return found["encoding"] or "utf-8"
 
 
 def decode(content: bytes) -> str:
-    from bs4 import UnicodeDammit
-
-    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return content.decode(_encoding(content), errors="replace")
 
 
 def read_text(path: Path) -> str:
     return decode(path.read_bytes())
+
+
+def open_text(path: Path) -> TextIO:
+    """For files too large to hold. Reading raises UnicodeError if the encoding changes further on."""
+    with path.open("rb") as file:
+        return path.open(encoding=_encoding(file.read(_SAMPLE_BYTES)))

@@ -1,0 +1,1 @@
+"""The one reader for tables of cases, traces and labels."""

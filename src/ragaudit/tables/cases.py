@@ -1,0 +1,58 @@
+"""A table of cases."""
+
+import unicodedata
+from pathlib import Path
+
+from ragaudit.files import digest
+from ragaudit.records import Case, Split
+from ragaudit.tables.cells import as_name, as_text, is_nothing, shown
+from ragaudit.tables.columns import squash
+from ragaudit.tables.parts import accepted, expectation
+from ragaudit.tables.rows import Row, read_rows
+
+_DEV: Split = "dev"
+_HELDOUT: Split = "heldout"
+_SPLITS = {
+    **dict.fromkeys(("dev", "development", "train", "training", "val", "valid", "validation"), _DEV),
+    **dict.fromkeys(("heldout", "holdout", "test", "testing"), _HELDOUT),
+}
+
+
+def question_key(question: str) -> str:
+    """The same for two spellings of a question that differ only in case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", question).casefold().split())
+
+
+def id_for(question: str) -> str:
+    return f"q-{digest(question_key(question))[:10]}"
+
+
+def _split(value: object) -> Split | None:
+    if is_nothing(value):
+        return None
+    if split := _SPLITS.get(squash(as_text(value))):
+        return split
+    raise ValueError(f"{shown(value)} is not a split. Write dev or held-out, or leave it empty")
+
+
+def answer_is_ambiguous(row: Row) -> bool:
+    """Whether the row's `answer` could as well be the expected one as the system's."""
+    fields = row.columns.fields
+    of_a_trace = fields.keys() & {"expected_answer", "assertion", "label", "model", "latency_s", "latency_ms"}
+    return squash(fields.get("answer", "")) == "answer" and not of_a_trace
+
+
+def case_from(row: Row) -> Case:
+    if stored := row.stored(Case):
+        return stored
+    fields = expectation(row)
+    if fields["expected_answer"] is None and answer_is_ambiguous(row):
+        fields["expected_answer"] = row.get("answer", accepted)
+    fields["id"] = row.get("case_id", as_name) or id_for(fields["question"])
+    fields["split"] = row.get("split", _split)
+    return row.build(Case, fields)
+
+
+def read_cases(path: Path) -> list[Case]:
+    """Every row, in order. Repeated ids are left for the dataset's checks to report."""
+    return [case_from(row) for row in read_rows(path)]

@@ -1,0 +1,125 @@
+"""One cell as text, a truth value, a number or a list. A ValueError says what is wrong with it."""
+
+import ast
+import json
+import math
+import re
+import warnings
+from typing import Any
+
+from ragaudit.tables.columns import squash
+
+_YES = "true t yes y 1 pass passed correct wahr ja vrai oui verdadero sí si vero sim waar ✓ ✔ ✅"
+_NO = "false f no n 0 fail failed incorrect falsch nein faux non falso não onwaar nee ✗ ✘ ❌"
+_TRUTH = dict.fromkeys([*_YES.split(), "1.0", "1,0"], True) | dict.fromkeys(
+    [*_NO.split(), "0.0", "0,0"], False
+)
+_NOTHING = {"", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "-", "–", "—"}
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.'\s]\d{3})+")
+_STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
+_STRINGS = re.compile(rf"\[\s*+(?:(?:{_STRING})[\s,]*+)*+\]", re.DOTALL)
+_OPENS_STRUCTURE = re.compile(r"""\[\s*(?:['"{“‘]|Document\()|\{\s*['"]""")
+
+
+def shown(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def is_nothing(value: object) -> bool:
+    """Whether this says "no value". Never asked of a question or an answer, where "None" is text."""
+    if isinstance(value, str):
+        return len(value) < 20 and value.strip().lower() in _NOTHING
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | dict):
+        raise ValueError(f"{shown(value)} is not text. Give one piece of text")
+    if is_nothing(value):
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def as_name(value: object) -> str | None:
+    return as_text(value).strip() or None
+
+
+def as_remark(value: object) -> str | None:
+    if is_nothing(value) or value is False:
+        return None
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else as_name(value)
+
+
+def as_truth(value: object) -> bool | None:
+    if is_nothing(value):
+        return None
+    truth = _TRUTH.get(as_text(value).strip().lower())
+    if truth is None:
+        raise ValueError(
+            f"{shown(value)} is neither yes nor no. Write pass or fail, true or false, or 1 or 0"
+        )
+    return truth
+
+
+def as_number(value: object) -> float | None:
+    if is_nothing(value):
+        return None
+    if isinstance(value, float) and math.isfinite(value):
+        return value
+    text = as_text(value).strip().replace("−", "-")
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
+        raise ValueError(f"{text} could be {readings}. Write it as one of those")
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise ValueError(f"{shown(value)} is not a number. Write it like 1.5, with no unit")
+    return number
+
+
+def as_count(value: object) -> int | None:
+    if isinstance(value, str) and _THOUSANDS.fullmatch(value.strip()):
+        value = squash(value)
+    number = as_number(value)
+    if number is not None and not (number.is_integer() and 0 <= number < 2**53):
+        raise ValueError(f"{shown(value)} is not a count. Write it like 12")
+    return None if number is None else int(number)
+
+
+def _parse(text: str) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except ValueError:
+        pass
+    with warnings.catch_warnings(action="ignore"):
+        if _STRINGS.fullmatch(text):
+            # One by one, because NumPy prints ['a' 'b'], which Python would read as ['ab'].
+            strings = re.findall(_STRING, text, re.DOTALL)
+            return [ast.literal_eval(string.replace("\n", "\\n")) for string in strings]
+        return ast.literal_eval(text)
+
+
+def as_structure(value: Any) -> Any:
+    """The list or object that a cell spells in JSON or Python. Other text, like "[1] says so", stays text."""
+    if not isinstance(value, str):
+        return value
+    text = value.strip()
+    if text == "{}" or (text[:1] == "[" and text[1:].lstrip() == "]"):
+        return _parse(text)
+    if not _OPENS_STRUCTURE.match(text):
+        return value
+    try:
+        parsed = _parse(text)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        parsed = None
+    if not isinstance(parsed, list | dict):
+        raise ValueError(
+            f"{shown(text)} starts as a list or object but is not one; a spreadsheet cuts a cell at 32,767 "
+            'characters. Write it as JSON, like ["first", "second"]'
+        )
+    return parsed

@@ -1,0 +1,129 @@
+"""Which column holds what."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+# Where a table has several names of one field, the first one here wins.
+NAMES = {
+    "question": "question user_input input query user_query user_question question_text prompt",
+    "case_id": "case_id id question_id query_id qid test_id test_case_id",
+    "answer": "answer response actual_output actual_answer generated_answer model_answer system_answer "
+    "model_response output prediction completion",
+    "expected_answer": "expected_answer expected_answers reference ground_truth ground_truths "
+    "expected_output expected_response reference_answer ground_truth_answer gold_answer golden_answer "
+    "correct_answer ideal_answer accepted_answers expected answers",
+    "retrieved": "retrieved retrieved_contexts retrieval_context retrieved_context retrieved_passages "
+    "retrieved_documents retrieved_chunks contexts passages source_documents context chunks documents sources",
+    "retrieved_ids": "retrieved_context_ids retrieved_doc_ids",
+    "evidence": "evidence quote quotes evidence_quote evidence_quotes reference_contexts",
+    "doc_id": "doc_id document document_id doc evidence_doc_id evidence_document source_file source_document "
+    "source file filename",
+    "answerable": "answerable is_answerable",
+    "unanswerable": "unanswerable is_unanswerable is_impossible",
+    "dimensions": "dimensions",
+    "split": "split",
+    "label": "label human_label pass_fail passed pass verdict human_verdict grade",
+    "latency_s": "latency_s latency latency_seconds",
+    "latency_ms": "latency_ms",
+    "tokens": "tokens total_tokens",
+    "cost_usd": "cost_usd",
+    "answered_at": "answered_at timestamp",
+    "run_id": "run_id",
+    "repeat": "repeat",
+    "reasoning": "reasoning",
+    "model": "model",
+    "error": "error",
+    "context_cut": "context_cut",
+}
+# The same for the keys of a passage or a piece of evidence.
+PART_NAMES = {
+    "text": "text quote content page_content chunk passage snippet chunk_text body context",
+    "doc_id": "doc_id document_id doc document source source_file file_name file_path file path url title",
+    "score": "score similarity relevance_score similarity_score",
+    "page": "page page_number",
+    "metadata": "metadata meta",
+}
+DIMENSIONS = ("question_type", "complexity", "phrasing", "category", "topic", "difficulty")
+
+_DIMENSION = re.compile(r"\s*(?:dimensions?|dim)[\s_.:/]+(\w.*)", re.IGNORECASE)
+_NUMBERED = re.compile(
+    r"(?:(context|passage|retrieved|chunk)|(quote|evidence)|(docid|document|doc))(\d{1,3})"
+)
+
+
+def squash(name: str) -> str:
+    """'Expected Answer', 'expected_answer' and 'expectedAnswer' are one name."""
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def _squashed(names: Mapping[str, str]) -> dict[str, list[str]]:
+    return {field: [squash(name) for name in others.split()] for field, others in names.items()}
+
+
+_NAMES, _PART_NAMES = _squashed(NAMES), _squashed(PART_NAMES)
+_KNOWN = {name for names in _NAMES.values() for name in names}
+
+
+def _match(keys: Mapping[str, str], names: Mapping[str, list[str]]) -> dict[str, str]:
+    return {field: keys[name] for field, others in names.items() for name in others[::-1] if name in keys}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Each maps our name for something to the table's."""
+
+    fields: dict[str, str]
+    dimensions: dict[str, str]
+    # context_1, context_2...
+    passages: list[str]
+    # quote_1 with document_1...
+    quotes: list[tuple[str, str | None]]
+    # DeepEval joins a list with "|".
+    piped: bool
+    unused: list[str]
+
+
+@lru_cache(maxsize=256)
+def find_columns(header: tuple[str, ...]) -> Columns:
+    keys = {squash(key): key for key in header}
+    candidates = dict(keys)
+    piped = "input" in keys and bool(keys.keys() & {"actualoutput", "expectedoutput", "retrievalcontext"})
+    if piped and "context" in keys:
+        # DeepEval's `context` is the ideal one, not what was retrieved.
+        del candidates["context"]
+    fields = _match(candidates, _NAMES)
+    if piped and "context" in keys and "doc_id" in fields:
+        fields["ideal_context"] = keys["context"]
+    if "__expected" in header and fields.get("expected_answer") == "__expected":
+        fields["assertion"] = fields.pop("expected_answer")
+
+    dimensions = {name: keys[squash(name)] for name in DIMENSIONS if squash(name) in keys}
+    dimensions |= {found[1].strip(): key for key in header if (found := _DIMENSION.fullmatch(key))}
+    numbered: tuple[dict[int, str], ...] = ({}, {}, {})
+    for name, key in keys.items():
+        if found := _NUMBERED.fullmatch(name):
+            numbered[0 if found[1] else 1 if found[2] else 2][int(found[4])] = key
+    passages, quotes, documents = numbered
+    used = {*fields.values(), *dimensions.values(), *passages.values(), *quotes.values()}
+    used |= {documents.get(number, "") for number in quotes}
+    return Columns(
+        fields=fields,
+        dimensions=dimensions,
+        passages=[passages[number] for number in sorted(passages)],
+        quotes=[(quotes[number], documents.get(number, fields.get("doc_id"))) for number in sorted(quotes)],
+        piped=piped,
+        unused=[key for key in header if key not in used and key != "format_version"],
+    )
+
+
+@lru_cache(maxsize=256)
+def find_part_keys(keys: tuple[str, ...]) -> dict[str, str]:
+    return _match({squash(str(key)): key for key in keys}, _PART_NAMES)
+
+
+def header_strength(cells: list[str]) -> int:
+    """How many of the cells are column names that we know. 0 unless one is the question's."""
+    names = {squash(cell) for cell in cells if len(cell) < 100}
+    return len(names & _KNOWN) if names.intersection(_NAMES["question"]) else 0

@@ -1,0 +1,80 @@
+"""JSON Lines and JSON files as the values that they hold."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ragaudit.errors import RagauditError
+from ragaudit.tables import limits
+from ragaudit.text import open_text
+
+# Unlike orjson it takes NaN, which Python writes, and tabs or line breaks typed inside a string.
+_LENIENT = json.JSONDecoder(strict=False)
+_GAP = re.compile(r"[\s,\ufeff\x1a]*")
+
+
+def _values_in(path: Path, text: str, line: int) -> Iterator[tuple[int, Any]]:
+    """Every value in `text`, which starts at `line`."""
+    start = end = 0
+    while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
+        try:
+            value, end = _LENIENT.raw_decode(text, start)
+        except ValueError as error:
+            at = min(getattr(error, "pos", start), len(text.rstrip()))
+            line += text.count("\n", start, at)
+            column = at - text.rfind("\n", 0, at)
+            raise RagauditError(
+                f"{path}, line {line}, column {column}: this is not JSON ({getattr(error, 'msg', error)}). "
+                "Look for a missing bracket or double quote, an extra comma, or a file that was cut short."
+            ) from None
+        yield line, value
+
+
+def _is_whole(path: Path, line: str) -> bool:
+    try:
+        return bool(list(_values_in(path, line, 1)))
+    except RagauditError:
+        return False
+
+
+def _loose_values(path: Path, lines_done: int) -> Iterator[tuple[int, Any]]:
+    with open_text(path) as file:
+        lines = islice(enumerate(limits.bounded_lines(file, path, limits.JSON_VALUE), 1), lines_done, None)
+        by_line = False
+        for number, line in lines:
+            if not line.strip():
+                continue
+            by_line = by_line or _is_whole(path, line)
+            if by_line:
+                yield from _values_in(path, line, number)
+                continue
+            text = line + file.read(limits.JSON_VALUE)
+            if len(text) > limits.JSON_VALUE:
+                # Report a broken line of JSON Lines as that, not as a size.
+                if lines_done:
+                    yield from _values_in(path, line, number)
+                raise limits.too_large(f"{path}, as one JSON value,", limits.JSON_VALUE)
+            yield from _values_in(path, text, number)
+
+
+def json_values(path: Path) -> Iterator[tuple[int, Any]]:
+    """Each value with its line. Standard JSON Lines never become text, which is several times faster."""
+    with path.open("rb", buffering=limits.MEGABYTE) as file:
+        for number, line in enumerate(limits.bounded_lines(file, path, limits.JSON_VALUE), 1):
+            if line.isspace():
+                continue
+            try:
+                value = orjson.loads(line)
+            except orjson.JSONDecodeError:
+                break
+            yield number, value
+        else:
+            return
+    yield from _loose_values(path, number - 1)

@@ -1,0 +1,36 @@
+"""A table of traces that carry a label."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ragaudit.files import Json
+from ragaudit.records import Trace
+from ragaudit.tables.cells import as_truth
+from ragaudit.tables.rows import read_rows
+from ragaudit.tables.traces import trace_from
+
+
+@dataclass(frozen=True)
+class Labelled:
+    trace: Trace
+    # None where the row has no label yet.
+    passed: bool | None
+    # The columns that are not the trace's, with names in lower case and _ for spaces.
+    fields: Json = field(default_factory=dict)
+
+
+def read_labelled(path: Path) -> Iterator[Labelled]:
+    unlabelled = None
+    labels_seen = False
+    for row in read_rows(path):
+        columns = row.columns
+        if "label" in columns.fields:
+            labels_seen = True
+        elif unlabelled is None:
+            unlabelled = row
+        others = [*columns.unused, *filter(None, [columns.fields.get("split")])]
+        fields = {"_".join(key.lower().split()): row.values[key] for key in others}
+        yield Labelled(trace_from(row), row.get("label", as_truth), fields)
+    if unlabelled and not labels_seen:
+        raise unlabelled.missing("label")

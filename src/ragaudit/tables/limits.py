@@ -1,0 +1,30 @@
+"""How large a table may be. JSON Lines and CSV are streamed, so the files themselves have no limit."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, AnyStr
+
+from ragaudit.errors import RagauditError
+
+MEGABYTE = 2**20
+JSON_VALUE = 128 * MEGABYTE
+CSV_ROW = 16 * MEGABYTE
+UNPACKED_WORKBOOK = 512 * MEGABYTE
+ROWS_ABOVE_HEADER = 20
+
+
+def too_large(what: str, limit: int) -> RagauditError:
+    return RagauditError(
+        f"{what} is larger than the limit of {limit // MEGABYTE} MB. "
+        "Split it, or save it as JSON Lines with one case or trace a line."
+    )
+
+
+def bounded_lines(file: IO[AnyStr], path: Path, limit: int) -> Iterator[AnyStr]:
+    """The file's lines, never holding more than `limit` of one."""
+    number = 0
+    while line := file.readline(limit + 1):
+        number += 1
+        if len(line) > limit:
+            raise too_large(f"{path}, line {number},", limit)
+        yield line

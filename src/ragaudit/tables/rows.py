@@ -1,0 +1,112 @@
+"""Any table as rows that know where they came from."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json, check_version
+from ragaudit.records import Record
+from ragaudit.tables.cells import shown
+from ragaudit.tables.columns import NAMES, Columns, find_columns
+from ragaudit.tables.layouts import json_rows
+from ragaudit.tables.sheets import csv_rows, xlsx_rows
+from ragaudit.tables.spans import is_span, traces_from_spans
+
+T = TypeVar("T")
+R = TypeVar("R", bound=Record)
+
+_READERS = {
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), json_rows),
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), csv_rows),
+    **dict.fromkeys((".xlsx", ".xlsm"), xlsx_rows),
+}
+
+
+@dataclass(slots=True)
+class Row:
+    path: Path
+    place: str
+    values: Json
+    columns: Columns
+
+    def error(self, problem: str, key: str | None = None) -> RagauditError:
+        return RagauditError(f"{self.path}, {self.place}{f', {shown(key)}' if key else ''}: {problem}.")
+
+    def missing(self, field: str) -> RagauditError:
+        if key := self.columns.fields.get(field):
+            return self.error(f"the {field} is empty. Fill it in, or remove the row", key)
+        found = ", ".join(map(shown, list(self.values)[:12]))
+        names = ", ".join(f"`{name}`" for name in NAMES[field].split()[:3])
+        return self.error(f"there is no {field} among {found}. Give it one of the names {names}")
+
+    def cell(self, key: str, convert: Callable[[Any], T]) -> T:
+        try:
+            return convert(self.values[key])
+        except ValueError as error:
+            raise self.error(str(error), key) from None
+
+    def get(self, field: str, convert: Callable[[Any], T]) -> T | None:
+        key = self.columns.fields.get(field)
+        return None if key is None else self.cell(key, convert)
+
+    def stored(self, record: type[R]) -> R | None:
+        """The record exactly as ragaudit wrote it. None if it did not, or if a person has since typed in it."""
+        if "format_version" not in self.values:
+            return None
+        try:
+            return record.model_validate(self.values)
+        except ValidationError:
+            return None
+
+    def build(self, record: type[R], fields: Json) -> R:
+        try:
+            return record.model_validate(fields)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise self.error(f"{first['msg']}. Correct it", str(first["loc"][0])) from None
+
+
+def _placed_values(path: Path) -> Iterator[tuple[str, Json]]:
+    if not path.is_file():
+        raise RagauditError(
+            f"{path} {'is not a file' if path.exists() else 'does not exist'}. Check the path."
+        )
+    reader = _READERS.get(path.suffix.lower())
+    if reader is None:
+        raise RagauditError(
+            f"{path} is not named as a kind of table that ragaudit reads. "
+            "Save it as .jsonl, .json, .csv, .tsv or .xlsx."
+        )
+    rows = reader(path)
+    for first in rows:
+        if is_span(first[1]):
+            yield from traces_from_spans(path, first, rows)
+        else:
+            yield first
+            yield from rows
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    place = "the start"
+    try:
+        for place, values in _placed_values(path):
+            if "format_version" in values:
+                check_version(values["format_version"], f"{path}, {place},")
+            yield Row(path, place, values, find_columns(tuple(values)))
+    except UnicodeError:
+        raise RagauditError(
+            f"{path}, after {place}: this is not text in one encoding. Save it again as UTF-8."
+        ) from None
+    except RecursionError:
+        raise RagauditError(
+            f"{path}, after {place}: lists or objects are nested past the limit of about 1,000 levels. "
+            "Keep only the fields of a case or trace."
+        ) from None
+    except MemoryError:
+        raise RagauditError(
+            f"{path}, after {place}: this does not fit in memory. Save it as JSON Lines, one row a line."
+        ) from None

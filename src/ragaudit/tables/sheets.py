@@ -1,0 +1,152 @@
+"""CSV and xlsx files as numbered rows under their header."""
+
+import csv
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime, time
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json
+from ragaudit.tables import limits
+from ragaudit.tables.cells import as_text, shown
+from ragaudit.tables.columns import header_strength, squash
+from ragaudit.tables.writing import unguard
+from ragaudit.text import open_text
+
+
+def _find_header(top: Iterable[list[str]]) -> tuple[int, int, int]:
+    """The strength, width and index of the row that looks most like a header."""
+    ranked = ((header_strength(cells), len(cells), index) for index, cells in enumerate(top))
+    return max(ranked, key=lambda rank: rank[0], default=(0, 0, 0))
+
+
+def _no_header(path: Path, top: Iterable[list[str]]) -> RagauditError:
+    first = next((cells for cells in top if any(cells)), None)
+    return RagauditError(
+        f"{path} has no header with a `question` column in its first {limits.ROWS_ABOVE_HEADER} rows "
+        f"({f'it starts {shown(first)}' if first else 'it is empty'}). "
+        "Name the column of questions `question`, `user_input`, `input` or `query`."
+    )
+
+
+def _under_header(
+    path: Path, rows: Iterator[tuple[int, list[str]]], typed: bool
+) -> Iterator[tuple[str, Json]]:
+    """`typed` rows may have been written by hand, where a stray separator shifts the cells."""
+    number, header = next(rows)
+    header = [name.strip() for name in header]
+    while not header[-1]:
+        header.pop()
+    seen: set[str] = set()
+    for name in filter(squash, header):
+        if squash(name) in seen:
+            raise RagauditError(f"{path}, row {number}: two columns are named {shown(name)}. Rename one.")
+        seen.add(squash(name))
+    width = len(header)
+    for number, cells in rows:
+        if not any(map(str.strip, cells)) or cells[:width] == header:
+            continue
+        if typed and (any(map(str.strip, cells[width:])) or len(cells) == 1 < width):
+            raise RagauditError(
+                f"{path}, row {number}: the header has {width} columns and this row has {len(cells)}. "
+                "Put double quotes round any cell that holds a separator or a line break, name every "
+                "column, and remove notes below the table."
+            )
+        cells += [""] * (width - len(cells))
+        yield (
+            f"row {number}",
+            {name: unguard(cell) for name, cell in zip(header, cells, strict=False) if name},
+        )
+
+
+def _csv_cells(
+    path: Path, lines: Iterable[str], separator: str, start: int
+) -> Iterator[tuple[int, list[str]]]:
+    number = start
+    try:
+        for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
+            number += 1
+            yield number, cells
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise limits.too_large(f"{path}, row {number + 1},", limits.CSV_ROW) from None
+        raise RagauditError(
+            f"{path}, row {number + 1}: a double quote is not closed where its cell ends. "
+            'Put quotes round the whole cell, and write each quote inside it twice ("").'
+        ) from None
+
+
+def csv_rows(path: Path) -> Iterator[tuple[str, Json]]:
+    csv.field_size_limit(limits.CSV_ROW)
+    with open_text(path) as file:
+        lines = limits.bounded_lines(file, path, limits.CSV_ROW)
+        top = list(islice(lines, limits.ROWS_ABOVE_HEADER))
+        # Tab comes first so that it wins a table of one column, whose commas are then text.
+        splits = {
+            separator: [next(csv.reader([line[:65536]], delimiter=separator), []) for line in top]
+            for separator in "\t,;|"
+        }
+        headers = {separator: _find_header(rows) for separator, rows in splits.items()}
+        separator = max(headers, key=lambda each: headers[each][:2])
+        strength, _, index = headers[separator]
+        if not strength:
+            raise _no_header(path, splits[","])
+        yield from _under_header(path, _csv_cells(path, chain(top[index:], lines), separator, index), True)
+
+
+def _displayed(cell: Any) -> str:
+    """What the spreadsheet shows, where that differs in meaning from what it stores."""
+    value = cell.value
+    if isinstance(value, datetime) and value.time() == time():
+        value = value.date()
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if type(value) in (int, float):
+        if cell.number_format.endswith("%"):
+            return f"{value * 100:.12g}%"
+        if re.fullmatch("00+", cell.number_format):
+            return as_text(value).zfill(len(cell.number_format))
+    # The format writes a carriage return this way, and openpyxl leaves it in.
+    return as_text(value).replace("_x000D_", "")
+
+
+def _sheet_cells(sheet: Any) -> Iterator[list[str]]:
+    # Some programs state the wrong size, which would cut rows off.
+    sheet.reset_dimensions()
+    return ([_displayed(cell) for cell in row] for row in sheet.iter_rows())
+
+
+def _workbook_rows(path: Path, sheets: list[Any]) -> Iterator[tuple[str, Json]]:
+    tops = {sheet: list(islice(_sheet_cells(sheet), limits.ROWS_ABOVE_HEADER)) for sheet in sheets}
+    tables = [(sheet, header[2]) for sheet, top in tops.items() if (header := _find_header(top))[0]]
+    if not tables:
+        raise _no_header(path, chain(*tops.values()))
+    if len(tables) > 1:
+        names = ", ".join(shown(sheet.title) for sheet, _ in tables)
+        raise RagauditError(f"{path} has questions on several sheets: {names}. Save each as its own file.")
+    sheet, index = tables[0]
+    yield from _under_header(path, islice(enumerate(_sheet_cells(sheet), 1), index, None), False)
+
+
+def xlsx_rows(path: Path) -> Iterator[tuple[str, Json]]:
+    import zipfile
+    import zlib
+
+    from openpyxl import load_workbook
+
+    # They are about styles and extensions, which hold no data.
+    warnings.filterwarnings("ignore", module="openpyxl")
+    try:
+        with path.open("rb") as file:
+            if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > limits.UNPACKED_WORKBOOK:
+                raise limits.too_large(f"{path}, unpacked,", limits.UNPACKED_WORKBOOK)
+            sheets = load_workbook(file, read_only=True, data_only=True).worksheets
+            yield from _workbook_rows(path, [sheet for sheet in sheets if sheet.sheet_state == "visible"])
+    except (zipfile.BadZipFile, zlib.error, LookupError, SyntaxError, ValueError, TypeError) as error:
+        raise RagauditError(
+            f"{path} is not a workbook that can be read ({error}). Save it again as .xlsx, with no password."
+        ) from None

@@ -1,0 +1,50 @@
+"""SQuAD's articles as cases and documents."""
+
+import re
+from collections.abc import Iterator
+
+from ragaudit.files import Json
+
+# A full stop after an initial or a short title, as in "J. Smith" or "St. Ives", ends no sentence.
+_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])[.!?][\"”’)\]]*\s+(?![a-z])|[。！？][”」）]*|\n")
+
+
+def is_article(value: object) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("paragraphs"), list)
+
+
+def document_name(article: Json) -> str | None:
+    title = re.sub(r"[^\w(),.' -]", "_", str(article.get("title") or ""))[:60].strip(". ")
+    return f"{title}.txt" if title else None
+
+
+def document_text(article: Json) -> str:
+    return "\n\n".join(paragraph["context"] for paragraph in article["paragraphs"]) + "\n"
+
+
+def _sentence_round(context: str, answer: Json) -> str | None:
+    start = answer.get("answer_start", 0)
+    if start < 0 or not context.startswith(answer["text"], start):
+        start = context.find(answer["text"])
+    if start < 0:
+        return None
+    end = start + len(answer["text"])
+    breaks = [0, *(found.end() for found in _SENTENCE_END.finditer(context)), len(context)]
+    return context[max(at for at in breaks if at <= start) : min(at for at in breaks if at >= end)].strip()
+
+
+def squad_cases(article: Json) -> Iterator[Json]:
+    name = document_name(article)
+    for paragraph in article["paragraphs"]:
+        for asked in paragraph["qas"]:
+            answerable = not asked.get("is_impossible")
+            answers = asked.get("answers", []) if answerable else []
+            accepted = list(dict.fromkeys(answer["text"] for answer in answers))
+            quote = _sentence_round(paragraph["context"], answers[0]) if answers else None
+            yield {
+                "id": asked.get("id"),
+                "question": asked["question"],
+                "answerable": answerable,
+                "expected_answer": accepted[0] if len(accepted) == 1 else accepted,
+                "evidence": [{"doc_id": name, "quote": quote}] if quote else [],
+            }

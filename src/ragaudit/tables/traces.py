@@ -1,0 +1,66 @@
+"""A table of traces."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ragaudit.records import Case, Trace
+from ragaudit.tables.cases import question_key
+from ragaudit.tables.cells import as_count, as_name, as_number, as_remark, as_text, as_truth
+from ragaudit.tables.parts import expectation, retrieved
+from ragaudit.tables.rows import Row, read_rows
+
+_DETAILS: dict[str, Callable[[Any], object]] = {
+    "case_id": as_name,
+    "run_id": as_name,
+    "repeat": as_count,
+    "reasoning": as_remark,
+    "model": as_remark,
+    "latency_s": as_number,
+    "tokens": as_count,
+    "cost_usd": as_number,
+    "answered_at": as_remark,
+    "error": as_remark,
+    "context_cut": as_truth,
+}
+
+
+def trace_from(row: Row) -> Trace:
+    if stored := row.stored(Trace):
+        return stored
+    fields = expectation(row)
+    columns = row.columns.fields
+    for name, key in columns.items():
+        if name in _DETAILS and (value := row.cell(key, _DETAILS[name])) is not None:
+            fields[name] = value
+    if (milliseconds := row.get("latency_ms", as_number)) is not None:
+        fields.setdefault("latency_s", milliseconds / 1000)
+    if "answer" not in columns and "error" not in fields:
+        raise row.missing("answer")
+    fields["answer"] = row.get("answer", as_text) or ""
+    if not fields["answer"] and "error" not in fields and not isinstance(row.values[columns["answer"]], str):
+        fields["error"] = "No answer was recorded."
+    fields["retrieved"] = retrieved(row)
+    return row.build(Trace, fields)
+
+
+def read_traces(path: Path) -> Iterator[Trace]:
+    """Row by row, so a bad row raises only when it is reached."""
+    return map(trace_from, read_rows(path))
+
+
+def attach_cases(traces: Iterable[Trace], cases: Iterable[Case]) -> Iterator[Trace]:
+    """Give each trace its case: by id, else by question. A trace with no case passes unchanged."""
+    by_id: dict[str | None, Case] = {}
+    by_question: dict[str, Case] = {}
+    for each in cases:
+        by_id.setdefault(each.id, each)
+        by_question.setdefault(question_key(each.question), each)
+    for trace in traces:
+        case = by_id.get(trace.case_id)
+        if case is None or case.question != trace.question:
+            asked = question_key(trace.question)
+            # Two files may each number their rows, so an id yields to a question that is another case's.
+            if case is None or question_key(case.question) != asked:
+                case = by_question.get(asked, case)
+        yield trace.with_case(case) if case else trace

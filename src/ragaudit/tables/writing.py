@@ -1,0 +1,43 @@
+"""CSV that a spreadsheet opens as text, and that our reader reads back."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TextIO
+
+import orjson
+
+from ragaudit.files import write_bytes
+
+# Apostrophes count, so that text which already starts with one comes back whole.
+_FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
+
+
+def _guard(value: object) -> object:
+    if isinstance(value, list | tuple | dict):
+        return orjson.dumps(value).decode()
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def unguard(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running the cell as a formula."""
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
+def write_csv(target: Path | TextIO, rows: Iterable[Mapping[str, object]]) -> None:
+    """Lists and objects are written as JSON, and None as an empty cell."""
+    table = list(rows)
+    header = list(dict.fromkeys(name for row in table for name in row))
+    buffer = io.StringIO()
+    # The mark makes Excel read UTF-8.
+    buffer.write("\ufeff")
+    # Quoted, so that no text splits into cells where the separator is a semicolon.
+    writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(map(_guard, header))
+    writer.writerows([_guard(row.get(name)) for name in header] for row in table)
+    if isinstance(target, Path):
+        write_bytes(target, buffer.getvalue().encode())
+    else:
+        target.write(buffer.getvalue())

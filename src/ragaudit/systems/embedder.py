@@ -65,7 +65,9 @@ class _Model:
     def _pooled(self, batch: list[tuple[int, list[int]]]) -> Any:
         ids = np.array([tokens for _, tokens in batch], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        states = self._session.run(None, {each.name: inputs[each.name] for each in self._session.get_inputs()})[0]
+        states = self._session.run(
+            None, {each.name: inputs[each.name] for each in self._session.get_inputs()}
+        )[0]
         # Weighted by length, so that the windows of a long text add up to its mean.
         return states.sum(axis=1) if self._pooling == "mean" else states[:, 0] * ids.shape[1]
 

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from ragaudit.calls.settings import CallSettings
 from ragaudit.errors import RagauditError, suggest
 from ragaudit.files import Json
 from ragaudit.models.settings import ModelSettings
@@ -97,8 +98,9 @@ class SystemSettings(Settings):
 
     def result_settings(self) -> Json:
         """The settings that can change a result, as pins and manifests record them."""
-        pace = {"concurrency", "timeout_s", "retries", "requests_per_minute"}
-        return self.model_dump(mode="json", exclude={**dict.fromkeys(pace, True), "llm": pace})
+        return self.model_dump(mode="json", exclude=set(CallSettings.model_fields)) | {
+            "llm": self.llm.shaping()
+        }
 
 
 class BuiltinSettings(SystemSettings):
@@ -108,13 +110,11 @@ class BuiltinSettings(SystemSettings):
     retrieval: RetrievalSettings = RetrievalSettings()
 
 
-class LiveSettings(SystemSettings):
+class LiveSettings(SystemSettings, CallSettings):
     """A system that is asked one question at a time, and whose answers are stored."""
 
-    concurrency: int = Field(8, ge=1, le=1024)
+    retries: int = Field(3, ge=0, le=100)
     timeout_s: float = Field(120, gt=0)
-    retries: int = Field(3, ge=0, le=20)
-    requests_per_minute: float | None = Field(None, gt=0)
 
 
 class ApplicationSettings(LiveSettings):
@@ -168,7 +168,7 @@ class PythonSettings(ApplicationSettings):
     kind: Literal["python"] = "python"
     function: str
     # Most functions were not written to be called from several threads at once.
-    concurrency: int = Field(1, ge=1, le=1024)
+    concurrency: int | None = Field(1, gt=0, le=2048)
 
 
 class RecordedSettings(SystemSettings):

@@ -1,0 +1,107 @@
+"""A run: one configuration over a set of cases, leaving a trace for each and a manifest."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ragaudit import __version__
+from ragaudit.corpus.documents import Corpus, corpus_digest
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json, digest, json_line
+from ragaudit.git import ask_git
+from ragaudit.project import Project
+from ragaudit.records import Case, Trace
+from ragaudit.stages import code_digest
+from ragaudit.systems.kinds import make_system
+from ragaudit.systems.settings import SystemSettings
+from ragaudit.systems.system import now
+
+
+@dataclass(frozen=True)
+class Run:
+    traces: list[Trace]
+    manifest: Json
+
+
+def _first_try(cases: Sequence[Case], limit: int | None) -> Sequence[Case]:
+    """`limit` cases from all over the dataset. A larger limit keeps them, so their answers are reused."""
+    if limit is None:
+        return cases
+    chosen = set(sorted((case.id for case in cases), key=digest)[:limit])
+    return [case for case in cases if case.id in chosen]
+
+
+def _require_few_errors(traces: Sequence[Trace], settings: SystemSettings, name: str) -> None:
+    failed = [trace for trace in traces if trace.error]
+    if len(failed) > settings.max_error_rate * len(traces):
+        raise RagauditError(
+            f"{name}: the system failed on {len(failed):,} of {len(traces):,} questions. "
+            f"The first was {failed[0].case_id}: {failed[0].error}\n"
+            "The other answers are kept, and the next run asks only for the missing ones. To score failures "
+            "as system errors instead, raise system.max_error_rate in params.yaml."
+        )
+
+
+def _totals(traces: Sequence[Trace]) -> Json:
+    """A sum that lacks some answers' figures is unknown, not smaller."""
+    answered = [trace for trace in traces if not trace.error]
+    times = sorted(trace.answered_at for trace in answered if trace.answered_at)
+    tokens = [trace.tokens for trace in answered if trace.tokens is not None]
+    costs = [trace.cost_usd for trace in answered if trace.cost_usd is not None]
+    return {
+        "traces": len(traces),
+        "errors": len(traces) - len(answered),
+        "answered_at": {"oldest": times[0], "newest": times[-1]} if times else None,
+        "tokens": sum(tokens) if len(tokens) == len(answered) else None,
+        "cost_usd": round(sum(costs), 6) if len(costs) == len(answered) else None,
+    }
+
+
+def run_cases(
+    project: Project,
+    settings: SystemSettings,
+    cases: Sequence[Case],
+    corpus: Corpus,
+    name: str,
+    *,
+    pinned: Json | None = None,
+    production: bool = False,
+) -> Run:
+    """Run `cases`. `pinned` is the identity that the system must still have.
+
+    With `production`, recorded traces that belong to no case are added.
+    """
+    started = now()
+    system = make_system(project, settings)
+    identity = system.identify()
+    if pinned is not None and identity != pinned:
+        changed = ", ".join(key for key in identity | pinned if identity.get(key) != pinned.get(key))
+        raise RagauditError(
+            f"{name}: the system changed ({changed}) after its pins were read. Run `dvc repro` again."
+        )
+    chosen = _first_try(cases, settings.limit)
+    traces = system.run(chosen, corpus, identity)
+    _require_few_errors(traces, settings, name)
+    unanswered = {case.id for case in chosen} - {trace.case_id for trace in traces}
+    if production:
+        traces += system.without_case()[: settings.limit]
+    run_id = f"{started}-{name}"
+    traces = [trace.model_copy(update={"run_id": run_id}) for trace in traces]
+    config = settings.result_settings()
+    manifest = {
+        "run_id": run_id,
+        "variant": name,
+        "started_at": started,
+        "git_commit": ask_git(project.root, "rev-parse", "HEAD"),
+        "ragaudit": {"version": __version__, "code": code_digest(Path(__file__))},
+        "config": config,
+        "config_hash": digest(config),
+        "components": identity,
+        "dataset_sha256": hashlib.sha256(b"".join(json_line(case.to_json()) for case in cases)).hexdigest(),
+        "corpus_sha256": corpus_digest(corpus),
+        "cases": len(chosen),
+        "cases_without_trace": len(unanswered),
+        **_totals(traces),
+    }
+    return Run(traces, manifest)

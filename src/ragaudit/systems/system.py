@@ -1,0 +1,70 @@
+"""What every kind of system does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Generic, NamedTuple, TypeVar
+
+from ragaudit.corpus.documents import Corpus
+from ragaudit.files import Json
+from ragaudit.project import Project
+from ragaudit.records import Case, Trace
+from ragaudit.systems.settings import SystemSettings
+
+S = TypeVar("S", bound=SystemSettings, covariant=True)
+
+
+class Question(NamedTuple):
+    """All that a system learns of a case, so that no other edit to the case asks it again."""
+
+    text: str
+    repeat: int = 0
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class System(ABC, Generic[S]):
+    """Making one is cheap, and contacts nothing."""
+
+    def __init__(self, project: Project, settings: S) -> None:
+        self.project = project
+        self.settings = settings
+
+    @abstractmethod
+    def identify(self) -> Json:
+        """The versions and digests of the components as they are now, with no timestamps or secrets.
+
+        Runs in every `dvc repro`, so it is cheap. Raises RagauditError when a pin does not match.
+        """
+
+    @abstractmethod
+    def run(self, cases: Sequence[Case], corpus: Corpus, identity: Json) -> list[Trace]:
+        """A trace for each case and repeat, carrying the case's fields."""
+
+    def without_case(self) -> list[Trace]:
+        """Traces that belong to no case, such as those from production."""
+        return []
+
+    def unreached(self) -> dict[str, str]:
+        """The settings that were given but cannot change an answer, each with a sentence on how to mend it."""
+        return {}
+
+
+class AskedSystem(System[S]):
+    """A system that can be asked any question."""
+
+    @abstractmethod
+    def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[Trace]:
+        """A trace for each question, in order, each from a fresh session. A failure is a trace's `error`."""
+
+    def run(self, cases: Sequence[Case], corpus: Corpus, identity: Json) -> list[Trace]:
+        repeats = range(self.settings.repeats)
+        questions = list(dict.fromkeys(Question(case.question, n) for n in repeats for case in cases))
+        answers = dict(zip(questions, self.answer(questions, corpus, identity), strict=True)) if cases else {}
+        return [
+            answers[Question(case.question, n)].with_case(case).model_copy(update={"repeat": n})
+            for case in cases
+            for n in repeats
+        ]

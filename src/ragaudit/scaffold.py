@@ -41,8 +41,7 @@ def _start_dvc(root: Path, in_subfolder: bool) -> None:
         raise RagauditError(
             f"`dvc init` failed in {root}: {done.stderr.strip() or 'is the folder ignored by git?'}"
         )
-    _add_lines(root / ".dvc/config", ["[core]"])
-    _add_lines(root / ".dvc/config", ["    analytics = false", "    check_update = false"])
+    write_bytes(root / ".dvc/config", b"[core]\n    analytics = false\n    check_update = false\n")
 
 
 def create_project(root: Path, *, example: bool) -> bool:
@@ -52,7 +51,8 @@ def create_project(root: Path, *, example: bool) -> bool:
     files = _project_files(example)
     if taken := [name for name in files if (root / name).exists()]:
         raise RagauditError(f"{root / taken[0]} exists, and init overwrites nothing. Choose another folder.")
-    (root / "corpus").mkdir(parents=True, exist_ok=True)
+    for folder in ("corpus", "data"):
+        (root / folder).mkdir(parents=True, exist_ok=True)
     # Inside an application's repository the project joins it, so that the gate sees the same commits.
     is_new = ask_git(root, "rev-parse", "HEAD") is None or ask_git(root, "check-ignore", ".") is not None
     if is_new:
@@ -86,8 +86,8 @@ def require_current_pipeline(project: Project) -> None:
     if found != needed:
         raise RagauditError(
             f"dvc.yaml came from another version of ragaudit: it is pipeline {found or 'unknown'}, and "
-            f"ragaudit {__version__} runs pipeline {needed}. Run `ragaudit upgrade` to rewrite it, or install "
-            "the version that your team uses."
+            f"ragaudit {__version__} runs pipeline {needed}. Run `ragaudit upgrade` to rewrite it, or "
+            "install the version that your team uses."
         )
 
 

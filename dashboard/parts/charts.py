@@ -1,0 +1,83 @@
+"""Plotly charts. Plotly reads its labels as HTML, so every name is escaped."""
+
+from collections.abc import Mapping
+from html import escape
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from ragaudit.stats import Rate
+
+# Okabe and Ito's colours, after our own: they stay apart for colour-blind readers.
+COLOURS = ["#1f6f8b", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a7a7a", "#b8a800"]
+
+
+def literal(text: str) -> str:
+    return escape(text, quote=False).replace("$", "&#36;")
+
+
+def _show(series: list[dict[str, Any]], rows: list[str], x_axis: dict[str, Any], key: str) -> None:
+    for index, each in enumerate(series):
+        each["marker"] = each.get("marker", {}) | {"color": COLOURS[index % len(COLOURS)]}
+    layout = {
+        "height": 90 + len(rows) * max(34, 14 + 11 * len(series)),
+        "margin": {"l": 0, "r": 10, "t": 30, "b": 0},
+        "legend": {"orientation": "h", "yanchor": "bottom", "y": 1, "x": 0},
+        "showlegend": len(series) > 1,
+        "scattermode": "group",
+        "scattergap": 0.35,
+        "xaxis": {"showgrid": True, "fixedrange": True, **x_axis},
+        "yaxis": {
+            "type": "category",
+            "categoryarray": [literal(row) for row in rows],
+            "range": [len(rows) - 0.5, -0.5],
+            "showgrid": False,
+            "fixedrange": True,
+        },
+        "template": {},
+    }
+    st.plotly_chart(go.Figure(series, layout), key=key, config={"displayModeBar": False})
+
+
+def interval_chart(series: Mapping[str, Mapping[str, Rate | None]], key: str) -> None:
+    """A dot with its interval for each series (a run) on each row (a metric or a slice)."""
+    drawn = []
+    for name, rates in series.items():
+        known = {row: rate for row, rate in rates.items() if rate}
+        drawn.append(
+            {
+                "type": "scatter",
+                "mode": "markers",
+                "orientation": "h",
+                "name": literal(name),
+                "y": [literal(row) for row in known],
+                "x": [rate.value for rate in known.values()],
+                "marker": {"size": 9},
+                "error_x": {
+                    "array": [rate.high - rate.value for rate in known.values()],
+                    "arrayminus": [rate.value - rate.low for rate in known.values()],
+                    "width": 0,
+                },
+                "hovertext": [str(rate) for rate in known.values()],
+                "hoverinfo": "text+name",
+            }
+        )
+    rows = list(dict.fromkeys(row for rates in series.values() for row, rate in rates.items() if rate))
+    _show(drawn, rows, {"range": [-0.02, 1.02], "title": {"text": "Rate, with its 95% interval"}}, key)
+
+
+def count_chart(series: Mapping[str, Mapping[str, float]], axis_title: str, key: str) -> None:
+    rows = list(dict.fromkeys(row for counts in series.values() for row in counts))
+    drawn = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": literal(name),
+            "y": [literal(row) for row in counts],
+            "x": list(counts.values()),
+            "hoverinfo": "x+name",
+        }
+        for name, counts in series.items()
+    ]
+    _show(drawn, rows, {"title": {"text": axis_title}}, key)

@@ -1,0 +1,42 @@
+"""What every page starts with."""
+
+from pathlib import Path
+from typing import NoReturn
+
+import streamlit as st
+
+from dashboard.parts.text import show
+from ragaudit.markup import block, prose
+from ragaudit.project import Project
+
+VIEWS = Path(__file__).parents[1] / "views"
+
+
+def load_style() -> None:
+    st.html(VIEWS.parent / "style.css")
+
+
+def start_page(title: str, purpose: str) -> Project:
+    st.title(title, anchor=False)
+    show(block(prose(purpose), "muted"))
+    return Project.find()
+
+
+def section(title: str, purpose: str = "") -> None:
+    """`title` is our own wording, never a user's: it is read as Markdown."""
+    st.subheader(title, anchor=False, divider=False)
+    if purpose:
+        show(block(prose(purpose), "muted"))
+
+
+def link_to(page: str, label: str, **query: str) -> None:
+    st.page_link(VIEWS / f"{page}.py", label=label, icon=":material/arrow_forward:", query_params=query)
+
+
+def empty_state(title: str, advice: str) -> None:
+    show(block([block(title, "large"), block(prose(advice), "text")], "empty"))
+
+
+def stop_empty(title: str, advice: str) -> NoReturn:
+    empty_state(title, advice)
+    st.stop()

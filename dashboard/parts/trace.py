@@ -1,0 +1,16 @@
+"""One trace on one screen."""
+
+import streamlit as st
+
+from dashboard.parts.text import show
+from ragaudit.experiments.views import question_and_answer
+from ragaudit.markup import Content, passages
+from ragaudit.records import Trace
+
+
+def show_trace(trace: Trace, *, blind: bool, below_answer: Content = "") -> None:
+    left, right = st.columns([5, 6])
+    with left:
+        show(question_and_answer(trace), below_answer)
+    with right:
+        show(passages(trace.retrieved, [each.quote for each in trace.evidence], blind=blind))

@@ -1,0 +1,84 @@
+"""HTML in which users' text stays text: a `str` is always escaped, and only `Markup` passes as it is.
+
+The dashboard and the report share these pieces and their style sheet.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from markupsafe import Markup, escape
+
+from ragaudit.corpus.evidence import highlights
+from ragaudit.records import Passage
+
+Tone = Literal["neutral", "info", "good", "warn", "bad"]
+Content = str | Iterable["Content"]
+
+RESULT_TONES: dict[str, Tone] = {"pass": "good", "fail": "bad", "error": "warn", "skip": "neutral"}
+
+
+def join(content: Content) -> Markup:
+    return escape(content) if isinstance(content, str) else Markup().join(map(join, content))
+
+
+def block(content: Content, *styles: str, tag: str = "div") -> Markup:
+    """`styles` are classes of style.css, without their prefix."""
+    classes = " ".join(f"ra-{style}" for style in styles)
+    return Markup('<{0} class="{1}">{2}</{0}>').format(tag, classes, join(content))
+
+
+def prose(sentence: str) -> Markup:
+    """One of our own sentences, with its `commands` set as code."""
+    parts = sentence.split("`")
+    return join(block(part, tag="code") if index % 2 else part for index, part in enumerate(parts))
+
+
+def badge(label: str, tone: Tone = "neutral") -> Markup:
+    return block(label, "badge", tone, tag="span")
+
+
+def field(label: str, content: Content, *styles: str) -> Markup:
+    return block([block(label, "label"), block(content, "text", *styles)], "card")
+
+
+def tiles(figures: Iterable[tuple[str, str, Content]]) -> Markup:
+    """Each is a label, a figure and its footing."""
+    cards = (
+        block([block(label, "label"), block(figure, "figure"), block(footing, "muted")], "card")
+        for label, figure, footing in figures
+    )
+    return block(cards, "tiles")
+
+
+def table(header: Sequence[Content], rows: Iterable[Sequence[Content]]) -> Markup:
+    head = block([block(name, tag="th") for name in header], tag="tr")
+    body = [block([block(cell, tag="td") for cell in row], tag="tr") for row in rows]
+    return block(block([head, body], "table", tag="table"), "scroll")
+
+
+def marked(text: str, spans: Iterable[tuple[int, int]]) -> Markup:
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        start = max(start, position)
+        if end > start:
+            pieces += [text[position:start], block(text[start:end], tag="mark")]
+            position = end
+    return join([*pieces, text[position:]])
+
+
+def passages(retrieved: Sequence[Passage] | None, quotes: Sequence[str], *, blind: bool = False) -> Markup:
+    """The passages with the evidence marked. `blind` leaves out the scores, which betray a configuration."""
+    if not retrieved:
+        missing = (
+            "The system does not report its passages." if retrieved is None else "Nothing was retrieved."
+        )
+        return field("Passages", missing, "muted")
+    cards = []
+    for rank, passage in enumerate(retrieved, 1):
+        page = f"page {passage.page}" if passage.page and not blind else None
+        score = None if blind or passage.score is None else f"score {passage.score:.2f}"
+        source = " · ".join(filter(None, (f"Passage {rank}", passage.doc_id, page, score)))
+        spans = ((span.start, span.end) for span in highlights(quotes, passage.text))
+        cards.append(block([block(source, "muted"), block(marked(passage.text, spans), "text")], "card"))
+    return join(cards)

@@ -41,6 +41,8 @@ class Expectation(Record):
 class Case(Expectation):
     id: str
     split: Split | None = None
+    # The model that wrote the case, if one did.
+    written_by: str | None = None
 
 
 class Passage(Record):

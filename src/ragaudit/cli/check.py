@@ -1,0 +1,93 @@
+"""`ragaudit check`: check a dataset against its corpus."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ragaudit.cli._shared import JsonFlag, new_app, print_json
+from ragaudit.corpus.documents import Corpus
+from ragaudit.corpus.extract import read_corpus
+from ragaudit.dataset.checks import Checked, check_cases, problem_reports
+from ragaudit.dataset.locating import Locator
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json
+from ragaudit.project import Project
+from ragaudit.tables.cases import read_cases
+from ragaudit.terminal import plain
+
+SHOWN_PER_CODE = 20
+
+app = new_app()
+
+
+def _read_corpus(folder: Path | None, project: Project | None) -> Corpus:
+    if folder is None:
+        return read_corpus(project.corpus, project.local) if project and project.corpus.is_dir() else {}
+    if not folder.is_dir():
+        raise RagauditError(f"--corpus {folder} is not a folder. Name the folder that holds the documents.")
+    return read_corpus(folder, project.local if project else None)
+
+
+def _check_project(project: Project, locator: Locator) -> list[Checked]:
+    from ragaudit.config import load_config
+    from ragaudit.dataset.assembly import load_dataset
+
+    dataset = load_dataset(project, locator, load_config(project).dataset.split)
+    return [entry.checked for entry in dataset.entries if entry.included or entry.left_out]
+
+
+def _print(report: Json) -> None:
+    by_code: dict[str, list[Json]] = {}
+    for problem in report["problems"]:
+        by_code.setdefault(problem["code"], []).append(problem)
+    for code, problems in by_code.items():
+        print(f"{code} ({problems[0]['severity']}): {len(problems):,}")
+        for problem in problems[:SHOWN_PER_CODE]:
+            print(plain(f"  {problem['case_id']}: {problem['message']}"))
+        if len(problems) > SHOWN_PER_CODE:
+            print(f"  ... and {len(problems) - SHOWN_PER_CODE:,} more; --json lists them all.")
+    print(f"{report['cases'] - report['failed']:,} of {report['cases']:,} cases pass.")
+
+
+@app.command()
+def check(
+    cases: Annotated[
+        Path | None, typer.Argument(help="A table of cases. By default, the project's dataset as reviewed.")
+    ] = None,
+    corpus: Annotated[
+        Path | None, typer.Option(help="The folder of documents. By default, the project's.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check that quotes are verbatim, ids unique and questions distinct, and flag too easy ones.
+
+    Exits 1 if a case fails, and 2 if quotes could not be checked. Warnings alone exit 0.
+    """
+    project = Project.nearest()
+    if cases:
+        given = read_cases(cases)
+        locator = Locator(_read_corpus(corpus, project))
+        results = check_cases(given, locator)
+    elif project:
+        locator = Locator(_read_corpus(corpus, project))
+        results = _check_project(project, locator)
+    else:
+        raise RagauditError("Outside a project, name the cases: `ragaudit check CASES --corpus DIR`.")
+    if not results:
+        raise RagauditError(f"{cases or 'The dataset'} has no cases to check. Add some first.")
+
+    report = {
+        "cases": len(results),
+        "failed": sum(not checked.passed for checked in results),
+        "quotes_checked": bool(locator.corpus),
+        "problems": problem_reports(results, locator),
+    }
+    if as_json:
+        print_json(report)
+    else:
+        _print(report)
+    if not locator.corpus and any(checked.case.evidence for checked in results):
+        raise RagauditError("Quotes were not checked, because there are no documents. Add --corpus DIR.")
+    if report["failed"]:
+        raise typer.Exit(1)

@@ -1,0 +1,176 @@
+"""From the cases file, drafts and reviews to one checked and split dataset."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from ragaudit.dataset import reviews as review_events
+from ragaudit.dataset.checks import Checked, Uniqueness, check_case, problem_reports
+from ragaudit.dataset.locating import Locator
+from ragaudit.dataset.reviews import Reviews
+from ragaudit.dataset.settings import SplitSettings
+from ragaudit.dataset.split import Sides
+from ragaudit.events import EventLog
+from ragaudit.files import Json, digest
+from ragaudit.project import Project
+from ragaudit.records import Case, Split
+from ragaudit.tables.cases import read_cases
+
+DRAFT_EVENTS = "drafts"
+
+Origin = Literal["file", "page", "draft"]
+Status = Literal["unreviewed", "approved", "rejected"]
+
+
+@dataclass
+class Entry:
+    """One candidate: `source` as written, `edited` as a reviewer left it, and `checked` as it is used."""
+
+    origin: Origin
+    source: Case
+    edited: Case
+    checked: Checked
+    status: Status = "unreviewed"
+    reviewer: Json | None = None
+    # It was reviewed, but the case or the text around its evidence has changed since.
+    lapsed: bool = False
+    side: Split | None = None
+
+    @property
+    def case(self) -> Case:
+        return self.checked.case
+
+    @property
+    def waiting(self) -> bool:
+        return self.origin == "draft" and self.status == "unreviewed"
+
+    @property
+    def left_out(self) -> bool:
+        return self.status != "rejected" and not self.waiting and not self.checked.passed
+
+    @property
+    def included(self) -> bool:
+        return self.status != "rejected" and not self.waiting and self.checked.passed
+
+
+def surroundings(checked: Checked, locator: Locator) -> str:
+    return digest([found and locator.surroundings(found) for found in checked.found])[:16]
+
+
+def _entry(origin: Origin, source: Case, reviews: Reviews, locator: Locator) -> Entry:
+    edited = reviews.edited(source)
+    entry = Entry(origin, source, edited, check_case(edited, locator))
+    decision = reviews.decision(edited)
+    if decision is None:
+        entry.lapsed = edited is source and reviews.was_reviewed(source)
+    elif decision["action"] == "reject":
+        entry.status, entry.reviewer = "rejected", decision["author"]
+    elif decision["surroundings"] == surroundings(entry.checked, locator):
+        entry.status, entry.reviewer = "approved", decision["author"]
+    else:
+        entry.lapsed = True
+    return entry
+
+
+@dataclass
+class Dataset:
+    """`assignments` are the sides given just now, which only the dataset stage stores."""
+
+    entries: list[Entry]
+    assignments: list[Json]
+    locator: Locator
+
+    @cached_property
+    def included(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.included]
+
+    def cases(self, side: Split) -> list[Case]:
+        return [
+            entry.case.model_copy(update={"split": side}) for entry in self.included if entry.side == side
+        ]
+
+    @cached_property
+    def counts(self) -> Json:
+        cases = [entry.case for entry in self.included]
+        return {
+            "cases": len(cases),
+            "dev": sum(entry.side == "dev" for entry in self.included),
+            "heldout": sum(entry.side == "heldout" for entry in self.included),
+            "left_out": sum(entry.left_out for entry in self.entries),
+            "rejected": sum(entry.status == "rejected" for entry in self.entries),
+            "unreviewed": sum(entry.status == "unreviewed" for entry in self.included),
+            "drafts_waiting": sum(entry.waiting for entry in self.entries),
+            "unanswerable": sum(not case.answerable for case in cases),
+            "without_evidence": sum(case.answerable and not case.evidence for case in cases),
+            "without_answer": sum(case.answerable and not case.accepted_answers for case in cases),
+            "written_by": dict(Counter(case.written_by for case in cases if case.written_by)),
+            "quotes_checked": bool(self.locator.corpus),
+        }
+
+    @cached_property
+    def problems(self) -> list[Json]:
+        entries = (entry for entry in self.entries if entry.included or entry.left_out)
+        return problem_reports((entry.checked for entry in entries), self.locator)
+
+
+def assemble(
+    cases: Sequence[Case],
+    drafts: Sequence[Case],
+    reviews: Reviews,
+    sides: Sides,
+    locator: Locator,
+    settings: SplitSettings,
+) -> Dataset:
+    # A draft or a written case that was copied into the cases file is one case, and the file has its text.
+    in_file = {case.id for case in cases}
+    sources: dict[Origin, Sequence[Case]] = {"file": cases, "page": reviews.written, "draft": drafts}
+    entries = [
+        _entry(origin, source, reviews, locator)
+        for origin, found in sources.items()
+        for source in found
+        if origin == "file" or source.id not in in_file
+    ]
+    uniqueness = Uniqueness(locator)
+    for entry in sorted(entries, key=lambda entry: (entry.waiting, sides.seniority(entry.case))):
+        if entry.status != "rejected":
+            uniqueness.admit(entry.checked)
+
+    included = [entry for entry in entries if entry.included]
+    assignments = sides.assign([entry.case for entry in included], settings)
+    contested = set(sides.contested)
+    for entry in included:
+        entry.side = sides.side(entry.case)
+        if entry.case.split == "heldout" and entry.side == "dev":
+            entry.checked.warn(
+                "split_conflict",
+                "It is marked held-out, but this id or question has been on dev, so it has been seen and "
+                "stays there. Remove its `split`, or if it is another case, give it a new id.",
+            )
+        elif entry.case.id in contested:
+            entry.checked.warn(
+                "split_merged", "Two copies of the project put it on different sides, so it is on dev."
+            )
+    return Dataset(entries, assignments, locator)
+
+
+def stored_drafts(events: Sequence[Json]) -> list[Case]:
+    # Two people who draft with the same model may get the same case.
+    drafts = {case["id"]: case for event in events for case in event["cases"]}
+    return [Case.model_validate(case) for case in drafts.values()]
+
+
+def file_cases(project: Project) -> list[Case]:
+    return read_cases(project.cases) if project.cases.is_file() and project.cases.stat().st_size else []
+
+
+def load_dataset(project: Project, locator: Locator, settings: SplitSettings) -> Dataset:
+    return assemble(
+        file_cases(project),
+        stored_drafts(EventLog(project, DRAFT_EVENTS).read()),
+        Reviews(EventLog(project, review_events.EVENTS).read()),
+        Sides.load(project),
+        locator,
+        settings,
+    )

@@ -1,0 +1,149 @@
+"""What rules can catch in a dataset before a person reads it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Literal
+
+from ragaudit.corpus.evidence import fold
+from ragaudit.dataset.duplicates import Duplicates, expect_the_same
+from ragaudit.dataset.locating import Found, Locator
+from ragaudit.dataset.measures import LOCATIONS, copied_share, overall_location
+from ragaudit.errors import suggest
+from ragaudit.files import Json
+from ragaudit.records import Case, Evidence
+
+TOO_EASY_SHARE = 0.75
+# Looking for the nearest text is slow, and a list of thousands has one cause. Review shows it for any case.
+MAX_NEAREST = 100
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error leaves its case out of the dataset. A warning does not."""
+
+    case_id: str
+    code: str
+    message: str
+    severity: Literal["error", "warning"] = "error"
+    # Which of the case's quotes is at fault, counted from 0.
+    quote: int | None = None
+
+
+@dataclass
+class Checked:
+    """`case` names documents as the corpus does, and has its evidence location measured."""
+
+    case: Case
+    found: list[Found | None]
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        return all(problem.severity == "warning" for problem in self.problems)
+
+    def fail(self, code: str, message: str, quote: int | None = None) -> None:
+        self.problems.append(Problem(self.case.id, code, message, quote=quote))
+
+    def warn(self, code: str, message: str) -> None:
+        self.problems.append(Problem(self.case.id, code, message, "warning"))
+
+
+def excerpt(text: str, length: int = 100) -> str:
+    line = " ".join(text.split())
+    return f'"{line if len(line) <= length else line[: length - 3] + "..."}"'
+
+
+def check_case(case: Case, locator: Locator) -> Checked:
+    """The checks that need no other case. With an empty corpus, quotes are not checked."""
+    places = [locator.find(evidence) for evidence in case.evidence]
+    checked = Checked(_as_measured(case, places, locator), [found[0] if found else None for found in places])
+    if not fold(case.question):
+        checked.fail("empty_question", "The question has no words. Write one, or remove the case.")
+    for index, (evidence, found) in enumerate(zip(case.evidence, places, strict=True)):
+        if found or not locator.corpus:
+            continue
+        if evidence.doc_id and not locator.names.resolve(evidence.doc_id):
+            message = f"The corpus has no one document named {excerpt(evidence.doc_id)}."
+            checked.fail("unknown_document", message, index)
+        else:
+            message = f"The quote {excerpt(evidence.quote)} is not in {evidence.doc_id or 'any document'}."
+            checked.fail("quote_not_found", message, index)
+    if case.answerable and case.evidence:
+        share = copied_share(case.question, [evidence.quote for evidence in case.evidence])
+        if share >= TOO_EASY_SHARE:
+            checked.warn(
+                "too_easy",
+                f"The question copies {share:.0%} of its words from its evidence, so a keyword search would "
+                "find it. Put it in other words.",
+            )
+    return checked
+
+
+def _as_measured(case: Case, places: Sequence[list[Found]], locator: Locator) -> Case:
+    if not places or not all(places):
+        return case
+    changes: Json = {}
+    if any(len(found) == 1 and found[0].doc_id != each.doc_id for each, found in zip(case.evidence, places)):  # noqa: B905
+        changes["evidence"] = [
+            Evidence(doc_id=found[0].doc_id, quote=each.quote) if len(found) == 1 else each
+            for each, found in zip(case.evidence, places, strict=True)
+        ]
+    if case.answerable:
+        measured = overall_location(locator.location(found[0]) for found in places)
+        stated = case.dimensions.get("evidence_location", measured)
+        # A PDF's text does not mark its tables, so there "narrative" only means that nothing was recognised.
+        unsure = measured == "narrative" and locator.corpus[places[0][0].doc_id].page_starts
+        if stated in LOCATIONS and not unsure:
+            stated = measured
+        changes["dimensions"] = case.dimensions | {"evidence_location": stated}
+    return case.model_copy(update=changes)
+
+
+class Uniqueness:
+    """The checks across cases. Of two that clash, the one that is admitted first stays."""
+
+    def __init__(self, locator: Locator) -> None:
+        self._ids: set[str] = set()
+        self._duplicates = Duplicates(locator.corpus)
+
+    def admit(self, checked: Checked) -> None:
+        case = checked.case
+        if case.id in self._ids:
+            checked.fail("duplicate_id", "Another case has this id. Give this one an id of its own.")
+        self._ids.add(case.id)
+        if checked.passed and (original := self._duplicates.original_of(case)):
+            clash = "" if expect_the_same(case, original) else ", but expects another answer"
+            checked.fail(
+                "near_duplicate",
+                f"It repeats {original.id}, {excerpt(original.question)}{clash}. Reword it or remove it.",
+            )
+
+
+def check_cases(cases: Iterable[Case], locator: Locator) -> list[Checked]:
+    uniqueness = Uniqueness(locator)
+    results = [check_case(case, locator) for case in cases]
+    for checked in results:
+        uniqueness.admit(checked)
+    return results
+
+
+def problem_reports(results: Iterable[Checked], locator: Locator) -> list[Json]:
+    """Every problem, errors first, with the nearest text for quotes that were not found."""
+    reports, searches = [], 0
+    for checked in results:
+        for problem in checked.problems:
+            report = asdict(problem)
+            if (index := report.pop("quote")) is not None:
+                searches += 1
+                evidence = checked.case.evidence[index]
+                nearest = locator.nearest(evidence) if searches <= MAX_NEAREST else None
+                if nearest:
+                    report["nearest"] = nearest.to_json()
+                    advice = f"The nearest text is {excerpt(nearest.quote, 300)} in {nearest.doc_id}."
+                elif problem.code == "unknown_document" and searches <= MAX_NEAREST:
+                    advice = suggest(evidence.doc_id or "", locator.corpus)
+                else:
+                    advice = "Copy the quote and the document's name from the corpus."
+                report["message"] += f" {advice}"
+            reports.append(report)
+    return sorted(reports, key=lambda report: report["severity"])

@@ -1,0 +1,75 @@
+"""What people did in the Dataset page: wrote, edited, approved or rejected a case, or undid one of those."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from ragaudit.evaluators.scoring import case_hash
+from ragaudit.events import Author, EventLog
+from ragaudit.files import Json, digest
+from ragaudit.records import Case, Expectation
+
+EVENTS = "reviews"
+
+Decision = Literal["approve", "reject"]
+
+
+def _identity(case: Case) -> tuple[str, str]:
+    return case.id, case_hash(case)
+
+
+class Reviews:
+    """The events that were not undone. Each keeps the case as it was, and holds only for that content."""
+
+    def __init__(self, events: Sequence[Json]) -> None:
+        undone = {event["undoes"] for event in events if event["action"] == "undo"}
+        self.standing = [each for each in events if each["action"] != "undo" and each["id"] not in undone]
+        self.written: list[Case] = []
+        self._edits: dict[tuple[str, str], Json] = {}
+        self._decisions: dict[tuple[str, str], Json] = {}
+        # By case id, the last edit or decision, whatever content it was about.
+        self._latest: dict[str, Json] = {}
+        for event in self.standing:
+            case = Case.model_validate(event["case"])
+            if event["action"] == "write":
+                self.written.append(case)
+            else:
+                (self._edits if event["action"] == "edit" else self._decisions)[_identity(case)] = event
+                self._latest[case.id] = event
+
+    def edited(self, source: Case) -> Case:
+        edit = self._edits.get(_identity(source)) if source.id in self._latest else None
+        return Case.model_validate(source.to_json() | edit["changes"]) if edit else source
+
+    def decision(self, case: Case) -> Json | None:
+        return self._decisions.get(_identity(case)) if case.id in self._latest else None
+
+    def was_reviewed(self, case: Case) -> bool:
+        """Whether any content under this id was edited, approved or rejected."""
+        return case.id in self._latest
+
+    def last_by(self, author: Author) -> Json | None:
+        return next((event for event in reversed(self.standing) if event["author"] == author), None)
+
+
+def decide(log: EventLog, decision: Decision, case: Case, surroundings: str, author: Author) -> None:
+    """`surroundings` is a digest of the text around the evidence, as the reviewer saw it."""
+    log.append({"action": decision, "case": case.to_json(), "surroundings": surroundings}, author)
+
+
+def edit(log: EventLog, source: Case, edited: Expectation, author: Author) -> None:
+    """`source` is the case as its file has it, before any edit."""
+    before, after = source.to_json(), edited.to_json()
+    changes = {name: after[name] for name in Expectation.model_fields if after[name] != before[name]}
+    log.append({"action": "edit", "case": before, "changes": changes}, author)
+
+
+def new_case(written: Expectation) -> Case:
+    return Case.model_validate(written.to_json() | {"id": f"w-{digest(written.to_json())[:8]}"})
+
+
+def write(log: EventLog, case: Case, author: Author) -> None:
+    log.append({"action": "write", "case": case.to_json()}, author)
+
+
+def undo(log: EventLog, event: Json, author: Author) -> None:
+    log.append({"action": "undo", "undoes": event["id"]}, author)

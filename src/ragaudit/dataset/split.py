@@ -1,0 +1,112 @@
+"""Dev and held-out sides: stratified, seeded and stored, so that a case stays where it was put."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ragaudit.corpus.evidence import fold
+from ragaudit.dataset.settings import SplitSettings
+from ragaudit.events import PROGRAM, EventLog
+from ragaudit.files import Json, digest
+from ragaudit.project import Project
+from ragaudit.records import Case, Split
+
+EVENTS = "splits"
+
+
+@dataclass
+class _Place:
+    """Where a case stands, under every id and wording that it has had."""
+
+    side: Split
+
+
+class Sides:
+    """Stored assignments, replayed in order. A case is known by its question, or failing that by its id."""
+
+    def __init__(self, assignments: Iterable[Json] = ()) -> None:
+        self._by_question: dict[str, _Place] = {}
+        self._by_id: dict[str, _Place] = {}
+        self._ranks: dict[tuple[str, str], int] = {}
+        # The ids under which two people's assignments were found to disagree.
+        self.contested: list[str] = []
+        for assignment in assignments:
+            self._add(assignment)
+
+    @classmethod
+    def load(cls, project: Project) -> "Sides":
+        return cls(each for event in EventLog(project, EVENTS).read() for each in event["assignments"])
+
+    def _find(self, case_id: str, question: str) -> _Place | None:
+        return self._by_question.get(fold(question)) or self._by_id.get(case_id)
+
+    def _add(self, assignment: Json) -> None:
+        case_id, question, side = assignment["id"], assignment["question"], assignment["side"]
+        place = self._find(case_id, question) or _Place(side)
+        if place.side != side:
+            # What anyone has had on dev has been seen, and cannot be held out again.
+            place.side = "dev"
+            if not assignment.get("moved"):
+                self.contested.append(case_id)
+        self._by_question[fold(question)] = self._by_id[case_id] = place
+        self._ranks.setdefault((case_id, question), len(self._ranks))
+
+    def side(self, case: Case) -> Split | None:
+        place = self._find(case.id, case.question)
+        return place.side if place else None
+
+    def seniority(self, case: Case) -> int:
+        """Lowest for the case that has been in the dataset longest under this id and wording."""
+        return self._ranks.get((case.id, case.question), len(self._ranks))
+
+    def heldout_questions(self) -> set[str]:
+        return {question for question, place in self._by_question.items() if place.side == "heldout"}
+
+    def assign(self, cases: Sequence[Case], settings: SplitSettings) -> list[Json]:
+        """Give every case a side, and return the assignments that are not stored yet."""
+        made: list[Json] = []
+
+        def put(case: Case, side: Split, **more: bool) -> None:
+            made.append({"id": case.id, "question": case.question, "side": side, **more})
+            self._add(made[-1])
+
+        # Known questions go first, so that a renumbered case takes its side along before its id is reused.
+        for case in sorted(cases, key=lambda case: fold(case.question) not in self._by_question):
+            stored = self.side(case)
+            if stored == "heldout" and case.split == "dev":
+                put(case, "dev", moved=True)
+            elif (side := stored or case.split) and not self._is_stored(case):
+                put(case, side)
+
+        strata: dict[object, list[Case]] = defaultdict(list)
+        for case in cases:
+            strata[case.answerable, case.dimensions.get("question_type")].append(case)
+        for stratum in strata.values():
+            counts = Counter(map(self.side, stratum))
+            newcomers = [case for case in stratum if self.side(case) is None]
+            for case in sorted(newcomers, key=lambda case: _draw(case, settings.seed)):
+                side = self.side(case) or _next_side(counts["dev"], counts["heldout"], settings.dev_share)
+                counts[side] += 1
+                put(case, side)
+        return made
+
+    def _is_stored(self, case: Case) -> bool:
+        known = (case.id, case.question) in self._ranks
+        return known and self._by_id[case.id] is self._by_question[fold(case.question)]
+
+
+def _draw(case: Case, seed: int) -> tuple[str, str]:
+    """A seeded order with like cases side by side, so that dealing them out balances every dimension."""
+    return digest([seed, case.dimensions]), digest([seed, case.question])
+
+
+def _next_side(dev: int, heldout: int, dev_share: float) -> Split:
+    if dev == 0 or dev_share == 1:
+        return "dev"
+    # The second case of a stratum is held out whatever the share, so that each type is on both sides.
+    return "dev" if heldout and dev + 0.5 <= dev_share * (dev + heldout + 1) else "heldout"
+
+
+def store_assignments(project: Project, assignments: Sequence[Json], settings: SplitSettings) -> None:
+    if assignments:
+        EventLog(project, EVENTS).append({**settings.model_dump(), "assignments": assignments}, PROGRAM)

@@ -1,0 +1,35 @@
+"""Check the cases, apply the reviews, and split into dev and held-out."""
+
+from ragaudit.config import Config, load_config
+from ragaudit.dataset.split import Sides, store_assignments
+from ragaudit.errors import RagauditError
+from ragaudit.events import EventLog
+from ragaudit.files import Json, digest, file_digest, write_json, write_jsonl
+from ragaudit.project import CHECKS, CORPUS_TEXT, DEV, HELDOUT, Project
+
+
+def pin(project: Project, config: Config) -> Json:
+    # The stage's own assignments are not here: they change no side, and would make it run twice.
+    return {
+        "split": config.dataset.split.model_dump(),
+        "reviews": digest([event["id"] for event in EventLog(project, "reviews").read()]),
+        "contested": digest(Sides.load(project).contested),
+    }
+
+
+def main(project: Project) -> None:
+    from ragaudit.corpus.documents import load_corpus
+    from ragaudit.dataset.assembly import load_dataset
+    from ragaudit.dataset.locating import Locator
+    from ragaudit.dataset.summary import summary, why_empty
+
+    settings = load_config(project).dataset.split
+    dataset = load_dataset(project, Locator(load_corpus(project.root / CORPUS_TEXT)), settings)
+    if not dataset.counts["dev"]:
+        raise RagauditError(why_empty(dataset))
+    store_assignments(project, dataset.assignments, settings)
+    write_jsonl(project.root / DEV, (case.to_json() for case in dataset.cases("dev")))
+    write_jsonl(project.root / HELDOUT, (case.to_json() for case in dataset.cases("heldout")))
+    hashes = {"dev": file_digest(project.root / DEV), "heldout": file_digest(project.root / HELDOUT)}
+    write_json(project.root / CHECKS, {**dataset.counts, "sha256": hashes, "problems": dataset.problems})
+    print(summary(dataset.counts))

@@ -5,24 +5,23 @@ from typing import TextIO
 
 # What editors and spreadsheets save. Rarer encodings, such as UTF-7, would claim some plain text.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
     *("gb18030", "big5", "mac-roman"),
 )
-_SAMPLE_BYTES = 4 * 2**20
+_SAMPLE_BYTES = 16 * 2**20
 
 
-def _encoding(content: bytes) -> str:
+def _encoding(content: bytes, length: int) -> str:
+    """Going by the first `length` bytes. ASCII so far may be UTF-8 further on."""
     import chardet
 
-    found = chardet.detect(
-        content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, no_match_encoding="utf-8"
-    )
-    return found["encoding"] or "utf-8"
+    name = chardet.detect(content, max_bytes=length, include_encodings=_ENCODINGS)["encoding"]
+    return name if name and name != "ascii" else "utf-8"
 
 
 def decode(content: bytes) -> str:
-    return content.decode(_encoding(content), errors="replace")
+    return content.decode(_encoding(content, len(content) + 1), errors="replace")
 
 
 def read_text(path: Path) -> str:
@@ -32,4 +31,4 @@ def read_text(path: Path) -> str:
 def open_text(path: Path) -> TextIO:
     """For files too large to hold. Reading raises UnicodeError if the encoding changes further on."""
     with path.open("rb") as file:
-        return path.open(encoding=_encoding(file.read(_SAMPLE_BYTES)))
+        return path.open(encoding=_encoding(file.read(_SAMPLE_BYTES + 1), _SAMPLE_BYTES))

@@ -1,6 +1,7 @@
 """A table of cases."""
 
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 
 from ragaudit.files import digest
@@ -42,12 +43,17 @@ def answer_is_ambiguous(row: Row) -> bool:
     return squash(fields.get("answer", "")) == "answer" and not of_a_trace
 
 
-def case_from(row: Row) -> Case:
+def case_from(row: Row, dimensions: Iterable[str] = ()) -> Case:
+    """`dimensions` are the user's own, which may be columns too."""
     if stored := row.stored(Case):
         return stored
     fields = expectation(row)
     if fields["expected_answer"] is None and answer_is_ambiguous(row):
         fields["expected_answer"] = row.get("answer", accepted)
+    for name in dimensions:
+        for key in row.columns.unused:
+            if squash(key) == squash(name) and (value := row.cell(key, as_name)):
+                fields["dimensions"][name] = value
     fields["id"] = row.get("case_id", as_name) or id_for(fields["question"])
     fields["split"] = row.get("split", _split)
     return row.build(Case, fields)

@@ -15,7 +15,8 @@ NAMES = {
     "expected_output expected_response reference_answer ground_truth_answer gold_answer golden_answer "
     "correct_answer ideal_answer accepted_answers expected answers",
     "retrieved": "retrieved retrieved_contexts retrieval_context retrieved_context retrieved_passages "
-    "retrieved_documents retrieved_chunks contexts passages source_documents context chunks documents sources",
+    "retrieved_documents retrieved_chunks contexts passages source_documents context chunks "
+    "documents sources",
     "retrieved_ids": "retrieved_context_ids retrieved_doc_ids",
     "evidence": "evidence quote quotes evidence_quote evidence_quotes reference_contexts",
     "doc_id": "doc_id document document_id doc evidence_doc_id evidence_document source_file source_document "
@@ -45,7 +46,8 @@ PART_NAMES = {
     "page": "page page_number",
     "metadata": "metadata meta",
 }
-DIMENSIONS = ("question_type", "complexity", "phrasing", "category", "topic", "difficulty")
+DIMENSIONS = ("question_type", "complexity", "phrasing", "evidence_location", "chunk_boundary")
+DIMENSIONS += ("category", "topic", "difficulty")
 
 _DIMENSION = re.compile(r"\s*(?:dimensions?|dim)[\s_.:/]+(\w.*)", re.IGNORECASE)
 _NUMBERED = re.compile(

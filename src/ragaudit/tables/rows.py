@@ -54,7 +54,7 @@ class Row:
         return None if key is None else self.cell(key, convert)
 
     def stored(self, record: type[R]) -> R | None:
-        """The record exactly as ragaudit wrote it. None if it did not, or if a person has since typed in it."""
+        """The record exactly as ragaudit wrote it. None if it did not, or a person has changed its form."""
         if "format_version" not in self.values:
             return None
         try:

@@ -1,6 +1,7 @@
 """CSV and xlsx files as numbered rows under their header."""
 
 import csv
+import math
 import re
 import warnings
 from collections.abc import Iterable, Iterator
@@ -16,6 +17,8 @@ from ragaudit.tables.cells import as_text, shown
 from ragaudit.tables.columns import header_strength, squash
 from ragaudit.tables.writing import unguard
 from ragaudit.text import open_text
+
+Cells = Iterator[tuple[int, list[str]]]
 
 
 def _find_header(top: Iterable[list[str]]) -> tuple[int, int, int]:
@@ -33,39 +36,46 @@ def _no_header(path: Path, top: Iterable[list[str]]) -> RagauditError:
     )
 
 
-def _under_header(
-    path: Path, rows: Iterator[tuple[int, list[str]]], typed: bool
-) -> Iterator[tuple[str, Json]]:
-    """`typed` rows may have been written by hand, where a stray separator shifts the cells."""
+def _under_header(path: Path, rows: Cells) -> Iterator[tuple[str, Json]]:
     number, header = next(rows)
-    header = [name.strip() for name in header]
-    while not header[-1]:
-        header.pop()
+    named = [(index, name.strip()) for index, name in enumerate(header) if name.strip()]
     seen: set[str] = set()
     for name in filter(squash, header):
         if squash(name) in seen:
             raise RagauditError(f"{path}, row {number}: two columns are named {shown(name)}. Rename one.")
         seen.add(squash(name))
-    width = len(header)
     for number, cells in rows:
-        if not any(map(str.strip, cells)) or cells[:width] == header:
+        # The header comes again where two files were joined.
+        if any(map(str.strip, cells)) and [cell.lstrip("\ufeff") for cell in cells] != header:
+            cells += [""] * (len(header) - len(cells))
+            yield f"row {number}", {name: unguard(cells[index]) for index, name in named}
+
+
+def _aligned(path: Path, rows: Cells) -> Cells:
+    """Stop at a row whose cells a stray separator or line break has shifted."""
+    number, header = next(rows)
+    yield number, header
+    width = len(header)
+    widest, narrowest = (0, 0), math.inf
+    for number, cells in rows:
+        if not any(map(str.strip, cells)):
             continue
-        if typed and (any(map(str.strip, cells[width:])) or len(cells) == 1 < width):
+        if len(cells) > widest[1]:
+            widest = number, len(cells)
+        narrowest = min(narrowest, len(cells))
+        # Spare empty cells are harmless only when every row has them.
+        spilled = widest[1] > width and (narrowest < widest[1] or any(map(str.strip, cells[width:])))
+        if spilled or (len(cells) == 1 and sum(map(bool, header)) > 1):
+            number, count = widest if spilled else (number, 1)
             raise RagauditError(
-                f"{path}, row {number}: the header has {width} columns and this row has {len(cells)}. "
+                f"{path}, row {number}: the header has {width} cells and this row has {count}. "
                 "Put double quotes round any cell that holds a separator or a line break, name every "
                 "column, and remove notes below the table."
             )
-        cells += [""] * (width - len(cells))
-        yield (
-            f"row {number}",
-            {name: unguard(cell) for name, cell in zip(header, cells, strict=False) if name},
-        )
+        yield number, cells
 
 
-def _csv_cells(
-    path: Path, lines: Iterable[str], separator: str, start: int
-) -> Iterator[tuple[int, list[str]]]:
+def _csv_cells(path: Path, lines: Iterable[str], separator: str, start: int) -> Cells:
     number = start
     try:
         for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
@@ -95,7 +105,8 @@ def csv_rows(path: Path) -> Iterator[tuple[str, Json]]:
         strength, _, index = headers[separator]
         if not strength:
             raise _no_header(path, splits[","])
-        yield from _under_header(path, _csv_cells(path, chain(top[index:], lines), separator, index), True)
+        cells = _csv_cells(path, chain(top[index:], lines), separator, index)
+        yield from _under_header(path, _aligned(path, cells))
 
 
 def _displayed(cell: Any) -> str:
@@ -129,7 +140,7 @@ def _workbook_rows(path: Path, sheets: list[Any]) -> Iterator[tuple[str, Json]]:
         names = ", ".join(shown(sheet.title) for sheet, _ in tables)
         raise RagauditError(f"{path} has questions on several sheets: {names}. Save each as its own file.")
     sheet, index = tables[0]
-    yield from _under_header(path, islice(enumerate(_sheet_cells(sheet), 1), index, None), False)
+    yield from _under_header(path, islice(enumerate(_sheet_cells(sheet), 1), index, None))
 
 
 def xlsx_rows(path: Path) -> Iterator[tuple[str, Json]]:

@@ -139,7 +139,7 @@ def _text_in(payload: Any, field: str) -> str | None:
 
 
 def _passages(spans: list[_Span]) -> list[Json] | None:
-    """What the last reranker kept, or else what the retrievers found. An inner retriever feeds its outer one."""
+    """What the last reranker kept, or else what the outermost retrievers found."""
     if reranked := [span for span in spans if span.kind == "RERANKER"]:
         return reranked[-1].documents
     retrievers = [span for span in spans if span.kind == "RETRIEVER"]

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
-from ragaudit.files import Json
+from ragaudit.files import Json, digest
+from ragaudit.tables.json_files import json_values
 
 # A full stop after an initial or a short title, as in "J. Smith" or "St. Ives", ends no sentence.
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])[.!?][\"”’)\]]*\s+(?![a-z])|[。！？][”」）]*|\n")
@@ -13,13 +15,25 @@ def is_article(value: object) -> bool:
     return isinstance(value, dict) and isinstance(value.get("paragraphs"), list)
 
 
-def document_name(article: Json) -> str | None:
+def _document_text(article: Json) -> str:
+    return "".join(f"{paragraph['context']}\n\n" for paragraph in article["paragraphs"])
+
+
+def _document_name(article: Json) -> str:
     title = re.sub(r"[^\w(),.' -]", "_", str(article.get("title") or ""))[:60].strip(". ")
-    return f"{title}.txt" if title else None
+    return f"{title or digest(_document_text(article))[:10]}.txt"
 
 
-def document_text(article: Json) -> str:
-    return "\n\n".join(paragraph["context"] for paragraph in article["paragraphs"]) + "\n"
+def squad_documents(path: Path) -> dict[str, str]:
+    """The text of each article, by the name that its cases' evidence gives. Empty for other files."""
+    documents: dict[str, str] = {}
+    if path.suffix.lower() == ".json":
+        for _, value in json_values(path):
+            articles = value.get("data", [value]) if isinstance(value, dict) else value
+            for article in filter(is_article, articles):
+                name = _document_name(article)
+                documents[name] = documents.get(name, "") + _document_text(article)
+    return documents
 
 
 def _sentence_round(context: str, answer: Json) -> str | None:
@@ -34,7 +48,7 @@ def _sentence_round(context: str, answer: Json) -> str | None:
 
 
 def squad_cases(article: Json) -> Iterator[Json]:
-    name = document_name(article)
+    name = _document_name(article)
     for paragraph in article["paragraphs"]:
         for asked in paragraph["qas"]:
             answerable = not asked.get("is_impossible")

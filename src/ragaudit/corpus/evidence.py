@@ -50,7 +50,7 @@ def highlights(quotes: Iterable[str], text: str) -> list[Span]:
             spans += whole
         elif quote.skeleton and (pieces := find_pieces(quote, passage)):
             longest = max(pieces, key=lambda piece: piece.end - piece.start)
-            if longest.end - longest.start >= min(SURE_LENGTH, len(quote.skeleton) / 2):
+            if not longest.lacks_sign and longest.end - longest.start >= SURE_LENGTH:
                 spans.append(longest.span)
     merged: list[Span] = []
     for span in sorted(spans):

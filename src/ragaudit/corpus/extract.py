@@ -19,6 +19,7 @@ from ragaudit.terminal import plain
 
 MAX_FILE_MB = 500
 
+_WORTH_PROCESSES = 8
 _PAGE_BREAK = "\n\n"
 # Hidden files, office lock files, and what Windows, macOS and DVC leave in folders.
 _CLUTTER_PREFIXES = (".", "~$")
@@ -78,7 +79,23 @@ def _extract(path: Path) -> list[str] | str:
 
 
 def _extract_all(paths: list[Path]) -> Iterator[list[str] | str]:
-    yield from map(_extract, paths)
+    if sum(path.suffix.lower() in (".pdf", ".docx") for path in paths) < _WORTH_PROCESSES:
+        yield from map(_extract, paths)
+        return
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(min(os.cpu_count() or 1, _WORTH_PROCESSES))
+    try:
+        for path, pages in [(path, pool.submit(_extract, path)) for path in paths]:
+            try:
+                yield pages.result()
+            except BrokenProcessPool as error:
+                raise RagauditError(
+                    f"Reading crashed or ran out of memory at {path} or a file just after it. "
+                    "Export that file again, or move it out. The files before it will not be read again."
+                ) from error
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _document(doc_id: str, sha256: str, pages: list[str]) -> Document:

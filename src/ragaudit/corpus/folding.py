@@ -16,9 +16,13 @@ from itertools import accumulate
 JOINED = "="
 CURRENCIES = "$€£¥₹"
 # Letters of the scripts that put spaces between words.
-SPACED_LETTER = r"[A-Za-zÀ-ÖØ-öø-\u0dff\u1e00-\u1fff]"
+SPACED_LETTER = r"(?![\d×÷·։־،؛؟۔।॥ʹ-˿])[A-Za-zÀ-\u0dff\u1e00-\u1fff]"
+# PDFs often draw an accent apart from its letter. U+0338 stays: it is the stroke of "≠".
+ACCENT = r"[\u0300-\u0337\u0339-\u036f]"
 
 _SYMBOLS = "%‰+±≤≥"
+# Accents, stand-ins for the apostrophe, and emoji variation selectors.
+_DECORATION = re.compile(rf"{ACCENT}|[\u02b9-\u02ff\ufe00-\ufe0f]")
 _PLAIN_PUNCTUATION = str.maketrans("‐‑‒–−－．：／⁄＜＞", "------.://<>")
 _INSIDE_NUMBER = re.compile(r"\d([.,:/]?)\Z")
 _BEFORE_NUMBER = re.compile(
@@ -29,12 +33,10 @@ _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
 def _fold_character(character: str) -> str:
-    if unicodedata.category(character) == "Sk" or character in "ʹʻʼ" or "\ufe00" <= character <= "\ufe0f":
-        return ""  # stand-ins for the apostrophe, and emoji variation selectors
     parts = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
     return "".join(
         part
-        for part in parts
+        for part in _DECORATION.sub("", parts)
         if part in _SYMBOLS or unicodedata.category(part).startswith(("L", "M", "N", "Sc"))
     )
 
@@ -85,7 +87,7 @@ def plain_punctuation(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """A key, not readable text: equal for texts that differ only in spacing, case and punctuation."""
+    """A key, not readable text: equal for texts that differ only in spacing, case, accents and punctuation."""
     parts, done = [], 0
     for number in _NUMBER_START.finditer(text):
         parts += skeleton(text[done : number.start()]), mark_at(text, number.start()) or " "

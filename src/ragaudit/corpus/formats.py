@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 MAX_PAGES = 20_000
 MAX_UNPACKED_MB = 200
 
-# A page with less text than this, under pictures that cover this share of it, is a scan.
-_SCAN_CHARACTERS = 100
-_SCAN_COVER = 0.5
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_STAMP_CHARACTERS = 200
+_PICTURE_COVER = 0.5
+_GARBLED_SHARE = 0.05
+_CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _WORD_PART = r"word/(document\d*|footnotes|endnotes)\.xml"
@@ -30,6 +30,7 @@ _WORD_UNSEEN = {
     "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback",
 }
 _OFFICE_97 = b"\xd0\xcf\x11\xe0"
+_NOT_TEXT = (_OFFICE_97, b"%PDF-", b"PK\x03\x04", b"{\\rtf")
 
 _HTML_UNSEEN = {"script", "style", "noscript", "template", "svg", "iframe"}
 _HTML_BLOCKS = {
@@ -44,6 +45,11 @@ def _lines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _control_share(text: str) -> float:
+    encoded = text.encode()
+    return 1 - len(encoded.translate(None, _CONTROLS)) / len(encoded) if encoded else 0
+
+
 def _tidy(text: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", "\n".join(line.strip() for line in text.split("\n"))).strip()
 
@@ -54,7 +60,7 @@ def _row(cells: Iterator[str]) -> str:
 
 def read_plain(content: bytes) -> list[str]:
     text = _lines(decode(content))
-    if len(_CONTROL.findall(text)) > len(text) / 100:
+    if content.startswith(_NOT_TEXT) or _control_share(text) > _GARBLED_SHARE:
         raise RagauditError("is not text. Give it the extension of its real format, or save it as UTF-8.")
     return [text]
 
@@ -113,12 +119,39 @@ def read_docx(content: bytes) -> list[str]:
         return [_tidy("".join(map(_word_text, roots)))]
 
 
-def _is_scan(page: "PdfPage") -> bool:
+def _is_picture(page: "PdfPage", text: str) -> bool:
+    """Whether the page is a picture that has not been through OCR, with at most a stamp or a caption."""
+    from pypdfium2 import raw
+
+    if len(text) >= _STAMP_CHARACTERS:
+        return False
+    bounds = (image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
+    return covered >= _PICTURE_COVER * page.get_width() * page.get_height() and not any(
+        raw.FPDFTextObj_GetTextRenderMode(each) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
+        for each in page.get_objects([raw.FPDF_PAGEOBJ_TEXT])
+    )
+
+
+def _is_ink_on_paper(page: "PdfPage") -> bool:
+    """Tells a scanned page from a photograph, a cover or a blank sheet, which OCR could not mend."""
+    import numpy as np
     from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
 
-    bounds = (image.get_bounds() for image in page.get_objects([FPDF_PAGEOBJ_IMAGE]))
-    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in bounds)
-    return bool(covered >= _SCAN_COVER * page.get_width() * page.get_height())
+    largest = max(page.get_objects([FPDF_PAGEOBJ_IMAGE]), key=lambda image: np.prod(image.get_px_size()))
+    bitmap = largest.get_bitmap()
+    pixels = bitmap.to_numpy()[::3, ::3]
+    shades = pixels if pixels.ndim == 2 else pixels[..., :3].min(axis=2)
+    paper = float(np.median(shades))
+    if bitmap.n_channels == 1 and paper == 0:  # a stencil, as fax-like scanners make, has its ink set
+        shades, paper = 255 - shades, 255.0
+    return bool(paper > 150 and np.mean(shades > paper - 25) > 0.65 and np.mean(shades < paper - 60) > 1e-4)
+
+
+def _scanned(numbers: list[int], pages: int) -> RagauditError:
+    listed = ", ".join(map(str, numbers[:10])) + (", ..." if len(numbers) > 10 else "")
+    where = "" if len(numbers) == pages else f" on {len(numbers)} of its {pages} pages ({listed})"
+    return RagauditError(f"is scanned{where}. Add a text layer with OCR: `ocrmypdf --redo-ocr IN OUT`.")
 
 
 def read_pdf(content: bytes) -> list[str]:
@@ -130,19 +163,22 @@ def read_pdf(content: bytes) -> list[str]:
         if error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY):
             raise RagauditError("is encrypted. Save a copy with no password.") from error
         raise
-    pages, scans = [], []
+    pages, pictures = [], []
     with pdf:
         if len(pdf) > MAX_PAGES:
             raise RagauditError(f"has more than {MAX_PAGES:,} pages. Split it.")
         for number, page in enumerate(pdf, 1):
             # PDFium puts U+FFFE for a hyphen that ends a line, which may belong to the word.
-            text = _lines(page.get_textpage().get_text_range()).replace("\ufffe", "-").strip()
-            if len(text) < _SCAN_CHARACTERS and _is_scan(page):
-                scans.append(number)
-            pages.append(text)
+            pages.append(_lines(page.get_textpage().get_text_range()).replace("\ufffe", "-").strip())
+            if _is_picture(page, pages[-1]):
+                pictures.append(number)
             page.close()
-    if len(scans) == len(pages):
-        raise RagauditError("is scanned. Add a text layer with OCR.")
+        if pictures and len(pictures) == len(pages):
+            raise _scanned(pictures, len(pages))
+        if scans := [number for number in pictures if _is_ink_on_paper(pdf[number - 1])]:
+            raise _scanned(scans, len(pages))
+    if _control_share("".join(pages)) > _GARBLED_SHARE:
+        raise RagauditError("has fonts that do not say which letters they draw. Run `ocrmypdf -f IN OUT`.")
     return pages
 
 

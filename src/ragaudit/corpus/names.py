@@ -64,6 +64,10 @@ class DocumentNames:
             self._resolved[name] = best[0] if len(best) == 1 else None
         return self._resolved[name]
 
+    def resembles(self, name: str) -> bool:
+        """Whether some known document has this title, in whatever folder."""
+        return _parse(name).title in self._by_title
+
     def sources(self, passages: Sequence[Passage]) -> list[str | None]:
         """Each passage's document: its known name, or else the name given, or None if it names none."""
         given = [passage.doc_id or None for passage in passages]

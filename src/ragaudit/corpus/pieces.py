@@ -7,19 +7,22 @@ and then says something else is no piece.
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
+from operator import attrgetter
 from typing import NamedTuple
 
 from ragaudit.corpus.folding import JOINED, mark_at, plain_punctuation
-from ragaudit.corpus.search import INSIDE_WORD, Searchable, Span, occurrences
+from ragaudit.corpus.search import INSIDE_WORD, Searchable, Span, occurrences, shared_length
 
 # A shorter piece could be chance, so its case, spacing and punctuation must be the quote's too.
 SURE_LENGTH = 10
 # Where a header or footer that a system wraps around a chunk may meet the chunk.
-_DELIMITER = re.compile(r'[\n<>\[\]|:："“”…)】]|\.\.\.|---')
-_LINE_BREAK = "\n"
+_DELIMITER = re.compile(r'[\n<>\[\]|:："“”…()（）【】]|\.\.\.|---')
+_HEADER_END = re.compile(r'(?:[\s>\]|:："“…)】]|\.\.\.|---)\Z')
+_FOOTER_START = re.compile(r'[\s<\[|"”…(（【]|\.\.\.|---')
 # Passages that share this much of their beginning or end have it from a template.
 _TEMPLATE_LENGTH = 6
+# Only chunks of a letter or two can be chained in more ways than this.
+_MAX_CHAINS = 5000
 
 
 class Piece(NamedTuple):
@@ -30,6 +33,8 @@ class Piece(NamedTuple):
     span: Span
     before: str
     after: str
+    # The quote begins with a sign, as in "-5", and a chunk boundary parted that from its number.
+    lacks_sign: bool = False
 
 
 class _Edges:
@@ -37,20 +42,22 @@ class _Edges:
 
     def __init__(self, passage: Searchable, header: int, footer: int) -> None:
         length = len(passage.skeleton)
-        self._certain = {*range(header + 1), *range(length - footer, length + 1)}
+        # The chunks may by chance share a letter or two with each other, as well as the template.
+        self.starts = {0, *range(max(header - 2, 0), min(header + 1, length))}
+        self.ends = {length, *range(max(length - footer, 0), min(length - footer + 3, length))}
+        self._body = Span(header, length - footer)
         self._delimiters: dict[int, list[str]] = defaultdict(list)
         for delimiter in _DELIMITER.finditer(passage.text):
             self._delimiters[passage.lengths[delimiter.start()]].append(delimiter[0])
-        self.indexes = sorted({*self._certain, *self._delimiters})
+        self.indexes = sorted({*self.starts, *self.ends, *self._delimiters})
 
-    def cuts(self, index: int, gap_in_quote: str) -> bool:
+    def in_body(self, start: int, end: int) -> bool:
+        return end > self._body.start and start < self._body.end
+
+    def delimits(self, index: int, gap_in_quote: str) -> bool:
         # The colon of "Speed: 8" is no edge for the quote "Speed: 6".
         found = self._delimiters.get(index, [])
-        return (
-            index in self._certain
-            or _LINE_BREAK in found
-            or any(found.count(each) > gap_in_quote.count(each) for each in found)
-        )
+        return "\n" in found or any(found.count(each) > gap_in_quote.count(each) for each in found)
 
 
 def _alignments(wanted: str, held: str, edges: list[int]) -> Iterator[tuple[int, int, int]]:
@@ -71,21 +78,23 @@ def _alignments(wanted: str, held: str, edges: list[int]) -> Iterator[tuple[int,
                 yield edge, start, start + later - edge
 
 
-def _squeezed(text: str) -> str:
-    return "".join(text.split())
-
-
-def _is_exact(quote: Searchable, passage: Searchable, piece: Piece) -> bool:
+def _is_exact(quote: Searchable, passage: Searchable, piece: Piece, at_start: bool, at_end: bool) -> bool:
+    """Whether case, spacing and punctuation are the quote's too, in the piece and on either side of it."""
     start, end = quote.span(piece.start, piece.end)
     if quote.text[start:end].split() != passage.text[piece.span.start : piece.span.end].split():
         return False
-    before, after = quote.margins
-    # A margin may itself be cut, or be missing where the passage ends.
-    opens = piece.start > 0 or piece.span.start <= len(piece.before) or piece.before.endswith(before)
-    ends_passage = piece.span.end + len(piece.after) == len(passage.text)
-    closes = piece.end < len(quote.skeleton) or ends_passage or _squeezed(piece.after).startswith(after[:1])
-    outer = [piece.span.start] * (piece.start == 0) + [piece.span.end] * (piece.end == len(quote.skeleton))
-    return opens and closes and not any(INSIDE_WORD.match(passage.text, offset) for offset in outer)
+    before, after = quote.gap(piece.start).strip(), quote.gap(piece.end).strip()
+    if piece.start:
+        opens = piece.before[-1:] in before[-1:] or _HEADER_END.search(piece.before)
+    else:
+        in_word = INSIDE_WORD.match(passage.text, piece.span.start)
+        opens = at_start or (piece.before.rstrip().endswith(before[-1:]) and not in_word)
+    if piece.end < len(quote.skeleton):
+        closes = piece.after[:1] in after[:1] or _FOOTER_START.match(piece.after)
+    else:
+        in_word = INSIDE_WORD.match(passage.text, piece.span.end)
+        closes = at_end or (piece.after.lstrip().startswith(after[:1]) and not in_word)
+    return bool(opens and closes)
 
 
 def find_pieces(quote: Searchable, passage: Searchable, template: tuple[int, int] = (0, 0)) -> list[Piece]:
@@ -93,18 +102,27 @@ def find_pieces(quote: Searchable, passage: Searchable, template: tuple[int, int
     pieces = []
     for at, start, end in set(_alignments(quote.skeleton, passage.skeleton, edges.indexes)):
         until = at + end - start
+        is_sure = end - start >= SURE_LENGTH
+        if not (is_sure or edges.in_body(at, until)):
+            continue
         piece = Piece(start, end, passage.span(at, until), passage.gap(at), passage.gap(until))
-        if (
-            (edges.cuts(at, quote.gap(start)) if start else passage.opens(quote, piece.span.start))
-            and (
-                edges.cuts(until, quote.gap(end))
-                if end < len(quote.skeleton)
-                else passage.closes(quote, piece.span.end)
-            )
-            and passage.agrees(quote, at, start, end)
-            and (end - start >= SURE_LENGTH or _is_exact(quote, passage, piece))
-        ):
+        at_start, at_end = at in edges.starts, until in edges.ends
+        if start:
+            opens = at_start or edges.delimits(at, quote.gap(start))
+        else:
+            opens = passage.opens(quote, piece.span.start)
+            if not opens and at_start and quote.first_mark and not passage.mark(at):
+                opens, piece = True, piece._replace(lacks_sign=True)
+        if end < len(quote.skeleton):
+            closes = at_end or edges.delimits(until, quote.gap(end))
+        else:
+            closes = passage.closes(quote, piece.span.end)
+        fits = opens and closes and passage.agrees(quote, at, start, end)
+        if fits and (is_sure or _is_exact(quote, passage, piece, at_start, at_end)):
             pieces.append(piece)
+    for gap in map(passage.gap, edges.ends) if quote.first_mark else ():
+        if any(word.endswith(quote.first_mark) for word in plain_punctuation(gap).split()):
+            pieces.append(Piece(0, 0, Span(0, 0), "", gap))
     return sorted(pieces)
 
 
@@ -113,8 +131,8 @@ def _template(passages: Sequence[Searchable]) -> tuple[int, int]:
     distinct = {passage.skeleton for passage in passages}
     if len(distinct) < 2:
         return 0, 0
-    header = len(commonprefix(list(distinct)))
-    footer = len(commonprefix([each[::-1] for each in distinct]))
+    header = shared_length(*distinct)
+    footer = shared_length(*(each[::-1] for each in distinct))
     return header * (header >= _TEMPLATE_LENGTH), footer * (footer >= _TEMPLATE_LENGTH)
 
 
@@ -137,23 +155,31 @@ def _joins(quote: Searchable, first: Piece, second: Piece) -> bool:
     between, wanted = plain_punctuation(first.after + second.before), quote.mark(second.start)
     if wanted in ("", JOINED):
         seen = quote.skeleton[first.end - 1] + between + "0"
-        return mark_at(seen, len(seen) - 1).lstrip("<>") in ("", JOINED)
+        return mark_at(seen, len(seen) - 1).lstrip("<>=") in plain_punctuation(quote.gap(second.start))
     return all(character in between for character in wanted)
 
 
 def _covers(quote: Searchable, pieces: list[tuple[Piece, int]]) -> bool:
     """Whether pieces, each of a different passage, make a chain from the quote's start to its end."""
-    chains = [(piece, {rank}) for piece, rank in pieces if piece.start == 0]
-    tried = set()
-    while chains:
+    reach = 0
+    for piece, _ in sorted(pieces):
+        reach = max(reach, piece.end) if piece.start <= reach else reach
+    if reach < len(quote.skeleton):
+        return False
+    chains = [(piece, {rank}) for piece, rank in pieces if piece.start == 0 and not piece.lacks_sign]
+    for _ in range(_MAX_CHAINS):
+        if not chains:
+            break
         last, used = chains.pop()
         if last.end == len(quote.skeleton):
             return True
-        for piece, rank in pieces:
-            extends = piece.start <= last.end < piece.end and rank not in used
-            if extends and (last, piece, rank) not in tried and _joins(quote, last, piece):
-                tried.add((last, piece, rank))
-                chains.append((piece, used | {rank}))
+        # Of like pieces, one is enough to try: with tiny chunks there are many.
+        following = {
+            piece: rank
+            for piece, rank in pieces
+            if piece.start <= last.end < piece.end and rank not in used and _joins(quote, last, piece)
+        }
+        chains += [(piece, used | {following[piece]}) for piece in sorted(following, key=attrgetter("end"))]
     return False
 
 

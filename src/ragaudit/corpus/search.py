@@ -5,16 +5,18 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from os.path import commonprefix
+from itertools import takewhile
 from typing import NamedTuple
 
-from ragaudit.corpus.folding import CURRENCIES, SPACED_LETTER, mark_at, skeleton, skeleton_lengths
+from ragaudit.corpus.folding import ACCENT, CURRENCIES, SPACED_LETTER, mark_at, skeleton, skeleton_lengths
 
 # A quote shorter than this must be whole words. A longer one may have been copied from the middle of a word.
 _SHORT_QUOTE = 32
+_WORD = 8
 _NEAREST_SIMILARITY = 60
 
 _FIGURE = re.compile(rf"[\d{CURRENCIES}]")
+_ACCENTS = re.compile(f"{ACCENT}+")
 _NUMBER_GOES_ON = re.compile(r"(?<=\d)[.,:/]?\d")
 INSIDE_WORD = re.compile(rf"(?<={SPACED_LETTER}){SPACED_LETTER}")
 _NEGATION_BEFORE = re.compile(r"\b(?:un|in|im|il|ir|non|dis)\Z", re.IGNORECASE)
@@ -33,8 +35,13 @@ def occurrences(part: str, whole: str) -> Iterator[int]:
         at = whole.find(part, at + 1)
 
 
+def shared_length(*texts: str) -> int:
+    """How many characters the texts all begin with."""
+    return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False)))
+
+
 class Searchable:
-    """A text, folded at most once. An index counts characters of its skeleton; an offset those of the text."""
+    """A text, folded once. An index counts characters of its skeleton, an offset those of the text."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -65,7 +72,7 @@ class Searchable:
                 before, after = quote.margins
                 yield Span(
                     start - len(before) * self.text.endswith(before, 0, start),
-                    end + len(commonprefix([after, self.text[end : end + len(after)]])),
+                    end + shared_length(after, self.text[end : end + len(after)]),
                 )
 
     def nearest(self, quote: str) -> Span | None:
@@ -90,15 +97,19 @@ class Searchable:
         if not INSIDE_WORD.match(self.text, offset):
             return True
         negated = _NEGATION_BEFORE.search(self.text, max(offset - 3, 0), offset)
-        return len(quote.skeleton) >= _SHORT_QUOTE and not negated
+        is_long = len(quote.skeleton) >= _SHORT_QUOTE
+        return is_long and not negated and self.text.startswith(quote.text.split()[0][:_WORD], offset)
 
     def closes(self, quote: "Searchable", offset: int) -> bool:
         if _NUMBER_GOES_ON.match(self.text, offset) or _NEGATION_AFTER.match(self.text, offset):
             return False
-        return len(quote.skeleton) >= _SHORT_QUOTE or not INSIDE_WORD.match(self.text, offset)
+        if not INSIDE_WORD.match(self.text, offset):
+            return True
+        is_long = len(quote.skeleton) >= _SHORT_QUOTE
+        return is_long and self.text.endswith(quote.text.split()[-1][-_WORD:], 0, offset)
 
     def agrees(self, quote: "Searchable", at: int, start: int, end: int) -> bool:
-        """Whether the figures inside `quote.skeleton[start:end]`, found at index `at`, have the same marks."""
+        """Whether the figures in `quote.skeleton[start:end]`, found at index `at`, have the same marks."""
         return all(
             quote.mark(figure.start()) == self.mark(at + figure.start() - start)
             for figure in _FIGURE.finditer(quote.skeleton, start + 1, end)
@@ -111,7 +122,9 @@ class Searchable:
         return bisect_right(self.lengths, index) - 1
 
     def span(self, start: int, end: int) -> Span:
-        return Span(self.offset(start), bisect_left(self.lengths, end))
+        last = bisect_left(self.lengths, end)
+        accents = _ACCENTS.match(self.text, last)
+        return Span(self.offset(start), accents.end() if accents else last)
 
     def gap(self, index: int) -> str:
         """The spaces and punctuation just before an index."""

@@ -4,13 +4,30 @@ from collections.abc import Sequence
 
 from ragaudit.corpus.evidence import rank_among
 from ragaudit.corpus.names import DocumentNames
-from ragaudit.records import Retrieval, Trace
+from ragaudit.records import Passage, Retrieval, Trace
+
+# Fewer traces than this may all have retrieved only wrong documents.
+_TRACES_TO_TELL = 10
+
+
+class _Unrelated(DocumentNames):
+    """For a system whose ids, such as database keys, say nothing about the evidence's documents."""
+
+    def sources(self, passages: Sequence[Passage]) -> list[str | None]:
+        return [None] * len(passages)
 
 
 def evidence_documents(traces: Sequence[Trace]) -> DocumentNames:
-    return DocumentNames(
-        evidence.doc_id for trace in traces for evidence in trace.evidence if evidence.doc_id
+    """The documents that a run's evidence names, to set its passages' ids against."""
+    names = DocumentNames(each.doc_id for trace in traces for each in trace.evidence if each.doc_id)
+    scored = [(trace.evidence, trace.retrieved) for trace in traces if trace.evidence and trace.retrieved]
+    given = (passage.doc_id for _, passages in scored for passage in passages if passage.doc_id)
+    if len(scored) < _TRACES_TO_TELL or any(map(names.resembles, given)):
+        return names
+    found = (
+        rank_among(each, passages, [None] * len(passages)) for wanted, passages in scored for each in wanted
     )
+    return _Unrelated([]) if any(found) else names
 
 
 def score_retrieval(trace: Trace, names: DocumentNames | None = None) -> Retrieval | None:
@@ -26,7 +43,7 @@ def score_retrieval(trace: Trace, names: DocumentNames | None = None) -> Retriev
     )
     wanted = {evidence.doc_id for evidence in trace.evidence}
     by_document: tuple[bool | None, float | None, float | None] = None, None, None
-    if all(wanted) and all(sources):
+    if all(wanted) and all(sources) and not isinstance(names, _Unrelated):
         by_document = _measure([sources.index(each) + 1 if each in sources else None for each in wanted])
     return Retrieval(
         hit=hit,

@@ -59,7 +59,7 @@ stages:
 
   validate:
     cmd: ragaudit stage validate
-    deps: [results/pins/validate.json]
+    deps: [results/dataset/heldout.jsonl, results/pins/validate.json]
     outs:
       - results/validation.json: {cache: false}
 

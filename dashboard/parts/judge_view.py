@@ -1,0 +1,39 @@
+"""Choosing a judge, and seeing a trace as that judge does."""
+
+import streamlit as st
+from markupsafe import Markup
+
+from ragaudit.evaluators.judges import Judge
+from ragaudit.markup import block, field, passages
+from ragaudit.records import Passage, Trace
+
+
+def pick_judge(judges: dict[str, Judge]) -> Judge:
+    """Buttons, since a drop-down list would keep the focus and swallow the labelling keys."""
+    asked = st.query_params.get("judge")
+    name = st.segmented_control(
+        "Judge",
+        list(judges),
+        default=asked if asked in judges else next(iter(judges)),
+        required=True,
+        format_func=lambda name: name.replace("_", " "),
+        label_visibility="collapsed",
+        key="judge",
+    )
+    st.query_params["judge"] = name
+    return judges[name]
+
+
+def judge_view(judge: Judge, trace: Trace) -> Markup:
+    """No document names, and no evidence marks: the judge has neither."""
+    view = judge.view(trace)
+    texts = view.pop("passages", None)
+    cards = [
+        field(name.replace("_", " "), value if isinstance(value, str) else "\n".join(value))
+        for name, value in view.items()
+    ]
+    if texts is None:
+        return block(cards, "trace")
+    return block(
+        [block(cards), block(passages([Passage(text=text) for text in texts], []))], "trace", "halves"
+    )

@@ -1,0 +1,39 @@
+"""A key press acts on the trace that was on screen, and only once that trace could have been seen."""
+
+import time
+
+import streamlit as st
+
+from dashboard.parts.text import show
+from ragaudit.files import digest
+from ragaudit.markup import block
+
+# Longer than the gap in a double press, and shorter than anyone takes to read a trace.
+MIN_SECONDS = 0.35
+
+
+class Pace:
+    def __init__(self) -> None:
+        self._turn = 0
+        self._last_press = -MIN_SECONDS
+        self._ignored = False
+
+    def key(self, action: str, content: str) -> str:
+        """New for each trace shown, so that a press meant for the last one finds no button."""
+        return f"{action}-{digest([self._turn, content])[:12]}"
+
+    def accept(self, deliberate: bool = False) -> bool:
+        """An ignored press starts the wait anew, so a key that is held down acts once."""
+        now = time.monotonic()
+        self._ignored = not deliberate and now - self._last_press < MIN_SECONDS
+        self._last_press = now
+        self._turn += not self._ignored
+        return not self._ignored
+
+    def show_status(self, status: str) -> None:
+        show(block("That was a double press, so it was ignored." if self._ignored else status, "muted"))
+
+
+def session_pace() -> Pace:
+    pace: Pace = st.session_state.setdefault("pace", Pace())
+    return pace

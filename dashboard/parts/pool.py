@@ -1,0 +1,40 @@
+"""The traces to read and label, loaded once for all tabs until their files change."""
+
+import streamlit as st
+
+from dashboard.parts.frame import stop_empty
+from ragaudit.config import load_config
+from ragaudit.evaluators.judges import Judge
+from ragaudit.events import EventLog, current_person
+from ragaudit.labels import notes
+from ragaudit.labels.book import open_books
+from ragaudit.labels.pool import Item, candidates, load_pool, pool_stamp
+from ragaudit.labels.queue import Queue
+from ragaudit.labels.reading import Reading
+from ragaudit.project import Project
+
+
+@st.cache_resource(max_entries=1, show_spinner="Loading traces")
+def _pool(_project: Project, stamp: str) -> list[Item]:
+    return load_pool(_project)
+
+
+@st.cache_resource(max_entries=8, show_spinner="Drawing up the queue")
+def _queue(_project: Project, _judge: Judge, stamp: str, version: str) -> Queue:
+    book = open_books(_project, {_judge.name: _judge})[_judge.name]
+    found = candidates(_project, load_config(_project), book, _pool(_project, stamp))
+    return Queue(book, found, current_person(_project))
+
+
+def queue_for(project: Project, judge: Judge) -> Queue:
+    return _queue(project, judge, pool_stamp(project), repr((judge, current_person(project))))
+
+
+def reading_for(project: Project) -> Reading:
+    pool = _pool(project, pool_stamp(project))
+    if not pool:
+        stop_empty(
+            "No traces to read yet",
+            "Run `dvc repro` to answer the dev cases, or bring in production traces with `ragaudit import FILE`.",
+        )
+    return Reading(EventLog(project, notes.KIND), pool, current_person(project))

@@ -1,0 +1,75 @@
+import streamlit as st
+
+from dashboard.parts.frame import empty_state, start_page
+from dashboard.parts.grouping import show_grouping
+from dashboard.parts.pacing import session_pace
+from dashboard.parts.pool import reading_for
+from dashboard.parts.trace import show_trace
+from ragaudit.labels.pool import Item
+from ragaudit.labels.reading import Reading
+
+STEPS = ["Read traces", "Group notes"]
+FOCUS = "<script>setTimeout(() => document.querySelector('.st-key-note input')?.focus(), 100)</script>"
+
+pace = session_pace()
+
+
+def write(reading: Reading, item: Item, fine: bool) -> None:
+    # Whichever key was pressed, what was typed is never thrown away.
+    text = st.session_state["note"].strip()
+    if (text or fine) and pace.accept(deliberate=bool(text)):
+        reading.write(item, text or None)
+        st.session_state["note"] = ""
+
+
+def undo(reading: Reading) -> None:
+    if pace.accept() and (note := reading.undo()):
+        st.session_state["note"] = note.text or ""
+
+
+@st.fragment
+def read_one(reading: Reading) -> None:
+    notes = reading.notes()
+    item = reading.next(notes)
+    controls = st.form("reading", border=False)
+    # The trace goes out before its buttons do.
+    if item:
+        show_trace(item.trace, blind=True)
+    else:
+        empty_state("Every trace has been read", "Group the notes into failure modes next.")
+    with controls:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.text_input(
+                "Note",
+                key="note",
+                placeholder="What went wrong first? In your own words.",
+                label_visibility="collapsed",
+                autocomplete="off",
+            )
+            for label, fine, shortcut in (("Save note", False, None), ("Fine", True, "Ctrl+Enter")):
+                st.form_submit_button(
+                    label,
+                    key=pace.key(str(fine), item.content if item else ""),
+                    shortcut=shortcut,
+                    on_click=write,
+                    args=(reading, item, fine),
+                    disabled=item is None,
+                )
+            st.form_submit_button("Undo", shortcut="Ctrl+Up", on_click=undo, args=(reading,))
+        noted = sum(note.text is not None for note in notes)
+        pace.show_status(
+            f"{len(notes):,} read: {noted:,} with a note, {len(notes) - noted:,} fine. "
+            f"There are {len(reading.items):,} traces. Reading as {reading.author['name']}."
+        )
+
+
+project = start_page(
+    "Error analysis", "Read traces blind, note the first thing that went wrong, then group the notes."
+)
+wanted = STEPS[st.query_params.get("step") == "group"]
+step = st.segmented_control("Step", STEPS, default=wanted, required=True, label_visibility="collapsed")
+if step == STEPS[0]:
+    read_one(reading_for(project))
+    st.html(FOCUS, unsafe_allow_javascript=True)
+else:
+    show_grouping(project)

@@ -1,0 +1,37 @@
+"""What a note or a label belongs to: the content that was read, whichever run it came from."""
+
+from typing import Literal
+
+from ragaudit.corpus.evidence import fold
+from ragaudit.evaluators.judges import Judge
+from ragaudit.files import Json, digest
+from ragaudit.records import Trace
+
+Side = Literal["dev", "test"]
+
+# Over half, so that 50 labels of a kind usually leave judge-test its 25.
+TEST_SHARE = 0.6
+
+_READABLE: Json = {
+    **dict.fromkeys(("question", "answerable", "expected_answer", "evidence", "dimensions", "answer"), True),
+    "retrieved": {"__all__": {"text", "doc_id", "page"}},
+}
+
+
+def blind(trace: Trace) -> Json:
+    """What a reader may see of a trace: nothing that names its run or model, and no similarity scores."""
+    return trace.model_dump(mode="json", include=_READABLE)
+
+
+def content_hash(judge: Judge, trace: Trace) -> str:
+    """The same for all traces that look the same to this judge."""
+    return digest(judge.view(trace))
+
+
+def question_key(question: str) -> str:
+    return digest(fold(question))[:16]
+
+
+def side_of(question: str) -> Side:
+    """Depends on the question alone, so it is the same in every clone and whatever else is labelled."""
+    return "test" if int(question_key(question), 16) < TEST_SHARE * 16**16 else "dev"

@@ -1,0 +1,89 @@
+"""`ragaudit final judges`: the one way to measure a judge on judge-test, and each use is on record."""
+
+from collections.abc import Sequence
+
+from ragaudit.config import Config
+from ragaudit.errors import RagauditError
+from ragaudit.evaluators.judges import load_judges
+from ragaudit.events import EventLog, current_person
+from ragaudit.files import Json
+from ragaudit.labels.book import LabelBook, on_side, open_books
+from ragaudit.labels.rates import describe_rate
+from ragaudit.labels.validation import USES, judge_labels, judge_record, lone_panel, rates_on
+from ragaudit.project import Project
+from ragaudit.records import Verdict
+
+
+def measure_judge(project: Project, config: Config, book: LabelBook) -> Json:
+    """Judge each judge-test label at most once per fingerprint, so that no result can be drawn again.
+
+    Labels that arrived since the last use, and errors, are judged now. `new` says whether there were any.
+    """
+    name, log = book.judge.name, EventLog(project, USES)
+    panel = lone_panel(project, config, book.judge)
+    pin = panel.pins()[name]
+    by, labels = book.answer_key()
+    test = on_side(labels, "test")
+    before = judge_record(book, pin["fingerprint"], log.read(), config.validation)
+    last = before["test"]
+    if not test or (last and not last["pending"] and not last["errors"]):
+        return {**before, "new": False}
+    known = {
+        key: Verdict(result=row["result"], by=row["by"], reason="")
+        for use in reversed(log.read())
+        if (use["judge"], use["fingerprint"]) == (name, pin["fingerprint"])
+        for key, row in use["labels"].items()
+        if key in test and row["result"] != "error"
+    }
+    verdicts = known | judge_labels(panel, name, {key: test[key] for key in test if key not in known})
+    rows = {
+        key: {
+            "label": "pass" if label.passed else "fail",
+            "stratum": label.first.draw["stratum"] if label.first.draw else None,
+            "weight": label.weight,
+            "result": verdicts[key].result,
+            "by": verdicts[key].by,
+        }
+        for key, label in test.items()
+    }
+    use = {"judge": name, "fingerprint": pin["fingerprint"], "model": pin["model"], "labelled_by": by}
+    log.append({**use, "rates": rates_on(test, verdicts), "labels": rows}, current_person(project))
+    return {**judge_record(book, pin["fingerprint"], log.read(), config.validation), "new": True}
+
+
+def _print(name: str, record: Json) -> None:
+    print(f"{name}: {record['standing']}")
+    if (test := record["test"]) is None:
+        print("  No judge-test labels. Make some on the dashboard's Labelling page.")
+        return
+    print(f"  TPR {describe_rate(test['tpr'])}\n  TNR {describe_rate(test['tnr'])}")
+    if test["errors"]:
+        print(f"  {test['errors']} errors are in neither rate. Run this again to retry them.")
+    when = "now" if record["new"] else f"on {test['at'][:10]}, and nothing has changed since"
+    print(f"  Measured {when}. Uses of its judge-test labels so far: {len(record['uses'])}.")
+
+
+def measure_judges(project: Project, config: Config, names: Sequence[str] | None, as_json: bool) -> int:
+    """Measure the named judges, or all that have labels, and return the exit status."""
+    from ragaudit.cli._shared import print_json
+
+    books = open_books(project, load_judges(project, names or ()))
+    names = names or [name for name, book in books.items() if book.answer_key()[1]]
+    if not names:
+        raise RagauditError(
+            "There are no labels to measure a judge on. Make some on the dashboard's Labelling page, "
+            "or bring them in with `ragaudit import FILE --judge NAME`."
+        )
+    records = {name: measure_judge(project, config, books[name]) for name in names}
+    if as_json:
+        for record in records.values():
+            (record["test"] or {}).pop("labels", None)
+        print_json({"judges": records})
+    else:
+        for name, record in records.items():
+            _print(name, record)
+        if any(record["new"] for record in records.values()):
+            print(f"Commit data/{USES}/, and run `dvc repro` to show this beside the judges' numbers.")
+    if any(record["test"] is None or record["test"]["errors"] for record in records.values()):
+        return 2
+    return 0 if all(record["validated"] for record in records.values()) else 1

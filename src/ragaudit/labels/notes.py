@@ -1,0 +1,47 @@
+"""Error analysis: one free note on each trace read, as events under data/notes/."""
+
+from dataclasses import dataclass
+
+from ragaudit.events import Author, EventLog
+from ragaudit.files import Json
+from ragaudit.labels.undo import live_events
+from ragaudit.project import Project
+
+KIND = "notes"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Note:
+    """`text` is None where the trace was marked fine. `sources` names the variants or imports that gave it."""
+
+    event: str
+    author: Author
+    content: str
+    text: str | None
+    sources: list[str]
+    trace: Json
+
+    @property
+    def id(self) -> str:
+        """Short enough to move about in the taxonomy file, and never read there as a number."""
+        return f"n{self.event[-8:]}"
+
+
+def notes_in(log: EventLog) -> list[Note]:
+    """Oldest first, with each author's last word on a trace."""
+    notes = {
+        (event["content"], event["author"]["name"], event["author"]["kind"]): Note(
+            event=event["id"],
+            author=event["author"],
+            content=event["content"],
+            text=event["note"],
+            sources=event["sources"],
+            trace=event["trace"],
+        )
+        for event in live_events(log)
+    }
+    return sorted(notes.values(), key=lambda note: note.event)
+
+
+def read_notes(project: Project) -> list[Note]:
+    return notes_in(EventLog(project, KIND))

@@ -1,0 +1,162 @@
+"""The failure taxonomy: data/taxonomy.yaml to read and edit, and events under data/groupings/ to keep it.
+
+DVC and git can put an old version of a tracked file back. So the file names the revision that it shows:
+where it differs from that revision a person edited it, and where it does not, the events know better.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from pydantic import ConfigDict, Field
+
+from ragaudit.errors import RagauditError
+from ragaudit.events import PROGRAM, Author, EventLog, current_person
+from ragaudit.files import Json, write_bytes
+from ragaudit.labels.notes import read_notes
+from ragaudit.project import Project
+from ragaudit.settings import Settings, parse_settings, read_yaml
+
+KIND = "groupings"
+
+_HEADER = """\
+# Failure modes, grouped from the notes of error analysis. Edit names, definitions and evaluators, or move a
+# note's line to another mode, here or in the dashboard. A note's text is a copy, and comments are not kept.
+# Leave `revision` as it is. After a git conflict keep either side: the other comes back from groupings/.
+"""
+
+
+@dataclass
+class Taxonomy:
+    """`modes` maps a name to its definition and evaluator, and `placed` a note's id to its mode's name."""
+
+    modes: dict[str, Json] = field(default_factory=dict)
+    placed: dict[str, str] = field(default_factory=dict)
+
+    def notes_of(self, name: str) -> list[str]:
+        return [note for note, mode in self.placed.items() if mode == name]
+
+    def define(self, name: str, definition: str = "", evaluator: str | None = None) -> None:
+        self.modes[name] = {"definition": definition.strip(), "evaluator": evaluator}
+
+    def move(self, notes: Iterable[str], name: str | None) -> None:
+        """Into a new mode, this splits their old one. None leaves them ungrouped."""
+        if name is not None and name not in self.modes:
+            self.define(name)
+        for note in list(notes):
+            if name is None:
+                self.placed.pop(note, None)
+            else:
+                self.placed[note] = name
+
+    def merge(self, name: str, into: str | None) -> None:
+        """Into a new name, this renames the mode. None removes it and leaves its notes ungrouped."""
+        if into != name:
+            mode = self.modes.pop(name)
+            if into is not None:
+                self.modes.setdefault(into, mode)
+            self.move(self.notes_of(name), into)
+
+    def changes_from(self, old: "Taxonomy") -> Json:
+        return {"modes": _changed(old.modes, self.modes), "placed": _changed(old.placed, self.placed)}
+
+    def changed(self, changes: Json) -> "Taxonomy":
+        modes, placed = (
+            {key: value for key, value in (old | changes[part]).items() if value is not None}
+            for part, old in (("modes", self.modes), ("placed", self.placed))
+        )
+        taxonomy = Taxonomy(modes, placed)
+        # One person may have filled a mode that another had renamed on their own branch.
+        for name in sorted(set(placed.values()) - modes.keys()):
+            taxonomy.define(name)
+        return taxonomy
+
+    def copy(self) -> "Taxonomy":
+        return Taxonomy(dict(self.modes), dict(self.placed))
+
+
+def _changed(old: Mapping[str, object], new: Mapping[str, object]) -> Json:
+    return {key: new.get(key) for key in (*old, *new) if old.get(key) != new.get(key)}
+
+
+class _Mode(Settings):
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+    name: str = Field(min_length=1)
+    definition: str | None = None
+    evaluator: str | None = None
+    notes: dict[str, object] | None = None
+
+
+class _File(Settings):
+    revision: str | None = None
+    modes: list[_Mode] | None = None
+
+
+class TaxonomyFile:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.path = project.home / "data" / "taxonomy.yaml"
+        self._log = EventLog(project, KIND)
+
+    def load(self) -> Taxonomy:
+        """Record any edits made by hand, and mend a file that was rolled back."""
+        events = self._log.read()
+        taxonomy = self._fold(events)
+        revision, written = self._read() if self.path.exists() else (None, Taxonomy())
+        shown = next((Taxonomy(**each["shown"]) for each in events if each["id"] == revision), Taxonomy())
+        if written != shown:
+            return self.save(shown, written, current_person(self.project))
+        if events and Taxonomy(**events[-1]["shown"]) != taxonomy:  # two branches were merged
+            return self.save(taxonomy, taxonomy, PROGRAM)
+        if written != taxonomy:
+            self._write(taxonomy, events[-1]["id"])
+        return taxonomy
+
+    def save(self, old: Taxonomy, new: Taxonomy, author: Author) -> Taxonomy:
+        """Only what changed from `old` to `new` is recorded, so what others did meanwhile stays."""
+        changes = new.changes_from(old)
+        taxonomy = self._fold(self._log.read()).changed(changes)
+        event = self._log.append({"changes": changes, "shown": vars(taxonomy)}, author)
+        self._write(taxonomy, event["id"])
+        return taxonomy
+
+    @staticmethod
+    def _fold(events: Iterable[Json]) -> Taxonomy:
+        taxonomy = Taxonomy()
+        for event in events:
+            taxonomy = taxonomy.changed(event["changes"])
+        return taxonomy
+
+    def _read(self) -> tuple[str | None, Taxonomy]:
+        where = os.path.relpath(self.path)
+        file = parse_settings(_File, read_yaml(self.path), where)
+        taxonomy = Taxonomy()
+        for mode in file.modes or []:
+            if mode.name in taxonomy.modes:
+                raise RagauditError(f"{where}: two modes are named '{mode.name}'. Rename one, or join them.")
+            taxonomy.define(mode.name, mode.definition or "", mode.evaluator or None)
+            for note in mode.notes or {}:
+                if note in taxonomy.placed:
+                    raise RagauditError(
+                        f"{where}: note {note} is under both '{taxonomy.placed[note]}' and '{mode.name}'. "
+                        "Keep it under its first upstream failure only."
+                    )
+                taxonomy.placed[note] = mode.name
+        return file.revision, taxonomy
+
+    def _write(self, taxonomy: Taxonomy, revision: str) -> None:
+        import io
+
+        from ruamel.yaml import YAML
+
+        texts = {note.id: note.text for note in read_notes(self.project)}
+        modes = [
+            {"name": name, **mode, "notes": {note: texts.get(note) for note in taxonomy.notes_of(name)}}
+            for name, mode in taxonomy.modes.items()
+        ]
+        yaml, text = YAML(), io.StringIO()
+        yaml.width = 10_000  # a note stays on one line, so that it is easy to move
+        yaml.indent(mapping=2, sequence=4, offset=2)
+        yaml.dump({"revision": revision, "modes": modes}, text)
+        write_bytes(self.path, (_HEADER + text.getvalue()).encode())

@@ -1,0 +1,108 @@
+"""Rates from a sample that was drawn with unequal chances, and holds several answers to one question."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from math import isclose
+from typing import NamedTuple
+
+from ragaudit.files import Json
+from ragaudit.stats import Rate, rate
+
+
+class Observation(NamedTuple):
+    hit: bool
+    weight: float
+    cluster: str
+
+
+@dataclass(frozen=True)
+class WeightedRate:
+    """`rate.k` and `rate.n` are plain counts. `effective_n` independent, equal draws would say as much."""
+
+    rate: Rate
+    weighted: bool
+    effective_n: float
+
+    def to_json(self) -> Json:
+        return {**self.rate.to_json(), "weighted": self.weighted, "effective_n": round(self.effective_n, 2)}
+
+
+def draw_weights(draws: Sequence[tuple[float, int]]) -> list[float]:
+    """Weights, about 1 on average, for draws made one by one without replacement.
+
+    A draw is the chance that its item had, and how many items were left to draw from. Each draw, with those
+    before it, gives an unbiased estimate of the mean (Des Raj 1956), however the strata changed in between.
+    The estimates are averaged as in Farquhar, Gal and Rainforth 2021, so drawing every item weighs each 1.
+    """
+    sizes = [left + before for before, (_, left) in enumerate(draws)]
+    shares = []
+    for _, stretch in groupby(range(len(draws)), key=sizes.__getitem__):
+        *earlier, last = lefts = [draws[index][1] for index in stretch]
+        shares += [lefts[0] * (last - 1) / (left * (left - 1)) for left in earlier] + [lefts[0] / last]
+    weights, later = [], 0.0
+    for (chance, _), size, share in reversed(list(zip(draws, sizes, shares, strict=True))):
+        weights.append(share / size / chance + later)
+        later += share / size
+    return weights[::-1]
+
+
+def _design_effect(sample: Sequence[Observation], value: float) -> float:
+    """How many times the variance grows because the answers to one question go wrong together."""
+    # With no miss, or no hit, nothing shows that they are independent: assume that they are not.
+    residuals = [each.weight * (each.hit - value if 0 < value < 1 else 1) for each in sample]
+    clusters: defaultdict[str, float] = defaultdict(float)
+    for each, residual in zip(sample, residuals, strict=True):
+        clusters[each.cluster] += residual
+    return max(1.0, sum(total**2 for total in clusters.values()) / sum(each**2 for each in residuals))
+
+
+def _gamma(weights: Sequence[float], unseen: float, effect: float) -> tuple[float, float]:
+    """Shape and scale of a weighted total, given half an unseen item as in Jeffreys' interval."""
+    mean = sum(weights) + unseen * effect / 2
+    variance = effect * (sum(weight**2 for weight in weights) + unseen**2 * effect / 2)
+    return mean**2 / variance, variance / mean
+
+
+def weighted_rate(
+    sample: Sequence[Observation], *, hit_weight: float = 1, miss_weight: float = 1
+) -> WeightedRate | None:
+    """The share of hits with a 95% interval, or None without data.
+
+    `hit_weight` and `miss_weight` are what one more hit or miss would weigh. They keep the interval honest
+    when a heavy kind of item happens to be missing from the sample.
+    """
+    hits = [each.weight for each in sample if each.hit]
+    misses = [each.weight for each in sample if not each.hit]
+    plain = rate(len(hits), len(sample))
+    if plain is None:
+        return None
+    weighted = not all(isclose(weight, hit_weight) for weight in (*hits, *misses, miss_weight))
+    value = plain.value
+    if weighted and hits and misses:
+        # Beale's ratio estimator: the plain ratio is too high on average when misses are few and heavy.
+        total = sum(hits) + sum(misses)
+        value = (sum(hits) * total + sum(weight**2 for weight in hits)) / (
+            total**2 + sum(each.weight**2 for each in sample)
+        )
+    effect = _design_effect(sample, value)
+    if not weighted and isclose(effect, 1):
+        return WeightedRate(plain, weighted=False, effective_n=plain.n)
+
+    from scipy.special import betaincinv
+
+    hit_shape, hit_scale = _gamma(hits, hit_weight, effect)
+    miss_shape, miss_scale = _gamma(misses, miss_weight, effect)
+
+    def share(of_gammas: float) -> float:
+        return of_gammas * hit_scale / (of_gammas * hit_scale + (1 - of_gammas) * miss_scale)
+
+    low, high = (share(float(betaincinv(hit_shape, miss_shape, tail))) for tail in (0.025, 0.975))
+    centre = share(hit_shape / (hit_shape + miss_shape))
+    effective_n = 1 / (centre * (1 - centre) * (1 / hit_shape + 1 / miss_shape)) - 1
+    return WeightedRate(
+        Rate(k=plain.k, n=plain.n, value=value, low=min(low, value), high=max(high, value)),
+        weighted=weighted,
+        effective_n=max(1.0, min(effective_n, plain.n)),
+    )

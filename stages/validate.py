@@ -1,0 +1,41 @@
+"""Measure each judge on its judge-dev labels, and say how far it can be trusted."""
+
+from ragaudit.config import Config, load_config
+from ragaudit.events import EventLog
+from ragaudit.files import Json, digest, write_json
+from ragaudit.project import VALIDATION, Project
+
+
+def pin(project: Project, config: Config) -> Json:
+    from ragaudit.evaluators.panel import Panel
+    from ragaudit.labels.taxonomy import TaxonomyFile
+
+    # Record edits made by hand before `dvc exp apply` has a chance to roll them back.
+    TaxonomyFile(project).load()
+    events = {}
+    for kind in ("notes", "labels", "judge_tests"):
+        log = EventLog(project, kind)
+        log.restore()
+        events[kind] = digest([event["id"] for event in log.read()])
+    panel = Panel.for_project(project, config)
+    return {
+        "settings": config.validation.model_dump(),
+        "refusal": panel.refusal,
+        "judges": {
+            name: [pin["fingerprint"], [example.question for example in panel.judges[name].examples]]
+            for name, pin in panel.pins().items()
+        },
+        "events": events,
+    }
+
+
+def main(project: Project) -> None:
+    from ragaudit.labels.validation import validate_judges
+
+    validation = validate_judges(project, load_config(project))
+    write_json(project.root / VALIDATION, validation)
+    judges = validation["judges"].values()
+    print(
+        f"{validation['labels']:,} labels; "
+        f"{sum(judge['validated'] for judge in judges)} of {len(judges)} judges validated."
+    )

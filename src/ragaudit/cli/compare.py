@@ -1,0 +1,135 @@
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from ragaudit.cli._shared import JsonFlag, new_app, print_json
+from ragaudit.errors import RagauditError
+from ragaudit.evaluators.metrics import title
+from ragaudit.experiments.comparison import Comparison, Usage, compare_runs, parameter_differences
+from ragaudit.experiments.progress import staleness
+from ragaudit.experiments.results import Run, find_experiment, workspace
+from ragaudit.project import Project
+from ragaudit.terminal import plain, print_table
+
+app = new_app()
+
+_SIDE = "A variant, a git revision, a DVC experiment or `workspace`; or REV:VARIANT."
+_IDS_SHOWN = 8
+
+
+def _find_run(project: Project, side: str) -> Run:
+    revision, _, variant = side.rpartition(":")
+    here = workspace(project)
+    if revision or variant in here.variants:
+        return (find_experiment(project, revision) if revision else here).run(variant)
+    try:
+        experiment = find_experiment(project, variant)
+    except RagauditError as error:
+        variants = ", ".join(here.variants) or "none until `dvc repro` has run"
+        raise RagauditError(f"{error} The workspace's variants are: {variants}.") from error
+    return experiment.run(next(iter(experiment.variants), "baseline"))
+
+
+def _some(ids: list[str]) -> str:
+    more = len(ids) - _IDS_SHOWN
+    return ", ".join(ids[:_IDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _print_metrics(comparison: Comparison, wanted: float) -> None:
+    print_table(
+        ["", "Finding", "A", "B", "B - A (95% interval)", "Cases", "Detects", f"More cases for {wanted:g}"],
+        (
+            [
+                title(name),
+                each.finding,
+                f"{each.before.value:.2f}",
+                f"{each.after.value:.2f}",
+                each.difference,
+                f"{each.difference.n:,}",
+                f"{each.detectable:.2f}" if each.detectable else "nothing",
+                f"{each.more_cases(wanted):,}",
+            ]
+            if each.before and each.after and each.difference
+            else [title(name), each.finding]
+            for name, each in comparison.metrics.items()
+        ),
+    )
+    print("\nFindings are corrected for the number of metrics. Detects: the change shown 80% of the time.\n")
+    for name, each in comparison.metrics.items():
+        if each.improved or each.worsened or not each.difference:
+            print(plain(f"{title(name)}. {each.sentence}"))
+        for how, ids in (("worsened", each.worsened), ("improved", each.improved)):
+            if ids:
+                print(plain(f"  {how}: {_some(ids)}"))
+
+
+def _print_usage(comparison: Comparison) -> None:
+    def line(label: str, figure: Callable[[Usage], float | None], form: str) -> None:
+        old, new = map(figure, comparison.usage)
+        shown = ["unknown" if each is None else form.format(each) for each in (old, new)]
+        ratio = f" ({new / old:.2f} times)" if old and new else ""
+        print(f"{label}: A {shown[0]}, B {shown[1]}{ratio}.")
+
+    print()
+    line("Median latency", lambda usage: usage.median_latency_s, "{:.3g} s")
+    line("95th percentile latency", lambda usage: usage.p95_latency_s, "{:.3g} s")
+    line("Cost of an answer", lambda usage: usage.mean_cost_usd, "${:.3g}")
+
+
+def _print_footing(comparison: Comparison) -> None:
+    for side, run, noise in zip("AB", (comparison.before, comparison.after), comparison.noise, strict=True):
+        flaky = {name: each for name, each in noise.items() if each.flaky}
+        for name, each in flaky.items():
+            print(
+                plain(
+                    f"Noise in {side}, {title(name)}: single runs differ by up to {each.spread:.2f}. "
+                    f"{len(each.flaky):,} of {each.cases:,} cases are flaky: {_some(each.flaky)}."
+                )
+            )
+        if noise and not flaky:
+            print(f"Noise in {side}: none. Every repeat of a case had the same result.")
+        if errors := max(metric.errors for metric in run.metrics.values()):
+            print(f"Errors in {side} left up to {errors:,} traces out of a metric.")
+    if not any(comparison.noise):
+        print("Run-to-run noise is not known. Set system.repeats to 3 to measure it.")
+    footings: dict[str, list[str]] = {}
+    for judge in comparison.after.judges:
+        footings.setdefault(comparison.after.footing(judge), []).append(judge)
+    for footing, judges in footings.items():
+        print(plain(f"Judges {', '.join(judges)}: {footing}."))
+
+
+@app.command()
+def compare(
+    a: Annotated[str, typer.Argument(help=_SIDE)],
+    b: Annotated[str, typer.Argument(help="The same. A revision alone means its baseline.")] = "workspace",
+    sensitivity: Annotated[
+        float,
+        typer.Option(min=0.001, max=1, help="Say how many more cases would show a change of this size."),
+    ] = 0.05,
+    as_json: JsonFlag = False,
+) -> None:
+    """Say, case by case, whether B is better or worse than A.
+
+    Exit 1 if a metric is worse, and otherwise 2 if one is not comparable or the results are out of date.
+    """
+    project = Project.find()
+    runs = [_find_run(project, a), _find_run(project, b)]
+    comparison = compare_runs(*runs)
+    stale = next((staleness(run.experiment) for run in runs if run.experiment.sha is None), None)
+    if as_json:
+        print_json(comparison.to_json(sensitivity) | {"out_of_date": stale})
+    else:
+        print(plain(f"A is {runs[0].name} and B is {runs[1].name}. {comparison.cases.sentence}"))
+        for key, (old, new) in parameter_differences(runs).items():
+            print(plain(f"  {key}: {old} -> {new}"))
+        if comparison.cases.shared:
+            print()
+            _print_metrics(comparison, sensitivity)
+            _print_usage(comparison)
+            _print_footing(comparison)
+        if stale:
+            print(plain(f"The workspace's results are out of date. {stale}"))
+    findings = {each.finding for each in comparison.metrics.values()}
+    raise typer.Exit(1 if "worse" in findings else 2 if stale or "not comparable" in findings else 0)

@@ -1,0 +1,104 @@
+"""A run's estimated true pass rate, given what the judge-test labels say of its judge."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+
+from ragaudit.errors import RagauditError
+from ragaudit.evaluators.metrics import value_of
+from ragaudit.experiments.results import Run
+from ragaudit.files import Json
+from ragaudit.records import Verdict
+from ragaudit.stats.corrected import Estimate, Tally, beats_chance, rogan_gladen, stratified
+from ragaudit.stats.weighted import Observation, weighted_rate
+
+
+@dataclass(frozen=True)
+class Corrected:
+    """`basis` says which estimator was used and on whose labels, or else why there is no `estimate`."""
+
+    estimate: Estimate | None
+    basis: str
+
+    def __str__(self) -> str:
+        if self.estimate is None:
+            return f"No corrected rate: {self.basis}."
+        return f"Estimated true rate {self.estimate}: {self.basis}."
+
+    def to_json(self) -> Json:
+        return asdict(self)
+
+
+def _effective(rate: Json | None) -> Tally:
+    """A weighted rate, as the plain counts that would say as much."""
+    if rate is None:
+        return Tally()
+    return Tally(rate["value"] * rate["effective_n"], (1 - rate["value"]) * rate["effective_n"])
+
+
+def _verdicts(run: Run, judge: str) -> tuple[Tally, Tally]:
+    """Those of the judge itself, and those of exact checks. A case counts once, however often repeated."""
+    decided = [score for score in run.scores if value_of(score, judge) is not None]
+    repeats = Counter(score.case_id for score in decided)
+    totals = {False: [0.0, 0.0], True: [0.0, 0.0]}
+    for score in decided:
+        verdict = score.verdicts[judge]
+        totals[verdict.by == "exact"][verdict.result == "fail"] += 1 / repeats[score.case_id]
+    return Tally(*totals[False]), Tally(*totals[True])
+
+
+def _labels_by_verdict(run: Run, name: str, labels: dict[str, Json]) -> tuple[Tally, Tally] | None:
+    """The labels of the judge's passes and of its fails, if the queue drew them all from this very run."""
+    from ragaudit.evaluators.judges import load_judges
+    from ragaudit.labels.content import content_hash
+
+    if any(label["stratum"] is None for label in labels.values()) or not (traces := run.traces()):
+        return None
+    try:
+        judge = load_judges(run.experiment.project, [name])[name]
+    except RagauditError:  # the judge of an old run may be gone
+        return None
+    found: dict[str, tuple[Verdict, str]] = {
+        content_hash(judge, trace): (score.verdicts[name], score.case_id)
+        for trace, score in zip(traces, run.scores, strict=True)
+    }
+    if not labels.keys() <= found.keys():
+        return None
+    samples: dict[str, list[Observation]] = {"pass": [], "fail": []}
+    for key, label in labels.items():
+        verdict, case_id = found[key]
+        if verdict.by != "exact" and verdict.result in samples:
+            samples[verdict.result].append(Observation(label["label"] == "pass", label["weight"], case_id))
+
+    def tally(sample: list[Observation]) -> Tally:
+        typical = sum(each.weight for each in sample) / max(1, len(sample))
+        rate = weighted_rate(sample, hit_weight=typical, miss_weight=typical)
+        return _effective(rate.to_json() if rate else None)
+
+    return tally(samples["pass"]), tally(samples["fail"])
+
+
+def corrected(run: Run, judge: str) -> Corrected | None:
+    """None where there is nothing to correct: `judge` is an exact metric, or gave no verdict of its own."""
+    if judge not in run.judges:
+        return None
+    judged, exact = _verdicts(run, judge)
+    if not judged.total:
+        return None
+    # Never the judge-dev labels, on which the prompt was tuned.
+    known = run.validation(judge)
+    if known is None or not (test := known["test"]):
+        return Corrected(None, "this judge has not been measured on judge-test labels")
+    if test["withdrawn"]:
+        return Corrected(None, "labels changed after the judge was measured. Run `ragaudit final judges`")
+    on_passes, on_fails = _effective(test["tpr"]), Tally(*reversed(_effective(test["tnr"])))
+    count = sum(test[rate]["n"] for rate in ("tpr", "tnr") if test[rate])
+    labels = f"{count:,} judge-test labels by {'people' if known['labelled_by'] == 'person' else 'a model'}"
+    if not beats_chance(on_passes, on_fails):
+        return Corrected(None, f"{labels} do not show that the judge is better than chance")
+    if by_verdict := _labels_by_verdict(run, judge, test["labels"]):
+        estimate = stratified(judged, *by_verdict, exact)
+        return Corrected(estimate, f"stratified by verdict, on {labels}, drawn from this run")
+    return Corrected(
+        rogan_gladen(judged, on_passes, on_fails, exact),
+        f"Rogan-Gladen, on {labels}, assuming that the judge errs alike in this run",
+    )

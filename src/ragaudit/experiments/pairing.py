@@ -1,0 +1,83 @@
+"""Matching two runs' scores case by case."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ragaudit.errors import RagauditError
+from ragaudit.evaluators.metrics import case_values
+from ragaudit.experiments.results import Run
+from ragaudit.records import Score
+
+
+class Paired(NamedTuple):
+    """One metric on the cases where both runs have it."""
+
+    case_ids: list[str]
+    before: list[float]
+    after: list[float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pairing:
+    """`before` and `after` hold the scores of the shared cases. The lists of ids do not overlap."""
+
+    before: list[Score]
+    after: list[Score]
+    shared: list[str]
+    removed: list[str]
+    added: list[str]
+    edited: list[str]
+
+    def values(self, metric: str) -> Paired:
+        old, new = case_values(self.before, metric), case_values(self.after, metric)
+        ids = [case_id for case_id in old if case_id in new]
+        return Paired(ids, [old[case_id] for case_id in ids], [new[case_id] for case_id in ids])
+
+    @property
+    def sentence(self) -> str:
+        counts = {
+            "only in the first run": len(self.removed),
+            "only in the second": len(self.added),
+            "edited in between": len(self.edited),
+        }
+        if not self.shared:
+            return "The runs share no case, so they cannot be compared."
+        if not any(counts.values()):
+            return f"Both runs have the same {len(self.shared):,} cases."
+        left_out = ", ".join(f"{count:,} {how}" for how, count in counts.items() if count)
+        return (
+            f"The runs' cases differ. Compared on the {len(self.shared):,} they share; left out: {left_out}."
+        )
+
+
+def pair_scores(before: Sequence[Score], after: Sequence[Score]) -> Pairing:
+    """A case is shared if its id, question, expected answer and evidence are the same in both."""
+    old, new = ({score.case_id: score.case_hash for score in scores} for scores in (before, after))
+    shared = {case_id: None for case_id in old if old[case_id] == new.get(case_id)}
+    return Pairing(
+        before=[score for score in before if score.case_id in shared],
+        after=[score for score in after if score.case_id in shared],
+        shared=list(shared),
+        removed=[case_id for case_id in old if case_id not in new],
+        added=[case_id for case_id in new if case_id not in old],
+        edited=[case_id for case_id in old if case_id in new and case_id not in shared],
+    )
+
+
+def scores_of(run: Run) -> list[Score]:
+    if not run.scores:
+        raise RagauditError(f"{run.name} has no scores. Run `dvc repro`, and commit dvc.lock and results/.")
+    return run.scores
+
+
+def judged_unlike(before: Run, after: Run) -> dict[str, str]:
+    """The judges whose verdicts cannot be compared between the runs, each with the reason."""
+    old, new = before.judges, after.judges
+    reasons = {}
+    for name in old | new:
+        if name not in old or name not in new:
+            reasons[name] = f"only {(before if name in old else after).name} has this judge"
+        elif old[name]["fingerprint"] != new[name]["fingerprint"]:
+            reasons[name] = "the judge's model, prompt or rule differs between the runs"
+    return reasons

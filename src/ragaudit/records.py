@@ -106,6 +106,8 @@ class Score(Record):
     verdicts: dict[str, Verdict]
     retrieval: Retrieval | None = None
     refused: bool = False
+    # The fixed refusal, a refusal in the system's own words, or an empty answer.
+    declined: bool = False
     failure: str | None = None
     error: str | None = None
     latency_s: float | None = None

@@ -53,7 +53,9 @@ class Judge(Settings):
     question: Annotated[Text, Field(min_length=1)]
     pass_when: Text = Field("", alias="pass")
     fail_when: Text = Field("", alias="fail")
-    inputs: Annotated[list[Input], BeforeValidator(_as_list), Field(min_length=1)] = ["question", "answer"]
+    inputs: Annotated[list[Input], BeforeValidator(_as_list), Field(min_length=1)] = Field(
+        ["question", "answer"]
+    )
     applies_to: Literal["all", "answerable", "unanswerable"] = "all"
     dimensions: dict[str, Texts] = {}
     failure_mode: Text | None = None

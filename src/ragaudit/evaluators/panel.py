@@ -1,7 +1,7 @@
 """The judges together. Each verdict comes from an exact check, or else from a rule or a model."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -16,22 +16,19 @@ from ragaudit.evaluators.user_rules import Rule, load_rule, rule_source
 from ragaudit.files import Json, digest
 from ragaudit.models.budget import Budget, project_budget
 from ragaudit.models.families import family
+from ragaudit.models.request import Request
 from ragaudit.models.spend import Spend
 from ragaudit.project import Project
 from ragaudit.records import Trace, Verdict
+from ragaudit.stages import code_digest
 
 if TYPE_CHECKING:
-    from ragaudit.models.client import ModelClient, Request
+    from ragaudit.models.client import ModelClient
 
 Verdicts = dict[str, Verdict]
 
 _NO_MODEL = Verdict(result="skip", reason="This judge needs a model: set judge.model, or give it a rule.")
-_WAITING = Verdict(result="error", reason="Not judged yet.", by="model")
-
-
-def _offline_source() -> list[str]:
-    files = sorted(path for path in (PACKAGE / "evaluators" / "rules").glob("*.*") if path.is_file())
-    return [path.read_text("utf-8") for path in files]
+_ASK = Verdict(result="error", reason="Not judged yet.", by="model")
 
 
 class Panel:
@@ -60,11 +57,15 @@ class Panel:
 
     @classmethod
     def for_project(
-        cls, project: Project, config: Config, variant: str | None = None, names: Iterable[str] = ()
+        cls,
+        project: Project,
+        config: Config,
+        variant: str | None = None,
+        judges: dict[str, Judge] | None = None,
     ) -> Self:
         system = config.system(variant or config.baseline)
         return cls(
-            load_judges(project, names),
+            judges or load_judges(project),
             config.judge,
             project.local,
             system.generation.refusal_response,
@@ -73,7 +74,7 @@ class Panel:
         )
 
     @cached_property
-    def _client(self) -> "ModelClient":
+    def client(self) -> "ModelClient":
         from ragaudit.models.client import ModelClient
 
         return ModelClient(self.settings, self._local, self._budget, "judge", self.spend)
@@ -94,32 +95,53 @@ class Panel:
             return Verdict(result="error", reason=f"The system gave no answer: {trace.error}")
         return exact_verdict(judge.name, trace, self.refusal)
 
-    def _prepare(
-        self, traces: Sequence[Trace]
-    ) -> tuple[list[Verdicts], list[tuple[Verdicts, str, "Request[Verdict]"]]]:
-        """The verdicts that need no model, and the requests for the rest, each with its place."""
-        rows: list[Verdicts] = []
-        open_places = []
+    def _without_model(self, judge: Judge, trace: Trace) -> Verdict:
+        if verdict := self._settled(judge, trace):
+            return verdict
+        if judge.name in self._instructions:
+            return _ASK
+        return self._rules[judge.name](trace) if judge.name in self._rules else _NO_MODEL
+
+    def _request(self, judge: Judge, trace: Trace) -> Request[Verdict]:
+        material = prompt.as_data(judge.view(trace))
+        return Request(
+            system=self._instructions[judge.name],
+            user=material,
+            parse=partial(prompt.read_verdict, material),
+            schema=prompt.SCHEMA,
+            reply_tokens=prompt.REPLY_TOKENS,
+        )
+
+    def requests(self, traces: Iterable[Trace]) -> Iterator[Request[Verdict]]:
+        """What the model would be asked about `traces`."""
         for trace in traces:
-            row: Verdicts = {}
-            for name, judge in self.judges.items():
-                if verdict := self._settled(judge, trace):
-                    row[name] = verdict
-                elif name in self._instructions:
-                    row[name] = _WAITING
-                    open_places.append((row, name, self._request(judge, trace)))
-                else:
-                    row[name] = self._rules[name](trace) if name in self._rules else _NO_MODEL
-            rows.append(row)
-        return rows, open_places
+            for name in self._instructions:
+                if self._settled(self.judges[name], trace) is None:
+                    yield self._request(self.judges[name], trace)
 
-    def _request(self, judge: Judge, trace: Trace) -> "Request[Verdict]":
-        raise NotImplementedError
+    def calls_needed(self, traces: Iterable[Trace]) -> int:
+        """How many calls `judge` would make, without retries."""
+        return self.client.estimate([self.requests(traces)]).calls if self._instructions else 0
 
-    def judge(self, traces: Sequence[Trace]) -> list[Verdicts]:
-        """Every judge's verdict on each trace."""
+    def judge(self, traces: Sequence[Trace], *, stored_only: bool = False) -> list[Verdicts]:
+        """Every judge's verdict on each trace. With `stored_only`, one that needs a call is an error."""
         self._system_models.update(trace.model for trace in traces)
-        rows, open_places = self._prepare(traces)
+        rows = [
+            {name: self._without_model(judge, trace) for name, judge in self.judges.items()}
+            for trace in traces
+        ]
+        places = [
+            (row, name, trace)
+            for row, trace in zip(rows, traces, strict=True)
+            for name in row
+            if row[name] is _ASK
+        ]
+        if places:
+            requests = [self._request(self.judges[name], trace) for _, name, trace in places]
+            for (row, name, _), reply in zip(
+                places, self.client.ask(requests, stored_only=stored_only), strict=True
+            ):
+                row[name] = reply.value or Verdict(result="error", reason=reply.error or "", by="model")
         return rows
 
     def pins(self) -> dict[str, Json]:
@@ -130,11 +152,11 @@ class Panel:
         model = self.settings.model if judge.name in self._instructions else None
         decider: object = None
         if model:
-            decider = [self.settings.shaping(), self._instructions[judge.name], prompt.SCHEMA]
+            decider = [self.client.identity, self._instructions[judge.name], prompt.SCHEMA]
         elif judge.rule:
             decider = [judge.rule, rule_source(judge)]
         elif judge.name in BUILT_IN:
-            decider = _offline_source()
+            decider = code_digest(PACKAGE / "evaluators" / "rules" / "__init__.py")
         scope = judge.model_dump(include={"name", "inputs", "applies_to", "dimensions"})
         kin = {family(each) for each in self._system_models if each}
         return {

@@ -20,6 +20,8 @@ class Spend:
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = 0
+    # The version of the model that answered.
+    version: str | None = None
 
     def add(self, input_tokens: int, output_tokens: int, cost_usd: float | None) -> None:
         self.input_tokens += input_tokens

@@ -1,0 +1,182 @@
+"""Make many slow calls, each once. A reply is stored as it arrives; an error never is."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import IO
+
+import orjson
+
+from ragaudit.calls.claims import claim
+from ragaudit.calls.faults import Busy, Failed, NoRoom, Retry, Unreachable, Unreadable
+from ragaudit.calls.pace import Pace
+from ragaudit.calls.progress import Progress
+from ragaudit.calls.settings import CallSettings
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json
+from ragaudit.store import Store
+
+Attempt = Callable[[], Awaitable[Json]]
+Usable = Callable[[str, Json], bool]
+
+# A longer Retry-After is a quota that has run out.
+_LONGEST_WAIT_S = 300
+# Being turned away while other calls get through is the price of finding the limit.
+_CROWDED_OUT_WEIGHT = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """A value or an error. A stored one keeps the latency and the time (`at`) of the call that made it."""
+
+    value: Json | None = None
+    error: str | None = None
+    latency_s: float | None = None
+    at: str | None = None
+    stored: bool = False
+
+
+class Engine:
+    def __init__(self, store: Store, settings: CallSettings, label: str, ceiling: int = 256) -> None:
+        """`ceiling` bounds the calls in flight when the settings give no concurrency."""
+        self._store = store
+        self._settings = settings
+        self._label = label
+        self._pace = Pace(settings, ceiling)
+        self._has_answered = False
+
+    def stored(self, keys: Iterable[str], usable: Usable | None = None) -> dict[str, Outcome]:
+        found = {
+            key: Outcome(**orjson.loads(raw), stored=True) for key, raw in self._store.get_many(keys).items()
+        }
+        return {key: each for key, each in found.items() if not usable or usable(key, each.value or {})}
+
+    def run(
+        self,
+        calls: Mapping[str, Attempt],
+        opened: AbstractAsyncContextManager[object] | None = None,
+        *,
+        usable: Usable | None = None,
+        note: Callable[[], str] | None = None,
+    ) -> dict[str, Outcome]:
+        """The outcome of each call, by its key: a digest of everything that could change the reply.
+
+        `opened` is entered around the calls, if any is needed. `note` adds to the progress bar. After a
+        RagauditError nothing more is sent, and it is raised once the calls in flight are stored.
+        """
+        self._outcomes = self.stored(calls, usable)
+        missing = [(key, attempt) for key, attempt in calls.items() if key not in self._outcomes]
+        if missing:
+            self._usable = usable
+            self._progress = Progress(self._label, len(missing), note)
+            with self._store.path.with_suffix(".claims").open("ab", buffering=0) as claims:
+                asyncio.run(self._run(missing, opened or nullcontext(), claims))
+        return {key: self._outcomes[key] for key in calls}
+
+    async def _run(
+        self,
+        missing: list[tuple[str, Attempt]],
+        opened: AbstractAsyncContextManager[object],
+        claims: IO[bytes],
+    ) -> None:
+        self._pace.begin()
+        self._sending: set[object] = set()
+        self._stopping = False
+        self._refusals = 0
+        self._given_up: str | None = None
+        async with opened:
+            waiting = iter(missing)
+            count = min(len(missing), self._pace.ceiling)
+            workers = [asyncio.create_task(self._work(waiting, claims)) for _ in range(count)]
+            bar = asyncio.create_task(self._progress.show())
+            try:
+                await asyncio.gather(*workers)
+            finally:
+                self._stopping = True
+                interrupted = (this := asyncio.current_task()) and this.cancelling()
+                for task in (bar, *workers):
+                    if interrupted or task not in self._sending:
+                        task.cancel()
+                await asyncio.gather(bar, *workers, return_exceptions=True)
+
+    async def _work(self, waiting: Iterator[tuple[str, Attempt]], claims: IO[bytes]) -> None:
+        for key, attempt in waiting:
+            async with claim(claims, key):
+                # Another process may have made this call since we looked.
+                outcome = self.stored([key], self._usable).get(key) or await self._call(key, attempt)
+            self._outcomes[key] = outcome
+            self._progress.done += 1
+            self._progress.errors += outcome.error is not None
+            if self._stopping:
+                return
+
+    async def _call(self, key: str, attempt: Attempt) -> Outcome:
+        tries = 0.0
+        while not self._stopping:
+            try:
+                return await self._send(key, attempt)
+            except NoRoom:
+                self._pace.narrow()
+                continue
+            except Failed as fault:
+                return Outcome(error=str(fault))
+            except Unreadable as fault:
+                error, weight, wait_s = str(fault), 1.0, 0.0
+            except Retry as fault:
+                error, (weight, wait_s) = str(fault), self._back_off(fault, tries)
+            tries += weight
+            if tries > self._settings.retries:
+                return Outcome(error=error)
+            if not self._stopping:
+                await asyncio.sleep(wait_s)
+        return Outcome(error="Stopped.")
+
+    async def _send(self, key: str, attempt: Attempt) -> Outcome:
+        turn = await self._pace.enter()
+        self._sending.add(worker := asyncio.current_task())
+        try:
+            if self._given_up or self._stopping:
+                raise Failed(self._given_up)
+            async with asyncio.timeout(self._settings.timeout_s):
+                value = await attempt()
+        except TimeoutError as error:
+            seconds = self._settings.timeout_s
+            raise Busy(f"No reply within {seconds:g} s. If it is just slow, raise timeout_s.") from error
+        except RagauditError:
+            self._stopping = True
+            raise
+        finally:
+            self._sending.discard(worker)
+            self._pace.leave()
+        self._has_answered = True
+        self._refusals = 0
+        latency_s = round(self._pace.answered(turn), 4)
+        at = datetime.now(UTC).isoformat(timespec="seconds")
+        self._store.put(key, orjson.dumps({"value": value, "latency_s": latency_s, "at": at}))
+        return Outcome(value, latency_s=latency_s, at=at)
+
+    def _back_off(self, fault: Retry, tries: float) -> tuple[float, float]:
+        """How much of a try the fault uses up, and how long its call waits."""
+        if isinstance(fault, Unreachable) and not self._has_answered:
+            raise RagauditError(f"{fault} Start the server, or mend its address.") from fault
+        if fault.wait_s and fault.wait_s > _LONGEST_WAIT_S:
+            raise RagauditError(
+                f"{fault}\nIt asks for a wait of {fault.wait_s / 60:,.0f} minutes. "
+                "Every reply so far is stored: run it again then."
+            ) from fault
+        self._pace.narrow()
+        wait_s = fault.wait_s if fault.wait_s is not None else min(30, 2**tries * random.uniform(0.15, 0.3))
+        if not isinstance(fault, Busy):
+            return 1, wait_s
+        if self._pace.in_flight:
+            return _CROWDED_OUT_WEIGHT, wait_s
+        # Even a lone call is turned away, so every call waits, and in the end every call gives up.
+        self._refusals += 1
+        if self._refusals > self._settings.retries:
+            self._given_up = str(fault)
+        else:
+            self._pace.pause(fault.wait_s if fault.wait_s is not None else min(30, 3**self._refusals / 4))
+        return 1, 0

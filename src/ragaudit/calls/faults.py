@@ -1,0 +1,89 @@
+"""The ways in which one call goes wrong. A RagauditError instead stops every call."""
+
+import os
+import re
+import time
+
+from ragaudit.errors import RagauditError
+from ragaudit.terminal import plain
+
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)(_|$)", re.IGNORECASE)
+# Shorter values are placeholders such as "ollama", which may well stand in an answer.
+_SHORTEST_SECRET = 12
+
+
+class Failed(Exception):
+    """This call cannot succeed. It ends as an error, and the others go on."""
+
+
+class Unreadable(Exception):
+    """The server answered, but uselessly. Ask again at once."""
+
+
+class Retry(Exception):
+    """A passing fault. Wait, make fewer calls at once, and try again."""
+
+    def __init__(self, message: str, wait_s: float | None = None) -> None:
+        super().__init__(message)
+        self.wait_s = wait_s
+
+
+class Busy(Retry):
+    """A passing fault that is the server's load, and nothing to do with this call."""
+
+
+class Unreachable(Busy):
+    """No connection. Before any call has got through, that means a wrong address."""
+
+
+class NoRoom(Exception):
+    """Nothing was sent. Try again when a call in flight has ended."""
+
+
+def secrets(*also: str | None) -> list[str]:
+    """The keys in the environment, and `also`."""
+    named = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
+    found = {value.strip() for value in named if len(value) >= _SHORTEST_SECRET}
+    return sorted(found | {each for each in also if each and len(each) >= 8}, key=len, reverse=True)
+
+
+def redact(text: str, hidden: list[str]) -> str:
+    for secret in hidden:
+        text = text.replace(secret, "[hidden]")
+    return text
+
+
+def excerpt(text: str, *also: str | None) -> str:
+    """A server's words, fit for a message: short, on one line, and without a key that it echoed."""
+    line = " ".join(plain(redact(text, secrets(*also))[:2000]).split())
+    return line if len(line) <= 400 else line[:400] + "..."
+
+
+def _seconds(retry_after: str | None) -> float | None:
+    from email.utils import mktime_tz, parsedate_tz
+
+    if retry_after is None:
+        return None
+    if re.fullmatch(r"\d+(\.\d+)?", retry_after.strip()):
+        return float(retry_after)
+    date = parsedate_tz(retry_after)
+    return max(0, mktime_tz(date) - time.time()) if date else None
+
+
+def check_status(status: int, retry_after: str | None, body: str, where: str) -> None:
+    """Raise what an HTTP status calls for. `where` names the server."""
+    if 200 <= status < 300:
+        return
+    message = f"{where} answered {status}: {excerpt(body)}"
+    if status in (429, 503, 529):
+        raise Busy(message, _seconds(retry_after))
+    if status == 408 or (status >= 500 and status != 501):
+        raise Retry(message, _seconds(retry_after))
+    if status in (400, 413, 422):
+        raise Failed(message)
+    fix = (
+        "Check the key and what it may use."
+        if status in (401, 402, 403)
+        else "Check the address and the name."
+    )
+    raise RagauditError(f"{message}\n{fix}")

@@ -1,0 +1,78 @@
+"""The options with which a command chooses its judges."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ragaudit.config import load_config
+from ragaudit.errors import RagauditError
+from ragaudit.evaluators.exact import DEFAULT_REFUSAL
+from ragaudit.evaluators.judges import load_judges
+from ragaudit.evaluators.panel import Panel
+from ragaudit.evaluators.settings import JudgeSettings
+from ragaudit.files import Json
+from ragaudit.project import Project
+from ragaudit.settings import parse_settings
+
+JudgeNames = Annotated[
+    list[str] | None, typer.Option("--judge", metavar="NAME", help="Only this judge. May be repeated.")
+]
+Model = Annotated[
+    str | None,
+    typer.Option(
+        "--model", metavar="NAME", help="The judges' model. Default: judge.model, or else offline rules."
+    ),
+]
+BaseUrl = Annotated[
+    str | None,
+    typer.Option("--base-url", metavar="URL", help="An OpenAI-compatible endpoint for that model."),
+]
+Concurrency = Annotated[
+    int | None,
+    typer.Option("--concurrency", metavar="N", help="Most calls at once. Default: what the server bears."),
+]
+Cache = Annotated[
+    Path | None,
+    typer.Option(
+        "--cache", metavar="DIR", help="Where replies are stored. Default: the project's, or your own."
+    ),
+]
+MaxCost = Annotated[
+    float | None, typer.Option("--max-cost-usd", metavar="USD", help="Stop before spending more. Default: 5.")
+]
+MaxCalls = Annotated[int | None, typer.Option("--max-calls", metavar="N", help="Stop after this many calls.")]
+
+# These describe one model at one address, and would be wrong for another.
+_OF_ONE_MODEL = {"digest", "version", "price", "context_window"}
+
+
+def _settings(given: Json, configured: JudgeSettings) -> JudgeSettings:
+    changed = {
+        name for name in ("model", "base_url") if name in given and given[name] != getattr(configured, name)
+    }
+    dropped = (_OF_ONE_MODEL if changed else set()) | ({"api_key_env"} if "base_url" in changed else set())
+    settings = parse_settings(JudgeSettings, configured.model_dump(exclude=dropped) | given, "The options")
+    if "base_url" in given and settings.model is None:
+        raise RagauditError("--base-url needs --model: the name of the model at that endpoint.")
+    return settings
+
+
+def open_panel(
+    names: Iterable[str] | None, cache: Path | None, *, refusal: str | None = None, **options: object
+) -> Panel:
+    """The judges of the project around us, if any. `options` that are not None override its `judge` settings."""
+    project = Project.nearest()
+    config = load_config(project) if project else None
+    system = config.system(config.baseline) if config else None
+    given = {name: value for name, value in options.items() if value is not None}
+    own_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ragaudit"
+    return Panel(
+        load_judges(project, names or ()),
+        _settings(given, config.judge if config else JudgeSettings()),
+        cache or (project.local if project else own_cache),
+        refusal or (system.generation.refusal_response if system else DEFAULT_REFUSAL),
+        system_model=system.llm.model if system else None,
+    )

@@ -1,0 +1,55 @@
+"""The route to an OpenAI-compatible endpoint: one POST a call."""
+
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import orjson
+
+from ragaudit.calls.faults import Retry, Unreachable
+from ragaudit.files import Json
+
+
+class Direct:
+    def __init__(self, base_url: str, api_key: str | None) -> None:
+        self._url = f"{base_url}/chat/completions"
+        self._headers = {"Content-Type": "application/json"}
+        if api_key:
+            self._headers["Authorization"] = f"Bearer {api_key}"
+
+    async def __aenter__(self) -> None:
+        address = urlsplit(self._url)
+        if address.scheme == "https":
+            # The same trust as for systems under test: SSL_CERT_FILE, SSL_CERT_DIR or certifi.
+            from httpx import create_ssl_context
+
+            connector = aiohttp.TCPConnector(limit=0, ssl=create_ssl_context())
+        else:
+            connector = aiohttp.TCPConnector(limit=0)
+        # Looked up once: aiohttp's trust_env does so in a thread for every request.
+        self._proxy = None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
+        self._session = aiohttp.ClientSession(
+            connector=connector,
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=30),
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    async def post(self, body: Json) -> tuple[int, str | None, bytes]:
+        try:
+            async with self._session.post(
+                self._url,
+                data=orjson.dumps(body),
+                headers=self._headers,
+                proxy=self._proxy,
+                allow_redirects=False,
+            ) as response:
+                return response.status, response.headers.get("Retry-After"), await response.read()
+        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
+            raise Unreachable(
+                f"Cannot connect to {self._url}: {getattr(error, 'os_error', error)}."
+            ) from error
+        except aiohttp.ClientError as error:
+            raise Retry(f"The connection to {self._url} broke ({type(error).__name__}).") from error

@@ -1,0 +1,43 @@
+"""What calls would cost, before any is made."""
+
+from dataclasses import asdict, dataclass
+
+from ragaudit.files import Json
+from ragaudit.models.settings import Price
+from ragaudit.models.spend import dollars
+
+# About right for English, and near enough for Chinese, at three bytes a character.
+_BYTES_A_TOKEN = 4
+
+
+@dataclass(kw_only=True)
+class Estimate:
+    model: str
+    price: Price | None
+    calls: int = 0
+    stored: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def add(self, prompt_bytes: int, reply_tokens: int, calls: int = 1) -> None:
+        self.calls += calls
+        self.input_tokens += calls * (prompt_bytes // _BYTES_A_TOKEN)
+        self.output_tokens += calls * reply_tokens
+
+    @property
+    def cost_usd(self) -> float | None:
+        if not self.calls:
+            return 0
+        return self.price.of(self.input_tokens, self.output_tokens) if self.price else None
+
+    def to_json(self) -> Json:
+        return {name: value for name, value in asdict(self).items() if name != "price"} | {
+            "cost_usd": self.cost_usd
+        }
+
+    def __str__(self) -> str:
+        stored = f" ({self.stored:,} replies are stored already)" if self.stored else ""
+        tokens = self.input_tokens + self.output_tokens
+        return (
+            f"{self.calls:,} calls to {self.model}, about {tokens:,} tokens, {dollars(self.cost_usd)}{stored}"
+        )

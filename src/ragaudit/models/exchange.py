@@ -1,0 +1,197 @@
+"""One request to a model, by either route: paid from the budget, and checked for being cut short."""
+
+import asyncio
+import os
+import re
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from ragaudit.calls.faults import (
+    Busy,
+    Failed,
+    NoRoom,
+    Retry,
+    Unreachable,
+    Unreadable,
+    check_status,
+    redact,
+    secrets,
+)
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json
+from ragaudit.models.budget import Budget
+from ragaudit.models.ollama import OllamaModel
+from ragaudit.models.prices import longest_reply, price_of
+from ragaudit.models.replies import Completion, read_completion
+from ragaudit.models.settings import ModelSettings
+from ragaudit.models.spend import Spend
+
+_ABOUT_THE_SCHEMA = re.compile(r"response.?format|json.?schema|structured.output|json.mode|grammar", re.I)
+_TOO_LONG = re.compile(
+    r"context.?(length|window|size)|too (long|many tokens)|exceeds? the max|input length", re.I
+)
+_THIS_TEXT_ONLY = re.compile(r"content.?(filter|policy|management)|flagged|json_validate_failed", re.I)
+_OUT_OF_CREDIT = re.compile(r"insufficient.quota|credit balance", re.I)
+# The chat template and the schema are billed as input too.
+_OVERHEAD_TOKENS = 500
+# Real text stays well below this, in any language.
+_MOST_BYTES_A_TOKEN = 6
+
+
+class Route(AbstractAsyncContextManager[None], Protocol):
+    async def post(self, body: Json) -> tuple[int, str | None, bytes]:
+        """Send a body in OpenAI's format. Gives the status, Retry-After and the reply."""
+
+
+def _api_key(settings: ModelSettings, key: str) -> str | None:
+    name = settings.api_key_env or ("OPENAI_API_KEY" if settings.base_url else None)
+    api_key = os.environ.get(name, "").strip() if name else None
+    if settings.api_key_env and not api_key:
+        raise RagauditError(
+            f"{key}.api_key_env names {name}, which is not set. Export the key under that name."
+        )
+    if api_key and not (api_key.isascii() and api_key.isprintable()):
+        raise RagauditError(
+            f"{name} holds a line break or other characters that no key has. Export it again."
+        )
+    return api_key
+
+
+class Exchange:
+    def __init__(
+        self, settings: ModelSettings, key: str, ollama: OllamaModel | None, budget: Budget, spend: Spend
+    ) -> None:
+        self._settings = settings
+        self._key = key
+        self._ollama = ollama
+        self._budget = budget
+        self._spend = spend
+        self._price = price_of(settings)
+        self._longest_reply = longest_reply(settings)
+        self._takes_schema = True
+        self._live_window: int | None = None
+        api_key = _api_key(settings, key)
+        self._secrets = secrets(api_key)
+        body: Json = {
+            "model": settings.model,
+            "temperature": settings.temperature,
+            "max_tokens": settings.max_tokens,
+        }
+        self.route: Route
+        if settings.base_url:
+            from ragaudit.models.direct import Direct
+
+            self.route = Direct(f"{ollama.server}/v1" if ollama else settings.base_url, api_key)
+            body["model"] = ollama.name if ollama else settings.model
+        else:
+            from ragaudit.models.providers import Providers
+
+            self.route = Providers(api_key, settings.timeout_s)
+            if ollama:
+                body |= {"num_ctx": settings.context_window, "extra_body": {"truncate": False}}
+        self._body = {name: value for name, value in (body | settings.params).items() if value is not None}
+
+    async def send(self, system: str, user: str, schema: Json | None) -> Json:
+        """The reply as it is stored: text, reasoning, model, tokens and cost."""
+        turns = (("system", system), ("user", user))
+        body: Json = {
+            **self._body,
+            "messages": [{"role": role, "content": text} for role, text in turns if text],
+        }
+        if schema and self._takes_schema:
+            shape = {"name": "reply", "schema": schema, "strict": True}
+            body["response_format"] = {"type": "json_schema", "json_schema": shape}
+        size = len(system.encode()) + len(user.encode())
+        # No tokenizer makes more than a token of a byte.
+        most = self._price.of(size + _OVERHEAD_TOKENS, self._longest_reply) if self._price else 0
+        if not self._budget.reserve(most):
+            raise NoRoom
+        self._spend.calls += 1
+        # A call that was lost on the way back may have been billed in full.
+        charge = most
+        try:
+            status, retry_after, content = await self.route.post(body)
+            if not 200 <= status < 300:
+                charge = 0
+                self._refuse(status, retry_after, content, "response_format" in body)
+            completion = read_completion(content)
+            tokens, cost = self._account(completion)
+            if cost is not None:
+                charge = cost
+            elif self._price:
+                written = len((completion.text + (completion.reasoning or "")).encode())
+                charge = min(most, self._price.of(size, written))
+        except Unreachable:
+            charge = 0
+            raise
+        finally:
+            self._budget.settle(most, charge)
+        await self._check_whole(completion, size)
+        reasoning = completion.reasoning and redact(completion.reasoning, self._secrets)
+        text = redact(completion.text, self._secrets)
+        return {
+            "text": text,
+            "reasoning": reasoning,
+            "model": completion.model,
+            "tokens": tokens,
+            "cost_usd": cost,
+        }
+
+    def _account(self, completion: Completion) -> tuple[int | None, float | None]:
+        read, written = completion.input_tokens or 0, completion.output_tokens or 0
+        cost = self._price.of(read, written) if self._price and read else None
+        self._spend.add(read, written, cost)
+        return read + written or None, cost
+
+    def _refuse(self, status: int, retry_after: str | None, content: bytes, sent_schema: bool) -> None:
+        said = redact(content.decode(errors="replace"), self._secrets)
+        try:
+            check_status(status, retry_after, said, f"{self._key}.model '{self._settings.model}'")
+        except (Failed, Retry) as fault:
+            if _OUT_OF_CREDIT.search(said):
+                raise RagauditError(
+                    f"{fault}\nAdd credit and run it again. Replies so far are stored."
+                ) from fault
+            if isinstance(fault, Busy):
+                raise
+            if status == 413 or _TOO_LONG.search(said):
+                raise Failed(f"{fault} {self._window_advice()}") from fault
+            if _THIS_TEXT_ONLY.search(said):
+                raise
+            if sent_schema and _ABOUT_THE_SCHEMA.search(said):
+                self._takes_schema = False
+                raise Unreadable(str(fault)) from fault
+            if isinstance(fault, Retry):
+                raise
+            raise RagauditError(
+                f"{fault}\nMend that under {self._key} in params.yaml. "
+                "A parameter that is set to null, such as `temperature: null`, is left out."
+            ) from fault
+
+    def _window_advice(self) -> str:
+        if not self._ollama:
+            return "Use a model with a larger context window, or shorter passages."
+        if self._settings.base_url:
+            return "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH."
+        return f"Raise {self._key}.context_window."
+
+    async def _check_whole(self, completion: Completion, size: int) -> None:
+        """Some servers drop what does not fit of a prompt, and answer as if nothing had happened."""
+        if self._ollama and not self._live_window:
+            self._live_window = await asyncio.to_thread(self._ollama.live_window)
+        read, written = completion.input_tokens or 0, completion.output_tokens or 0
+        window = self._live_window or self._settings.context_window
+        stops_at_a_window = read > 500 and (read + 1) % 512 < 2 and size > read * _MOST_BYTES_A_TOKEN
+        if (window and read + written > window) or stops_at_a_window:
+            raise Failed(
+                f"The prompt does not fit the model's context window of {window or read:,} tokens, "
+                f"so a part of it went unread. {self._window_advice()}"
+            )
+        if completion.finish_reason == "length":
+            raise Failed(
+                f"The reply was cut off after {written or 'too few'} tokens. Raise {self._key}.max_tokens."
+            )
+        if completion.finish_reason == "content_filter":
+            raise Failed("The provider's content filter withheld the reply.")
+        if completion.finish_reason == "error":
+            raise Unreadable("The provider reported an error in the middle of the reply.")

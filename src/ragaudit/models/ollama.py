@@ -1,0 +1,73 @@
+"""What an Ollama server says about its models."""
+
+import os
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+import orjson
+
+from ragaudit.errors import RagauditError, suggest
+from ragaudit.files import Json
+from ragaudit.models.settings import ModelSettings
+
+_PREFIXES = ("ollama/", "ollama_chat/")
+_PORT = 11434
+
+
+@dataclass(frozen=True)
+class OllamaModel:
+    server: str
+    name: str
+    digest: str
+
+    def live_window(self) -> int | None:
+        """The context window that the model is loaded with, which a request to /v1 cannot set."""
+        try:
+            return _listed(self.server, "ps").get(self.name, {}).get("context_length")
+        except OSError:
+            return None
+
+
+def _listed(server: str, route: str) -> dict[str, Json]:
+    """Models by name. Raises OSError unless the server answers as Ollama does."""
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    try:
+        with urlopen(f"{server}/api/{route}", timeout=20) as response:
+            listed = orjson.loads(response.read())["models"] or []
+        return {each["name"].lower(): each for each in listed if each["digest"]}
+    except (HTTPException, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise OSError("the reply is not Ollama's") from error
+
+
+def find_on_ollama(settings: ModelSettings, key: str) -> OllamaModel | None:
+    """The model, if Ollama serves it. A plain-HTTP base_url is asked whether it is Ollama."""
+    model = settings.model or ""
+    named = model.startswith(_PREFIXES)
+    default = (
+        settings.params.get("api_base") or os.environ.get("OLLAMA_API_BASE") or f"http://localhost:{_PORT}"
+    )
+    server = (settings.base_url or (str(default) if named else "")).rstrip("/").removesuffix("/v1")
+    expected = settings.digest or urlsplit(server).port == _PORT or (named and not settings.base_url)
+    if not server and settings.digest:
+        raise RagauditError(f"{key}.digest pins a model that Ollama serves. For {model}, set {key}.version.")
+    if not (expected or server.startswith("http:")):
+        return None
+    try:
+        models = _listed(server, "tags")
+    except OSError as error:
+        if not expected:
+            return None
+        raise RagauditError(
+            f"Cannot ask Ollama at {server} about {key}.model: {getattr(error, 'reason', error)}. "
+            "Start it with `ollama serve`, or mend the address."
+        ) from error
+    wanted = model.partition("/")[2] if named else model
+    name = wanted.lower() if ":" in wanted else f"{wanted.lower()}:latest"
+    if name not in models:
+        nearest = f" {suggest(name, models)}" if models else ""
+        raise RagauditError(
+            f"Ollama at {server} has no model '{wanted}'.{nearest} Or run `ollama pull {wanted}`."
+        )
+    return OllamaModel(server, name, models[name]["digest"].removeprefix("sha256:"))

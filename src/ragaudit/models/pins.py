@@ -1,0 +1,66 @@
+"""Which model is really answering."""
+
+import os
+
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json, digest
+from ragaudit.models.ollama import OllamaModel, find_on_ollama
+from ragaudit.models.settings import ModelSettings
+from ragaudit.store import Store
+
+
+def identify(settings: ModelSettings, key: str = "llm") -> Json:
+    """All but the prompt that could change a reply. `key` is where the settings stand in params.yaml."""
+    return identity(settings, find_on_ollama(settings, key) if settings.model else None, key)
+
+
+def identity(settings: ModelSettings, ollama: OllamaModel | None, key: str) -> Json:
+    if ollama and settings.digest and not ollama.digest.startswith(settings.digest):
+        raise RagauditError(
+            f"{key}.digest pins {settings.model} to {settings.digest[:12]}, but Ollama now serves "
+            f"{ollama.digest[:12]}. Restore that model, or set {key}.digest to the new one."
+        )
+    return settings.shaping() | {"digest": ollama.digest if ollama else None} | _redirection(settings)
+
+
+def _redirection(settings: ModelSettings) -> Json:
+    """litellm takes a provider's address from the environment. That may hold a password, so it is hashed."""
+    if settings.base_url or not settings.model:
+        return {}
+    provider, prefixed, _ = settings.model.upper().partition("/")
+    providers = (provider.partition("_")[0],) if prefixed else ("OPENAI", "ANTHROPIC")
+    addresses = {
+        name: address
+        for name, address in os.environ.items()
+        if name.startswith(providers) and name.endswith(("_API_BASE", "_BASE_URL"))
+    }
+    return {"endpoint": digest(addresses)[:16]} if addresses else {}
+
+
+class HostedVersion:
+    """A hosted name is an alias. The version that first answered to it is recorded and held to."""
+
+    def __init__(self, store: Store, identity: Json, key: str) -> None:
+        self._store = store
+        self._key = key
+        self._alias = identity["model"]
+        self._slot = digest(["version", *map(identity.get, ("model", "base_url", "endpoint", "digest"))])
+        first = store.get(self._slot)
+        self._first = first.decode() if first else None
+        self.expected: str | None = identity["version"] or self._first
+        # Pinning the version that has answered all along costs nothing. Any other misses the store.
+        self.generation = self.expected if self._first and self.expected != self._first else None
+
+    def check(self, answered: str | None) -> None:
+        if answered is None:
+            return
+        if self.expected not in (None, answered):
+            raise RagauditError(
+                f"{self._key}.model '{self._alias}' was answered by '{answered}', not by '{self.expected}' "
+                f"as pinned, and their results would not be comparable. Name the old version as the model; "
+                f'or accept the new one with `version: "{answered}"` under {self._key} in params.yaml, '
+                "which asks everything again."
+            )
+        if self._first is None:
+            self._first = self.expected = answered
+            self._store.put(self._slot, answered.encode())

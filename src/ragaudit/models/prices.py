@@ -1,0 +1,42 @@
+"""List prices, read from the table that ships with litellm. Importing litellm would take seconds."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import orjson
+
+from ragaudit.files import Json
+from ragaudit.models.settings import ModelSettings, Price
+
+_LONGEST_REPLY = 32_768
+
+
+@cache
+def _listing(model: str) -> Json:
+    spec = find_spec("litellm")
+    assert spec and spec.origin
+    table = orjson.loads(
+        Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()
+    )
+    provider, _, name = model.partition("/")
+    # Some providers' models are listed without their prefix.
+    bare: Json = table.get(name, {})
+    return table.get(model) or (bare if bare.get("litellm_provider", "").startswith(provider) else {})
+
+
+def price_of(settings: ModelSettings) -> Price | None:
+    if settings.price:
+        return settings.price
+    listing = _listing(settings.model or "")
+    rates = listing.get("input_cost_per_token"), listing.get("output_cost_per_token")
+    return (
+        None if rates[0] is None or rates[1] is None else Price(input=rates[0] * 1e6, output=rates[1] * 1e6)
+    )
+
+
+def longest_reply(settings: ModelSettings) -> int:
+    """The most tokens that one reply can be billed for."""
+    given = settings.params.get("max_completion_tokens")
+    limit = given if isinstance(given, int) else settings.max_tokens
+    return limit or _listing(settings.model or "").get("max_output_tokens") or _LONGEST_REPLY

@@ -1,0 +1,73 @@
+"""The route through litellm, which speaks each provider's own protocol."""
+
+import logging
+import os
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import aiohttp
+import httpx
+
+from ragaudit.calls.faults import Retry, Unreachable, excerpt
+from ragaudit.files import Json
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen: list[BaseException] = []
+    while error and error not in seen:
+        seen.append(error)
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+class Providers:
+    def __init__(self, api_key: str | None, timeout_s: float) -> None:
+        # Retries and time limits are the engine's, for both routes alike.
+        self._options: Json = {"num_retries": 0, "max_retries": 0, "timeout": timeout_s + 5}
+        if api_key:
+            self._options["api_key"] = api_key
+
+    async def __aenter__(self) -> None:
+        # Otherwise the import downloads a price table, and reads whichever .env file it finds.
+        os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_MODE="PRODUCTION")
+        import litellm
+
+        self._litellm: Any = litellm
+        self._litellm.telemetry = False
+        self._litellm.suppress_debug_info = True
+        # Its log lines quote servers' replies, with any key in them.
+        logging.getLogger("LiteLLM").disabled = True
+        warnings.filterwarnings("ignore", message="coroutine 'Logging.* was never awaited")
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._litellm.close_litellm_async_clients()
+        self._litellm.in_memory_llm_clients_cache.flush_cache()
+
+    async def post(self, body: Json) -> tuple[int, str | None, bytes]:
+        try:
+            response = await self._litellm.acompletion(**self._options | body)
+        except Exception as error:
+            return self._as_response(error, body["model"])
+        return 200, None, response.model_dump_json(warnings=False).encode()
+
+    def _as_response(self, error: Exception, model: str) -> tuple[int, str | None, bytes]:
+        """litellm calls nearly every fault a 500, so look at what lies beneath."""
+        for cause in _causes(error):
+            if isinstance(cause, httpx.HTTPStatusError) and cause.response.status_code >= 300:
+                return (
+                    cause.response.status_code,
+                    cause.response.headers.get("Retry-After"),
+                    str(error).encode(),
+                )
+            if isinstance(cause, httpx.ConnectError | aiohttp.ClientConnectorError):
+                raise Unreachable(
+                    f"Cannot connect to the provider of {model}: {excerpt(str(cause))}."
+                ) from error
+            if isinstance(cause, httpx.TransportError | aiohttp.ClientError):
+                raise Retry(f"The connection to the provider of {model} broke.") from error
+        status = getattr(error, "status_code", 400)
+        # No server was involved, so a key or a setting is missing, unless the reply itself was garbled.
+        if status >= 500 and "key" in str(error).lower():
+            status = 401
+        return status, None, str(error).encode()

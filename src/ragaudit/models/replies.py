@@ -1,0 +1,109 @@
+"""Reading what a model wrote. A parser raises ValueError on a reply that it cannot be sure of."""
+
+import json
+import re
+from dataclasses import dataclass
+
+import orjson
+
+from ragaudit.calls.faults import Unreadable, excerpt
+from ragaudit.files import Json
+
+_THINKING_ENDS = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
+_THINKING_STARTS = re.compile(r"\s*<think(?:ing)?>", re.IGNORECASE)
+_OBJECT_STARTS = re.compile(r'\{\s*"')
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    text: str
+    reasoning: str | None
+    finish_reason: str | None
+    model: str | None
+    input_tokens: int | None
+    output_tokens: int | None
+
+
+def split_reasoning(text: str) -> tuple[str, str | None]:
+    """The reply, and the reasoning that a model put in front of it."""
+    opens, closes = _THINKING_STARTS.match(text), _THINKING_ENDS.search(text)
+    # Some chat templates supply the opening tag themselves. Within a line, a lone closing tag is a quotation.
+    if closes and (opens or text[: closes.start()].endswith("\n")):
+        return text[closes.end() :].strip(), text[opens.end() if opens else 0 : closes.start()].strip()
+    return ("", text[opens.end() :].strip()) if opens else (text.strip(), None)
+
+
+def read_completion(body: bytes) -> Completion:
+    """A chat completion in OpenAI's format."""
+    try:
+        reply = orjson.loads(body)
+        choice, usage = reply["choices"][0], reply.get("usage") or {}
+        message = choice["message"]
+        content = message.get("content") or message.get("refusal") or ""
+        if isinstance(content, list):
+            content = "".join(part["text"] for part in content if part.get("type") == "text")
+        text, reasoning = split_reasoning(content)
+        reasoning = reasoning or message.get("reasoning_content") or message.get("reasoning")
+        counted = bool(usage.get("prompt_tokens"))
+        return Completion(
+            text,
+            str(reasoning) if reasoning else None,
+            choice.get("finish_reason"),
+            str(reply.get("model") or "") or None,
+            int(usage["prompt_tokens"]) if counted else None,
+            int(usage.get("completion_tokens") or 0) if counted else None,
+        )
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise Unreadable(
+            f"The reply is not a chat completion: {excerpt(body.decode(errors='replace'))}"
+        ) from error
+
+
+def _fields(pairs: list[tuple[str, object]]) -> Json:
+    fields: Json = {}
+    for name, value in pairs:
+        if fields.setdefault(name.strip().lower(), value) != value:
+            raise ValueError(f'it gives "{name}" twice')
+    return fields
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_fields, strict=False)
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\s\\]", "", text)
+
+
+def last_object(text: str, key: str, material: str = "") -> Json:
+    """The last JSON object in `text` that has the field `key`, with its field names in lower case.
+
+    Code fences, prose and earlier drafts are passed over, and so is an object quoted from `material`.
+    """
+    found: Json | None = None
+    found_end = position = broken = 0
+    while start := _OBJECT_STARTS.search(text, position):
+        # An object inside a broken one is a quotation that the model forgot to escape.
+        between = text[position : start.start()]
+        broken = max(0, broken + between.count("{") - between.count("}")) if broken else 0
+        try:
+            candidate, position = _DECODER.raw_decode(text, start.start())
+        except (json.JSONDecodeError, RecursionError):
+            position = start.start() + 1
+            broken += 1
+            continue
+        if key not in candidate or broken:
+            continue
+        source = text[start.start() : position]
+        if len(source) == len(text) or _squeezed(source) not in _squeezed(material):
+            found, found_end = candidate, position
+        elif found and not _mentions(text[found_end : start.start()], key):
+            found_end = position
+    if found is None:
+        raise ValueError(f'it holds no JSON object with "{key}"')
+    if _mentions(text[found_end:], key):
+        raise ValueError(f'its last "{key}" is not in a valid JSON object')
+    return found
+
+
+def _mentions(text: str, key: str) -> bool:
+    return bool(text and re.search(rf"""\b{re.escape(key)}["'*]*\s*:""", text, re.IGNORECASE))

@@ -1,0 +1,36 @@
+"""What a model is asked, and what comes back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from ragaudit.files import Json
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Request(Generic[T]):
+    """`parse` raises ValueError to have the model asked again. Each `repeat` is a call of its own."""
+
+    system: str
+    user: str
+    parse: Callable[[str], T]
+    schema: Json | None = None
+    repeat: int = 0
+    # The usual length of a reply, for estimates.
+    reply_tokens: int = 150
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Reply(Generic[T]):
+    """A value or an error. A reply from the store keeps its original latency, tokens, cost and time."""
+
+    value: T | None = None
+    error: str | None = None
+    reasoning: str | None = None
+    model: str | None = None
+    latency_s: float | None = None
+    tokens: int | None = None
+    cost_usd: float | None = None
+    answered_at: str | None = None

@@ -1,13 +1,21 @@
-"""Ask the system's model the dev questions with no documents."""
+"""Ask the system's model the dev questions with no documents, to see what it knows from memory."""
 
-from ragaudit.config import Config
-from ragaudit.files import Json, write_json
-from ragaudit.project import CLOSED_BOOK, Project
+from ragaudit.config import Config, load_config
+from ragaudit.dataset.closed_book import NOT_ASKED, closed_book, identity
+from ragaudit.files import Json, read_jsonl, write_json
+from ragaudit.project import CLOSED_BOOK, DEV, Project
+from ragaudit.records import Case
 
 
 def pin(project: Project, config: Config) -> Json:
-    return {}
+    return identity(project, config)
 
 
 def main(project: Project) -> None:
-    write_json(project.root / CLOSED_BOOK, {"model": None, "asked": 0, "from_memory": []})
+    cases = (Case.model_validate(row) for row in read_jsonl(project.root / DEV))
+    report = closed_book(project, load_config(project), cases)
+    write_json(project.root / CLOSED_BOOK, report or NOT_ASKED)
+    if report:
+        print(
+            f"Closed book: {len(report['from_memory']):,} of {report['judged']:,} answers come from memory."
+        )

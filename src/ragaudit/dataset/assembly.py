@@ -3,17 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
-from ragaudit.dataset import reviews as review_events
 from ragaudit.dataset.checks import Checked, Uniqueness, check_case, problem_reports
 from ragaudit.dataset.locating import Locator
-from ragaudit.dataset.reviews import Reviews
+from ragaudit.dataset.reviews import REVIEW_EVENTS, Reviews
 from ragaudit.dataset.settings import SplitSettings
-from ragaudit.dataset.split import Sides
+from ragaudit.dataset.split import SPLIT_EVENTS, Sides
 from ragaudit.events import EventLog
-from ragaudit.files import Json, digest
+from ragaudit.files import Json, digest, file_digest
 from ragaudit.project import Project
 from ragaudit.records import Case, Split
 from ragaudit.tables.cases import read_cases
@@ -81,6 +80,15 @@ class Dataset:
     entries: list[Entry]
     assignments: list[Json]
     locator: Locator
+    reviews: Reviews
+
+    def check_newcomer(self, case: Case) -> Checked:
+        uniqueness = Uniqueness(self.locator)
+        for entry in self.included:
+            uniqueness.admit(Checked(entry.case, entry.checked.found))
+        checked = check_case(case, self.locator)
+        uniqueness.admit(checked)
+        return checked
 
     @cached_property
     def included(self) -> list[Entry]:
@@ -152,7 +160,7 @@ def assemble(
             entry.checked.warn(
                 "split_merged", "Two copies of the project put it on different sides, so it is on dev."
             )
-    return Dataset(entries, assignments, locator)
+    return Dataset(entries, assignments, locator, reviews)
 
 
 def stored_drafts(events: Sequence[Json]) -> list[Case]:
@@ -161,16 +169,29 @@ def stored_drafts(events: Sequence[Json]) -> list[Case]:
     return [Case.model_validate(case) for case in drafts.values()]
 
 
-def file_cases(project: Project) -> list[Case]:
-    return read_cases(project.cases) if project.cases.is_file() and project.cases.stat().st_size else []
+class Sources:
+    """A project's cases and events. Asked again, it reads only what has changed."""
+
+    def __init__(self, project: Project, locator: Locator) -> None:
+        self._path, self._locator = project.cases, locator
+        self._logs = [EventLog(project, kind) for kind in (DRAFT_EVENTS, REVIEW_EVENTS, SPLIT_EVENTS)]
+        self._file_cases = lru_cache(maxsize=1)(lambda content: read_cases(self._path) if content else [])
+        self._last: tuple[object, Dataset] | None = None
+
+    def dataset(self, settings: SplitSettings) -> Dataset:
+        content = file_digest(self._path) if self._path.is_file() else None
+        drafts, reviews, splits = logs = [log.read() for log in self._logs]
+        inputs = content, settings, [[event["id"] for event in events] for events in logs]
+        last = self._last
+        if last is None or last[0] != inputs:
+            cases = self._file_cases(content)
+            sides = Sides.replay(splits)
+            assembled = assemble(
+                cases, stored_drafts(drafts), Reviews(reviews), sides, self._locator, settings
+            )
+            last = self._last = inputs, assembled
+        return last[1]
 
 
 def load_dataset(project: Project, locator: Locator, settings: SplitSettings) -> Dataset:
-    return assemble(
-        file_cases(project),
-        stored_drafts(EventLog(project, DRAFT_EVENTS).read()),
-        Reviews(EventLog(project, review_events.EVENTS).read()),
-        Sides.load(project),
-        locator,
-        settings,
-    )
+    return Sources(project, locator).dataset(settings)

@@ -8,7 +8,7 @@ from ragaudit.events import Author, EventLog
 from ragaudit.files import Json, digest
 from ragaudit.records import Case, Expectation
 
-EVENTS = "reviews"
+REVIEW_EVENTS = "reviews"
 
 Decision = Literal["approve", "reject"]
 

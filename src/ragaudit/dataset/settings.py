@@ -36,6 +36,7 @@ class SplitSettings(Settings):
 
 
 class ClosedBookSettings(ModelSettings):
+    enabled: bool = True
     recorded: str | None = None
 
 

@@ -11,7 +11,7 @@ from ragaudit.files import Json, digest
 from ragaudit.project import Project
 from ragaudit.records import Case, Split
 
-EVENTS = "splits"
+SPLIT_EVENTS = "splits"
 
 
 @dataclass
@@ -34,8 +34,12 @@ class Sides:
             self._add(assignment)
 
     @classmethod
+    def replay(cls, events: Iterable[Json]) -> "Sides":
+        return cls(each for event in events for each in event["assignments"])
+
+    @classmethod
     def load(cls, project: Project) -> "Sides":
-        return cls(each for event in EventLog(project, EVENTS).read() for each in event["assignments"])
+        return cls.replay(EventLog(project, SPLIT_EVENTS).read())
 
     def _find(self, case_id: str, question: str) -> _Place | None:
         return self._by_question.get(fold(question)) or self._by_id.get(case_id)
@@ -109,4 +113,4 @@ def _next_side(dev: int, heldout: int, dev_share: float) -> Split:
 
 def store_assignments(project: Project, assignments: Sequence[Json], settings: SplitSettings) -> None:
     if assignments:
-        EventLog(project, EVENTS).append({**settings.model_dump(), "assignments": assignments}, PROGRAM)
+        EventLog(project, SPLIT_EVENTS).append({**settings.model_dump(), "assignments": assignments}, PROGRAM)

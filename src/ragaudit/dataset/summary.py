@@ -38,3 +38,15 @@ def why_empty(dataset: Dataset) -> str:
             "`ragaudit check` lists them all."
         )
     return f"The dataset has no cases yet. {HOW_TO_GET_CASES}"
+
+
+def drafting_summary(report: Json) -> str:
+    text = f"The project has {report['drafts']:,} drafts."
+    if reasons := [f"{count:,} because {reason}" for reason, count in report["rejections"].items()]:
+        text += f" Of {report['tries']:,} replies, some were turned down: {'; '.join(reasons[:5])}."
+    if report["short"]:
+        text += (
+            f" Drafting stopped {report['short']:,} short: name a more capable model, or raise "
+            "dataset.draft.count to try again."
+        )
+    return plain(text)

@@ -1,0 +1,62 @@
+"""`ragaudit final`: the two measurements that are made sparingly, and recorded."""
+
+from typing import Annotated
+
+import typer
+
+from ragaudit.cli._shared import JsonFlag, new_app, print_json
+from ragaudit.config import load_config
+from ragaudit.project import Project
+from ragaudit.terminal import plain, print_table
+
+app = new_app()
+
+
+@app.callback()
+def final() -> None:
+    """Measure on what was kept out of sight. Each use is recorded, and counted beside its result."""
+
+
+@app.command("held-out")
+def held_out(
+    variant: Annotated[
+        list[str] | None,
+        typer.Option(help="A variant to measure; repeat for more. By default, the baseline."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run and judge the held-out cases. Only the totals are shown."""
+    from ragaudit.dataset.final import as_run, measure_heldout
+    from ragaudit.dataset.heldout import use_in_words
+    from ragaudit.evaluators.metrics import title
+    from ragaudit.experiments.summary import headline_metrics, top_failures
+
+    project = Project.find()
+    config = load_config(project)
+    measurements = list(measure_heldout(project, config, variant or [config.baseline]))
+    if as_json:
+        print_json({"uses": measurements[-1]["use"], "measurements": measurements})
+        return
+    for measurement in measurements:
+        run = as_run(project, measurement)
+        print(f"{run.variant}, on {measurement['cases']:,} of {measurement['heldout']:,} held-out cases\n")
+        print_table(
+            ["", "Rate (95% interval; count)", "Measured by"],
+            ([title(name), run.metrics[name], run.footing(name)] for name in headline_metrics(run)),
+        )
+        print(plain(f"\n{run.variant}: {top_failures(run)}\n{use_in_words(measurement['use'])}\n"))
+
+
+@app.command()
+def judges(
+    judge: Annotated[
+        list[str] | None,
+        typer.Option(help="A judge to measure; repeat for more. By default, all with labels."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure the judges on the judge-test labels."""
+    from ragaudit.labels.final import measure_judges
+
+    project = Project.find()
+    raise typer.Exit(measure_judges(project, load_config(project), judge or [], as_json))

@@ -1,0 +1,117 @@
+"""The closed-book baseline: which questions the system's model answers with no documents at all."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ragaudit.config import Config
+from ragaudit.errors import RagauditError
+from ragaudit.evaluators.panel import Panel
+from ragaudit.files import Json, file_digest
+from ragaudit.models.settings import ModelSettings
+from ragaudit.project import Project
+from ragaudit.records import Case, Trace
+
+JUDGE = "correctness"
+INSTRUCTIONS = "Answer the question from your own knowledge, in one short sentence."
+NOT_ASKED: Json = {"model": None, "asked": 0, "judged": 0, "from_memory": []}
+
+
+def _live_model(config: Config) -> tuple[ModelSettings, str] | None:
+    """The model to ask and the key that names it. A black box's own model is never called unasked."""
+    settings, system = config.dataset.closed_book, config.system(config.baseline)
+    if settings.model:
+        return settings, "dataset.closed_book"
+    return (system.llm, "system.llm") if system.kind == "builtin" and system.llm.model else None
+
+
+def _source(project: Project, config: Config) -> Path | tuple[ModelSettings, str] | None:
+    settings = config.dataset.closed_book
+    if not settings.enabled:
+        return None
+    if settings.model or not settings.recorded:
+        return _live_model(config)
+    if not (project.root / settings.recorded).is_file():
+        raise RagauditError(
+            f"params.yaml: dataset.closed_book.recorded names {settings.recorded}, which is not a file. "
+            "Correct the path, or remove the setting."
+        )
+    return project.root / settings.recorded
+
+
+def _panel(project: Project, config: Config) -> Panel:
+    return Panel.for_project(project, config, names=[JUDGE])
+
+
+def identity(project: Project, config: Config) -> Json:
+    """All that could change the baseline, other than the cases."""
+    source = _source(project, config)
+    if source is None:
+        return {}
+    if isinstance(source, Path):
+        answers: object = file_digest(source)
+    else:
+        from ragaudit.models.pins import identify
+
+        answers = identify(*source)
+    judge = _panel(project, config).pins()[JUDGE]
+    return {"answers": answers, "judge": judge, "max_error_rate": config.judge.max_error_rate}
+
+
+def _recorded(path: Path, cases: Sequence[Case]) -> list[Trace]:
+    from ragaudit.tables.cases import question_key
+    from ragaudit.tables.traces import read_traces
+
+    # By question alone: an answer to what a case used to ask says nothing about what it asks now.
+    recorded = {question_key(trace.question): trace for trace in read_traces(path)}
+    return [trace.with_case(case) for case in cases if (trace := recorded.get(question_key(case.question)))]
+
+
+def _ask(
+    project: Project, config: Config, model: ModelSettings, key: str, cases: Sequence[Case]
+) -> list[Trace]:
+    from ragaudit.models.budget import project_budget
+    from ragaudit.models.client import ModelClient, Request
+
+    client = ModelClient(model, project.local, project_budget(project, config.judge), key)
+    replies = client.ask([Request(system=INSTRUCTIONS, user=case.question, parse=str) for case in cases])
+    errors = [reply.error for reply in replies if reply.error]
+    if len(errors) > config.judge.max_error_rate * len(replies):
+        raise RagauditError(
+            f"Closed book: {len(errors):,} of {len(replies):,} questions got no answer. "
+            f"The first: {errors[0]}\nThe rest are stored. To go on anyway, set judge.max_error_rate."
+        )
+    return [
+        Trace(
+            question=case.question, answer=reply.value or "", error=reply.error, model=model.model
+        ).with_case(case)
+        for case, reply in zip(cases, replies, strict=True)
+    ]
+
+
+def closed_book(project: Project, config: Config, cases: Iterable[Case]) -> Json | None:
+    """None when there is no model to ask. Only a case with an expected answer can be known from memory."""
+    source = _source(project, config)
+    if source is None:
+        return None
+    knowable = [case for case in cases if case.answerable and case.accepted_answers]
+    if isinstance(source, Path):
+        traces, unnamed = _recorded(source, knowable), source.name
+    else:
+        traces, unnamed = _ask(project, config, *source, knowable), str(source[0].model)
+    panel = _panel(project, config)
+    verdicts = panel.judge(traces)
+    panel.check_errors(verdicts)
+    answers = {
+        str(trace.case_id): {"question": trace.question, "answer": trace.answer, **row[JUDGE].to_json()}
+        for trace, row in zip(traces, verdicts, strict=True)
+    }
+    return {
+        "model": ", ".join(sorted({trace.model for trace in traces if trace.model})) or unnamed,
+        "recorded": isinstance(source, Path),
+        "judge": panel.pins()[JUDGE],
+        "asked": len(traces),
+        "not_recorded": len(knowable) - len(traces),
+        "judged": sum(each["result"] in ("pass", "fail") for each in answers.values()),
+        "from_memory": [case_id for case_id, each in answers.items() if each["result"] == "pass"],
+        "answers": answers,
+    }

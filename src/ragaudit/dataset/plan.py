@@ -1,0 +1,78 @@
+"""The plan beside the dataset: each dimension's target and actual shares, and what is missing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from ragaudit.corpus.chunking import chunk_spans
+from ragaudit.corpus.documents import Corpus
+from ragaudit.dataset.checks import Checked
+from ragaudit.dataset.locating import Found
+from ragaudit.dataset.measures import crosses_boundary
+from ragaudit.dataset.settings import Shares
+from ragaudit.systems.settings import Chunking, SystemSettings
+
+BOUNDARY = "chunk_boundary"
+
+Tally = dict[str, Counter[str]]
+
+
+class Cuts:
+    """Where one system cuts the corpus into chunks. Only the built-in system's cuts are known exactly."""
+
+    def __init__(self, corpus: Corpus, system: SystemSettings) -> None:
+        self.chunking = chunking = system.chunking or Chunking()
+        self.estimate = system.kind != "builtin"
+        self._chunks = cache(lambda doc_id: chunk_spans(corpus[doc_id].text, chunking.size, chunking.overlap))
+
+    def crosses(self, found: Found) -> bool:
+        return crosses_boundary(found.span, self._chunks(found.doc_id))
+
+    def boundary(self, checked: Checked) -> str | None:
+        """None for a case whose evidence has no known place."""
+        found = [each for each in checked.found if each]
+        if not (checked.case.answerable and found):
+            return None
+        return "crosses" if any(map(self.crosses, found)) else "inside"
+
+
+def tally(results: Iterable[Checked], cuts: Cuts) -> Tally:
+    counts: Tally = defaultdict(Counter)
+    for checked in results:
+        dimensions = checked.case.dimensions
+        if boundary := cuts.boundary(checked):
+            dimensions = dimensions | {BOUNDARY: boundary}
+        for name, value in dimensions.items():
+            counts[name][value] += 1
+    return counts
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """One value of a dimension. Shares are of the cases that have the dimension."""
+
+    value: str
+    target: float
+    count: int
+    total: int
+
+    @property
+    def missing(self) -> int:
+        return max(round(self.target * self.total) - self.count, 0)
+
+
+def coverage(targets: Mapping[str, Shares], counts: Tally) -> dict[str, list[Coverage]]:
+    """Values that the cases have and the plan lacks are listed with a target of 0."""
+    return {
+        name: [
+            Coverage(value, shares.get(value, 0), counts[name][value], counts[name].total())
+            for value in dict.fromkeys([*shares, *counts[name]])
+        ]
+        for name, shares in targets.items()
+    }
+
+
+def shortage(shares: Shares, counts: Counter[str], value: str) -> float:
+    """How many cases `value` would be short of its share, were one more case added with another value."""
+    return shares.get(value, 0) * (counts.total() + 1) - counts[value]

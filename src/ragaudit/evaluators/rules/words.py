@@ -1,19 +1,145 @@
 """The sentences and terms of a text, in any language."""
 
 import re
+import unicodedata
+from functools import cache, lru_cache
+from itertools import chain, pairwise
 
-_BOUNDARY = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
-_TERM = re.compile(r"\d+(?:[.:]\d+)*|[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]+")
-_STOP = frozenset(
-    "a an the of to in on at by for and or is are was were be it that this what which who".split()
+from ragaudit.evaluators.rules import numbers
+from ragaudit.evaluators.rules.vocabulary import (
+    CHINESE_FUNCTION_CHARACTERS,
+    FRAMING_WORDS,
+    FUNCTION_WORDS,
+    MONTHS,
+    NEGATIONS,
+    UNITS,
 )
+
+# The one term that every negation becomes.
+NOT = "not"
+
+# Thai, Lao, Myanmar, Khmer, kana and Han: scripts written without spaces.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
+_SPECIAL = "".join(sorted(word for word in NEGATIONS if not word.isascii()))
+_TOKEN = re.compile(
+    r"(?P<digits>\d{4}-\d\d-\d\d|(?:^-)?\d+(?:[.,:]\d+)*)(?:(?:st|nd|rd|th|s)(?![a-z]))?"
+    rf"|(?P<numerals>[{numbers.CHINESE_NUMERALS}]{{1,20}})"
+    rf"|[{_SPECIAL}%$€£°]|[^\0-`{{-\x7f€£°{_UNSPACED}]+"
+    rf"|(?P<run>(?:(?![{_SPECIAL}{numbers.CHINESE_NUMERALS}{CHINESE_FUNCTION_CHARACTERS}])[{_UNSPACED}])+)"
+)
+_CONTRACTION = re.compile(r"(?:\b(?:ca|wo|sha))?(n't)\b|'(?:s|re|ve|ll|d|m)\b")
+_INITIALS = re.compile(r"(?<![a-z])(?:[a-z]\.){2,}|(?<![a-z])[a-z]\.[a-z](?![a-z])")
+_SUFFIX = re.compile(
+    r"(?<=...)(?:i?e[sd]|(?<![su])s|e|y|ings?)$"
+    r"|(?<=....)(?:at(?:e[sd]?|ing|ions?|ors?)|ions?|ments?|i?ers?|ors?|i?ly|al(?:ly)?|it(?:y|ies)|i?an|en)$"
+)
+_NON_ASCII = re.compile(r"[^\0-\x7f][^\0-\x7f]*")
+_PLAIN_CHARACTERS = {
+    **dict.fromkeys("⁰¹²³⁴⁵⁶⁷⁸⁹\u00ad\u200b", ""),
+    **dict.fromkeys("‘’ʼ´", "'"),
+    **dict.fromkeys("−‐‑", "-"),
+    **dict.fromkeys("。！？；।", ". "),
+    **{"，": ", ", "½": ".5", "ß": "ss", "ς": "σ", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "æ": "ae"},
+    **{symbol: symbol for symbol in "€£°"},
+}
+
+_ABBREVIATIONS = ["mr|ms|dr|st|vs|ca|nr", "mrs|bzw|fig|inc|ltd", "prof|capt", "approx"]
+_SENTENCE_END = re.compile(
+    r"[.!?](?<!\b[^\W\d]\.)"
+    + "".join(rf"(?<!\b(?i:{group})\.)" for group in _ABBREVIATIONS)
+    + r"(?!(?<=\b[Nn][Oo]\.) \d)(?!(?<=\d\.) (?i:jahrh|januar\b|februar\b|märz|mai\b|ju[nl]i|okt|dez))"
+    r"[\"'”’)]*(?=\s)|[。！？।][”」]?"
+)
+_BLOCK_END = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*•|#]|\d+[.)]\s))|(?<=\|)[ \t]*\n")
 
 
 def sentences(text: str) -> list[str]:
-    """The text's sentences, list items and table rows, as written."""
-    return [part.strip() for part in _BOUNDARY.split(text) if part.strip()]
+    """The text's sentences, list items and table rows, as written. A wrapped line ends no sentence."""
+    found = []
+    for block in _BLOCK_END.split(text) if "\n" in text else [text]:
+        ends = [0, *(match.end() for match in _SENTENCE_END.finditer(block)), len(block)]
+        found += [sentence for start, end in pairwise(ends) if (sentence := block[start:end].strip())]
+    return found
 
 
 def terms(text: str) -> list[str]:
-    """The words and numbers that carry meaning, in order and in a form that can be compared."""
-    return [term for term in _TERM.findall(text.casefold()) if term not in _STOP]
+    """The words and numbers that carry meaning, in order and in a form that can be compared.
+
+    A word becomes its stem, which is always a prefix of it. A script without spaces gives character pairs.
+    """
+    tokens = list(chain.from_iterable(map(_tokens, text.split())))
+    if not numbers.NUMBER_WORDS.isdisjoint(tokens):
+        tokens = numbers.join_numbers(tokens)
+    return list(filter(None, tokens))
+
+
+def as_written(wanted: list[str], text: str) -> str:
+    """Up to five terms, quoted as the text spells them, for a verdict's reason."""
+    spelled = {term: word for word in reversed(text.split()) for term in _tokens(word) if len(word) < 25}
+    words = [term if is_unspaced(term) else spelled.get(term, term) for term in wanted]
+    unique = list(dict.fromkeys(word.strip(".,;:!?()\"'“”") for word in words))
+    return ", ".join(f'"{word}"' for word in unique[:5])
+
+
+def quoted(text: str) -> str:
+    text = " ".join(text.split())
+    return f'"{text}"' if len(text) <= 160 else f'"{text[:159]}…"'
+
+
+def is_unspaced(term: str) -> bool:
+    return (
+        "\u3040" <= term[0] <= "\u9fff" or "\u0e00" <= term[0] <= "\u109f" or "\u1780" <= term[0] <= "\u17ff"
+    )
+
+
+def unaccented(text: str) -> str:
+    """The text without accents or ligatures, and with ASCII punctuation only. Case is kept."""
+    return text if text.isascii() else _NON_ASCII.sub(lambda run: "".join(map(_plain, run[0])), text)
+
+
+@cache
+def _plain(character: str) -> str:
+    if character in _PLAIN_CHARACTERS:
+        return _PLAIN_CHARACTERS[character]
+    parts = [part for part in unicodedata.normalize("NFKD", character) if not unicodedata.combining(part)]
+    return "".join(
+        part if part.isascii() or unicodedata.category(part)[0] in "LM" else str(unicodedata.digit(part, " "))
+        for part in parts
+    )
+
+
+@lru_cache(maxsize=1 << 16)
+def _tokens(chunk: str) -> tuple[str, ...]:
+    """The terms of some text between spaces, with an empty one for each function word."""
+    text = unaccented(chunk).lower()
+    if text in ("no.", "no,"):  # "No. 2 berth" and "No, it was red" negate nothing that follows
+        return ("",)
+    text = _CONTRACTION.sub(lambda match: " not" if match[1] else "", text)
+    text = _INITIALS.sub(lambda match: match[0].replace(".", ""), text.replace("ς", "σ"))
+    tokens: list[str] = []
+    for match in _TOKEN.finditer(text.lstrip("(\"'")):
+        if match["digits"]:
+            tokens += numbers.read_digits(match["digits"])
+        elif match["numerals"]:
+            tokens.append(numbers.read_chinese(match[0]))
+        elif match["run"]:
+            tokens += [first + second for first, second in pairwise(match[0])] or [match[0]]
+        else:
+            tokens.append(_term(match[0]))
+    return tuple(tokens)
+
+
+def _term(word: str) -> str:
+    if word in numbers.NUMBER_WORDS:
+        return word
+    if word in NEGATIONS:
+        return NOT
+    if word in FUNCTION_WORDS or word in FRAMING_WORDS:
+        return ""
+    if known := UNITS.get(word) or MONTHS.get(word):
+        return known
+    stem = _SUFFIX.sub("", word, count=1)
+    if len(stem) > 3 and stem[-1] == stem[-2]:
+        stem = stem[:-1]
+    # "tens" and "noting" must not become "ten" and "not".
+    return word if stem == NOT or stem in numbers.NUMBER_WORDS else stem

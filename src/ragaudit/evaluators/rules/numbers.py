@@ -1,0 +1,126 @@
+"""Numbers, times and dates in one spelling, so that "twenty-three" is 23 and "2:32 pm" is 14:32."""
+
+import re
+from decimal import Decimal
+
+from ragaudit.evaluators.rules.vocabulary import MONTHS
+
+
+class Loose(str):
+    """A number written as a word that often counts nothing, as in "one of them" or "first, stop"."""
+
+
+def _counted(words: str, start: int, step: int = 1) -> dict[str, int]:
+    return {word: start + step * index for index, word in enumerate(words.split())}
+
+
+_GERMAN_ONES = _counted("ein zwei drei vier funf sechs sieben acht neun", 1)
+_GERMAN_TENS = _counted("zwanzig dreissig vierzig funfzig sechzig siebzig achtzig neunzig", 20, 10)
+_ORDINALS = _counted(
+    "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
+    "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth",
+    1,
+)
+_SMALL = {
+    **_counted("zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen", 0),
+    **_counted("fifteen sixteen seventeen eighteen nineteen", 15),
+    **_counted("twenty thirty forty fifty sixty seventy eighty ninety", 20, 10),
+    **_counted("zwei drei vier funf sechs sieben acht neun zehn elf zwolf dreizehn vierzehn", 2),
+    **_counted("funfzehn sechzehn siebzehn achtzehn neunzehn", 15),
+    **_GERMAN_TENS,
+    **{f"{one}und{ten}": a + b for one, a in _GERMAN_ONES.items() for ten, b in _GERMAN_TENS.items()},
+    **_ORDINALS,
+}
+_SCALES = {
+    word: 10**power
+    for power, words in {
+        2: "hundred hundert",
+        3: "thousand tausend",
+        6: "million millionen mio",
+        9: "billion bn milliarde milliarden mrd",
+        12: "trillion",
+    }.items()
+    for word in words.split()
+}
+_CHINESE_DIGITS = _counted("零 一 二 三 四 五 六 七 八 九", 0) | {"两": 2}
+_CHINESE_SCALES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "亿": 10**8}
+_MONTH_NAMES = list(dict.fromkeys(MONTHS.values()))
+_GROUPED = re.compile(r"(-?[1-9]\d{0,2}(?:([.,])\d{3})(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
+_PLAIN = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
+_ISO_DATE = re.compile(r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)")
+_DOTTED_DATE = re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})")
+
+CHINESE_NUMERALS = "".join([*_CHINESE_DIGITS, *_CHINESE_SCALES])
+# Words whose meaning depends on their neighbours: `join_numbers` settles them.
+NUMBER_WORDS = frozenset([*_SMALL, *_SCALES, "万", "亿", "am", "pm", "may"])
+
+
+def is_number(term: str) -> bool:
+    return term[-1:].isdigit()
+
+
+def read_digits(written: str) -> list[str]:
+    """The terms for a run of digits and separators. A separator before exactly three digits groups them."""
+    if written.isdigit():
+        return [written.lstrip("0") or "0"]
+    date = _ISO_DATE.fullmatch(written) or _DOTTED_DATE.fullmatch(written)
+    if date and 1 <= int(date["month"]) <= 12:
+        return [str(int(date["day"])), _MONTH_NAMES[int(date["month"]) - 1], date["year"]]
+    if ":" in written:
+        return [written.removeprefix("0") if written[1] != ":" else written]
+    if grouped := _GROUPED.fullmatch(written):
+        written = f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}"
+    if _PLAIN.fullmatch(decimal := written.replace(",", ".")):
+        return [_written(Decimal(decimal))]
+    return written.split(",")
+
+
+def read_chinese(numerals: str) -> str:
+    if numerals in NUMBER_WORDS:
+        return numerals
+    total = digits = 0
+    for numeral in numerals:
+        scale = _CHINESE_SCALES.get(numeral)
+        if scale is None:
+            digits = digits * 10 + _CHINESE_DIGITS[numeral]
+        else:
+            total = (total + digits or 1) * scale if scale > 1000 else total + (digits or 1) * scale
+            digits = 0
+    return Loose(total + digits) if numerals == "一" else str(total + digits)
+
+
+def join_numbers(tokens: list[str]) -> list[str]:
+    """Settle the `NUMBER_WORDS` among the tokens. An empty token stands for a function word."""
+    joined = [""]
+    # What a further word may add to the number before it: 3 after "twenty", 99 after "hundred".
+    room = 0
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
+        if token not in NUMBER_WORDS:
+            if token or room < 100 or following not in _SMALL:
+                joined.append(token)
+                room = 0
+        elif token in _SMALL:
+            value = _SMALL[token]
+            if value < room:
+                joined[-1] = _written(Decimal(joined[-1]) + value)
+            else:
+                joined.append(Loose(value) if token == "one" or token in _ORDINALS else str(value))
+            room = 10 if value >= 20 and value % 10 == 0 else 0
+        elif scale := _SCALES.get(token) or _CHINESE_SCALES.get(token):
+            number = Decimal(joined.pop()) if _PLAIN.fullmatch(joined[-1]) else Decimal(1)
+            # In "two thousand five hundred", only the five is multiplied.
+            head = number - number % 1000 if scale == 100 and number > 1000 else 0
+            joined.append(_written(head + (number - head) * scale))
+            room = scale
+        elif token == "may":
+            joined.append(token if is_number(joined[-1]) or is_number(following) else "")
+            room = 0
+        elif clock := re.fullmatch(r"(1[0-2]|[1-9])(:\d\d)?", joined[-1]):
+            joined[-1] = f"{int(clock[1]) % 12 + 12 * (token == 'pm')}{clock[2] or ':00'}"
+            room = 0
+    return joined
+
+
+def _written(number: Decimal) -> str:
+    digits = f"{number:f}"
+    return digits.rstrip("0").rstrip(".") if "." in digits else digits

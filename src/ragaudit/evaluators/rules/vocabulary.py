@@ -1,0 +1,90 @@
+"""Word lists for English, German and Chinese, in lower case and without accents."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _spellings(text: str) -> dict[str, str]:
+    """Each spelling in a comma-separated group, mapped to the first of its group."""
+    groups = [group.split() for group in text.split(",")]
+    return {spelling: group[0] for group in groups for spelling in group}
+
+
+FUNCTION_WORDS = _words("""
+    a about across additionally again against all almost along already also although always am
+    among an and another any approximately are around as at be because been being between both
+    but by can could did do does doing done due during each eg either else etc even ever every finally for
+    from further furthermore had has have having he hence her here hers herself him himself his how however
+    i ie if in including indeed instead into is it its itself just let like many may me might moreover
+    most mr mrs ms much must my now of off on once only onto or other others otherwise our out over overall
+    own per quite rather really roughly same several shall she should since so some still such than that the
+    their them themselves then there therefore these they this those though through thus to too under until
+    up upon us very via was we well were what when where whereas whether which while who whom whose why will
+    with within would yes yet you your
+    aber als auch auf aus bei beim bis da das dass dem den denen der deren des dessen diese diesem diesen
+    dieser dieses durch ein eine einem einen einer eines er es etwa fur gibt haben hatte hatten ich ihr ihre
+    ihren ihrer im ist ja kann konnen mit nach noch oder sein seine seinen seiner sich sie sind uber um und
+    unter viele vom von vor wann waren warum welche welchem welchen welcher welches wer werden wie wir wird
+    wo wurde wurden zu zum zur
+""")
+
+# How an answer speaks of itself, its sources and its reader. None of it is a fact to be checked.
+FRAMING_WORDS = _words("""
+    according answer answers article based brief briefly conclusion context details document documents
+    excerpt excerpts following follows found given help helps information mention mentioned mentions note
+    noted notes passage passages please provide provided provides question ref report reports retrieved said
+    say says short source sources stated states step steps summary text
+    antwort dokument dokumente dokumenten frage kontext laut
+""")
+
+# The connective tissue of explanation. An answer may add these to its passages without adding a fact.
+GENERAL_WORDS = _words("""
+    able above achieve addition additional affect after before below more allow amount appear apply approach appropriate area aspect
+    associated available aware basic become begin benefit best better call case cause certain change choose
+    clear come common compare complete consider consist contain contrast contribute create crucial current
+    depend describe desired despite detail determine differ difference different difficult discuss due easy
+    effect effective enough ensure especially essential exact example exist explain explanation factor find
+    follow form general generally get give go good great happen help helpful highlight important include
+    indicate individual instance instruction involve keep key kind know known later lead likely list look made
+    main make manner mean method multiple necessary need next number occur offer option order part particular
+    perform place point possible potential precise present primary prior process proper purpose put range
+    reason recommend refer regard relate relevant remember require respective result role see seem serve show
+    significant similar similarity simple simply specific specify start suggest summarize sure take taken term
+    thing time tip took total try type typical ultimate use used useful using usual variety various vary want
+    way without work worth
+""")
+
+NEGATIONS = _words("""
+    cannot neither never no nobody none nor not nothing nowhere
+    kein keine keinem keinen keiner keines nicht nichts nie niemals niemand
+    不 没 未 无 非
+""")
+
+# Words that can say what "not" says, so that one in place of the other is no change of meaning.
+NEGATIVE_WORDS = _words("absence absent avoid fail failure free lack ohne prevent refuse unable without")
+
+OPPOSITES = """
+    before after, above below, more less, more fewer, higher lower, increase decrease, increase reduce,
+    maximum minimum, earlier later, inside outside, north south, east west, left right, open closed,
+    open shut, allowed forbidden, won lost, faster slower, larger smaller, longer shorter
+""".split(",")
+
+CHINESE_FUNCTION_CHARACTERS = "的了是在和与及或也都而被把将于为之其这那个有吗呢哪什么谁"
+
+MONTHS = _spellings("""
+    january jan januar, february feb februar, march marz, april apr, mai, june jun juni, july jul juli,
+    august aug, september sep sept, october oct oktober, november nov, december dec dezember
+""") | {"mai": "may"}
+
+UNITS = _spellings("""
+    percent % cent percentage prozent, dollar $ dollars usd, euro € euros eur, pound £ pounds lb lbs gbp,
+    mm millimetre millimetres millimeter millimeters, cm centimetre centimetres centimeter centimeters,
+    metre m metres meter meters metern, km kilometre kilometres kilometer kilometers kilometern,
+    inch inches, foot feet ft, mile miles mi meilen, knot knots kn kt kts knoten, mph,
+    mg milligram milligrams, gram g grams gramm, kg kilogram kilograms kilogramm, ounce ounces oz,
+    tonne tonnes ton tons tonnen, ml millilitre millilitres milliliter milliliters, litre litres liter liters,
+    gallon gallons, degree ° degrees grad, seconds sec secs sekunden, minute minutes min mins minuten,
+    hour hours hr hrs stunde stunden, day days tage tagen, week weeks woche wochen,
+    month months monat monate monaten, year years jahr jahre jahren
+""")

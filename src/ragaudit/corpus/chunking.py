@@ -35,7 +35,9 @@ def chunk_spans(text: str, size: int, overlap: int) -> list[Span]:
             spans.append(Span(start, last))
             break
         end = _cut(text, start + (size + overlap) // 2, start + size)
-        spans.append(Span(start, start + len(text[start:end].rstrip())))
+        chunk = Span(start, start + len(text[start:end].rstrip()))
+        if not spans or chunk.end > spans[-1].end:
+            spans.append(chunk)
         word = _WORD_START.search(text, end - overlap, end + 1)
         start = word.start() if word else end - overlap
     return spans

@@ -32,7 +32,7 @@ def extractor_version() -> Json:
 
     return {
         "readers": digest([file_digest(Path(str(module.__file__))) for module in (formats, text)]),
-        **{name: version(name) for name in ("beautifulsoup4", "lxml", "pypdfium2")},
+        **{name: version(name) for name in ("chardet", "lxml", "pypdfium2")},
     }
 
 

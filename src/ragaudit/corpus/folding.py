@@ -87,8 +87,9 @@ def plain_punctuation(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """A key, not readable text: equal for texts that differ only in spacing, case, accents and punctuation."""
-    parts, done = [], 0
+    """A key, not for reading: equal for texts that differ only in spacing, case, accents and punctuation."""
+    parts: list[str] = []
+    done = 0
     for number in _NUMBER_START.finditer(text):
         parts += skeleton(text[done : number.start()]), mark_at(text, number.start()) or " "
         done = number.start()

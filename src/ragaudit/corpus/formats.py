@@ -2,8 +2,10 @@
 
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable
 from io import BytesIO
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from ragaudit.errors import RagauditError
@@ -14,10 +16,12 @@ if TYPE_CHECKING:
     from pypdfium2 import PdfPage
 
 MAX_PAGES = 20_000
-MAX_UNPACKED_MB = 200
+MAX_UNPACKED_MB = 100
 
+# A page is a picture when it has no more text than a stamp, and images cover this share of it.
 _STAMP_CHARACTERS = 200
 _PICTURE_COVER = 0.5
+# Text with a larger share of control characters is not text.
 _GARBLED_SHARE = 0.05
 _CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 
@@ -54,7 +58,7 @@ def _tidy(text: str) -> str:
     return re.sub(r"\n{3,}", "\n\n", "\n".join(line.strip() for line in text.split("\n"))).strip()
 
 
-def _row(cells: Iterator[str]) -> str:
+def _row(cells: Iterable[str]) -> str:
     return " | ".join(" ".join(cell.split()) for cell in cells) + "\n"
 
 
@@ -65,30 +69,51 @@ def read_plain(content: bytes) -> list[str]:
     return [text]
 
 
-def _html_text(element: "_Element", preformatted: bool = False) -> str:
-    if not isinstance(element.tag, str) or element.tag in _HTML_UNSEEN:
-        return ""
-    # A table that holds tables lays out the page, and its cells are not data.
-    if element.tag == "tr" and element.find(".//table") is None:
-        return _row(_html_text(cell) for cell in element if isinstance(cell.tag, str))
-    preformatted = preformatted or element.tag == "pre"
+class _HtmlText:
+    """A target for lxml's parser. Pages with unclosed tags nest too deep for a tree."""
 
-    def spaced(text: str | None) -> str:
-        return text or "" if preformatted else re.sub(r"\s+", " ", text or "")
+    def __init__(self) -> None:
+        self._parts: list[str] = []
+        self._open: Counter[str] = Counter()
+        self._cells: list[int] = []  # where each cell of the current row starts in the parts
 
-    inner = "".join(_html_text(child, preformatted) + spaced(child.tail) for child in element)
-    text = spaced(element.text) + inner
-    if element.tag in _HTML_BLOCKS:
-        return f"\n\n{text}\n\n"
-    return f"\n{text}" if element.tag in _HTML_LINES else text
+    def start(self, tag: str, _attributes: object) -> None:
+        self._open[tag] += 1
+        if tag == "table":
+            self._cells = []  # a row that holds a table lays out the page, and is not data
+        if tag in ("td", "th"):
+            self._cells.append(len(self._parts))
+        elif tag in _HTML_BLOCKS or tag in _HTML_LINES:
+            self._parts.append("\n\n" if tag in _HTML_BLOCKS else "\n")
+
+    def end(self, tag: str) -> None:
+        self._open[tag] -= 1
+        if tag == "tr" and self._cells:
+            cells = ["".join(self._parts[a:b]) for a, b in pairwise([*self._cells, len(self._parts)])]
+            self._parts[self._cells[0] :] = [_row(cells)]
+            self._cells = []
+        elif tag in _HTML_BLOCKS or tag in ("td", "th"):
+            self._parts.append("\n\n")
+
+    def data(self, text: str) -> None:
+        if any(self._open[tag] for tag in _HTML_UNSEEN):
+            return
+        if not self._open["pre"]:
+            text = re.sub(r"\s+", " ", text)
+            if not self._parts or self._parts[-1].endswith((" ", "\n")):
+                text = text.lstrip()
+        if text:
+            self._parts.append(text)
+
+    def close(self) -> str:
+        return _tidy("".join(self._parts))
 
 
 def read_html(content: bytes) -> list[str]:
     from lxml import etree
 
-    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True)
-    root = etree.fromstring(read_plain(content)[0].encode(), parser)
-    return ["" if root is None else _tidy(_html_text(root))]
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, target=_HtmlText())  # type: ignore[call-arg, arg-type]
+    return [str(etree.fromstring(read_plain(content)[0].encode(), parser))]
 
 
 def _word_text(element: "_Element") -> str:
@@ -134,13 +159,13 @@ def _is_picture(page: "PdfPage", text: str) -> bool:
 
 
 def _is_ink_on_paper(page: "PdfPage") -> bool:
-    """Tells a scanned page from a photograph, a cover or a blank sheet, which OCR could not mend."""
+    """Tells a scanned page from a photograph or a blank sheet, which OCR could not mend."""
     import numpy as np
     from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
 
     largest = max(page.get_objects([FPDF_PAGEOBJ_IMAGE]), key=lambda image: np.prod(image.get_px_size()))
     bitmap = largest.get_bitmap()
-    pixels = bitmap.to_numpy()[::3, ::3]
+    pixels = bitmap.to_numpy()
     shades = pixels if pixels.ndim == 2 else pixels[..., :3].min(axis=2)
     paper = float(np.median(shades))
     if bitmap.n_channels == 1 and paper == 0:  # a stencil, as fax-like scanners make, has its ink set

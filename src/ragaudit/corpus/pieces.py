@@ -85,16 +85,16 @@ def _is_exact(quote: Searchable, passage: Searchable, piece: Piece, at_start: bo
         return False
     before, after = quote.gap(piece.start).strip(), quote.gap(piece.end).strip()
     if piece.start:
-        opens = piece.before[-1:] in before[-1:] or _HEADER_END.search(piece.before)
+        opens = piece.before[-1:] in before[-1:] or bool(_HEADER_END.search(piece.before))
     else:
         in_word = INSIDE_WORD.match(passage.text, piece.span.start)
         opens = at_start or (piece.before.rstrip().endswith(before[-1:]) and not in_word)
     if piece.end < len(quote.skeleton):
-        closes = piece.after[:1] in after[:1] or _FOOTER_START.match(piece.after)
+        closes = piece.after[:1] in after[:1] or bool(_FOOTER_START.match(piece.after))
     else:
         in_word = INSIDE_WORD.match(passage.text, piece.span.end)
         closes = at_end or (piece.after.lstrip().startswith(after[:1]) and not in_word)
-    return bool(opens and closes)
+    return opens and closes
 
 
 def find_pieces(quote: Searchable, passage: Searchable, template: tuple[int, int] = (0, 0)) -> list[Piece]:
@@ -107,18 +107,18 @@ def find_pieces(quote: Searchable, passage: Searchable, template: tuple[int, int
             continue
         piece = Piece(start, end, passage.span(at, until), passage.gap(at), passage.gap(until))
         at_start, at_end = at in edges.starts, until in edges.ends
-        if start:
-            opens = at_start or edges.delimits(at, quote.gap(start))
-        else:
-            opens = passage.opens(quote, piece.span.start)
-            if not opens and at_start and quote.first_mark and not passage.mark(at):
-                opens, piece = True, piece._replace(lacks_sign=True)
+        opens = at_start or edges.delimits(at, quote.gap(start))
+        if start == 0 and passage.opens(quote, piece.span.start):
+            opens = True
+        elif start == 0:
+            opens = opens and bool(quote.first_mark) and not passage.mark(at)
+            piece = piece._replace(lacks_sign=True)
         if end < len(quote.skeleton):
             closes = at_end or edges.delimits(until, quote.gap(end))
         else:
             closes = passage.closes(quote, piece.span.end)
         fits = opens and closes and passage.agrees(quote, at, start, end)
-        if fits and (is_sure or _is_exact(quote, passage, piece, at_start, at_end)):
+        if fits and (is_sure or _is_exact(quote, passage, piece, at_start or piece.lacks_sign, at_end)):
             pieces.append(piece)
     for gap in map(passage.gap, edges.ends) if quote.first_mark else ():
         if any(word.endswith(quote.first_mark) for word in plain_punctuation(gap).split()):
@@ -148,9 +148,14 @@ def _could_cover(quote: Searchable, passages: Sequence[Searchable]) -> bool:
     return True
 
 
+def _extends(first: Piece, second: Piece) -> bool:
+    """Overlapping pieces may end at the same letter, and only one hold the sign that comes next."""
+    return second.start <= first.end and (second.end, len(second.after)) > (first.end, len(first.after))
+
+
 def _joins(quote: Searchable, first: Piece, second: Piece) -> bool:
     """Pieces that only touch must not lose or gain the point of "1.5" or the sign of "-5" between them."""
-    if second.start < first.end or not quote.skeleton[second.start].isdecimal():
+    if second.start < first.end or second.end == first.end or not quote.skeleton[second.start].isdecimal():
         return True
     between, wanted = plain_punctuation(first.after + second.before), quote.mark(second.start)
     if wanted in ("", JOINED):
@@ -177,7 +182,7 @@ def _covers(quote: Searchable, pieces: list[tuple[Piece, int]]) -> bool:
         following = {
             piece: rank
             for piece, rank in pieces
-            if piece.start <= last.end < piece.end and rank not in used and _joins(quote, last, piece)
+            if _extends(last, piece) and rank not in used and _joins(quote, last, piece)
         }
         chains += [(piece, used | {following[piece]}) for piece in sorted(following, key=attrgetter("end"))]
     return False

@@ -6,14 +6,14 @@ from typing import NoReturn
 import streamlit as st
 
 from dashboard.parts.text import show
-from ragaudit.markup import block, prose
+from ragaudit.markup import STYLE, block, prose
 from ragaudit.project import Project
 
 VIEWS = Path(__file__).parents[1] / "views"
 
 
 def load_style() -> None:
-    st.html(VIEWS.parent / "style.css")
+    st.html(STYLE)
 
 
 def start_page(title: str, purpose: str) -> Project:

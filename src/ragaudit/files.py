@@ -95,3 +95,11 @@ def read_json(path: Path) -> Json:
 def read_jsonl(path: Path) -> Iterator[Json]:
     with path.open("rb") as file:
         yield from parse_jsonl(file, path)
+
+
+def flatten(record: Mapping[str, Any], prefix: str = "") -> Json:
+    """Nested mappings as one, with dotted keys."""
+    flat: Json = {}
+    for key, value in record.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat

@@ -4,6 +4,7 @@ The dashboard and the report share these pieces and their style sheet.
 """
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Literal
 
 from markupsafe import Markup, escape
@@ -14,6 +15,7 @@ from ragaudit.records import Passage
 Tone = Literal["neutral", "info", "good", "warn", "bad"]
 Content = str | Iterable["Content"]
 
+STYLE = Path(__file__).with_name("style.css")
 RESULT_TONES: dict[str, Tone] = {"pass": "good", "fail": "bad", "error": "warn", "skip": "neutral"}
 
 

@@ -17,6 +17,7 @@ _OPTIONS = {
     "server.fileWatcherType": "none",
     "browser.gatherUsageStats": "false",
     "client.toolbarMode": "minimal",
+    "client.disableDataExport": "true",  # its CSV files would let a spreadsheet run cells as formulas
     "runner.magicEnabled": "false",
     "runner.postScriptGC": "false",
     "theme.primaryColor": "#1f6f8b",

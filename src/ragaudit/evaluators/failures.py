@@ -67,7 +67,11 @@ def first_failure(
     return next(iter(failed), None)
 
 
+def in_pipeline_order(modes: Iterable[str]) -> list[str]:
+    found = set(modes)
+    return [mode for mode in FAILURE_MODES if mode in found] + sorted(found - FAILURE_MODES.keys())
+
+
 def count_failures(scores: Iterable[Score]) -> dict[str, int]:
-    """Traces per failure mode, in pipeline order."""
     counts = Counter(score.failure for score in scores if score.failure)
-    return {mode: counts[mode] for mode in (*FAILURE_MODES, *sorted(counts)) if mode in counts}
+    return {mode: counts[mode] for mode in in_pipeline_order(counts)}

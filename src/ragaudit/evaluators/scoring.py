@@ -1,10 +1,11 @@
 """From a trace and its verdicts to its score."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
+from ragaudit.corpus.names import DocumentNames
 from ragaudit.evaluators.exact import is_refusal
 from ragaudit.evaluators.failures import first_failure
-from ragaudit.evaluators.retrieval import score_retrieval
+from ragaudit.evaluators.retrieval import evidence_documents, score_retrieval
 from ragaudit.files import digest
 from ragaudit.records import Expectation, Score, Trace, Verdict
 
@@ -14,9 +15,9 @@ def case_hash(case: Expectation) -> str:
     return digest([case.question, case.answerable, case.accepted_answers, evidence])[:16]
 
 
-def score_trace(trace: Trace, verdicts: dict[str, Verdict], refusal: str) -> Score:
-    # Retrieval is scored on what the model received, and in these two cases nobody knows what that was.
-    retrieval = None if trace.error or trace.context_cut else score_retrieval(trace)
+def _score(trace: Trace, verdicts: dict[str, Verdict], refusal: str, names: DocumentNames) -> Score:
+    # Retrieval is scored on what the model received, and once the context is cut nobody knows what that was.
+    retrieval = None if trace.context_cut else score_retrieval(trace, names)
     refused = not trace.error and is_refusal(trace.answer, refusal)
     fingerprint = case_hash(trace)
     return Score(
@@ -37,6 +38,7 @@ def score_trace(trace: Trace, verdicts: dict[str, Verdict], refusal: str) -> Sco
 
 
 def score_traces(
-    traces: Iterable[Trace], verdicts: Iterable[dict[str, Verdict]], refusal: str
+    traces: Sequence[Trace], verdicts: Sequence[dict[str, Verdict]], refusal: str
 ) -> list[Score]:
-    return [score_trace(trace, given, refusal) for trace, given in zip(traces, verdicts, strict=True)]
+    names = evidence_documents(traces)
+    return [_score(trace, given, refusal, names) for trace, given in zip(traces, verdicts, strict=True)]

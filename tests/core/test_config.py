@@ -1,0 +1,63 @@
+import pytest
+
+from ragaudit.config import load_config
+from ragaudit.errors import RagauditError
+
+PARAMS = """\
+system:
+  kind: builtin
+  retrieval: {top_n: 4, similarity_threshold: 0.25}
+  generation: {refusal_response: Désolé}
+variants:
+  baseline:
+  one: {retrieval: {top_n: 1}}
+judge:
+"""
+
+
+def configured(project, text, encoding="utf-8"):
+    (project.root / "params.yaml").write_bytes(text.encode(encoding))
+    return load_config(project)
+
+
+def test_a_variant_overrides_only_what_it_names(project):
+    config = configured(project, PARAMS.replace("0.25", "3e-1"))
+    assert config.system("baseline").retrieval.top_n == 4
+    assert config.system("one").retrieval.model_dump() == {"top_n": 1, "similarity_threshold": 0.3}
+
+
+def test_no_is_text_as_it_is_for_dvc(project):
+    assert (
+        configured(project, PARAMS.replace("Désolé", "no")).system("one").generation.refusal_response == "no"
+    )
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_saved_on_windows_reads_the_same(project, encoding):
+    assert configured(project, PARAMS.replace("\n", "\r\n"), encoding) == configured(project, PARAMS)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("top_n: 4", "topn: 4", "system.retrieval.topn is not a setting. Did you mean 'top_n'?"),
+        ("top_n: 1", "Top_N: 1", "variants.one.retrieval.Top_N is not a setting. Did you mean 'top_n'?"),
+        ("top_n: 4", "top_n: five", "system.retrieval.top_n cannot be 'five'"),
+        ("top_n: 4", "top_n: 0", "system.retrieval.top_n cannot be 0"),
+        ("refusal_response: Désolé", "mode: qeury", "Did you mean 'query'?"),
+        ("kind: builtin", "kind: bultin", "Did you mean 'builtin'?"),
+        ("judge:", "judges: {}", "Did you mean 'judge'?"),
+        ("  one:", "  ../one:", "keep it to letters"),
+        ("  one:", "  baseline:", "line 7: not valid YAML"),
+        ("  kind", "\tkind", "line 2: not valid YAML"),
+        ("  baseline:\n", "  baseline: &a {}\n  copy: *a\n", "line 7: YAML aliases"),
+        ("judge:", "judge: " + "[" * 5000, "nested more than"),
+        ("judge:", "#" * 1_000_001, "over the limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_mistake_is_refused_with_its_place(project, old, new, expected):
+    with pytest.raises(RagauditError) as refused:
+        configured(project, PARAMS.replace(old, new))
+    assert expected in str(refused.value)
+    assert "params.yaml" in str(refused.value)

@@ -1,0 +1,63 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from ragaudit.errors import RagauditError
+from ragaudit.events import PROGRAM, EventLog
+from ragaudit.files import read_json, read_jsonl, write_jsonl
+from ragaudit.store import Store
+from tests.support.commands import git
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    def records():
+        yield {"id": 2}
+        raise OSError("No space left on device")
+
+    path = tmp_path / "rows.jsonl"
+    write_jsonl(path, [{"id": 1}])
+    with pytest.raises(OSError):
+        write_jsonl(path, records())
+    assert list(read_jsonl(path)) == [{"id": 1}]
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"), [('{"a": ', "damaged"), ('{"format_version": 2}', "Upgrade")]
+)
+def test_a_cut_or_newer_file_is_not_read(tmp_path, content, expected):
+    (tmp_path / "a.json").write_text(content)
+    with pytest.raises(RagauditError, match=expected):
+        read_json(tmp_path / "a.json")
+
+
+def test_stores_opened_at_once_lose_nothing(tmp_path):
+    def fill(worker):
+        with Store(tmp_path, "answers") as store:
+            for number in range(200):
+                store.put(f"{worker}-{number}", b"x")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(fill, range(4)))
+    with Store(tmp_path, "answers") as store:
+        assert len(store.get_many(f"{worker}-{n}" for worker in range(4) for n in range(200))) == 800
+
+
+def test_a_damaged_value_is_a_miss(tmp_path):
+    with Store(tmp_path, "answers") as store:
+        store.put_many({"a": b"Pass", "b": b"Pass"})
+    with sqlite3.connect(store.path) as database:
+        database.execute("UPDATE items SET value = ? WHERE key = 'a'", [b"Fail"])
+    database.close()
+    with Store(tmp_path, "answers") as store:
+        assert store.get_many("ab") == {"b": b"Pass"}
+
+
+def test_events_outlive_git_clean(project):
+    written = [EventLog(project, "notes").append({"note": number}, PROGRAM) for number in range(3)]
+    git("clean", "-fdxq", cwd=project.root)
+    log = EventLog(project, "notes")
+    assert log.read() == written
+    assert log.restore() == 3
+    assert len(list(log.folder.iterdir())) == 3

@@ -19,7 +19,7 @@ def main(project: Project, variant: str) -> None:
     panel = Panel.for_project(project, load_config(project), variant)
     traces = [Trace.model_validate(record) for record in read_jsonl(project.root / traces_file(variant))]
     verdicts = panel.judge(traces)
-    if panel.settings.model:
+    if panel.asks_model:
         print(f"{variant}: {panel.spend}")
     panel.check_errors(verdicts)
     scores = score_traces(traces, verdicts, panel.refusal)

@@ -13,9 +13,12 @@ from ragaudit.evaluators.exact import DEFAULT_REFUSAL
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.settings import JudgeSettings
+from ragaudit.evaluators.streaming import Batches
 from ragaudit.files import Json
 from ragaudit.project import Project
 from ragaudit.settings import parse_settings
+from ragaudit.tables.cases import read_cases
+from ragaudit.tables.traces import attach_cases, read_traces
 
 JudgeNames = Annotated[
     list[str] | None, typer.Option("--judge", metavar="NAME", help="Only this judge. May be repeated.")
@@ -45,6 +48,15 @@ MaxCost = Annotated[
 ]
 MaxCalls = Annotated[int | None, typer.Option("--max-calls", metavar="N", help="Stop after this many calls.")]
 
+Cases = Annotated[
+    Path | None,
+    typer.Option("--cases", metavar="FILE", help="Expected answers and evidence, by id or question."),
+]
+Refusal = Annotated[
+    str | None,
+    typer.Option("--refusal", metavar="TEXT", help="The system's fixed refusal, if it has its own."),
+]
+
 # These describe one model at one address, and would be wrong for another.
 _OF_ONE_MODEL = {"digest", "version", "price", "context_window"}
 
@@ -63,7 +75,7 @@ def _settings(given: Json, configured: JudgeSettings) -> JudgeSettings:
 def open_panel(
     names: Iterable[str] | None, cache: Path | None, *, refusal: str | None = None, **options: object
 ) -> Panel:
-    """The judges of the project around us, if any. `options` that are not None override its `judge` settings."""
+    """The judges of the project around us, if any. `options` override its `judge` settings unless None."""
     project = Project.nearest()
     config = load_config(project) if project else None
     system = config.system(config.baseline) if config else None
@@ -75,4 +87,11 @@ def open_panel(
         cache or (project.local if project else own_cache),
         refusal or (system.generation.refusal_response if system else DEFAULT_REFUSAL),
         system_model=system.llm.model if system else None,
+    )
+
+
+def read_batches(traces: Path, cases: Path | None) -> Batches:
+    known = read_cases(cases) if cases else []
+    return Batches(
+        lambda: attach_cases(read_traces(traces), known) if known else read_traces(traces), traces.is_file()
     )

@@ -57,11 +57,11 @@ class Judge(Settings):
         ["question", "answer"]
     )
     applies_to: Literal["all", "answerable", "unanswerable"] = "all"
-    dimensions: dict[str, Texts] = {}
+    dimensions: dict[str, Texts] = Field({})
     failure_mode: Text | None = None
     # FILE.py:FUNCTION, beside the judge's file. It decides in place of a model.
     rule: Text | None = None
-    examples: list[Example] = []
+    examples: list[Example] = Field([])
     # Where the file was read from, which is where its rule is.
     folder: Path | None = Field(None, exclude=True)
 
@@ -71,6 +71,11 @@ class Judge(Settings):
             raise ValueError(
                 f"the judge name '{self.name}' names a file, so keep it to letters, digits, _ and -."
             )
+        if self.name not in BUILT_IN:
+            from ragaudit.evaluators.metrics import EXACT
+
+            if self.name in EXACT:
+                raise ValueError(f"'{self.name}' is the name of a metric. Give the judge another.")
         if self.rule is None and not (self.pass_when and self.fail_when):
             raise ValueError("say under `pass` and under `fail` which answers get each, or name a `rule`.")
         if self.rule is not None and not re.fullmatch(r".+\.py:\w+", self.rule):

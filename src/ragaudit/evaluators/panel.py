@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Self
 
 from ragaudit.bundle import PACKAGE
 from ragaudit.config import Config
-from ragaudit.errors import RagauditError
 from ragaudit.evaluators import prompt
 from ragaudit.evaluators.exact import DEFAULT_REFUSAL, exact_verdict
 from ragaudit.evaluators.judges import BUILT_IN, Judge, load_judges
@@ -73,6 +72,10 @@ class Panel:
             system_model=system.llm.model,
         )
 
+    @property
+    def asks_model(self) -> bool:
+        return bool(self._instructions)
+
     @cached_property
     def client(self) -> "ModelClient":
         from ragaudit.models.client import ModelClient
@@ -121,7 +124,7 @@ class Panel:
 
     def calls_needed(self, traces: Iterable[Trace]) -> int:
         """How many calls `judge` would make, without retries."""
-        return self.client.estimate([self.requests(traces)]).calls if self._instructions else 0
+        return self.client.estimate([self.requests(traces)]).calls if self.asks_model else 0
 
     def judge(self, traces: Sequence[Trace], *, stored_only: bool = False) -> list[Verdicts]:
         """Every judge's verdict on each trace. With `stored_only`, one that needs a call is an error."""
@@ -173,9 +176,4 @@ class Panel:
             each for row in rows for each in row.values() if each.by != "exact" and each.result != "skip"
         ]
         errors = [each.reason for each in judged if each.result == "error"]
-        if len(errors) > self.settings.max_error_rate * len(judged):
-            raise RagauditError(
-                f"{len(errors):,} of {len(judged):,} verdicts are errors. The first: {errors[0]}\n"
-                "The others are stored, so the next run asks only for these. "
-                "To go on without them, set judge.max_error_rate."
-            )
+        self.settings.check_errors(len(errors), len(judged), errors)

@@ -37,7 +37,7 @@ class ModelSettings(CallSettings):
     temperature: float | None = Field(0, ge=0)
     max_tokens: int | None = Field(2048, gt=0)
     context_window: int | None = Field(None, gt=0)
-    params: dict[str, JsonValue] = {}
+    params: dict[str, JsonValue] = Field({})
     digest: str | None = None
     version: str | None = None
     price: Price | None = None

@@ -38,7 +38,7 @@ def show_rates(rates: Json) -> None:
         )
     show(tiles(figures))
     remarks = [
-        "Weighted: the queue seeks out likely failures, so each label counts for the traces that it stands for."
+        "Weighted: the queue seeks out likely failures, so a label counts for the traces it stands for."
         if any(rates[name] and rates[name]["weighted"] for name in ("tpr", "tnr"))
         else "",
         f"Errors, in neither rate: {rates['errors']}." if rates["errors"] else "",
@@ -129,7 +129,7 @@ def _edit_prompt(project: Project, config: Config, judge: Judge, labels: Labels,
 def _verdicts(project: Project, config: Config, judge: Judge, labels: Labels) -> Verdicts:
     """Empty until the user agrees to whatever is not stored yet."""
     panel = lone_panel(project, config, judge)
-    calls = panel.estimate([label.first.trace for label in labels.values()]).calls
+    calls = panel.calls_needed(label.first.trace for label in labels.values())
     if calls and not st.button(f"Ask the judge's model about {calls} labels", type="primary"):
         return {}
     with st.spinner("Judging"):

@@ -4,7 +4,7 @@ import streamlit as st
 from markupsafe import Markup
 
 from ragaudit.evaluators.judges import Judge
-from ragaudit.markup import block, field, passages
+from ragaudit.markup import Content, block, field, passages
 from ragaudit.records import Passage, Trace
 
 
@@ -24,6 +24,11 @@ def pick_judge(judges: dict[str, Judge]) -> Judge:
     return judges[name]
 
 
+def side_by_side(answer: Content, retrieved: Content) -> Markup:
+    """The passages scroll by themselves, so that the answer and the keys stay on screen."""
+    return block([block(answer), block(retrieved, "pane")], "trace", "halves")
+
+
 def judge_view(judge: Judge, trace: Trace) -> Markup:
     """No document names, and no evidence marks: the judge has neither."""
     view = judge.view(trace)
@@ -34,6 +39,4 @@ def judge_view(judge: Judge, trace: Trace) -> Markup:
     ]
     if texts is None:
         return block(cards, "trace")
-    return block(
-        [block(cards), block(passages([Passage(text=text) for text in texts], []))], "trace", "halves"
-    )
+    return side_by_side(cards, passages([Passage(text=text) for text in texts], []))

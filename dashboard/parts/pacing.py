@@ -6,7 +6,7 @@ import streamlit as st
 
 from dashboard.parts.text import show
 from ragaudit.files import digest
-from ragaudit.markup import block
+from ragaudit.markup import Content, badge, block
 
 # Longer than the gap in a double press, and shorter than anyone takes to read a trace.
 MIN_SECONDS = 0.35
@@ -30,8 +30,8 @@ class Pace:
         self._turn += not self._ignored
         return not self._ignored
 
-    def show_status(self, status: str) -> None:
-        show(block("That was a double press, so it was ignored." if self._ignored else status, "muted"))
+    def show_status(self, status: Content) -> None:
+        show(block([status, " ", badge("double press ignored", "warn") if self._ignored else ""]))
 
 
 def session_pace() -> Pace:

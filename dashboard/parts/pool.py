@@ -35,6 +35,6 @@ def reading_for(project: Project) -> Reading:
     if not pool:
         stop_empty(
             "No traces to read yet",
-            "Run `dvc repro` to answer the dev cases, or bring in production traces with `ragaudit import FILE`.",
+            "Run `dvc repro` to answer the dev cases, or bring in traces with `ragaudit import FILE`.",
         )
     return Reading(EventLog(project, notes.KIND), pool, current_person(project))

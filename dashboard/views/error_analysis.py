@@ -2,14 +2,21 @@ import streamlit as st
 
 from dashboard.parts.frame import empty_state, start_page
 from dashboard.parts.grouping import show_grouping
+from dashboard.parts.judge_view import side_by_side
 from dashboard.parts.pacing import session_pace
 from dashboard.parts.pool import reading_for
-from dashboard.parts.trace import show_trace
+from dashboard.parts.text import show
+from ragaudit.experiments.views import question_and_answer
 from ragaudit.labels.pool import Item
 from ragaudit.labels.reading import Reading
+from ragaudit.markup import passages
 
 STEPS = ["Read traces", "Group notes"]
-FOCUS = "<script>setTimeout(() => document.querySelector('.st-key-note input')?.focus(), 100)</script>"
+# Streamlit has no autofocus, and draws the field a moment after it runs this.
+FOCUS = """<script>(function focus(tries) {
+    const note = document.querySelector('.st-key-note input');
+    if (note) note.focus(); else if (tries) setTimeout(focus, 50, tries - 1);
+})(200)</script>"""
 
 pace = session_pace()
 
@@ -34,7 +41,10 @@ def read_one(reading: Reading) -> None:
     controls = st.form("reading", border=False)
     # The trace goes out before its buttons do.
     if item:
-        show_trace(item.trace, blind=True)
+        quotes = [each.quote for each in item.trace.evidence]
+        show(
+            side_by_side(question_and_answer(item.trace), passages(item.trace.retrieved, quotes, blind=True))
+        )
     else:
         empty_state("Every trace has been read", "Group the notes into failure modes next.")
     with controls:
@@ -42,7 +52,7 @@ def read_one(reading: Reading) -> None:
             st.text_input(
                 "Note",
                 key="note",
-                placeholder="What went wrong first? In your own words.",
+                placeholder="What went wrong first? Write it in your own words, and press Enter.",
                 label_visibility="collapsed",
                 autocomplete="off",
             )

@@ -70,6 +70,10 @@ def entry(trace: Trace, mark: Mark, **sampling: object) -> Json:
     return {"label": mark, "side": side_of(trace.question), **sampling, "trace": blind(trace)}
 
 
+def example_questions(judge: Judge) -> set[str]:
+    return {fold(example.question) for example in judge.examples if example.question}
+
+
 class LabelBook:
     """`hidden` holds the folded held-out questions. Their labels, and those of few-shot questions, are kept
     but never shown or counted."""
@@ -77,7 +81,7 @@ class LabelBook:
     def __init__(self, log: EventLog, judge: Judge, hidden: Iterable[str] = ()) -> None:
         self.log = log
         self.judge = judge
-        self.left_out = {*hidden, *(fold(example.question) for example in judge.examples if example.question)}
+        self.left_out = {*hidden, *example_questions(judge)}
         self._parsed: dict[str, list[Opinion]] = {}
 
     def add(self, entries: list[Json], author: Author) -> None:

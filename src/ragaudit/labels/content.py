@@ -28,10 +28,6 @@ def content_hash(judge: Judge, trace: Trace) -> str:
     return digest(judge.view(trace))
 
 
-def question_key(question: str) -> str:
-    return digest(fold(question))[:16]
-
-
 def side_of(question: str) -> Side:
     """Depends on the question alone, so it is the same in every clone and whatever else is labelled."""
-    return "test" if int(question_key(question), 16) < TEST_SHARE * 16**16 else "dev"
+    return "test" if int(digest(fold(question)), 16) < TEST_SHARE * 2**256 else "dev"

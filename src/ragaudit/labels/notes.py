@@ -12,7 +12,7 @@ KIND = "notes"
 
 @dataclass(frozen=True, kw_only=True)
 class Note:
-    """`text` is None where the trace was marked fine. `sources` names the variants or imports that gave it."""
+    """`text` is None where the trace was marked fine. `sources` are the variants or imports that gave it."""
 
     event: str
     author: Author

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from ragaudit.files import Json
 from ragaudit.labels.book import Label
-from ragaudit.labels.content import question_key
 from ragaudit.records import Result, Verdict
 from ragaudit.stats import Rate
 from ragaudit.stats.weighted import Observation, weighted_rate
@@ -25,11 +24,11 @@ class Pair(NamedTuple):
 def pair(label: Label, verdict: Verdict) -> Pair:
     # An exact check is no opinion of the judge's, so it is no part of the judge's error.
     result = "skip" if verdict.by == "exact" and verdict.result != "error" else verdict.result
-    return Pair(bool(label.passed), result, label.weight, question_key(label.first.trace.question))
+    return Pair(bool(label.passed), result, label.weight, label.first.question)
 
 
 def judge_rates(pairs: Sequence[Pair]) -> Json:
-    """Both rates, each None without data. Errors and skipped traces are counted beside them, never in them."""
+    """Both rates, each None without data. Errors and skipped traces are counted beside them."""
     results = Counter(each.result for each in pairs)
 
     def typical_weight(result: Result) -> float:

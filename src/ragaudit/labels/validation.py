@@ -12,7 +12,6 @@ from ragaudit.labels.notes import read_notes
 from ragaudit.labels.rates import judge_rates, pair
 from ragaudit.labels.settings import ValidationSettings
 from ragaudit.labels.standing import VALIDATED, standing
-from ragaudit.models.budget import project_budget
 from ragaudit.project import Project
 from ragaudit.records import Verdict
 
@@ -21,14 +20,7 @@ USES = "judge_tests"
 
 def lone_panel(project: Project, config: Config, judge: Judge) -> Panel:
     """A panel of one, since a label answers one judge's question and the others would cost for nothing."""
-    refusal = config.system(config.baseline).generation.refusal_response
-    return Panel(
-        {judge.name: judge},
-        config.judge,
-        project.local,
-        refusal,
-        budget=project_budget(project, config.judge),
-    )
+    return Panel.for_project(project, config, judges={judge.name: judge})
 
 
 def judge_labels(panel: Panel, name: str, labels: Mapping[str, Label]) -> dict[str, Verdict]:

@@ -1,0 +1,95 @@
+"""`ragaudit validate LABELLED --judge NAME`: measure a judge on traces that carry a label."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ragaudit.cli._judging import BaseUrl, Cache, Concurrency, MaxCalls, MaxCost, Model, open_panel
+from ragaudit.cli._shared import JsonFlag, new_app, print_json
+from ragaudit.config import load_config
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json
+from ragaudit.labels.rates import describe_rate
+from ragaudit.labels.settings import ValidationSettings
+from ragaudit.labels.standing import below, counts_of, too_few
+from ragaudit.labels.table import measure_panel, measure_recorded, rows_for
+from ragaudit.project import Project
+from ragaudit.tables.labelled import read_labelled
+from ragaudit.terminal import plain
+
+app = new_app()
+
+_BESIDE = {
+    "errors": "Errors, in neither rate",
+    "skipped": "Rows that the judge does not apply to",
+    "unlabelled": "Rows with no label",
+    "few_shot": "Left out, as questions of the prompt's examples",
+    "judge_test": "Left out, as judge-test questions, which only `ragaudit final judges` measures",
+}
+
+
+def _print(report: Json) -> None:
+    lines = [
+        f"{report['judge']}, decided by {report['decided_by']}: {report['standing']}",
+        f"TPR {describe_rate(report['tpr'])}: of the answers labelled pass, the share that it passed",
+        f"TNR {describe_rate(report['tnr'])}: of the answers labelled fail, the share that it failed",
+    ]
+    for key, title in _BESIDE.items():
+        if report.get(key):
+            first = report["first_reasons"].get(key)
+            lines.append(f"{title}: {report[key]:,}." + (f" The first: {first}" if first else ""))
+    if report["labelled_by"] == "model":
+        lines.append("A model made some or all of these labels, so this is no check against people.")
+    print(plain("\n".join(lines)))
+
+
+@app.command()
+def validate(
+    labelled: Annotated[Path, typer.Argument(help="Traces with a `label` column of pass or fail.")],
+    judge: Annotated[str, typer.Option(metavar="NAME", help="The judge whose question the labels answer.")],
+    verdicts: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="Use this column's verdicts, made elsewhere: pass or fail, yes or no."
+        ),
+    ] = None,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    concurrency: Concurrency = None,
+    cache: Cache = None,
+    max_cost_usd: MaxCost = None,
+    max_calls: MaxCalls = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure a judge on traces that carry a label.
+
+    Exit status 1: enough labels show it below the required rates. 2: some verdicts are errors, or a rate
+    has no labels.
+    """
+    project = Project.nearest()
+    rows, unlabelled = rows_for(judge, read_labelled(labelled), labelled)
+    if verdicts is None:
+        options = {"concurrency": concurrency, "max_cost_usd": max_cost_usd, "max_calls": max_calls}
+        panel = open_panel([judge], cache, refusal=None, model=model, base_url=base_url, **options)
+        report = measure_panel(rows, panel, project)
+    elif model or base_url:
+        raise RagauditError("--verdicts reads verdicts that were made elsewhere. Leave out --model.")
+    else:
+        report = measure_recorded(rows, verdicts)
+
+    settings = load_config(project).validation if project else ValidationSettings()
+    few, low = too_few(counts_of(report), settings), below(report, settings)
+    report = {
+        "judge": judge,
+        **report,
+        "unlabelled": unlabelled,
+        "standing": few or low or "meets the required rates",
+    }
+    if as_json:
+        print_json(report)
+    else:
+        _print(report)
+    if report["errors"] or not (report["tpr"] and report["tnr"]):
+        raise typer.Exit(2)
+    raise typer.Exit(1 if low and not few else 0)

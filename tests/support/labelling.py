@@ -1,0 +1,104 @@
+"""Invented traces with known labels, a simulated labeller, and the Labelling page's keys."""
+
+from random import Random
+
+from ragaudit.evaluators.judges import load_judges
+from ragaudit.events import Author, EventLog
+from ragaudit.files import write_jsonl
+from ragaudit.labels.book import LabelBook, decided, on_side, tally
+from ragaudit.labels.content import content_hash
+from ragaudit.labels.queue import TARGET, Candidate, Queue
+from ragaudit.labels.validation import rates_on
+from ragaudit.records import Passage, Trace, Verdict
+
+ONE = Author(name="first tester", kind="person")
+OTHER = Author(name="second tester", kind="person")
+MODEL = Author(name="language model", kind="model")
+
+_FILLER = "The surveyor's report lists the berths, their depths and the dates of dredging. " * 12
+
+
+def trace(number, grounded=True, **changes):
+    """The offline groundedness rule passes it or fails it, as `grounded` says."""
+    fields = {
+        "question": f"How deep is berth {number}?",
+        "expected_answer": f"{number + 10} metres",
+        "retrieved": [Passage(text=f"Berth {number} is {number + 10} metres deep.", doc_id="berths.md")],
+        "answer": f"Berth {number} is {number + (10 if grounded else 777_000)} metres deep.",
+    }
+    return Trace(**fields | changes)
+
+
+def add_traces(project, count, name="production"):
+    """Imported traces with four passages each. One in five is not grounded."""
+    traces = [trace(number, grounded=number % 5 > 0) for number in range(count)]
+    more = [Passage(text=f"Section {rank}. {_FILLER}") for rank in range(3)]
+    records = (each.model_copy(update={"retrieved": each.retrieved + more}).to_json() for each in traces)
+    write_jsonl(project.data / "traces" / f"{name}.jsonl", records)
+
+
+class MemoryLog(EventLog):
+    """So that a simulation does not wait for the disk."""
+
+    def __init__(self):
+        self.events = []
+
+    def append(self, body, author):
+        self.events.append({"id": f"{len(self.events):08}", "author": author, **body})
+        return self.events[-1]
+
+    def read(self):
+        return self.events
+
+
+def simulate(seed, *, size=1000, pass_rate=0.8, tpr=0.95, tnr=0.6, earlier_judge=0):
+    """Label through the real queue until 50 passes and 50 fails, and give the rates on judge-test.
+
+    The first `earlier_judge` labels are drawn on the verdicts of another judge, as before a prompt changed.
+    """
+    random = Random(seed)
+    book = LabelBook(MemoryLog(), load_judges(None, ["groundedness"])["groundedness"])
+    truth, verdicts, now, before = {}, {}, [], []
+    for number in range(size):
+        # Three answers to each question, as from three variants.
+        each = Trace(question=f"Question {seed}, {number // 3}?", retrieved=[], answer=f"Answer {number}.")
+        content = content_hash(book.judge, each)
+        truth[content] = random.random() < pass_rate
+        results = [
+            "pass" if random.random() < (tpr if truth[content] else 1 - tnr) else "fail" for _ in range(2)
+        ]
+        verdicts[content] = Verdict(result=results[0], reason="", by="model")
+        now.append(Candidate(content=content, trace=each, stratum=results[0]))
+        before.append(Candidate(content=content, trace=each, stratum=results[1]))
+    queues = Queue(book, before, ONE), Queue(book, now, ONE)
+    while min(tally(labels := queues[0].labels()).values()) < TARGET:
+        queue = queues[len(labels) >= earlier_judge]
+        if (offer := queue.draw(labels)) is None:
+            break
+        queue.answer(offer, "pass" if truth[offer.content] else "fail")
+    test = on_side(decided(labels), "test")
+    return rates_on(test, {content: verdicts[content] for content in test})
+
+
+# Runs in the page, so that the browser's driver is no part of the time.
+_WATCH = """() => {
+    const shown = () => document.querySelector('.ra-trace')?.textContent;
+    const button = () => document.querySelector('[class*="st-key-pass-"]')?.className;
+    window.nextTrace = new Promise(resolve => window.addEventListener('keydown', event => {
+        const [trace, key] = [shown(), button()];
+        const check = () => shown() !== trace && button() && button() !== key
+            ? setTimeout(() => resolve(performance.now() - event.timeStamp))
+            : requestAnimationFrame(check);
+        check();
+    }, {once: true, capture: true}));
+}"""
+
+
+def press(page, key):
+    """Read the trace for a moment and press `key`. Gives the milliseconds until the next trace is painted."""
+    page.wait_for_timeout(450)
+    page.evaluate(_WATCH)
+    page.keyboard.press(key)
+    return page.evaluate(
+        "Promise.race([window.nextTrace, new Promise((_, no) => setTimeout(no, 60000, 'no next trace'))])"
+    )

@@ -23,3 +23,8 @@ variants:
 # Any litellm model name, or a model at an OpenAI-compatible base_url. Keys come from the environment.
 # With no model, the judges are offline rules.
 judge: {model: null, base_url: null, max_cost_usd: 5}
+
+# `ragaudit gate` fails on a demonstrated drop beyond allowed_drop, or below a floor.
+gate:
+  allowed_drop: 0
+  # metrics: {correctness: {allowed_drop: 0.02, floor: 0.8}}

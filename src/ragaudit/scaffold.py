@@ -20,6 +20,7 @@ _STAMP = re.compile(r"# ragaudit pipeline (\d+)")
 def _project_files(example: bool) -> dict[str, Path]:
     """Where each file goes in the project, and where it comes from."""
     files = {"dvc.yaml": BUNDLE / "dvc.yaml"}
+    files[".github/workflows/ragaudit.yml"] = BUNDLE / "template/gate-workflow.yml"
     files["params.yaml"] = BUNDLE / ("params.yaml" if example else "template/params.yaml")
     for folder in ("corpus", "data") if example else ("data/judges",):
         found = (path for path in (BUNDLE / folder).rglob("*") if path.is_file())

@@ -4,36 +4,16 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
-from ragaudit.errors import RagauditError
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.comparison import Comparison, Usage, compare_runs, parameter_differences
+from ragaudit.experiments.pairing import find_run, some_ids
 from ragaudit.experiments.progress import staleness
-from ragaudit.experiments.results import Run, find_experiment, workspace
 from ragaudit.project import Project
 from ragaudit.terminal import plain, print_table
 
 app = new_app()
 
 _SIDE = "A variant, a git revision, a DVC experiment or `workspace`; or REV:VARIANT."
-_IDS_SHOWN = 8
-
-
-def _find_run(project: Project, side: str) -> Run:
-    revision, _, variant = side.rpartition(":")
-    here = workspace(project)
-    if revision or variant in here.variants:
-        return (find_experiment(project, revision) if revision else here).run(variant)
-    try:
-        experiment = find_experiment(project, variant)
-    except RagauditError as error:
-        variants = ", ".join(here.variants) or "none until `dvc repro` has run"
-        raise RagauditError(f"{error} The workspace's variants are: {variants}.") from error
-    return experiment.run(next(iter(experiment.variants), "baseline"))
-
-
-def _some(ids: list[str]) -> str:
-    more = len(ids) - _IDS_SHOWN
-    return ", ".join(ids[:_IDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _print_metrics(comparison: Comparison, wanted: float) -> None:
@@ -61,7 +41,7 @@ def _print_metrics(comparison: Comparison, wanted: float) -> None:
             print(plain(f"{title(name)}. {each.sentence}"))
         for how, ids in (("worsened", each.worsened), ("improved", each.improved)):
             if ids:
-                print(plain(f"  {how}: {_some(ids)}"))
+                print(plain(f"  {how}: {some_ids(ids)}"))
 
 
 def _print_usage(comparison: Comparison) -> None:
@@ -84,7 +64,7 @@ def _print_footing(comparison: Comparison) -> None:
             print(
                 plain(
                     f"Noise in {side}, {title(name)}: single runs differ by up to {each.spread:.2f}. "
-                    f"{len(each.flaky):,} of {each.cases:,} cases are flaky: {_some(each.flaky)}."
+                    f"{len(each.flaky):,} of {each.cases:,} cases are flaky: {some_ids(each.flaky)}."
                 )
             )
         if noise and not flaky:
@@ -115,7 +95,7 @@ def compare(
     Exit 1 if a metric is worse, and otherwise 2 if one is not comparable or the results are out of date.
     """
     project = Project.find()
-    runs = [_find_run(project, a), _find_run(project, b)]
+    runs = [find_run(project, a), find_run(project, b)]
     comparison = compare_runs(*runs)
     stale = next((staleness(run.experiment) for run in runs if run.experiment.sha is None), None)
     if as_json:

@@ -6,8 +6,11 @@ from typing import NamedTuple
 
 from ragaudit.errors import RagauditError
 from ragaudit.evaluators.metrics import case_values
-from ragaudit.experiments.results import Run
+from ragaudit.experiments.results import Run, find_experiment, workspace
+from ragaudit.project import Project
 from ragaudit.records import Score
+
+_IDS_SHOWN = 8
 
 
 class Paired(NamedTuple):
@@ -63,6 +66,31 @@ def pair_scores(before: Sequence[Score], after: Sequence[Score]) -> Pairing:
         added=[case_id for case_id in new if case_id not in old],
         edited=[case_id for case_id in old if case_id in new and case_id not in shared],
     )
+
+
+def some_ids(ids: Sequence[str]) -> str:
+    more = len(ids) - _IDS_SHOWN
+    return ", ".join(ids[:_IDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def find_run(project: Project, name: str) -> Run:
+    """By REV:VARIANT, by a variant of the workspace, or by REV alone, which means its baseline."""
+    revision, colon, variant = name.rpartition(":")
+    here = workspace(project)
+    if colon:
+        return (find_experiment(project, revision) if revision else here).run(variant)
+    try:
+        experiment = find_experiment(project, name)
+    except RagauditError as error:
+        if name in here.variants:
+            return here.run(name)
+        variants = ", ".join(here.variants) or "none until `dvc repro` has run"
+        raise RagauditError(f"{error} The workspace's variants are: {variants}.") from error
+    if name in here.variants:
+        raise RagauditError(
+            f"'{name}' is both a variant and a revision. Write {here.name}:{name} or {name}:VARIANT."
+        )
+    return experiment.run(next(iter(experiment.variants), "baseline"))
 
 
 def scores_of(run: Run) -> list[Score]:

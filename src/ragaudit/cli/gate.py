@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ragaudit.cli._shared import JsonFlag, new_app, print_json
+from ragaudit.experiments.gate import EXIT_STATUS, run_gate
+from ragaudit.experiments.gate_reports import as_junit, as_markdown, print_decision
+from ragaudit.files import write_bytes
+from ragaudit.project import Project
+
+app = new_app()
+
+
+@app.command()
+def gate(
+    against: Annotated[
+        str,
+        typer.Option(metavar="REV", help="A git revision or DVC experiment with results, or REV:VARIANT."),
+    ],
+    variant: Annotated[str | None, typer.Option(help="The variant to check, if not the baseline.")] = None,
+    markdown: Annotated[Path | None, typer.Option(help="Write a summary for a pull request here.")] = None,
+    junit: Annotated[Path | None, typer.Option(help="Write JUnit XML here.")] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check the workspace's results against the allowed drops and floors under `gate` in params.yaml.
+
+    Exit 0 for a pass, 1 for a demonstrated regression, and 2 when it cannot decide.
+    """
+    decision = run_gate(Project.find(), against, variant)
+    if as_json:
+        print_json(decision.to_json())
+    else:
+        print_decision(decision)
+    if markdown:
+        write_bytes(markdown, as_markdown(decision).encode())
+    if junit:
+        write_bytes(junit, as_junit(decision))
+    raise typer.Exit(EXIT_STATUS[decision.status])

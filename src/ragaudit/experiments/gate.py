@@ -1,0 +1,96 @@
+"""Checking the workspace's results against a reference."""
+
+from dataclasses import asdict, dataclass, field
+
+from ragaudit.config import PARAMS, Config, load_config
+from ragaudit.errors import RagauditError, Unavailable
+from ragaudit.experiments.comparison import parameter_differences
+from ragaudit.experiments.freshness import why_out_of_date, why_system_differs
+from ragaudit.experiments.pairing import judged_unlike, scores_of
+from ragaudit.experiments.regression import Check, Status, check_scores, overall
+from ragaudit.experiments.results import WORKSPACE, Run, find_experiment, workspace
+from ragaudit.files import Json
+from ragaudit.project import Project
+from ragaudit.settings import parse_yaml
+from ragaudit.text import decode
+
+EXIT_STATUS: dict[Status, int] = {"pass": 0, "fail": 1, "undecided": 2}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision:
+    reference: str
+    candidate: str
+    checks: list[Check]
+    # Each judge that is not validated, with its standing.
+    unvalidated: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def status(self) -> Status:
+        return overall(self.checks)
+
+    def to_json(self) -> Json:
+        return {"status": self.status, **asdict(self)}
+
+
+def _gate_section(run: Run) -> object:
+    return parse_yaml(decode(run.experiment.read(PARAMS) or b""), f"{PARAMS} in {run.name}").get("gate") or {}
+
+
+def _require_fresh(project: Project, config: Config, variant: str) -> list[str]:
+    """Returns notes on what could not be checked."""
+    config.system(variant)
+    try:
+        stale = why_out_of_date(project, variant) or why_system_differs(project, config, variant)
+    except Unavailable as error:
+        return [f"The results match the files, but the live system's version could not be checked. {error}"]
+    if stale:
+        raise RagauditError(
+            f"The results are out of date. {stale} Run `dvc repro`, and commit dvc.lock, data/ and results/."
+        )
+    return []
+
+
+def _decide(project: Project, against: str, variant: str | None) -> Decision:
+    config = load_config(project)
+    variant = variant or config.baseline
+    notes = _require_fresh(project, config, variant)
+    revision, _, other = against.partition(":")
+    before, after = find_experiment(project, revision).run(other or variant), workspace(project).run(variant)
+    if before.name == after.name:
+        raise RagauditError(f"{after.name} cannot be its own reference. Name a revision, such as HEAD.")
+    unlike = judged_unlike(before, after)
+    checks = check_scores(
+        scores_of(before),
+        scores_of(after),
+        config.gate,
+        {name: reason for name, reason in unlike.items() if name in before.judges},
+        after.manifest["cases_without_trace"],
+    )
+    if new := [name for name in unlike if name not in before.judges]:
+        notes.append(f"New judges, with nothing to compare against: {', '.join(new)}.")
+    if changed := parameter_differences([before, after]):
+        notes.append(f"Changed since the reference: {', '.join(changed)}.")
+    if _gate_section(before) != _gate_section(after):
+        notes.append(f"The gate's own settings in {PARAMS} changed. The new ones were used.")
+    return Decision(
+        reference=before.name,
+        candidate=after.name,
+        checks=checks,
+        unvalidated={
+            name: after.footing(name)
+            for name in after.judges
+            if not (after.validation(name) or {}).get("validated")
+        },
+        notes=notes,
+    )
+
+
+def run_gate(project: Project, against: str, variant: str | None = None) -> Decision:
+    """Whatever stops the comparison becomes an undecided check, so that CI still gets its reports."""
+    try:
+        return _decide(project, against, variant)
+    except RagauditError as error:
+        check = Check(name="Results", status="undecided", sentence=str(error))
+        return Decision(reference=against, candidate=WORKSPACE, checks=[check])

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from dashboard.parts.text import show
-from ragaudit.experiments.views import question_and_answer
+from ragaudit.experiments.trace_views import question_and_answer
 from ragaudit.markup import Content, passages
 from ragaudit.records import Trace
 

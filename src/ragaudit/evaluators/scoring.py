@@ -6,6 +6,7 @@ from ragaudit.corpus.names import DocumentNames
 from ragaudit.evaluators.exact import is_refusal
 from ragaudit.evaluators.failures import first_failure
 from ragaudit.evaluators.retrieval import evidence_documents, score_retrieval
+from ragaudit.evaluators.rules.declining import declines
 from ragaudit.files import digest
 from ragaudit.records import Expectation, Score, Trace, Verdict
 
@@ -30,6 +31,7 @@ def _score(trace: Trace, verdicts: dict[str, Verdict], refusal: str, names: Docu
         verdicts=verdicts,
         retrieval=retrieval,
         refused=refused,
+        declined=not trace.error and (refused or not trace.answer.strip() or declines(trace.answer)),
         failure=first_failure(trace, retrieval, verdicts, refused),
         error=trace.error,
         latency_s=trace.latency_s,

@@ -1,6 +1,8 @@
 """The workspace's findings, short enough for a terminal."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
+from datetime import UTC, datetime
 
 from ragaudit.evaluators.failures import describe_mode
 from ragaudit.evaluators.metrics import Metric, title
@@ -27,6 +29,26 @@ def top_failures(run: Run, count: int = 3) -> str:
     return f"{sum(failures.values()):,} of {run.scoring['traces']:,} traces fail. Most: {modes}."
 
 
+def judge_footings(runs: Sequence[Run]) -> list[str]:
+    """A sentence for each group of judges that stand alike."""
+    groups: dict[str, dict[str, None]] = {}
+    for run in runs:
+        for judge in run.judges:
+            groups.setdefault(run.footing(judge), {})[judge] = None
+    return [f"Judges {', '.join(judges)}: {footing}." for footing, judges in groups.items()]
+
+
+def answers_age(run: Run) -> str:
+    """Of the oldest answer, since stored answers are reused while nothing changes."""
+    if not (answered := run.manifest["answered_at"]):
+        return "at an unknown time"
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(answered["oldest"]).astimezone(UTC)).total_seconds()
+    for unit, length in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
+        if (count := int(seconds // length)) > 0:
+            return f"{count:,} {unit}{'s' * (count > 1)} ago"
+    return "just now"
+
+
 def summary(project: Project) -> Json:
     experiment = workspace(project)
     stale = staleness(experiment)
@@ -39,6 +61,7 @@ def summary(project: Project) -> Json:
                     m: value.to_json() | {"footing": run.footing(m)} for m, value in run.metrics.items()
                 },
                 "failures": run.scoring["failures"],
+                "answered_at": run.manifest["answered_at"],
             }
             for name, run in experiment.runs.items()
         },
@@ -60,13 +83,8 @@ def print_summary(project: Project, *, up_to_date: bool = False) -> None:
         )
         print()
         for run in runs:
-            print(plain(f"{run.variant}: {top_failures(run)}"))
-        footings: dict[str, dict[str, None]] = {}
-        for run in runs:
-            for judge in run.judges:
-                footings.setdefault(run.footing(judge), {})[judge] = None
-        for footing, judges in footings.items():
-            print(plain(f"Judges {', '.join(judges)}: {footing}."))
+            print(plain(f"{run.variant} (answered {answers_age(run)}): {top_failures(run)}"))
+        print(plain("\n".join(judge_footings(runs))))
         if stale:
             print(f"Out of date. {stale}")
     print(f"\nNext: {next_advice(all_steps)}\nOpen the dashboard with `ragaudit dashboard`.")

@@ -1,0 +1,96 @@
+"""Two runs case by case: is the change real, and which cases flipped."""
+
+import streamlit as st
+
+from dashboard.parts.frame import link_to, section
+from dashboard.parts.text import notice, show
+from ragaudit.evaluators.metrics import title
+from ragaudit.experiments.comparison import Comparison, compare_runs
+from ragaudit.experiments.pairing import some_ids
+from ragaudit.experiments.results import Run
+from ragaudit.experiments.trace_views import outcome
+from ragaudit.experiments.views import FINDING_TONES, comparison_table, comparison_words
+from ragaudit.markup import Content, block, field, prose, table
+
+FLIPS_LISTED = 100
+
+
+def _show_flips(comparison: Comparison) -> None:
+    flipped = {name: each for name, each in comparison.metrics.items() if each.improved or each.worsened}
+    section("Cases that flipped")
+    if not flipped:
+        show(block("No case changed on any metric.", "muted"))
+        return
+    metric_column, case_column = st.columns([1, 2])
+    metric = metric_column.selectbox(
+        "Metric",
+        list(flipped),
+        format_func=lambda name: (
+            f"{title(name)}: {len(flipped[name].worsened):,} worse, {len(flipped[name].improved):,} better"
+        ),
+    )
+    moves = dict.fromkeys(flipped[metric].worsened, "worse") | dict.fromkeys(
+        flipped[metric].improved, "better"
+    )
+    before, after = (
+        {s.case_id: s for s in side} for side in (comparison.cases.before, comparison.cases.after)
+    )
+    case_id = case_column.selectbox(
+        "Case", list(moves), format_func=lambda each: f"{moves[each]} · {each} · {after[each].question[:140]}"
+    )
+    for column, side, run in zip(
+        st.columns(2), ("Before", "After"), (comparison.before, comparison.after), strict=True
+    ):
+        score = (before if side == "Before" else after)[case_id]
+        traces = run.traces()
+        answer = traces[run.scores.index(score)].answer if traces else "(its trace is not on this machine)"
+        with column:
+            show(field(f"{side}: {outcome(score)}", answer))
+            link_to("traces", "Open the trace", run=run.name, case=case_id)
+    rows: list[list[Content]] = [
+        [each, after[each].question, moves[each], outcome(before[each]), outcome(after[each])]
+        for each in list(moves)[:FLIPS_LISTED]
+    ]
+    with st.expander(f"List {len(rows):,} of the {len(moves):,} cases"):
+        show(table(["Case", "Question", "Change", "Before", "After"], rows))
+
+
+def _show_usage_and_noise(comparison: Comparison) -> None:
+    section("Latency, cost and noise")
+    rows: list[list[Content]] = [
+        [
+            label,
+            *(
+                "unknown" if (v := getattr(side, name)) is None else form.format(v)
+                for side in comparison.usage
+            ),
+        ]
+        for label, name, form in (
+            ("Median latency", "median_latency_s", "{:.3g} s"),
+            ("95th percentile latency", "p95_latency_s", "{:.3g} s"),
+            ("Cost of an answer", "mean_cost_usd", "${:.3g}"),
+        )
+    ]
+    for name in dict.fromkeys(name for side in comparison.noise for name in side):
+        cells = (
+            f"±{side[name].spread:.2f}; {len(side[name].flaky):,} flaky of {side[name].cases:,} "
+            + some_ids(side[name].flaky)
+            if name in side
+            else "no repeats"
+            for side in comparison.noise
+        )
+        rows.append([f"Run-to-run noise: {title(name)}", *cells])
+    show(table(["", "Before", "After"], rows))
+    if not any(comparison.noise):
+        show(block(prose("Run-to-run noise is not known. Set `system.repeats` to 3 to measure it."), "muted"))
+
+
+def show_paired(before: Run, after: Run, wanted: float) -> None:
+    comparison = compare_runs(before, after)
+    findings = {each.finding for each in comparison.metrics.values()}
+    tone = next((FINDING_TONES[each] for each in FINDING_TONES if each in findings - {"cannot tell"}), "info")
+    notice(comparison_words(comparison), tone)
+    if comparison.cases.shared:
+        show(comparison_table(comparison, wanted))
+        _show_flips(comparison)
+        _show_usage_and_noise(comparison)

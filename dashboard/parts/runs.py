@@ -1,0 +1,47 @@
+"""Choosing among the runs of every experiment."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from dashboard.parts.frame import stop_empty
+from ragaudit.experiments.results import Run, list_experiments
+from ragaudit.project import Project
+
+
+def all_runs(project: Project) -> dict[str, Run]:
+    """By name. With none, the page ends in an empty state."""
+    runs = {run.name: run for experiment in list_experiments(project) for run in experiment.runs.values()}
+    if not runs:
+        stop_empty("No results yet", "Run `dvc repro` in your project. The Overview page says what it needs.")
+    return runs
+
+
+def describe(run: Run) -> str:
+    experiment = run.experiment
+    origin = f"{experiment.kind} of {experiment.time:%d %b %H:%M} UTC" if experiment.time else ""
+    return " · ".join(filter(None, (run.name, origin, experiment.subject[:50])))
+
+
+def pick_run(label: str, runs: dict[str, Run], default: str | None, key: str) -> Run:
+    names = list(runs)
+    index = names.index(default) if default in runs else 0
+    return runs[st.selectbox(label, names, index, format_func=lambda name: describe(runs[name]), key=key)]
+
+
+def pick_runs(runs: dict[str, Run], limit: int = 8) -> list[Run]:
+    """At first, the variants of the newest state and the first variant of the latest DVC experiments."""
+    newest = next(iter(runs.values())).experiment
+    latest = {
+        run.experiment.name: run for run in reversed(runs.values()) if run.experiment.kind == "experiment"
+    }
+    default = [*newest.runs.values()][: limit - 2] + [*reversed(latest.values())][:2]
+    names = list(dict.fromkeys(run.name for run in default))
+    chosen = st.multiselect("Runs", list(runs), names, max_selections=limit, key="runs chosen")
+    if not chosen:
+        stop_empty("Nothing chosen", "Choose one or more runs above.")
+    return [runs[name] for name in chosen]
+
+
+def short_names(runs: Sequence[Run]) -> list[str]:
+    return [run.variant if run.experiment.kind == "workspace" else run.name for run in runs]

@@ -1,0 +1,38 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ragaudit.cli._shared import JsonFlag, new_app, print_json
+from ragaudit.experiments.drift import find_drift, read_manifest
+from ragaudit.project import Project
+from ragaudit.terminal import plain, print_table
+
+app = new_app()
+
+
+@app.command()
+def reproduce(
+    manifest: Annotated[Path, typer.Argument(help="A run's manifest.json.")],
+    variant: Annotated[
+        str | None, typer.Option(help="Compare with this variant, not the manifest's own.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Say what differs between the run that a manifest describes and now. Exits 1 if anything does."""
+    then = read_manifest(manifest)
+    drift = find_drift(Project.find(), then, variant)
+    if as_json:
+        print_json(drift)
+    else:
+        if drift.changes:
+            print_table(
+                ["Differs", "Then", "Now"], ((each.what, each.then, each.now) for each in drift.changes)
+            )
+            if then.get("git_commit"):
+                print(plain(f"\nThe run was made on top of commit {then['git_commit']}."))
+        elif not drift.unknown:
+            print("Nothing differs: settings, components, dataset, corpus and ragaudit's code are the same.")
+        for what, why in drift.unknown.items():
+            print(plain(f"Could not compare {what}: {why}"))
+    raise typer.Exit(1 if drift.changes else 2 if drift.unknown else 0)

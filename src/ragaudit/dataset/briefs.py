@@ -9,9 +9,9 @@ from ragaudit.corpus.evidence import Span
 from ragaudit.dataset.checks import TOO_EASY_SHARE
 from ragaudit.dataset.excerpts import Excerpt
 from ragaudit.dataset.locating import Found, Locator
-from ragaudit.dataset.measures import copied_share
 from ragaudit.dataset.plan import BOUNDARY
 from ragaudit.dataset.settings import UNANSWERABLE_TYPES
+from ragaudit.dataset.wording import copied_share
 from ragaudit.evaluators.rules.words import terms
 from ragaudit.files import Json, digest
 from ragaudit.models.replies import last_object

@@ -7,7 +7,8 @@ from typing import Literal
 from ragaudit.corpus.evidence import fold
 from ragaudit.dataset.duplicates import Duplicates, expect_the_same
 from ragaudit.dataset.locating import Found, Locator
-from ragaudit.dataset.measures import LOCATIONS, copied_share, overall_location
+from ragaudit.dataset.measures import LOCATIONS, overall_location
+from ragaudit.dataset.wording import copied_share
 from ragaudit.errors import suggest
 from ragaudit.files import Json
 from ragaudit.records import Case, Evidence
@@ -82,12 +83,14 @@ def check_case(case: Case, locator: Locator) -> Checked:
 def _as_measured(case: Case, places: Sequence[list[Found]], locator: Locator) -> Case:
     if not places or not all(places):
         return case
-    changes: Json = {}
-    if any(len(found) == 1 and found[0].doc_id != each.doc_id for each, found in zip(case.evidence, places)):  # noqa: B905
-        changes["evidence"] = [
-            Evidence(doc_id=found[0].doc_id, quote=each.quote) if len(found) == 1 else each
-            for each, found in zip(case.evidence, places, strict=True)
-        ]
+    # A quote that names no document and stands in several may come from any of them.
+    evidence = [
+        each
+        if len(found) > 1 or each.doc_id == found[0].doc_id
+        else Evidence(doc_id=found[0].doc_id, quote=each.quote)
+        for each, found in zip(case.evidence, places, strict=True)
+    ]
+    changes: Json = {"evidence": evidence}
     if case.answerable:
         measured = overall_location(locator.location(found[0]) for found in places)
         stated = case.dimensions.get("evidence_location", measured)

@@ -2,14 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ragaudit.config import Config
 from ragaudit.errors import RagauditError
+from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.files import Json, file_digest
+from ragaudit.models.budget import project_budget
+from ragaudit.models.request import Request
 from ragaudit.models.settings import ModelSettings
 from ragaudit.project import Project
 from ragaudit.records import Case, Trace
+
+if TYPE_CHECKING:
+    from ragaudit.models.client import ModelClient
+    from ragaudit.models.estimate import Estimate
 
 JUDGE = "correctness"
 INSTRUCTIONS = "Answer the question from your own knowledge, in one short sentence."
@@ -39,7 +47,7 @@ def _source(project: Project, config: Config) -> Path | tuple[ModelSettings, str
 
 
 def _panel(project: Project, config: Config) -> Panel:
-    return Panel.for_project(project, config, names=[JUDGE])
+    return Panel.for_project(project, config, judges=load_judges(project, [JUDGE]))
 
 
 def identity(project: Project, config: Config) -> Json:
@@ -66,14 +74,33 @@ def _recorded(path: Path, cases: Sequence[Case]) -> list[Trace]:
     return [trace.with_case(case) for case in cases if (trace := recorded.get(question_key(case.question)))]
 
 
+def _knowable(cases: Iterable[Case]) -> list[Case]:
+    """Only a case with an expected answer can be known from memory."""
+    return [case for case in cases if case.answerable and case.accepted_answers]
+
+
+def _request(case: Case) -> Request[str]:
+    return Request(system=INSTRUCTIONS, user=case.question, parse=str, reply_tokens=40)
+
+
+def _client(project: Project, config: Config, model: ModelSettings, key: str) -> "ModelClient":
+    from ragaudit.models.client import ModelClient
+
+    return ModelClient(model, project.local, project_budget(project, config.judge), key)
+
+
+def estimate_closed_book(project: Project, config: Config, cases: Iterable[Case]) -> "Estimate | None":
+    """None when no model would be asked."""
+    source = _source(project, config)
+    if not isinstance(source, tuple):
+        return None
+    return _client(project, config, *source).estimate([map(_request, _knowable(cases))])
+
+
 def _ask(
     project: Project, config: Config, model: ModelSettings, key: str, cases: Sequence[Case]
 ) -> list[Trace]:
-    from ragaudit.models.budget import project_budget
-    from ragaudit.models.client import ModelClient, Request
-
-    client = ModelClient(model, project.local, project_budget(project, config.judge), key)
-    replies = client.ask([Request(system=INSTRUCTIONS, user=case.question, parse=str) for case in cases])
+    replies = _client(project, config, model, key).ask(list(map(_request, cases)))
     errors = [reply.error for reply in replies if reply.error]
     if len(errors) > config.judge.max_error_rate * len(replies):
         raise RagauditError(
@@ -89,11 +116,11 @@ def _ask(
 
 
 def closed_book(project: Project, config: Config, cases: Iterable[Case]) -> Json | None:
-    """None when there is no model to ask. Only a case with an expected answer can be known from memory."""
+    """None when there is no model to ask."""
     source = _source(project, config)
     if source is None:
         return None
-    knowable = [case for case in cases if case.answerable and case.accepted_answers]
+    knowable = _knowable(cases)
     if isinstance(source, Path):
         traces, unnamed = _recorded(source, knowable), source.name
     else:

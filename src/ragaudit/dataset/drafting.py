@@ -15,6 +15,7 @@ from ragaudit.events import Author, EventLog
 from ragaudit.files import Json
 from ragaudit.models.budget import project_budget
 from ragaudit.models.client import ModelClient, Reply, Request
+from ragaudit.models.estimate import Estimate
 from ragaudit.project import Project
 
 BATCH = 32
@@ -99,25 +100,23 @@ class _Drafter:
         self._kept.append(checked)
         return case.to_json()
 
-    def batch(self, size: int) -> Json:
+    def briefs(self, count: int) -> list[Brief]:
         counts = tally(self._kept, self._cuts)
         briefs = []
-        for _ in range(size):
+        for _ in range(count):
             briefs.append(_next_brief(self._targets, counts, self._excerpts))
             for name, value in briefs[-1].dimensions.items():
                 counts[name][value] += 1
-        replies = self.client.ask(
-            [
-                Request(
-                    system=INSTRUCTIONS,
-                    user=brief.message(self._locator.corpus),
-                    parse=str,
-                    schema=SCHEMA,
-                    repeat=brief.repeat,
-                )
-                for brief in briefs
-            ]
-        )
+        return briefs
+
+    def request(self, brief: Brief) -> Request[str]:
+        # A bad reply is not asked for again: another excerpt is more likely to give a case.
+        message = brief.message(self._locator.corpus)
+        return Request(system=INSTRUCTIONS, user=message, parse=str, schema=SCHEMA, repeat=brief.repeat)
+
+    def batch(self, size: int) -> Json:
+        briefs = self.briefs(size)
+        replies = self.client.ask(list(map(self.request, briefs)))
         cases, rejections = [], Counter[str]()
         for brief, reply in zip(briefs, replies, strict=True):
             try:
@@ -130,6 +129,14 @@ class _Drafter:
             "rejections": dict(rejections),
             "unanswered": all(reply.value is None for reply in replies),
         }
+
+
+def estimate_drafts(project: Project, config: Config, dataset: Dataset) -> Estimate:
+    """The cost of the drafts still wanted, if no reply is turned down."""
+    events = EventLog(project, DRAFT_EVENTS).read()
+    drafter = _Drafter(project, config, dataset, events)
+    briefs = drafter.briefs(config.dataset.draft.count - len(stored_drafts(events)))
+    return drafter.client.estimate([map(drafter.request, briefs)])
 
 
 def _fruitless(events: Sequence[Json]) -> int:
@@ -158,7 +165,9 @@ def draft(project: Project, config: Config, dataset: Dataset, order: str) -> Jso
         size = min(wanted, BATCH, TRIES_PER_DRAFT * (wanted + made) - tries)
         if size <= 0 or _fruitless(ours) >= MAX_FRUITLESS:
             break
-        drafter = drafter or _Drafter(project, config, dataset, events)
+        if drafter is None:
+            drafter = _Drafter(project, config, dataset, events)
+            drafter.client.announce(estimate_drafts(project, config, dataset))
         outcome = drafter.batch(size)
         if outcome.pop("unanswered") and not ours:
             raise RagauditError(f"dataset.draft: no request got a reply. {next(iter(outcome['rejections']))}")

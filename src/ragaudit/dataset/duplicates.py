@@ -1,60 +1,57 @@
 """Near-duplicate questions.
 
 Likeness alone proves little: "Who won?" and "Who lost?" are one word apart. So two questions count as one
-only if they have the same words, differ by a slip of the keyboard, or are alike and also have the same answer
-from the same quote. Each question is compared with a bounded number of others, so the work grows linearly.
+only if they have the same words, differ by a slip of the keyboard, or are alike and also expect the same
+answer from the same quote. Each is compared with a bounded number of others, so the work grows linearly.
 """
 
 import re
-import unicodedata
-from collections import defaultdict, deque
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Hashable
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
 from ragaudit.corpus.documents import Corpus
 from ragaudit.corpus.evidence import fold
+from ragaudit.dataset.wording import words
 from ragaudit.records import Case
 
 MIN_LIKENESS = 85
 MIN_MISSPELT_LETTERS = 5
 NEIGHBOURS = 20
 
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
-# A number with its sign, a word, or any one mark that is not mere punctuation: C, C# and C++ all differ.
-_WORD = re.compile(
-    rf"(?:(?<!\w)-)?\d+(?:[.,:/]\d+)*|[^\W\d_{_UNSPACED}]+|[^\s_.,;:!?¿¡'\"‘’“”„«»`()\[\]\-‐–—。、《》「」·]"
-)
 _CONTRACTED_IS = re.compile(r"\b(what|who|where|when|how|why)['’]s\b", re.IGNORECASE)
-# Compared before case is folded, because the A of "berth A" is a name.
-_FILLERS = frozenset(["a", "an", "the", "The", "THE", "please", "Please", "的", "呢"])
+# Only a small "a" is a filler: the A of "berth A" is a name.
+_FILLERS = re.compile(r"\b(?:an?|(?i:the|please|exactly|precisely|actually))\b|请问|到底|究竟|[的呢]")
 _NUMBER_OR_NEGATION = re.compile(
     "not?|never|t|cannot|without|nor|neither|none|except|nicht|kein.*|nie|ohne|ne|pas|sans|sin|[不没未无非]"
     "|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|.+teen|twenty|thirty|forty|fifty|hundred"
     "|thousand|.illion|first|second|third|fourth|fifth|last|[零一二两三四五六七八九十百千万亿]"
 )
+_OPENERS = re.compile(
+    r"wh.*|how|is|are|was|were|d(o|oes|id)|ha[sd]|have|can|[aio]n|at|by|for|to|w[aeio].{0,5}"
+)
+
+_fold = lru_cache(maxsize=1 << 16)(fold)
 
 
-def _words(text: str) -> list[str]:
-    spelt_out = _CONTRACTED_IS.sub(r"\1 is", unicodedata.normalize("NFKC", text))
-    return [word for word in _WORD.findall(spelt_out) if word not in _FILLERS]
-
-
-@dataclass(frozen=True, slots=True)
-class _Question:
-    case: Case
-    written: list[str]
-    words: list[str]
+class _Question(NamedTuple):
     text: str
+    words: tuple[str, ...]
+    written: tuple[str, ...]
+    # What a misspelling leaves as it is: the numbers, and the first letter of each word.
+    outline: str
 
-    @classmethod
-    def of(cls, case: Case) -> "_Question":
-        written = _words(case.question)
-        text = " ".join(written).casefold()
-        return cls(case, written, text.split(), text)
+
+@lru_cache(maxsize=1 << 16)
+def _read(question: str) -> _Question:
+    written = words(_FILLERS.sub(" ", _CONTRACTED_IS.sub(r"\1 is", question)))
+    text = " ".join(written).casefold()
+    lower = text.split()
+    return _Question(text, tuple(lower), tuple(written), "".join([w[0] if w.isalpha() else w for w in lower]))
 
 
 class Duplicates:
@@ -63,29 +60,28 @@ class Duplicates:
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
         self._same_words: dict[str, Case] = {}
-        self._neighbours: dict[Hashable, deque[_Question]] = defaultdict(lambda: deque(maxlen=NEIGHBOURS))
+        self._neighbours: dict[Hashable, list[tuple[_Question, Case]]] = defaultdict(list)
 
     def original_of(self, case: Case) -> Case | None:
         """The earlier case that this one repeats. If there is none, this one is remembered."""
-        question = _Question.of(case)
+        question = _read(case.question)
         if question.text in self._same_words:
             return self._same_words[question.text]
-        outline = "".join(word if not word.isalpha() else word[0] for word in question.words)
-        for other in self._neighbours[outline]:
-            if self._is_misspelt(question, other):
-                return other.case
-        facts = list(_facts(case))
-        for other in (other for fact in facts for other in self._neighbours[fact]):
-            if _is_reworded(question, other):
-                return other.case
+        for other, original in self._neighbours[question.outline][-NEIGHBOURS:]:
+            if self._is_misspelt(question, other) and expect_the_same(case, original):
+                return original
+        facts = _facts(case)
+        for other, original in (each for fact in facts for each in self._neighbours[fact][-NEIGHBOURS:]):
+            if _is_reworded(question, other, case):
+                return original
         self._same_words[question.text] = case
-        for key in (outline, *facts):
-            self._neighbours[key].append(question)
+        for key in (question.outline, *facts):
+            self._neighbours[key].append((question, case))
         return None
 
     @cached_property
     def _vocabulary(self) -> set[str]:
-        return {word for each in self._corpus.values() for word in _WORD.findall(each.text.casefold())}
+        return {word for each in self._corpus.values() for word in words(each.text.casefold())}
 
     def _is_misspelt(self, one: _Question, other: _Question) -> bool:
         if OSA.distance(one.text, other.text, score_cutoff=1) > 1:
@@ -94,39 +90,55 @@ class Duplicates:
         return (
             len(differing) == 2
             and min(map(len, differing)) >= MIN_MISSPELT_LETTERS
-            and expect_the_same(one.case, other.case)
-            and not _is_decisive(differing, one, other)
+            and _same_particulars(one, other)
             # "contact" and "contract" are both words, if the documents use both.
             and not differing <= self._vocabulary
         )
 
 
-def _facts(case: Case) -> Iterator[tuple[str, str]]:
-    if case.answerable and case.evidence:
-        quote = fold(case.evidence[0].quote)
-        yield from {(quote, fold(answer)) for answer in case.accepted_answers}
+def _facts(case: Case) -> list[tuple[str, str]]:
+    if not (case.answerable and case.evidence):
+        return []
+    quote = _fold(case.evidence[0].quote)
+    return list(dict.fromkeys((quote, _fold(answer)) for answer in case.accepted_answers))
 
 
 def expect_the_same(one: Case, other: Case) -> bool:
     """Whether one reply could satisfy both cases, as far as their expected answers show."""
     if not (one.answerable and other.answerable):
         return one.answerable == other.answerable
-    answers = [set(map(fold, case.accepted_answers)) for case in (one, other)]
-    return not all(answers) or not answers[0].isdisjoint(answers[1])
+    ours, theirs = (set(map(_fold, case.accepted_answers)) for case in (one, other))
+    return not (ours and theirs and ours.isdisjoint(theirs))
 
 
-def _is_decisive(differing: set[str], *questions: _Question) -> bool:
-    """Whether any of these words is a number, a symbol, a negation or a name."""
-    names = {word.casefold() for each in questions for word in each.written[1:] if word[0].isupper()}
-    return any(
-        not word.isalpha() or _NUMBER_OR_NEGATION.fullmatch(word) or word in names for word in differing
+def _same_particulars(one: _Question, other: _Question) -> bool:
+    """Whether they have the same numbers, symbols, negations and names, in the same order."""
+    names = {
+        word.casefold()
+        for each in (one, other)
+        for place, word in enumerate(each.written)
+        if word[0].isupper() and (place or not _OPENERS.fullmatch(word.casefold()))
+    }
+    ours, theirs = (
+        [
+            word
+            for word in each.words
+            if not word.isalpha() or word in names or _NUMBER_OR_NEGATION.fullmatch(word)
+        ]
+        for each in (one, other)
     )
+    return ours == theirs
 
 
-def _is_reworded(one: _Question, other: _Question) -> bool:
-    if not fuzz.token_sort_ratio(one.text, other.text, score_cutoff=MIN_LIKENESS):
+def _is_reworded(one: _Question, other: _Question, case: Case) -> bool:
+    if max(fuzz.ratio(one.text, other.text), fuzz.token_sort_ratio(one.text, other.text)) < MIN_LIKENESS:
         return False
-    ours, theirs = set(one.words) - set(other.words), set(other.words) - set(one.words)
-    quoted = {word.casefold() for each in one.case.evidence for word in _words(each.quote)}
-    # If each has a word of its own from the quote, they ask about different things in it.
-    return not _is_decisive(ours | theirs, one, other) and not (ours & quoted and theirs & quoted)
+    if not _same_particulars(one, other):
+        return False
+    quoted = {word for each in case.evidence for word in words(each.quote.casefold())}
+
+    def has_own_subject(question: _Question, rival: _Question) -> bool:
+        # In a script without capitals, any word may be a name.
+        return any(word in quoted or word == word.upper() for word in set(question.words) - set(rival.words))
+
+    return not (has_own_subject(one, other) and has_own_subject(other, one))

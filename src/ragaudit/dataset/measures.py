@@ -1,17 +1,13 @@
-"""What the real text says about a case: where its evidence sits, and how much of it the question copies."""
+"""Where evidence sits in the real text: in a table, the narrative or the conclusions, or across a cut."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import pairwise
 
 from ragaudit.corpus.documents import Document
 from ragaudit.corpus.evidence import Span
-from ragaudit.evaluators.rules.words import terms
 
 LOCATIONS = ("table", "conclusions", "narrative")
-MIN_COPIED_TERMS = 4
 
 _MARKED_HEADING = re.compile(r"(#{1,6})\s+(.+)")
 # Without markup, a heading is a short line that stands alone and is no sentence.
@@ -21,7 +17,6 @@ _CONCLUSIONS = re.compile(
     r"|fazit|schlussfolgerung|结论|结语",
     re.IGNORECASE,
 )
-_TABLE_ROW = re.compile(r"\S[^\t]*\t+\S|\|.*\||\S \| \S")
 
 
 class Layout:
@@ -38,7 +33,7 @@ class Layout:
             if level and level <= (concluding_level or level):
                 concluding_level = level if _CONCLUSIONS.search(text) else None
             prose = "narrative" if concluding_level is None else "conclusions"
-            location = "table" if _TABLE_ROW.search(text) else prose
+            location = "table" if "\t" in text or " | " in text or text.startswith("|") else prose
             if self.locations[-1:] != [location]:
                 self.starts.append(line.start() if self.starts else 0)
                 self.locations.append(location)
@@ -57,22 +52,6 @@ def _heading_level(line: str, marked: bool) -> int | None:
 def overall_location(locations: Iterable[str]) -> str:
     """One location for several quotes: a table or a conclusion anywhere is what sets the case apart."""
     return min(locations, key=LOCATIONS.index)
-
-
-@lru_cache(maxsize=10_000)
-def _term_pairs(quote: str) -> frozenset[tuple[str, str]]:
-    return frozenset(pairwise(terms(quote)))
-
-
-def copied_share(question: str, quotes: Sequence[str]) -> float:
-    """The share of the question's terms that stand in phrases taken from the quotes."""
-    asked = terms(question)
-    copied: set[int] = set()
-    for pairs in map(_term_pairs, quotes):
-        for place, pair in enumerate(pairwise(asked)):
-            if pair in pairs:
-                copied.update((place, place + 1))
-    return len(copied) / len(asked) if len(copied) >= MIN_COPIED_TERMS else 0
 
 
 def crosses_boundary(span: Span, chunks: Sequence[Span]) -> bool:

@@ -18,17 +18,16 @@ def _identity(case: Case) -> tuple[str, str]:
 
 
 class Reviews:
-    """The events that were not undone. Each keeps the case as it was, and holds only for that content."""
+    """Events that were not undone. Each keeps the case as it was, and holds only for that content."""
 
     def __init__(self, events: Sequence[Json]) -> None:
-        undone = {event["undoes"] for event in events if event["action"] == "undo"}
-        self.standing = [each for each in events if each["action"] != "undo" and each["id"] not in undone]
+        self._events = events
         self.written: list[Case] = []
         self._edits: dict[tuple[str, str], Json] = {}
         self._decisions: dict[tuple[str, str], Json] = {}
         # By case id, the last edit or decision, whatever content it was about.
         self._latest: dict[str, Json] = {}
-        for event in self.standing:
+        for event in events:
             case = Case.model_validate(event["case"])
             if event["action"] == "write":
                 self.written.append(case)
@@ -48,7 +47,7 @@ class Reviews:
         return case.id in self._latest
 
     def last_by(self, author: Author) -> Json | None:
-        return next((event for event in reversed(self.standing) if event["author"] == author), None)
+        return next((event for event in reversed(self._events) if event["author"] == author), None)
 
 
 def decide(log: EventLog, decision: Decision, case: Case, surroundings: str, author: Author) -> None:
@@ -72,4 +71,4 @@ def write(log: EventLog, case: Case, author: Author) -> None:
 
 
 def undo(log: EventLog, event: Json, author: Author) -> None:
-    log.append({"action": "undo", "undoes": event["id"]}, author)
+    log.append({"undo": event["id"]}, author)

@@ -1,0 +1,89 @@
+import pytest
+
+from ragaudit.dataset import reviews
+from ragaudit.dataset.assembly import surroundings
+from ragaudit.events import EventLog
+from ragaudit.records import Expectation
+from tests.dataset.support import PERSON, REPORT, STRUCK, case, dataset_of, write_cases, write_report
+
+SPEED = case("a", "How fast was she going?", "6 knots", STRUCK)
+
+
+@pytest.fixture
+def log(project):
+    write_report(project)
+    write_cases(project, [SPEED])
+    return EventLog(project, reviews.REVIEW_EVENTS)
+
+
+def decide(project, log, decision):
+    dataset = dataset_of(project)
+    entry = dataset.entries[0]
+    reviews.decide(log, decision, entry.edited, surroundings(entry.checked, dataset.locator), PERSON)
+
+
+def standing(project):
+    entry = dataset_of(project).entries[0]
+    return entry.status, entry.lapsed, entry.included
+
+
+def test_approving_changes_nothing_that_a_run_sees(project, log):
+    before = dataset_of(project).cases("dev")
+    assert standing(project) == ("unreviewed", False, True)
+    decide(project, log, "approve")
+    assert standing(project) == ("approved", False, True)
+    assert dataset_of(project).cases("dev") == before
+
+
+def test_an_approval_lapses_when_the_case_changes(project, log):
+    decide(project, log, "approve")
+    write_cases(project, [SPEED.model_copy(update={"expected_answer": "16 knots"})])
+    assert standing(project) == ("unreviewed", True, True)
+
+
+def test_an_approval_lapses_when_the_text_beside_its_quote_changes_but_not_for_a_distant_edit(project, log):
+    decide(project, log, "approve")
+    write_report(project, REPORT.replace(" No pilot", "\nNo pilot") + "\nA new last paragraph.")
+    assert standing(project) == ("approved", False, True)
+    write_report(project, REPORT.replace(STRUCK, f"{STRUCK} That figure was later withdrawn."))
+    assert standing(project) == ("unreviewed", True, True)
+
+
+def test_undo_takes_back_one_step_at_a_time(project, log):
+    decide(project, log, "approve")
+    decide(project, log, "reject")
+    assert standing(project) == ("rejected", False, False)
+    for expected in ("approved", "unreviewed"):
+        reviews.undo(log, dataset_of(project).reviews.last_by(PERSON), PERSON)
+        assert standing(project) == (expected, False, True)
+    assert dataset_of(project).reviews.last_by(PERSON) is None
+
+
+def test_an_edit_is_checked_again_and_leaves_the_file_alone(project, log):
+    file = project.cases.read_bytes()
+    reviews.edit(log, SPEED, case("a", "How fast?", "6 knots", "Never written."), PERSON)
+    assert [each["code"] for each in dataset_of(project).problems] == ["quote_not_found"]
+    reviews.edit(log, SPEED, case("a", "How fast?", "6 knots", STRUCK), PERSON)
+    assert [each.question for each in dataset_of(project).cases("dev")] == ["How fast?"]
+    assert project.cases.read_bytes() == file
+
+
+def test_a_later_change_in_the_file_replaces_an_edit(project, log):
+    reviews.edit(log, SPEED, SPEED.model_copy(update={"question": "How fast?"}), PERSON)
+    write_cases(project, [SPEED.model_copy(update={"question": "At what speed?"})])
+    assert [each.question for each in dataset_of(project).cases("dev")] == ["At what speed?"]
+    assert standing(project) == ("unreviewed", True, True)
+
+
+def test_rejecting_a_case_lets_its_duplicate_in(project, log):
+    write_cases(project, [SPEED, SPEED.model_copy(update={"id": "b"})])
+    decide(project, log, "reject")
+    assert [entry.case.id for entry in dataset_of(project).included] == ["b"]
+
+
+def test_a_written_case_enters_unreviewed_and_cannot_be_written_twice(project, log):
+    written = reviews.new_case(Expectation(question="Who insured her?", answerable=False))
+    assert dataset_of(project).check_newcomer(written).passed
+    reviews.write(log, written, PERSON)
+    assert dataset_of(project).counts["unreviewed"] == 2
+    assert not dataset_of(project).check_newcomer(written).passed

@@ -8,6 +8,7 @@ from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.comparison import Comparison, Usage, compare_runs, parameter_differences
 from ragaudit.experiments.pairing import find_run, some_ids
 from ragaudit.experiments.progress import staleness
+from ragaudit.experiments.summary import judge_footings
 from ragaudit.project import Project
 from ragaudit.terminal import plain, print_table
 
@@ -73,11 +74,8 @@ def _print_footing(comparison: Comparison) -> None:
             print(f"Errors in {side} left up to {errors:,} traces out of a metric.")
     if not any(comparison.noise):
         print("Run-to-run noise is not known. Set system.repeats to 3 to measure it.")
-    footings: dict[str, list[str]] = {}
-    for judge in comparison.after.judges:
-        footings.setdefault(comparison.after.footing(judge), []).append(judge)
-    for footing, judges in footings.items():
-        print(plain(f"Judges {', '.join(judges)}: {footing}."))
+    for line in judge_footings([comparison.after]):
+        print(plain(line))
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """Whether one run is better or worse than another, metric by metric."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from math import ceil, fsum, sqrt
 from statistics import fmean, median
@@ -10,7 +10,7 @@ from typing import Any, Literal
 from ragaudit.evaluators.metrics import EXACT, higher_is_better, judged_by, value_of
 from ragaudit.experiments.pairing import Paired, Pairing, judged_unlike, pair_scores, scores_of
 from ragaudit.experiments.results import Run
-from ragaudit.files import Json
+from ragaudit.files import Json, flatten
 from ragaudit.records import Score
 from ragaudit.stats import Difference, Rate, compare_paired, rate
 from ragaudit.stats.rates import Z
@@ -198,19 +198,11 @@ def compare_runs(before: Run, after: Run) -> Comparison:
     )
 
 
-def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from _flattened(f"{key}.{name}", inner)
-    else:
-        yield key, value
-
-
 def _parameters(run: Run) -> Json:
     manifest = run.manifest
     return {
-        **dict(_flattened("system", manifest["config"])),
-        **dict(_flattened("components", manifest["components"])),
+        **flatten(manifest["config"], "system."),
+        **flatten(manifest["components"], "components."),
         **{name: manifest[f"{name}_sha256"][:8] for name in ("corpus", "dataset")},
         **{
             f"judge.{name}": f"{judged_by(pin)} ({pin['fingerprint'][:8]})"

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from ragaudit.config import Config
+from ragaudit.errors import RagauditError, Unavailable
 from ragaudit.experiments.inputs import changed_inputs
 from ragaudit.files import Json, file_digest, read_json
 from ragaudit.project import CORPUS_TEXT, Project, pin_file, traces_file
@@ -50,7 +51,7 @@ def _corpus_is_elsewhere(project: Project, stages: Json) -> bool:
     return _hashes(read_yaml(pointer), "outs").get("corpus") == _hashes(stages["corpus"], "deps")["corpus"]
 
 
-def why_out_of_date(project: Project, variant: str) -> str | None:
+def _why_out_of_date(project: Project, variant: str) -> str | None:
     """From the files alone."""
     changed, lock = changed_inputs(project), project.root / "dvc.lock"
     if changed is None or not lock.is_file():
@@ -62,9 +63,23 @@ def why_out_of_date(project: Project, variant: str) -> str | None:
     return f"Changed since the last `dvc repro`: {', '.join(changed)}." if changed else None
 
 
-def why_system_differs(project: Project, config: Config, variant: str) -> str | None:
+def _why_system_differs(project: Project, config: Config, variant: str) -> str | None:
     """Asks the system what it is now. Raises Unavailable if it cannot be asked from here."""
     then = read_json(project.root / pin_file("run", variant))["components"]
     now = make_system(project, config.system(variant)).identify()
     changed = [key for key in then | now if then.get(key) != now.get(key)]
     return f"The system changed since the last `dvc repro`: {', '.join(changed)}." if changed else None
+
+
+def require_fresh(project: Project, config: Config, variant: str) -> list[str]:
+    """Returns notes on what could not be checked."""
+    config.system(variant)
+    try:
+        stale = _why_out_of_date(project, variant) or _why_system_differs(project, config, variant)
+    except Unavailable as error:
+        return [f"The results match the files, but the live system's version could not be checked. {error}"]
+    if stale:
+        raise RagauditError(
+            f"The results are out of date. {stale} Run `dvc repro`, and commit dvc.lock, data/ and results/."
+        )
+    return []

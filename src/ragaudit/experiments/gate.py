@@ -2,10 +2,10 @@
 
 from dataclasses import asdict, dataclass, field
 
-from ragaudit.config import PARAMS, Config, load_config
-from ragaudit.errors import RagauditError, Unavailable
+from ragaudit.config import PARAMS, load_config
+from ragaudit.errors import RagauditError
 from ragaudit.experiments.comparison import parameter_differences
-from ragaudit.experiments.freshness import why_out_of_date, why_system_differs
+from ragaudit.experiments.freshness import require_fresh
 from ragaudit.experiments.pairing import judged_unlike, scores_of
 from ragaudit.experiments.regression import Check, Status, check_scores, overall
 from ragaudit.experiments.results import WORKSPACE, Run, find_experiment, workspace
@@ -38,24 +38,10 @@ def _gate_section(run: Run) -> object:
     return parse_yaml(decode(run.experiment.read(PARAMS) or b""), f"{PARAMS} in {run.name}").get("gate") or {}
 
 
-def _require_fresh(project: Project, config: Config, variant: str) -> list[str]:
-    """Returns notes on what could not be checked."""
-    config.system(variant)
-    try:
-        stale = why_out_of_date(project, variant) or why_system_differs(project, config, variant)
-    except Unavailable as error:
-        return [f"The results match the files, but the live system's version could not be checked. {error}"]
-    if stale:
-        raise RagauditError(
-            f"The results are out of date. {stale} Run `dvc repro`, and commit dvc.lock, data/ and results/."
-        )
-    return []
-
-
 def _decide(project: Project, against: str, variant: str | None) -> Decision:
     config = load_config(project)
     variant = variant or config.baseline
-    notes = _require_fresh(project, config, variant)
+    notes = require_fresh(project, config, variant)
     revision, _, other = against.partition(":")
     before, after = find_experiment(project, revision).run(other or variant), workspace(project).run(variant)
     if before.name == after.name:

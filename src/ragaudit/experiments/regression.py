@@ -49,6 +49,10 @@ def overall(checks: Iterable[Check]) -> Status:
     return "fail" if "fail" in found else "undecided" if "undecided" in found else "pass"
 
 
+def gated_metrics(scores: Iterable[Score]) -> list[str]:
+    return [*dict.fromkeys(name for score in scores for name in score.verdicts), *GATED]
+
+
 def _errored(score: Score, metric: str) -> bool:
     if metric in EXACT:
         return bool(score.error) and score.answerable
@@ -213,6 +217,12 @@ def _require_known(settings: GateSettings, names: Sequence[str]) -> None:
             raise RagauditError(f"params.yaml: gate.metrics.{name} is better when lower. Remove its floor.")
 
 
+def demonstrated_drops(before: Sequence[Score], after: Sequence[Score], settings: GateSettings) -> list[str]:
+    """The metrics on which the gate would fail for a drop."""
+    checks = _metric_checks(before, after, pair_scores(before, after), gated_metrics(before), settings)
+    return [check.name for check in checks if check.kind == "drop" and check.status == "fail"]
+
+
 def check_scores(
     before: Sequence[Score],
     after: Sequence[Score],
@@ -222,7 +232,7 @@ def check_scores(
 ) -> list[Check]:
     """`unlike` holds the reference's judges that changed or are gone, each with the reason."""
     unlike = unlike or {}
-    names = [*dict.fromkeys(name for score in (*before, *after) for name in score.verdicts), *GATED]
+    names = gated_metrics([*before, *after])
     _require_known(settings, names)
     cases = pair_scores(before, after)
     checks = _metric_checks(before, after, cases, [name for name in names if name not in unlike], settings)

@@ -1,0 +1,1 @@
+"""Testing the evals by breaking the system and its traces on purpose."""

@@ -1,0 +1,69 @@
+"""Breaking the system itself, where its settings and documents are ours to change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ragaudit.corpus.documents import Corpus
+from ragaudit.files import Json, digest, flatten
+from ragaudit.project import Project
+from ragaudit.records import Case, Trace
+from ragaudit.systems.kinds import make_system
+from ragaudit.systems.run import run_cases
+from ragaudit.systems.settings import SystemSettings, resolve_variant
+
+_SEARCH_OUR_CORPUS = ("builtin", "anythingllm")
+
+
+@dataclass(frozen=True)
+class Breakage:
+    description: str
+    overrides: Json = field(default_factory=dict)
+    halves_corpus: bool = False
+
+
+BREAKAGES = {
+    "one_passage": Breakage("Only one passage is retrieved.", {"retrieval": {"top_n": 1}}),
+    "strict_threshold": Breakage(
+        "Passages need a similarity of 0.75.", {"retrieval": {"similarity_threshold": 0.75}}
+    ),
+    "tiny_chunks": Breakage("Chunks are 100 characters long.", {"chunking": {"size": 100, "overlap": 0}}),
+    "missing_documents": Breakage("Half of the documents are missing.", halves_corpus=True),
+    "no_grounding": Breakage(
+        "The prompt no longer says to keep to the passages.",
+        {"generation": {"system_prompt": "You are a helpful assistant. Answer the question."}},
+    ),
+    "chat_mode": Breakage("The system answers even with nothing relevant.", {"generation": {"mode": "chat"}}),
+}
+
+
+def is_free(settings: SystemSettings) -> bool:
+    return settings.kind == "builtin" and not settings.llm.model
+
+
+def _broken(settings: SystemSettings, name: str) -> SystemSettings:
+    given = settings.model_dump(mode="json", by_alias=True, exclude_unset=True) | {"kind": settings.kind}
+    return resolve_variant(given, name, BREAKAGES[name].overrides | {"repeats": 1})
+
+
+def why_unbreakable(project: Project, settings: SystemSettings, name: str, corpus: Corpus) -> str | None:
+    breakage = BREAKAGES[name]
+    if breakage.halves_corpus:
+        if settings.kind not in _SEARCH_OUR_CORPUS:
+            return "The system keeps its own documents."
+        return "There is only one document." if len(corpus) < 2 else None
+    if settings.kind == "recorded":
+        return "Recorded answers cannot be asked for again."
+    changes, now = flatten(breakage.overrides), flatten(settings.result_settings())
+    if all(now.get(key) == value for key, value in changes.items()):
+        return "The system is set like this already."
+    unreached = make_system(project, _broken(settings, name)).unreached()
+    key = next(iter(changes))
+    return f"{key} does not reach this system." if key in unreached else None
+
+
+def run_broken(
+    project: Project, settings: SystemSettings, name: str, cases: Sequence[Case], corpus: Corpus
+) -> list[Trace]:
+    if BREAKAGES[name].halves_corpus:
+        corpus = {doc_id: corpus[doc_id] for doc_id in sorted(sorted(corpus, key=digest)[::2])}
+    return run_cases(project, _broken(settings, name), cases, corpus, f"sabotage_{name}").traces

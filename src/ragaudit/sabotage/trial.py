@@ -1,0 +1,140 @@
+"""One round of sabotage on a variant's dev cases.
+
+The changed traces live only in this process. They reach no run, so nobody is asked to label them, and they
+never count toward a judge's TPR or TNR.
+"""
+
+from collections.abc import Sequence
+
+from ragaudit.config import Config, load_config
+from ragaudit.corpus.documents import load_corpus
+from ragaudit.errors import RagauditError, suggest
+from ragaudit.evaluators.panel import Panel
+from ragaudit.evaluators.scoring import score_traces
+from ragaudit.experiments.freshness import require_fresh
+from ragaudit.experiments.results import Run, workspace
+from ragaudit.experiments.summary import judge_footings
+from ragaudit.files import digest, read_jsonl
+from ragaudit.project import CORPUS_TEXT, DEV, Project
+from ragaudit.records import Case, Trace
+from ragaudit.sabotage.breakages import BREAKAGES, is_free, run_broken, why_unbreakable
+from ragaudit.sabotage.detection import Scored, detect
+from ragaudit.sabotage.edits import EDITS, Material, edit_traces
+from ragaudit.sabotage.matrix import Matrix, Row, basis
+from ragaudit.systems.system import now
+
+
+def _blank_rows(only: Sequence[str]) -> list[Row]:
+    rows = {
+        name: Row(name=name, description=each.description, target="system", outcome="not run")
+        for name, each in BREAKAGES.items()
+    } | {
+        name: Row(
+            name=name, description=each.description, target="traces", harmful=each.harmful, outcome="not run"
+        )
+        for name, each in EDITS.items()
+    }
+    for name in only:
+        if name not in rows:
+            raise RagauditError(f"There is no breakage '{name}'. {suggest(name, rows)}")
+    return [row for name, row in rows.items() if not only or name in only]
+
+
+def _intact(project: Project, run: Run, limit: int | None) -> tuple[list[Case], dict[str, Trace]]:
+    """The dev cases that the run answered, and the first answer to each."""
+    traces = run.traces()
+    if traces is None or not (project.root / CORPUS_TEXT).exists():
+        raise RagauditError("The run's traces are not on this machine. Run `dvc pull` or `dvc repro`.")
+    answered = {each.case_id: each for each in reversed(traces) if each.case_id and not each.error}
+    dev = [
+        case for row in read_jsonl(project.root / DEV) if (case := Case.model_validate(row)).id in answered
+    ]
+    if not dev:
+        raise RagauditError(
+            f"{run.name} has no answer to a dev case, so there is nothing to break. Add cases."
+        )
+    chosen = set(sorted((case.id for case in dev), key=digest)[:limit])
+    cases = [case for case in dev if case.id in chosen]
+    return cases, {case.id: answered[case.id] for case in cases}
+
+
+def _what_is_judged(trace: Trace) -> object:
+    return trace.answer, trace.error, [passage.text for passage in trace.retrieved or []]
+
+
+def _break_system(
+    project: Project, config: Config, variant: str, row: Row, cases: Sequence[Case], spend: bool
+) -> list[Trace] | Row:
+    """The broken system's traces, or the row with the reason that there are none."""
+    settings, corpus = config.system(variant), load_corpus(project.root / CORPUS_TEXT)
+    reason = why_unbreakable(project, settings, row.name, corpus)
+    if not reason and not spend and not is_free(settings):
+        reason = f"It would ask the system up to {len(cases):,} questions. Add --spend."
+    if reason:
+        return row.model_copy(update={"reason": reason})
+    try:
+        return run_broken(project, settings, row.name, cases, corpus)
+    except RagauditError as error:
+        return row.model_copy(update={"outcome": "error", "reason": str(error)})
+
+
+def _score(panel: Panel, traces: Sequence[Trace]) -> list[Scored]:
+    verdicts = panel.judge(traces)
+    panel.check_errors(verdicts)
+    return list(map(Scored, traces, score_traces(traces, verdicts, panel.refusal)))
+
+
+def run_sabotage(
+    project: Project,
+    variant: str | None = None,
+    *,
+    only: Sequence[str] = (),
+    limit: int | None = None,
+    spend: bool = False,
+) -> Matrix:
+    """Without `spend`, no model and no live system is asked anything."""
+    config, rows = load_config(project), {row.name: row for row in _blank_rows(only)}
+    variant = variant or config.baseline
+    require_fresh(project, config, variant)
+    run, panel = workspace(project).run(variant), Panel.for_project(project, config, variant)
+    cases, intact = _intact(project, run, limit)
+    material = Material(list(intact.values()), panel.refusal)
+
+    changed: dict[str, list[Trace]] = {}
+    for name, row in rows.items():
+        if row.target == "traces":
+            if edited := edit_traces(name, material):
+                changed[name] = edited
+            else:
+                rows[name] = row.model_copy(update={"reason": "No trace has anything to change in this way."})
+        elif isinstance(broken := _break_system(project, config, variant, row, cases, spend), Row):
+            rows[name] = broken
+        else:
+            changed[name] = [
+                t for t in broken if _what_is_judged(t) != _what_is_judged(intact[str(t.case_id)])
+            ]
+
+    everything = [*intact.values(), *(trace for traces in changed.values() for trace in traces)]
+    if config.judge.model:
+        estimate = panel.client.estimate([panel.requests(everything)])
+        if estimate.calls and not spend:
+            raise RagauditError(
+                f"Judging the changed traces takes {estimate}. No call was made. Add --spend to go ahead, "
+                "and --cases or --only to make it less."
+            )
+        panel.client.announce(estimate)
+    scored = iter(_score(panel, everything))
+    before = {case_id: next(scored) for case_id in intact}
+    for name, traces in changed.items():
+        rows[name] = detect(rows[name], before, [next(scored) for _ in traces], config.gate)
+    return Matrix(
+        measured_at=now(),
+        variant=variant,
+        cases=len(cases),
+        measured_on=basis(run.scoring),
+        run_id=run.manifest["run_id"],
+        judges=list(run.judges),
+        footing=" ".join(judge_footings([run])),
+        spend=panel.spend.to_json(),
+        rows=list(rows.values()),
+    )

@@ -1,5 +1,7 @@
 """Put the dev cases to one variant of the system, and record a trace for each and a manifest."""
 
+import os
+
 from ragaudit.config import Config, load_config
 from ragaudit.files import Json, read_json, read_jsonl, write_json, write_jsonl
 from ragaudit.project import CORPUS_TEXT, DEV, Project, manifest_file, pin_file, traces_file
@@ -8,22 +10,27 @@ from ragaudit.systems.kinds import make_system
 
 def pin(project: Project, config: Config, variant: str) -> Json:
     settings = config.system(variant)
-    return {"config": settings.result_settings(), "components": make_system(project, settings).identify()}
+    pinned = {"config": settings.result_settings(), "components": make_system(project, settings).identify()}
+    return pinned | ({"ask_again": os.urandom(8).hex()} if settings.asks_always else {})
 
 
 def main(project: Project, variant: str) -> None:
     from ragaudit.corpus.documents import load_corpus
     from ragaudit.records import Case
+    from ragaudit.systems.reach import originals
     from ragaudit.systems.run import run_cases
 
+    config = load_config(project)
     run = run_cases(
         project,
-        load_config(project).system(variant),
+        config.system(variant),
         [Case.model_validate(row) for row in read_jsonl(project.root / DEV)],
         load_corpus(project.root / CORPUS_TEXT),
         variant,
         pinned=read_json(project.root / pin_file("run", variant))["components"],
+        overridden=originals(project, config, variant),
         production=True,
     )
     write_jsonl(project.root / traces_file(variant), (trace.to_json() for trace in run.traces))
     write_json(project.root / manifest_file(variant), run.manifest)
+    print(f"{variant}: {run}")

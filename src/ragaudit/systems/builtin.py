@@ -2,25 +2,57 @@
 
 import time
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ragaudit.corpus.documents import Corpus
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json
-from ragaudit.records import Trace
+from ragaudit.models.request import Request
+from ragaudit.project import Project
+from ragaudit.records import Case, Passage, Trace
 from ragaudit.systems.embedder_files import identify_embedder
-from ragaudit.systems.settings import BuiltinSettings
-from ragaudit.systems.system import AskedSystem, Question, now
+from ragaudit.systems.prompt import fitting, prompt
+from ragaudit.systems.settings import BuiltinSettings, SystemSettings
+from ragaudit.systems.system import AskedSystem, Question, first_try, now
+
+if TYPE_CHECKING:
+    from ragaudit.systems.embedder import TextEmbedder, Vectors
 
 READER = "extractive reader"
+_KEY = "system.llm"
+_READER_OBEYS = ("llm.temperature", "llm.context_window")
 
 
 class BuiltinSystem(AskedSystem[BuiltinSettings]):
     def identify(self) -> Json:
-        return {"embedder": identify_embedder(self.settings.embedder, self.project.home), "llm": None}
+        components = {"embedder": identify_embedder(self.settings.embedder, self.project.home)}
+        if self.settings.llm.model:
+            from ragaudit.models.pins import identify
 
-    def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[Trace]:
+            components["llm"] = identify(self.settings.llm, _KEY)
+        return components
+
+    def unreached(self) -> dict[str, str]:
+        if self.settings.llm.model:
+            return {}
+        return {
+            key: "The extractive reader has no use for it. Set llm.model, or remove it."
+            for key in self.settings.given()
+            if key.startswith(("llm.", "generation.system_prompt")) and key not in _READER_OBEYS
+        }
+
+    @cached_property
+    def _embedder(self) -> "TextEmbedder":
         from ragaudit.systems.embedder import TextEmbedder
-        from ragaudit.systems.reader import Reader
+
+        return TextEmbedder(self.project, self.settings.embedder)
+
+    def _vectors(self, questions: Sequence[Question]) -> "Vectors":
+        return self._embedder.embed([each.text for each in questions], self.settings.embedder.query_prefix)
+
+    def search(self, questions: Sequence[Question], corpus: Corpus) -> dict[Question, list[Passage]]:
+        """The passages that the reader or the model gets for each question."""
         from ragaudit.systems.retriever import retrieve
 
         if not any(document.text.strip() for document in corpus.values()):
@@ -28,25 +60,70 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
                 "The built-in system has nothing to search. Put documents in corpus/, or set system.kind in "
                 "params.yaml to evaluate your own application."
             )
-        settings = self.settings
-        embedder = TextEmbedder(self.project, settings.embedder)
-        vectors = embedder.embed([question.text for question in questions], settings.embedder.query_prefix)
-        found = list(retrieve(vectors, corpus, embedder, settings))
-        reader = Reader({passage.text for each in found for passage in each}, corpus, embedder, settings)
-        traces = []
-        for question, vector, passages in zip(questions, vectors, found, strict=True):
-            start = time.perf_counter()
-            answer = reader.read(question, vector, passages)
-            traces.append(
-                Trace(
-                    question=question.text,
-                    retrieved=passages,
-                    answer=answer,
-                    model=READER,
-                    latency_s=round(time.perf_counter() - start, 6),
-                    tokens=0,
-                    cost_usd=0,
-                    answered_at=now(),
-                )
+        found = retrieve(self._vectors(questions), corpus, self._embedder, self.settings)
+        return {
+            question: fitting(question.text, passages, self.settings)
+            for question, passages in zip(questions, found, strict=True)
+        }
+
+    def requests(self, found: dict[Question, list[Passage]]) -> dict[Question, Request[str]]:
+        """In query mode the model is not asked when nothing was retrieved."""
+        requests = {}
+        for question, passages in found.items():
+            if passages or self.settings.generation.mode == "chat":
+                system, user = prompt(question.text, passages, self.settings.generation)
+                requests[question] = Request(system=system, user=user, parse=str, repeat=question.repeat)
+        return requests
+
+    def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[Trace]:
+        found = self.search(questions, corpus)
+        answers = self._generate(found) if self.settings.llm.model else self._extract(found, corpus)
+        refusal = {"answer": self.settings.generation.refusal_response, "answered_at": now()}
+        return [
+            Trace.model_validate(
+                {"question": question.text, "retrieved": found[question], "tokens": 0, "cost_usd": 0}
+                | answers.get(question, refusal)
             )
-        return traces
+            for question in questions
+        ]
+
+    def _extract(self, found: dict[Question, list[Passage]], corpus: Corpus) -> dict[Question, Json]:
+        from ragaudit.systems.reader import Reader
+
+        texts = {passage.text for passages in found.values() for passage in passages}
+        reader = Reader(texts, corpus, self._embedder, self.settings)
+        answers = {}
+        for question, vector in zip(found, self._vectors(list(found)), strict=True):
+            start = time.perf_counter()
+            answer = reader.read(question, vector, found[question])
+            latency_s = round(time.perf_counter() - start, 6)
+            answers[question] = {
+                "answer": answer,
+                "model": READER,
+                "latency_s": latency_s,
+                "answered_at": now(),
+            }
+        return answers
+
+    def _generate(self, found: dict[Question, list[Passage]]) -> dict[Question, Json]:
+        from ragaudit.models.budget import project_budget
+        from ragaudit.models.client import ModelClient
+
+        client = ModelClient(self.settings.llm, self.project.local, project_budget(self.project), _KEY)
+        requests = self.requests(found)
+        details = ("error", "reasoning", "model", "latency_s", "tokens", "cost_usd", "answered_at")
+        return {
+            question: {"answer": reply.value or "", **{name: getattr(reply, name) for name in details}}
+            for question, reply in zip(requests, client.ask(list(requests.values())), strict=True)
+        }
+
+
+def llm_requests(
+    project: Project, settings: SystemSettings, cases: Sequence[Case], corpus: Corpus
+) -> list[Request[str]]:
+    """What a run would ask of our model client, without asking."""
+    if not (isinstance(settings, BuiltinSettings) and settings.llm.model and cases):
+        return []
+    system = BuiltinSystem(project, settings)
+    found = system.search(system.questions(first_try(cases, settings.limit)), corpus)
+    return list(system.requests(found).values())

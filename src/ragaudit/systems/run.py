@@ -14,8 +14,10 @@ from ragaudit.project import Project
 from ragaudit.records import Case, Trace
 from ragaudit.stages import code_digest
 from ragaudit.systems.kinds import make_system
+from ragaudit.systems.reach import require_effect
 from ragaudit.systems.settings import SystemSettings
-from ragaudit.systems.system import now
+from ragaudit.systems.system import first_try, now
+from ragaudit.terminal import plain
 
 
 @dataclass(frozen=True)
@@ -23,13 +25,18 @@ class Run:
     traces: list[Trace]
     manifest: Json
 
-
-def _first_try(cases: Sequence[Case], limit: int | None) -> Sequence[Case]:
-    """`limit` cases from all over the dataset. A larger limit keeps them, so their answers are reused."""
-    if limit is None:
-        return cases
-    chosen = set(sorted((case.id for case in cases), key=digest)[:limit])
-    return [case for case in cases if case.id in chosen]
+    def __str__(self) -> str:
+        manifest = self.manifest
+        parts = [f"{manifest['traces']:,} traces"]
+        if manifest["errors"]:
+            parts.append(f"{manifest['errors']:,} of them errors")
+        if manifest["cases_without_trace"]:
+            parts.append(f"none for {manifest['cases_without_trace']:,} of the {manifest['cases']:,} cases")
+        if manifest["config"]["limit"]:
+            parts.append(f"limited to {manifest['config']['limit']:,} cases")
+        if manifest["answered_at"]:
+            parts.append(f"the oldest answered at {plain(manifest['answered_at']['oldest'])}")
+        return ", ".join(parts) + "."
 
 
 def _require_few_errors(traces: Sequence[Trace], settings: SystemSettings, name: str) -> None:
@@ -66,11 +73,13 @@ def run_cases(
     name: str,
     *,
     pinned: Json | None = None,
+    overridden: Sequence[SystemSettings] = (),
     production: bool = False,
 ) -> Run:
     """Run `cases`. `pinned` is the identity that the system must still have.
 
-    With `production`, recorded traces that belong to no case are added.
+    `overridden` are the settings that these came from. With `production`, recorded traces that belong to
+    no case are added.
     """
     started = now()
     system = make_system(project, settings)
@@ -78,15 +87,17 @@ def run_cases(
     if pinned is not None and identity != pinned:
         changed = ", ".join(key for key in identity | pinned if identity.get(key) != pinned.get(key))
         raise RagauditError(
-            f"{name}: the system changed ({changed}) after its pins were read. Run `dvc repro` again."
+            f"{name}: the system changed ({changed}) after its pins were read. Run `dvc repro` again. "
+            "If that goes on, its version holds a time or a counter: pick a steady part with version.path."
         )
-    chosen = _first_try(cases, settings.limit)
+    require_effect(system, name, overridden)
+    chosen = first_try(cases, settings.limit)
     traces = system.run(chosen, corpus, identity)
     _require_few_errors(traces, settings, name)
     unanswered = {case.id for case in chosen} - {trace.case_id for trace in traces}
     if production:
-        traces += system.without_case()[: settings.limit]
-    run_id = f"{started}-{name}"
+        traces += system.without_case(corpus)[: settings.limit]
+    run_id = f"{started.replace('+00:00', 'Z')}-{name}"
     traces = [trace.model_copy(update={"run_id": run_id}) for trace in traces]
     config = settings.result_settings()
     manifest = {

@@ -1,8 +1,10 @@
 """The `system` section of params.yaml, and the variants that override it."""
 
+import re
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import parse_qsl
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ragaudit.calls.settings import CallSettings
 from ragaudit.errors import RagauditError, suggest
@@ -14,6 +16,43 @@ MINILM = "Xenova/all-MiniLM-L6-v2"
 ALWAYS = "always"
 # The sections that describe a RAG system, and that a user's application may be handed.
 SECTIONS = ("llm", "embedder", "chunking", "retrieval", "generation", "options")
+
+
+# The name of a header, a query parameter or an environment variable that holds a key.
+SECRET_NAME = re.compile(
+    r"(^|[-_])((api)?key|token|secret|password|auth(orization)?|cookie|credentials?|sig(nature)?|jwt)$", re.I
+)
+# In a request's body or among options, `key` and `token` alone mean other things too.
+_SECRET_FIELD = re.compile(r"(api[-_]?key|secret|password|(access|auth|api)[-_]?token)$", re.I)
+
+
+def leaves(content: Json, start: str = "") -> Json:
+    """Each value that is not itself made of settings, by its dotted name."""
+    found = {}
+    for name, value in content.items():
+        key = f"{start}{name}"
+        found |= leaves(value, f"{key}.") if value and isinstance(value, dict) else {key: value}
+    return found
+
+
+def overlap(one: str, other: str) -> bool:
+    """Whether one dotted name is the other, or a part of it."""
+    return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
+
+
+def _refuse_written_keys(content: Json, secret: re.Pattern[str]) -> None:
+    for name, value in leaves(content).items():
+        if secret.search(name.rpartition(".")[2]) and value and isinstance(value, str) and "{{" not in value:
+            raise ValueError(
+                f"{name} holds a key, and params.yaml is recorded with the results. Export the key, and in "
+                'a request write "{{ env.MY_KEY }}" in its place.'
+            )
+
+
+def _refuse_keys_in_address(name: str, address: str | None) -> None:
+    password = re.search(r"//[^/:]*:([^/]*)@", address or "")
+    query = dict(parse_qsl((address or "").partition("?")[2]))
+    _refuse_written_keys({name: query | {"password": password and password[1]}}, SECRET_NAME)
 
 
 def _as_label(value: Any) -> Any:
@@ -78,11 +117,8 @@ class Version(Settings):
     def _complete(self) -> Self:
         if self.path and not self.url:
             raise ValueError("`path` picks from the reply of `url`. Add the url.")
+        _refuse_keys_in_address("url", self.url)
         return self
-
-    @property
-    def has_source(self) -> bool:
-        return bool(self.label or self.url or self.command or self.env or self.files)
 
 
 class SystemSettings(Settings):
@@ -95,6 +131,21 @@ class SystemSettings(Settings):
     repeats: int = Field(1, ge=1, le=100)
     limit: int | None = Field(None, gt=0)
     max_error_rate: float = Field(0, ge=0, le=1)
+
+    @property
+    def asks_always(self) -> bool:
+        return False
+
+    def sections(self) -> Json:
+        """What params.yaml says of the RAG system, without our defaults."""
+        dumped = self.model_dump(
+            mode="json", exclude_unset=True, exclude={"llm": set(CallSettings.model_fields)}
+        )
+        return {name: dumped.get(name) or {} for name in SECTIONS}
+
+    def given(self) -> list[str]:
+        """The dotted names of the values in `sections`."""
+        return [key for key, value in leaves(self.sections()).items() if value is not None and "." in key]
 
     def result_settings(self) -> Json:
         """The settings that can change a result, as pins and manifests record them."""
@@ -126,6 +177,15 @@ class ApplicationSettings(LiveSettings):
     version: Version = Version()
     documents: dict[Label, str] = {}
 
+    @property
+    def asks_always(self) -> bool:
+        return self.version.label == ALWAYS
+
+    @model_validator(mode="after")
+    def _no_keys_in_options(self) -> Self:
+        _refuse_written_keys({"options": self.options}, _SECRET_FIELD)
+        return self
+
 
 class ResponseMapping(Settings):
     """JMESPath expressions: `answer` to `cost_usd` into the reply, `text` to `page` into each passage."""
@@ -154,7 +214,7 @@ class ResponseMapping(Settings):
 class HttpSettings(ApplicationSettings):
     kind: Literal["http"] = "http"
     url: str
-    method: Literal["POST", "GET", "PUT"] = "POST"
+    method: Literal["POST", "GET", "PUT"] | None = None
     headers: dict[str, Label] = {}
     query: Json = {}
     request: Json | None = None
@@ -163,12 +223,27 @@ class HttpSettings(ApplicationSettings):
     ca_bundle: str | None = None
     proxy: str | None = None
 
+    @model_validator(mode="after")
+    def _no_keys_in_request(self) -> Self:
+        _refuse_written_keys({"headers": self.headers, "query": self.query}, SECRET_NAME)
+        _refuse_written_keys({"request": self.request}, _SECRET_FIELD)
+        _refuse_keys_in_address("url", self.url)
+        _refuse_keys_in_address("proxy", self.proxy)
+        return self
+
 
 class PythonSettings(ApplicationSettings):
     kind: Literal["python"] = "python"
     function: str
     # Most functions were not written to be called from several threads at once.
     concurrency: int | None = Field(1, gt=0, le=2048)
+
+    @field_validator("function")
+    @classmethod
+    def _file_and_name(cls, function: str) -> str:
+        if not re.fullmatch(r"(.+\.py|\w+(\.\w+)*):\w+(\.\w+)*", function):
+            raise ValueError("write the file or module, a colon and the function's name, as in app.py:ask.")
+        return function
 
 
 class RecordedSettings(SystemSettings):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Generic, NamedTuple, TypeVar
 
 from ragaudit.corpus.documents import Corpus
-from ragaudit.files import Json
+from ragaudit.files import Json, digest
 from ragaudit.project import Project
 from ragaudit.records import Case, Trace
 from ragaudit.systems.settings import SystemSettings
@@ -22,7 +22,15 @@ class Question(NamedTuple):
 
 
 def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def first_try(cases: Sequence[Case], limit: int | None) -> Sequence[Case]:
+    """`limit` cases from all over the dataset. A larger limit keeps them, so their answers are reused."""
+    if limit is None:
+        return cases
+    chosen = set(sorted((case.id for case in cases), key=digest)[:limit])
+    return [case for case in cases if case.id in chosen]
 
 
 class System(ABC, Generic[S]):
@@ -43,12 +51,12 @@ class System(ABC, Generic[S]):
     def run(self, cases: Sequence[Case], corpus: Corpus, identity: Json) -> list[Trace]:
         """A trace for each case and repeat, carrying the case's fields."""
 
-    def without_case(self) -> list[Trace]:
+    def without_case(self, corpus: Corpus) -> list[Trace]:
         """Traces that belong to no case, such as those from production."""
         return []
 
     def unreached(self) -> dict[str, str]:
-        """The settings that were given but cannot change an answer, each with a sentence on how to mend it."""
+        """The settings that were given but cannot change an answer, each with how to mend that."""
         return {}
 
 
@@ -59,12 +67,15 @@ class AskedSystem(System[S]):
     def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[Trace]:
         """A trace for each question, in order, each from a fresh session. A failure is a trace's `error`."""
 
-    def run(self, cases: Sequence[Case], corpus: Corpus, identity: Json) -> list[Trace]:
+    def questions(self, cases: Sequence[Case]) -> list[Question]:
         repeats = range(self.settings.repeats)
-        questions = list(dict.fromkeys(Question(case.question, n) for n in repeats for case in cases))
+        return list(dict.fromkeys(Question(case.question, n) for n in repeats for case in cases))
+
+    def run(self, cases: Sequence[Case], corpus: Corpus, identity: Json) -> list[Trace]:
+        questions = self.questions(cases)
         answers = dict(zip(questions, self.answer(questions, corpus, identity), strict=True)) if cases else {}
         return [
             answers[Question(case.question, n)].with_case(case).model_copy(update={"repeat": n})
             for case in cases
-            for n in repeats
+            for n in range(self.settings.repeats)
         ]

@@ -1,0 +1,124 @@
+"""Any JSON API."""
+
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Any
+from urllib.parse import urlsplit
+
+from ragaudit.corpus.documents import Corpus
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json, digest
+from ragaudit.project import Project
+from ragaudit.records import Trace
+from ragaudit.systems.application import Application
+from ragaudit.systems.mapping import Mapping
+from ragaudit.systems.paths import named_file
+from ragaudit.systems.settings import SECRET_NAME, HttpSettings, overlap
+from ragaudit.systems.templates import Template, environment
+from ragaudit.systems.version import command_output, fetch_version, read_version
+from ragaudit.systems.web import Web
+
+_PARTS = ("url", "headers", "query", "request", "proxy")
+
+
+class HttpSystem(Application[HttpSettings]):
+    def __init__(self, project: Project, settings: HttpSettings) -> None:
+        super().__init__(project, settings)
+        self._mapping = Mapping(settings.response)
+        self._parts = {name: Template(getattr(settings, name), name) for name in _PARTS}
+        self._version_url = Template(settings.version.url, "version.url")
+        self.names = {name for part in self._parts.values() for name in part.names}
+        self._check_templates()
+        env = environment(self.names | self._version_url.names)
+        filling_keys = {name for part in self._parts.values() for name in part.secret_names}
+        keys = {n: v for n, v in env.items() if SECRET_NAME.search(n) or f"env.{n}" in filling_keys}
+        self._variables = settings.sections() | {"env": env}
+        # With these, a new key asks nothing again, and any other change to the request does.
+        self._keyless = self._variables | {
+            "env": env | dict.fromkeys(keys, "key"),
+            "token": "",
+            "session_id": "",
+        }
+        self._addresses = {name: value for name, value in env.items() if name not in keys}
+        ca_bundle = named_file(project, settings.ca_bundle, "ca_bundle") if settings.ca_bundle else None
+        self.web = Web(keys.values(), ca_bundle, self._parts["proxy"].render(self._variables))
+        self._token: str | None = None
+
+    def _check_templates(self) -> None:
+        for name in ("url", "headers"):
+            if "question" in self._parts[name].names:
+                raise RagauditError(
+                    f"params.yaml: a question in `{name}` could change where the request goes. "
+                    'Put it under `query`, as in query: {q: "{{ question }}"}, or under `request`.'
+                )
+        if not any(overlap("question", name) for name in self.names):
+            raise RagauditError(
+                'params.yaml: the question is never sent. Add request: {question: "{{ question }}"} under '
+                "system, with the name that your API has for it."
+            )
+        if ("token" in self.names) != bool(self.settings.token_command):
+            raise RagauditError(
+                "params.yaml: token_command and {{ token }} go together. Give the command, and use what it "
+                'prints, as in headers: {Authorization: "Bearer {{ token }}"}.'
+            )
+
+    def _with_token(self, **variables: str) -> Json:
+        if self.settings.token_command and self._token is None:
+            self._token = command_output(self.settings.token_command, self.project.home, "token_command")
+            self.web.hide(self._token)
+        return self._variables | variables | {"token": self._token}
+
+    def _request(self, variables: Json) -> Json:
+        headers = self._parts["headers"].render(variables)
+        return {
+            "method": self.settings.method or ("GET" if self.settings.request is None else "POST"),
+            "url": str(self._parts["url"].render(variables)),
+            "headers": {name: str(value) for name, value in headers.items()},
+            "query": self._parts["query"].render(variables),
+            "body": self._parts["request"].render(variables),
+        }
+
+    def _fetch_version(self) -> object:
+        request = self._request(self._with_token(question="", session_id="version"))
+        url = str(self._version_url.render(self._variables))
+        # The application's keys go to no other server.
+        same_server = urlsplit(url)[:2] == urlsplit(request["url"])[:2]
+        return fetch_version(self.web, url, request["headers"] if same_server else {}, self.settings.version)
+
+    def identify(self) -> Json:
+        self.sent("")  # A mistake in a template shows before anything is asked.
+        app = read_version(self.project, self.settings.version, self._fetch_version)
+        return {"app": app} | ({"environment": digest(self._addresses)[:16]} if self._addresses else {})
+
+    def unreached(self) -> dict[str, str]:
+        return {
+            key: f'Send it, as in request: {{{key.rpartition(".")[2]}: "{{{{ {key} }}}}"}}, or remove it.'
+            for key in self.settings.given()
+            if not any(overlap(key, name) for name in self.names)
+        }
+
+    def opened(self, corpus: Corpus) -> AbstractAsyncContextManager[object]:
+        return self.web
+
+    def sent(self, question: str) -> object:
+        return self._request(self._keyless | {"question": question})
+
+    async def _exchange(self, question: str, session_id: str, may_renew: bool) -> Any:
+        variables = self._with_token(question=question, session_id=session_id)
+        request = self._request(variables)
+        response, text = await self.web.exchange(**request)
+        if response.status_code == 401 and may_renew:
+            # The token may have expired. Of the calls that learn so together, the first renews it.
+            if self._token == variables["token"]:
+                self._token = None
+            return await self._exchange(question, session_id, may_renew=False)
+        return self.web.parse(request["url"], response, text)
+
+    async def send(self, question: str, session_id: str) -> Json:
+        return {"body": await self._exchange(question, session_id, bool(self.settings.token_command))}
+
+    def read(self, question: str, reply: Json) -> Trace:
+        return self._mapping.read(question, reply["body"])
+
+    def check_replies(self, replies: Sequence[Json]) -> None:
+        self._mapping.check([reply["body"] for reply in replies])

@@ -1,0 +1,42 @@
+"""Giving passages the names that their documents have in the corpus."""
+
+from collections.abc import Mapping, Sequence
+
+from ragaudit.corpus.documents import Corpus
+from ragaudit.corpus.names import DocumentNames
+from ragaudit.errors import RagauditError, suggest
+from ragaudit.records import Trace
+
+
+def with_corpus_names(traces: Sequence[Trace], corpus: Corpus, aliases: Mapping[str, str]) -> list[Trace]:
+    """Without a corpus, the documents are those that the evidence names."""
+    known = set(corpus) or {each.doc_id for trace in traces for each in trace.evidence if each.doc_id}
+    names = DocumentNames(known)
+    for alias, name in aliases.items():
+        if corpus and not names.resolve(name):
+            raise RagauditError(
+                f"params.yaml: documents maps '{alias}' to '{name}', which is not in corpus/. "
+                f"{suggest(name, known)}"
+            )
+    renamed = []
+    seen: set[str] = set()
+    for trace in traces:
+        passages = [
+            each.model_copy(update={"doc_id": aliases[each.doc_id]}) if each.doc_id in aliases else each
+            for each in trace.retrieved or []
+        ]
+        sources = names.sources(passages)
+        seen.update(filter(None, sources))
+        passages = [
+            each if each.doc_id == source else each.model_copy(update={"doc_id": source})
+            for each, source in zip(passages, sources, strict=True)
+        ]
+        renamed.append(trace.model_copy(update={"retrieved": passages}) if passages else trace)
+    if known and seen and not seen & known:
+        raise RagauditError(
+            f"None of the system's document ids ({', '.join(sorted(seen)[:3])}, ...) names one of ours "
+            f"({', '.join(sorted(known)[:3])}, ...), so retrieval would wrongly score zero. Take doc_id from a "
+            "field with the file's name, path or URL; or list `documents: {THEIR_ID: OUR_NAME}` under system "
+            "in params.yaml; or leave doc_id out, and passages are scored by their text alone."
+        )
+    return renamed

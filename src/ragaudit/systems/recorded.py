@@ -1,0 +1,75 @@
+"""A system known only by the traces that it left in a file."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+from ragaudit.corpus.documents import Corpus
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json, file_digest
+from ragaudit.records import Case, Trace
+from ragaudit.systems.names import with_corpus_names
+from ragaudit.systems.paths import named_file
+from ragaudit.systems.settings import RecordedSettings
+from ragaudit.systems.system import System
+
+
+def _numbered(traces: Sequence[Trace]) -> list[Trace]:
+    """Several answers to one question are its repeats."""
+    seen: Counter[str | None] = Counter()
+    numbered = []
+    for trace in traces:
+        numbered.append(trace.model_copy(update={"repeat": seen[trace.case_id]}))
+        seen[trace.case_id] += 1
+    return numbered
+
+
+class RecordedSystem(System[RecordedSettings]):
+    def identify(self) -> Json:
+        cases = self.project.cases
+        return {
+            "recording": {"sha256": file_digest(named_file(self.project, self.settings.path, "path"))},
+            # Every case, not only the dev ones, decides which traces count as from production.
+            "cases": {"sha256": file_digest(cases) if cases.exists() else None},
+        }
+
+    def unreached(self) -> dict[str, str]:
+        advice = "Recorded answers are as they are: record them again with that setting."
+        return dict.fromkeys([*self.settings.given(), *(["repeats"] * (self.settings.repeats > 1))], advice)
+
+    @cached_property
+    def _recorded(self) -> list[Trace]:
+        from ragaudit.tables.traces import read_traces
+
+        traces = list(read_traces(named_file(self.project, self.settings.path, "path")))
+        if not traces:
+            raise RagauditError(f"{self.settings.path} holds no traces. Name another file in params.yaml.")
+        return traces
+
+    def run(self, cases: Sequence[Case], corpus: Corpus, identity: Json) -> list[Trace]:
+        from ragaudit.tables.cases import question_key
+
+        # By question, because an answer to a case's earlier wording is no answer to the case.
+        recorded: dict[str, list[Trace]] = {}
+        for trace in self._recorded:
+            recorded.setdefault(question_key(trace.question), []).append(trace)
+        traces = []
+        for case in cases:
+            same = recorded.get(question_key(case.question), [])
+            traces += [t.with_case(case) for t in [t for t in same if t.case_id == case.id] or same]
+        return with_corpus_names(_numbered(traces), corpus, self.settings.documents)
+
+    def without_case(self, corpus: Corpus) -> list[Trace]:
+        from ragaudit.corpus.evidence import fold
+        from ragaudit.dataset.heldout import heldout_questions
+        from ragaudit.tables.cases import id_for, question_key, read_cases
+
+        cases = read_cases(self.project.cases) if self.project.cases.exists() else []
+        asked = {question_key(case.question) for case in cases}
+        heldout = heldout_questions(self.project)
+        traces = [
+            trace.model_copy(update={"case_id": id_for(trace.question)})
+            for trace in self._recorded
+            if question_key(trace.question) not in asked and fold(trace.question) not in heldout
+        ]
+        return with_corpus_names(_numbered(traces), corpus, self.settings.documents)

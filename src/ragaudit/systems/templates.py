@@ -1,0 +1,104 @@
+"""Request templates: sandboxed Jinja in which values keep their types, and a question is only ever data."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from jinja2 import StrictUndefined, TemplateError, Undefined, nodes
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from ragaudit.errors import RagauditError, suggest
+from ragaudit.files import Json
+from ragaudit.systems.settings import SECRET_NAME, leaves, overlap
+
+_ONE_EXPRESSION = re.compile(r"\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # An option named `items` or `values` is that option, not the method of a dict.
+        return self.getitem(obj, attribute)
+
+
+_JINJA = _Sandbox(undefined=StrictUndefined, keep_trailing_newline=True)
+
+
+def _chain(node: nodes.Node) -> str | None:
+    match node:
+        case nodes.Name(name=name):
+            return name
+        case nodes.Getattr(attr=step) | nodes.Getitem(arg=nodes.Const(value=step)):
+            start = _chain(node.node)
+            return start and f"{start}.{step}"
+    return None
+
+
+def _names(node: nodes.Node) -> Iterator[str]:
+    if isinstance(node, nodes.Call) and isinstance(node.node, nodes.Getattr):
+        yield from _names(node.node.node)
+    if chain := _chain(node):
+        yield chain
+    else:
+        for child in node.iter_child_nodes():
+            yield from _names(child)
+
+
+class Template:
+    """A JSON value whose strings are templates. One that is a single `{{ }}` gives that value itself."""
+
+    def __init__(self, content: Any, key: str) -> None:
+        # The dotted names that it uses, and those of them that fill in a key.
+        self.names: set[str] = set()
+        self.secret_names: set[str] = set()
+        self.render = self._compile(content, key)
+
+    def _compile(self, content: Any, key: str) -> Callable[[Json], Any]:
+        if isinstance(content, dict):
+            fields = {name: self._compile(value, f"{key}.{name}") for name, value in content.items()}
+            return lambda variables: {str(name): field(variables) for name, field in fields.items()}
+        if isinstance(content, list):
+            items = [self._compile(value, f"{key}.{at}") for at, value in enumerate(content)]
+            return lambda variables: [item(variables) for item in items]
+        if isinstance(content, str) and ("{{" in content or "{%" in content):
+            return self._compile_text(content, key)
+        return lambda _: content
+
+    def _compile_text(self, text: str, key: str) -> Callable[[Json], Any]:
+        whole = _ONE_EXPRESSION.fullmatch(text)
+        fill: Callable[[Json], Any]
+        try:
+            names = set(_names(_JINJA.parse(text)))
+            fill = _JINJA.compile_expression(whole[1], False) if whole else _JINJA.from_string(text).render
+        except TemplateError as error:
+            raise RagauditError(f"params.yaml: {key} is not a valid template: {error}. Correct it.") from None
+        self.names |= names
+        if key == "proxy" or SECRET_NAME.search(key.rpartition(".")[2]):
+            self.secret_names |= names
+
+        def render(variables: Json) -> Any:
+            try:
+                value = fill(variables)
+                return str(value) if isinstance(value, Undefined) else value
+            except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
+                raise RagauditError(f"params.yaml: {key} {_explain(error, names, variables)}") from None
+
+        return render
+
+
+def _explain(error: Exception, names: set[str], variables: Json) -> str:
+    known = [name for name, value in leaves(variables).items() if value != {}]
+    for name in sorted(names):
+        if not any(overlap(name, each) for each in known):
+            if name.startswith("env."):
+                return (
+                    f"uses the environment variable {name[4:]}, which is not set. Export it, then run again."
+                )
+            return f"uses {name}, which has no value there. {suggest(name, known)}"
+    return f"could not be filled in ({type(error).__name__}). Check what it does with {', '.join(sorted(names))}."
+
+
+def environment(names: set[str]) -> dict[str, str]:
+    """The variables that templates name as `env.NAME`. They can see no others."""
+    wanted = (name.split(".")[1] for name in names if name.startswith("env."))
+    return {name: value for name in wanted if (value := os.environ.get(name, "").strip())}

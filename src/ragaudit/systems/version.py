@@ -1,0 +1,133 @@
+"""What a live application is right now, so that its stored answers are never stale."""
+
+import asyncio
+import os
+import subprocess
+from collections.abc import Callable
+from glob import glob
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import orjson
+
+from ragaudit.calls.faults import Failed, Retry, excerpt
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json, digest, file_digest
+from ragaudit.project import Project
+from ragaudit.systems.paths import named_file
+from ragaudit.systems.settings import SECRET_NAME, Version
+
+if TYPE_CHECKING:
+    from ragaudit.systems.web import Web
+
+_SECONDS = 30
+_LONGEST_SHOWN = 200
+
+NO_VERSION = (
+    "params.yaml: system.version is missing, so ragaudit could not tell when stored answers go stale. "
+    "Add one of:\n"
+    '  version: {url: "http://127.0.0.1:8000/version", path: build}\n'
+    '  version: {command: "docker inspect --format {{.Image}} my-app"}\n'
+    "  version: {env: APP_VERSION}\n"
+    "  version: v1       # a label that you raise yourself\n"
+    "  version: always   # ask again on every run"
+)
+
+
+def command_output(command: str, folder: Path, key: str) -> str:
+    try:
+        done = subprocess.run(
+            command,
+            shell=True,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise RagauditError(f"{key} did not end within {_SECONDS} s. Try it in a terminal.") from None
+    if done.returncode or not done.stdout.strip():
+        ending = f"ended with status {done.returncode}" if done.returncode else "printed nothing"
+        said = excerpt(done.stderr)
+        raise RagauditError(
+            f"{key} {ending}{f': {said}' if said else ''}. Try it in a terminal, in {folder}."
+        )
+    return done.stdout.strip()
+
+
+def fetch_version(web: "Web", url: str, headers: dict[str, str], version: Version) -> object:
+    """What version.path finds in the reply, or else the whole reply, which may be plain text."""
+    from ragaudit.systems.mapping import JsonPath
+
+    async def fetch() -> object:
+        async with web, asyncio.timeout(_SECONDS):
+            response, text = await web.exchange("GET", url, headers=headers)
+        if response.is_success and not version.path and text.strip()[:1] not in "<{[":
+            return text.strip()
+        reply = web.parse(url, response, text)
+        path = JsonPath(version.path or "@", "version.path")
+        if (found := path.find(reply)) in (None, "", [], {}):
+            raise path.misfit("finds nothing", reply)
+        return found
+
+    try:
+        return asyncio.run(fetch())
+    except TimeoutError:
+        raise RagauditError(
+            f"version.url: {web.name(url)} gave no reply within {_SECONDS} s. Check that the system is up."
+        ) from None
+    except Retry as fault:
+        raise RagauditError(f"version.url: {fault} Check that the system is up, and its address.") from None
+    except Failed as fault:
+        raise RagauditError(f"version.url: {fault}") from None
+
+
+def _variable(name: str) -> str:
+    if SECRET_NAME.search(name):
+        raise RagauditError(f"version.env is recorded with the results, and {name} is a key. Name another.")
+    if not (value := os.environ.get(name, "").strip()):
+        raise RagauditError(f"version.env names {name}, which is not set. Export it, then run again.")
+    return value
+
+
+def _files(project: Project, patterns: list[str]) -> str:
+    digests = {}
+    for pattern in patterns:
+        inside = f"{pattern}/**" if (project.home / pattern).is_dir() else pattern
+        # Path.glob refuses absolute patterns, and takes hidden files.
+        found = glob(inside, root_dir=project.home, recursive=True)  # noqa: PTH207
+        names = [name for name in found if (project.home / name).is_file() and not name.endswith(".pyc")]
+        if not names:
+            raise RagauditError(f"version.files: no file matches {pattern}. Paths start in {project.home}.")
+        digests |= {name: file_digest(named_file(project, name, "version.files")) for name in names}
+    return digest(digests)
+
+
+def _shown(value: object) -> str:
+    text = value if isinstance(value, str) else orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
+    return excerpt(text) if len(text) <= _LONGEST_SHOWN else digest(text)
+
+
+def read_version(
+    project: Project, version: Version, fetch: Callable[[], object], source: str | None = None
+) -> Json:
+    """Each configured source's value. `fetch` reads version.url, and `source` is a digest of the code."""
+    values = {
+        "label": version.label,
+        "url": fetch() if version.url else None,
+        "command": version.command and command_output(version.command, project.home, "version.command"),
+        "env": version.env and _variable(version.env),
+        "files": _files(project, version.files) if version.files else None,
+        "source": source,
+    }
+    found = {name: _shown(value) for name, value in values.items() if value is not None}
+    if not found:
+        raise RagauditError(NO_VERSION)
+    if version.expect and version.expect not in found.values():
+        raise RagauditError(
+            f"version.expect pins the system to {version.expect}, but it is {' / '.join(found.values())}. "
+            "Restore that version, or accept this one by changing version.expect in params.yaml."
+        )
+    return found

@@ -55,6 +55,7 @@ def case_from(row: Row, dimensions: Iterable[str] = ()) -> Case:
             if squash(key) == squash(name) and (value := row.cell(key, as_name)):
                 fields["dimensions"][name] = value
     fields["id"] = row.get("case_id", as_name) or id_for(fields["question"])
+    fields["written_by"] = row.get("written_by", as_name)
     fields["split"] = row.get("split", _split)
     return row.build(Case, fields)
 

@@ -4,6 +4,7 @@ import ast
 import json
 import math
 import re
+import unicodedata
 import warnings
 from typing import Any
 
@@ -44,7 +45,7 @@ def as_text(value: object) -> str:
 
 
 def as_name(value: object) -> str | None:
-    return as_text(value).strip() or None
+    return unicodedata.normalize("NFC", as_text(value).strip()) or None
 
 
 def as_remark(value: object) -> str | None:
@@ -56,7 +57,7 @@ def as_remark(value: object) -> str | None:
 def as_truth(value: object) -> bool | None:
     if is_nothing(value):
         return None
-    truth = _TRUTH.get(as_text(value).strip().lower())
+    truth = _TRUTH.get(as_text(value).strip().rstrip(".\ufe0f").lower())
     if truth is None:
         raise ValueError(
             f"{shown(value)} is neither yes nor no. Write pass or fail, true or false, or 1 or 0"

@@ -8,7 +8,7 @@ from functools import lru_cache
 # Where a table has several names of one field, the first one here wins.
 NAMES = {
     "question": "question user_input input query user_query user_question question_text prompt",
-    "case_id": "case_id id question_id query_id qid test_id test_case_id",
+    "case_id": "case_id question_id query_id qid test_id test_case_id id",
     "answer": "answer response actual_output actual_answer generated_answer model_answer system_answer "
     "model_response output prediction completion",
     "expected_answer": "expected_answer expected_answers reference ground_truth ground_truths "
@@ -25,7 +25,8 @@ NAMES = {
     "unanswerable": "unanswerable is_unanswerable is_impossible",
     "dimensions": "dimensions",
     "split": "split",
-    "label": "label human_label pass_fail passed pass verdict human_verdict grade",
+    "written_by": "written_by",
+    "label": "label human_label pass_fail passed pass verdict human_verdict is_correct grade",
     "latency_s": "latency_s latency latency_seconds",
     "latency_ms": "latency_ms",
     "tokens": "tokens total_tokens",
@@ -65,7 +66,7 @@ def _squashed(names: Mapping[str, str]) -> dict[str, list[str]]:
 
 
 _NAMES, _PART_NAMES = _squashed(NAMES), _squashed(PART_NAMES)
-_KNOWN = {name for names in _NAMES.values() for name in names}
+_KNOWN = {name for names in _NAMES.values() for name in names} | {"contexttraceid"}
 
 
 def _match(keys: Mapping[str, str], names: Mapping[str, list[str]]) -> dict[str, str]:
@@ -126,6 +127,6 @@ def find_part_keys(keys: tuple[str, ...]) -> dict[str, str]:
 
 
 def header_strength(cells: list[str]) -> int:
-    """How many of the cells are column names that we know. 0 unless one is the question's."""
+    """How many of the cells are column names that we know. 0 without a question's or a span's."""
     names = {squash(cell) for cell in cells if len(cell) < 100}
-    return len(names & _KNOWN) if names.intersection(_NAMES["question"]) else 0
+    return len(names & _KNOWN) if names.intersection([*_NAMES["question"], "contexttraceid"]) else 0

@@ -16,6 +16,7 @@ from ragaudit.files import digest, file_digest, json_line, write_bytes, write_js
 from ragaudit.project import Project
 from ragaudit.records import Case
 from ragaudit.tables.cases import answer_is_ambiguous, question_key, read_cases
+from ragaudit.tables.columns import squash
 from ragaudit.tables.rows import Row, read_rows
 from ragaudit.tables.traces import read_traces
 from ragaudit.text import read_text
@@ -34,10 +35,9 @@ def kind_of(path: Path) -> Kind:
         if _filled(row, "answer"):
             answered = True
             labelled = labelled or _filled(row, "label")
-            retrieved = (
-                row.columns.passages or row.columns.fields.get("retrieved", "context").lower() != "context"
-            )
-            of_a_trace = of_a_trace or bool(retrieved) or not answer_is_ambiguous(row)
+            # A lone `context` is as often the text that a question was written from.
+            passages = squash(row.columns.fields.get("retrieved", "context")) != "context"
+            of_a_trace = of_a_trace or passages or bool(row.columns.passages) or not answer_is_ambiguous(row)
         if labelled or (of_a_trace and "label" not in row.columns.fields):
             break
     if not answered:

@@ -6,9 +6,11 @@ from typing import Any
 
 from ragaudit.files import Json
 from ragaudit.tables.cells import as_name, as_number, as_structure, as_text, as_truth, is_nothing, shown
-from ragaudit.tables.columns import find_part_keys
+from ragaudit.tables.columns import find_part_keys, squash
 from ragaudit.tables.rows import Row
 
+_DOCUMENT_NAME = re.compile(r"\S{1,2000}|.{1,200}\.(?:pdf|md|txt|docx?|html?)", re.IGNORECASE)
+_SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "average", "mean")
 # Ragas puts this before each context of a multi-hop question.
 _HOP = re.compile(r"\A<\d+-hop>\s*")
 # The promptfoo assertions that state an answer. With no type, an assertion means `equals`.
@@ -31,7 +33,7 @@ def _passage(item: Any) -> Json:
     if not isinstance(item, dict):
         return {"text": as_text(item)}
     keys = find_part_keys(tuple(item))
-    if "text" not in keys:
+    if "text" not in keys or item[keys["text"]] is None:
         raise ValueError(f"{shown(item)} has no text. Put it under the key `text`")
     passage: Json = {"text": as_text(item[keys["text"]])}
     if len(keys) == 1:
@@ -71,6 +73,10 @@ def retrieved(row: Row) -> list[Json] | None:
     passages = row.get("retrieved", lambda value: _passages(value, columns.piped))
     if passages is None and columns.passages:
         passages = [passage for key in columns.passages for passage in row.cell(key, _passages) or []]
+    # A column of sources may cite documents and hold none of their text.
+    cites = columns.fields.get("retrieved", "").lower().endswith(("sources", "documents"))
+    if cites and passages and all(_DOCUMENT_NAME.fullmatch(passage["text"]) for passage in passages):
+        return None
     if passages:
         _name_documents(row, passages, columns.fields.get("retrieved_ids"))
     return passages
@@ -128,21 +134,35 @@ def _dimensions(value: Any) -> dict[str, str]:
     return {str(name): text for name, each in value.items() if (text := as_name(each))}
 
 
+def _answerable(row: Row, dimensions: dict[str, str]) -> bool:
+    if (answerable := row.get("answerable", as_truth)) is not None:
+        return answerable
+    if (unanswerable := row.get("unanswerable", as_truth)) is not None:
+        return not unanswerable
+    if "question_type" not in dimensions:
+        return True
+    from ragaudit.dataset.settings import UNANSWERABLE_TYPES
+
+    return squash(dimensions["question_type"]) not in map(squash, ("unanswerable", *UNANSWERABLE_TYPES))
+
+
 def expectation(row: Row) -> Json:
     """The fields that cases and traces share."""
     question = row.get("question", as_name)
     if question is None:
         raise row.missing("question")
-    answerable = row.get("answerable", as_truth)
+    if question.lower().rstrip(":") in _SUMMARY_ROWS:
+        raise row.error(f"{shown(question)} sums up the table, and is not a question. Remove the row")
     dimensions = {
         name: text
         for name, key in row.columns.dimensions.items()
         if not isinstance(row.values[key], list | dict) and (text := row.cell(key, as_name))
     }
+    dimensions |= row.get("dimensions", _dimensions) or {}
     return {
         "question": question,
-        "answerable": not row.get("unanswerable", as_truth) if answerable is None else answerable,
+        "answerable": _answerable(row, dimensions),
         "expected_answer": row.get("expected_answer", accepted) or row.get("assertion", _asserted_answer),
         "evidence": _evidence(row),
-        "dimensions": dimensions | (row.get("dimensions", _dimensions) or {}),
+        "dimensions": dimensions,
     }

@@ -55,7 +55,7 @@ class Row:
 
     def stored(self, record: type[R]) -> R | None:
         """The record exactly as ragaudit wrote it. None if it did not, or a person has changed its form."""
-        if "format_version" not in self.values:
+        if type(self.values.get("format_version")) is not int:
             return None
         try:
             return record.model_validate(self.values)
@@ -94,7 +94,7 @@ def read_rows(path: Path) -> Iterator[Row]:
     place = "the start"
     try:
         for place, values in _placed_values(path):
-            if "format_version" in values:
+            if values.get("format_version"):
                 check_version(values["format_version"], f"{path}, {place},")
             yield Row(path, place, values, find_columns(tuple(values)))
     except UnicodeError:

@@ -1,6 +1,7 @@
 """CSV and xlsx files as numbered rows under their header."""
 
 import csv
+import io
 import math
 import re
 import warnings
@@ -125,38 +126,66 @@ def _displayed(cell: Any) -> str:
     return as_text(value).replace("_x000D_", "")
 
 
-def _sheet_cells(sheet: Any) -> Iterator[list[str]]:
+def _top(sheet: Any) -> list[list[str]]:
     # Some programs state the wrong size, which would cut rows off.
     sheet.reset_dimensions()
-    return ([_displayed(cell) for cell in row] for row in sheet.iter_rows())
+    rows = sheet.iter_rows(max_row=limits.ROWS_ABOVE_HEADER, values_only=True)
+    return [["" if value is None else str(value) for value in row] for row in rows]
 
 
-def _workbook_rows(path: Path, sheets: list[Any]) -> Iterator[tuple[str, Json]]:
-    tops = {sheet: list(islice(_sheet_cells(sheet), limits.ROWS_ABOVE_HEADER)) for sheet in sheets}
-    tables = [(sheet, header[2]) for sheet, top in tops.items() if (header := _find_header(top))[0]]
+def _sheet_cells(path: Path, sheet: Any, first: int, width: int) -> Cells:
+    """A workbook gives either formulas or their saved results, so it is opened again at the first formula."""
+    results = None
+    for number, row in enumerate(sheet.iter_rows(min_row=first, max_col=width), first):
+        if results is None and any(cell.data_type == "f" for cell in row):
+            computed = _open_workbook(path, data_only=True)[sheet.title]
+            computed.reset_dimensions()
+            results = computed.iter_rows(min_row=number, max_col=width)
+        cells = row if results is None else next(results)
+        for written, cell in zip(row, cells, strict=True):
+            if written.data_type == "f" and cell.value is None and cell.data_type != "str":
+                raise RagauditError(
+                    f"{path}, cell {written.coordinate}: {shown(written.value)} is a formula with no saved "
+                    "result. Save the file from a spreadsheet program or, if it is text, export it as CSV."
+                )
+        yield number, [_displayed(cell) for cell in cells]
+
+
+def _open_workbook(path: Path, data_only: bool) -> Any:
+    from openpyxl import load_workbook
+
+    # They are about styles and extensions, which hold no data.
+    warnings.filterwarnings("ignore", module="openpyxl")
+    return load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=data_only)
+
+
+def _workbook_rows(path: Path) -> Iterator[tuple[str, Json]]:
+    sheets = _open_workbook(path, data_only=False).worksheets
+    tops = {sheet: _top(sheet) for sheet in sheets if sheet.sheet_state == "visible"}
+    tables = [(sheet, header) for sheet, top in tops.items() if (header := _find_header(top))[0]]
     if not tables:
         raise _no_header(path, chain(*tops.values()))
     if len(tables) > 1:
         names = ", ".join(shown(sheet.title) for sheet, _ in tables)
         raise RagauditError(f"{path} has questions on several sheets: {names}. Save each as its own file.")
-    sheet, index = tables[0]
-    yield from _under_header(path, islice(enumerate(_sheet_cells(sheet), 1), index, None))
+    sheet, (_, _, index) = tables[0]
+    width = max(column for column, name in enumerate(tops[sheet][index], 1) if name)
+    if width > limits.WORKBOOK_COLUMNS:
+        raise RagauditError(
+            f"{path} has more than the limit of {limits.WORKBOOK_COLUMNS:,} columns. Remove those not needed."
+        )
+    yield from _under_header(path, _sheet_cells(path, sheet, index + 1, width))
 
 
 def xlsx_rows(path: Path) -> Iterator[tuple[str, Json]]:
     import zipfile
     import zlib
 
-    from openpyxl import load_workbook
-
-    # They are about styles and extensions, which hold no data.
-    warnings.filterwarnings("ignore", module="openpyxl")
     try:
-        with path.open("rb") as file:
-            if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > limits.UNPACKED_WORKBOOK:
+        with zipfile.ZipFile(path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > limits.UNPACKED_WORKBOOK:
                 raise limits.too_large(f"{path}, unpacked,", limits.UNPACKED_WORKBOOK)
-            sheets = load_workbook(file, read_only=True, data_only=True).worksheets
-            yield from _workbook_rows(path, [sheet for sheet in sheets if sheet.sheet_state == "visible"])
+        yield from _workbook_rows(path)
     except (zipfile.BadZipFile, zlib.error, LookupError, SyntaxError, ValueError, TypeError) as error:
         raise RagauditError(
             f"{path} is not a workbook that can be read ({error}). Save it again as .xlsx, with no password."

@@ -13,6 +13,10 @@ variants:
   one_passage: {retrieval: {top_n: 1}}
   tiny_chunks: {chunking: {size: 200, overlap: 0}}
 
+# The cases are model-written and unreviewed. The closed-book answers are SmolLM2's, recorded.
+dataset:
+  closed_book: {recorded: data/closed_book.jsonl}
+
 # With no model, the judges are offline rules.
 judge: {model: null, base_url: null, max_cost_usd: 5}
 

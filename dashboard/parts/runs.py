@@ -29,14 +29,21 @@ def pick_run(label: str, runs: dict[str, Run], default: str | None, key: str) ->
     return runs[st.selectbox(label, names, index, format_func=lambda name: describe(runs[name]), key=key)]
 
 
+def earlier_run(runs: dict[str, Run]) -> Run | None:
+    """What the newest run of the first variant is most likely to be held against: the last commit's."""
+    first = next(iter(runs.values()))
+    others = (run for run in runs.values() if run.variant == first.variant and run.scoring != first.scoring)
+    return min(others, key=lambda run: run.experiment.kind != "commit", default=None)
+
+
 def pick_runs(runs: dict[str, Run], limit: int = 8) -> list[Run]:
-    """At first, the variants of the newest state and the first variant of the latest DVC experiments."""
-    newest = next(iter(runs.values())).experiment
-    latest = {
-        run.experiment.name: run for run in reversed(runs.values()) if run.experiment.kind == "experiment"
-    }
-    default = [*newest.runs.values()][: limit - 2] + [*reversed(latest.values())][:2]
-    names = list(dict.fromkeys(run.name for run in default))
+    """At first: the newest variants, and the first one in the last commit and the latest DVC experiments."""
+    first = next(iter(runs.values()))
+    tried = [
+        run for run in runs.values() if (run.experiment.kind, run.variant) == ("experiment", first.variant)
+    ]
+    default = [*list(first.experiment.runs.values())[:5], earlier_run(runs), *tried[:2]]
+    names = list(dict.fromkeys(run.name for run in default if run))
     chosen = st.multiselect("Runs", list(runs), names, max_selections=limit, key="runs chosen")
     if not chosen:
         stop_empty("Nothing chosen", "Choose one or more runs above.")

@@ -3,7 +3,7 @@ import streamlit as st
 from dashboard.parts.charts import interval_chart
 from dashboard.parts.frame import section, start_page
 from dashboard.parts.paired import show_paired
-from dashboard.parts.runs import all_runs, pick_run, pick_runs, short_names
+from dashboard.parts.runs import all_runs, earlier_run, pick_run, pick_runs, short_names
 from dashboard.parts.text import notice, show
 from ragaudit.evaluators.metrics import by_dimension, measure_metric, title
 from ragaudit.experiments.pairing import judged_unlike
@@ -54,14 +54,8 @@ def side_by_side() -> None:
 
 
 def paired() -> None:
-    first = next(iter(available.values()))
-    # The likeliest question: what did the newest change do to the first variant?
-    earlier = (
-        run.name
-        for run in available.values()
-        if run.variant == first.variant and run.manifest["run_id"] != first.manifest["run_id"]
-    )
-    defaults = (old, first.name) if (old := next(earlier, None)) else (first.name, list(available)[:2][-1])
+    first, second = (list(available) * 2)[:2]
+    defaults = (earlier.name, first) if (earlier := earlier_run(available)) else (first, second)
     before_column, after_column, wanted_column = st.columns([3, 3, 1.4])
     with before_column:
         before = pick_run("Before", available, defaults[0], key="before")

@@ -81,6 +81,15 @@ def passages(retrieved: Sequence[Passage] | None, quotes: Sequence[str], *, blin
         page = f"page {passage.page}" if passage.page and not blind else None
         score = None if blind or passage.score is None else f"score {passage.score:.2f}"
         source = " · ".join(filter(None, (f"Passage {rank}", passage.doc_id, page, score)))
-        spans = ((span.start, span.end) for span in highlights(quotes, passage.text))
-        cards.append(block([block(source, "muted"), block(marked(passage.text, spans), "text")], "card"))
+        spans = [(span.start, span.end) for span in highlights(quotes, passage.text)]
+        # Passages without the evidence scroll, so that those with it are on the first screen.
+        styles = ("text", "passage", "short") if quotes and not spans else ("text", "passage")
+        heading = block([source, [" ", badge("evidence", "warn")] if spans else ""], "muted")
+        cards.append(block([heading, block(marked(passage.text, spans), *styles)], "card"))
     return join(cards)
+
+
+def interval_bar(low: float, value: float, high: float) -> Markup:
+    """A chart from 0 to 1 that needs no script."""
+    line = Markup('<div class="ra-range" style="left:{:.1%};width:{:.1%}"></div>').format(low, high - low)
+    return block([line, Markup('<div class="ra-dot" style="left:{:.1%}"></div>').format(value)], "track")

@@ -7,8 +7,9 @@ from ragaudit.errors import RagauditError
 from ragaudit.files import digest, file_digest, read_json
 from ragaudit.git import ask_git
 from ragaudit.project import INPUTS, Project
+from ragaudit.settings import read_yaml
 
-_INPUTS = ("params.yaml", "corpus", "data/cases.jsonl", "data/judges", "data/recorded", "data/reviews")
+_INPUTS = ("corpus", "data/cases.jsonl", "data/judges", "data/recorded", "data/reviews")
 
 
 @lru_cache(maxsize=100_000)
@@ -27,8 +28,20 @@ def _fingerprint(path: Path) -> str:
     )[:16]
 
 
+def _settings(project: Project) -> str:
+    try:
+        content = read_yaml(project.root / "params.yaml")
+    except RagauditError:
+        return "unreadable"
+    # Neither a comment nor the gate's limits can change a result.
+    return digest(repr({key: value for key, value in content.items() if key != "gate"}))[:16]
+
+
 def fingerprint_inputs(project: Project) -> dict[str, str]:
-    return {name: _fingerprint(project.root / name) for name in _INPUTS}
+    return {
+        "params.yaml": _settings(project),
+        **{name: _fingerprint(project.root / name) for name in _INPUTS},
+    }
 
 
 def changed_inputs(project: Project) -> list[str] | None:

@@ -35,7 +35,7 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
     waiting = checks.get("unreviewed", 0) + checks.get("drafts_waiting", 0)
     judges = experiment.validation["judges"]
     validated = sum(judge["validated"] for judge in judges.values())
-    notes = experiment.validation["notes"]
+    notes, by_people = experiment.validation["notes"], experiment.validation["notes_by_people"]
     return [
         Step(
             "Corpus",
@@ -46,7 +46,8 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
         Step(
             "Dataset",
             has_cases and not checks.get("left_out"),
-            f"{checks['dev']:,} dev and {checks['heldout']:,} held-out cases, {checks['left_out']:,} left out"
+            f"{checks['dev']:,} dev and {checks['heldout']:,} held-out cases"
+            + f", {checks['left_out']:,} left out" * bool(checks["left_out"])
             if checks
             else "not checked yet",
             "Mend the cases that failed their checks, on the dashboard's Dataset page."
@@ -69,8 +70,9 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
         ),
         Step(
             "Error analysis",
-            notes >= NOTES_TO_READ,
-            f"{notes:,} traces read",
+            by_people >= NOTES_TO_READ,
+            f"{by_people:,} traces read"
+            + f" by people, {notes - by_people:,} by a model" * (notes > by_people),
             f"Read {NOTES_TO_READ} or more traces blind, on the dashboard's Error analysis page.",
             "error_analysis",
         ),

@@ -83,7 +83,7 @@ class Experiment:
 
     @cached_property
     def validation(self) -> Json:
-        return self.read_json(VALIDATION) or {"notes": 0, "labels": 0, "judges": {}}
+        return self.read_json(VALIDATION) or {"notes": 0, "notes_by_people": 0, "labels": 0, "judges": {}}
 
     def run(self, variant: str) -> "Run":
         if not self.runs:

@@ -1,0 +1,176 @@
+"""The report's sections, in the order in which a reader needs them."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import orjson
+from markupsafe import Markup
+
+from ragaudit import __version__
+from ragaudit.dataset.final import as_run
+from ragaudit.dataset.heldout import heldout_measurements, use_in_words
+from ragaudit.evaluators.failures import describe_mode, in_pipeline_order
+from ragaudit.evaluators.metrics import title
+from ragaudit.experiments import views
+from ragaudit.experiments.comparison import Comparison, compare_runs
+from ragaudit.experiments.results import Run
+from ragaudit.experiments.summary import headline_metrics, judge_footings, top_failures
+from ragaudit.experiments.trace_views import question_and_answer, verdicts
+from ragaudit.labels.views import observed_modes
+from ragaudit.markup import STYLE, Content, block, interval_bar, join, passages, table
+from ragaudit.report.limits import limits
+from ragaudit.sabotage.matrix import LEGEND, load_matrix
+from ragaudit.sabotage.views import matrix_table
+
+EXAMPLES_PER_MODE = 2
+WANTED_SENSITIVITY = 0.05
+
+# The policy lets nothing load and no script run, whatever the traces hold.
+_PAGE = Markup("""<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{title}</title><style>{style}</style></head><body>{body}</body></html>
+""")
+
+
+def _source(run: Run) -> Markup:
+    """The run's name, as a link to its manifest."""
+    name = run.variant if run.experiment.kind == "workspace" else run.name
+    return Markup('<a href="#{}">{}</a>').format(f"run-{run.manifest['run_id']}", name)
+
+
+def _folded(summary: Content, content: Content) -> Markup:
+    return block([block(summary, tag="summary"), content], tag="details")
+
+
+def _heading(text: str, tag: str = "h2") -> Markup:
+    return block(text, tag=tag)
+
+
+def _bullets(lines: Sequence[Content]) -> Markup:
+    return block([block(line, tag="li") for line in lines], tag="ul")
+
+
+def _pair(comparison: Comparison) -> Content:
+    return [_source(comparison.after), " against ", _source(comparison.before)]
+
+
+def _findings(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Content]:
+    project = run.experiment.project
+    lines: list[Content] = [[_source(run), f": {top_failures(run)}"]]
+    lines += [[_pair(each), f". {views.comparison_words(each)}"] for each in comparisons]
+    if (matrix := load_matrix(project)) and matrix.is_current(project):
+        lines.append(f"Sabotage. {matrix.summary}")
+    yield _heading("Findings")
+    yield _bullets([*lines, *judge_footings([run])])
+    yield views.headline_tiles(run)
+
+
+def _heldout(baseline: Run) -> list[Run]:
+    project = baseline.experiment.project
+    return [as_run(project, each) for each in heldout_measurements(project)]
+
+
+def _results(runs: Sequence[Run], comparisons: Sequence[Comparison]) -> Iterator[Content]:
+    yield _heading("Results on the dev cases")
+    rows: list[list[Content]] = []
+    for name in headline_metrics(runs[0]):
+        for index, run in enumerate(each for each in runs if name in each.metrics):
+            rate = run.metrics[name].rate
+            footing = block(run.footing(name), "muted") if name in run.judges else ""
+            rows.append(
+                [
+                    "" if index else block(title(name), tag="b"),
+                    _source(run),
+                    interval_bar(rate.low, rate.value, rate.high) if rate else "",
+                    views.metric_cell(run.metrics[name]),
+                    footing,
+                ]
+            )
+    yield table(["Metric", "Run", "From 0 to 1", "Rate, 95% interval and count", ""], rows)
+    yield _folded("Every metric", views.metric_table(runs, [*map(_source, runs)], list(runs[0].metrics)))
+    for each in comparisons:
+        settings = views.parameter_table([each.before, each.after], ["Before", "After"])
+        yield _folded(
+            ["Case by case: ", _pair(each)], [settings, views.comparison_table(each, WANTED_SENSITIVITY)]
+        )
+    if final := _heldout(runs[0]):
+        yield _heading("Results on the held-out cases")
+        yield block(use_in_words(len(final)), tag="p")
+        names = [join([f"Use {use}: ", _source(run)]) for use, run in enumerate(final, 1)]
+        yield views.metric_table(final[-4:], names[-4:], headline_metrics(final[-1]))
+
+
+def _failures(runs: Sequence[Run]) -> Iterator[Content]:
+    modes = in_pipeline_order(mode for run in runs for mode in run.scoring["failures"])
+    yield _heading("Where it fails")
+    yield block("Each failing trace is counted once, at the first step that went wrong.", tag="p")
+    yield table(
+        ["Failure mode", *map(_source, runs)],
+        (
+            [
+                [block(describe_mode(mode)[0], tag="b"), block(describe_mode(mode)[1], "muted")],
+                *(f"{run.scoring['failures'].get(mode, 0):,} of {run.scoring['traces']:,}" for run in runs),
+            ]
+            for mode in modes
+        ),
+    )
+    baseline = runs[0]
+    traces = baseline.traces()
+    if traces is None:
+        yield block("No examples are shown, because the traces are not on this machine.", "muted")
+    for mode in baseline.scoring["failures"] if traces else ():
+        failing = [index for index, score in enumerate(baseline.scores) if score.failure == mode]
+        examples: list[Content] = []
+        for index in failing[:EXAMPLES_PER_MODE]:
+            trace, score = (traces or [])[index], baseline.scores[index]
+            left = block([question_and_answer(trace), verdicts(score, baseline)])
+            right = block(passages(trace.retrieved, [each.quote for each in trace.evidence]))
+            examples += [block([f"{score.case_id} in ", _source(baseline)]), block([left, right], "sides")]
+        yield _folded(f"Examples: {describe_mode(mode)[0]}", examples)
+    if observed := observed_modes(baseline.experiment.project):
+        yield [_heading("Found by reading traces", "h3"), observed]
+
+
+def _trust(run: Run) -> Iterator[Content]:
+    project = run.experiment.project
+    yield [_heading("How far to trust the judges"), views.judge_table(run)]
+    if (matrix := load_matrix(project)) and matrix.is_current(project):
+        tables = [matrix_table(matrix, harmful=True), matrix_table(matrix, harmful=False)]
+        yield _folded("Sabotage: would the evals notice?", [block(LEGEND, "muted"), tables])
+    yield [_heading("Limits"), _bullets(list(limits(run)))]
+
+
+def _manifests(runs: Sequence[Run]) -> Iterator[Content]:
+    yield [_heading("What ran"), views.run_facts(runs, [*map(_source, runs)])]
+    for run in (*runs, *_heldout(runs[0])):
+        run_id, record = run.manifest["run_id"], run.manifest | {"judges": run.judges}
+        yield Markup('<div id="{}"></div>').format(f"run-{run_id}")
+        yield _folded(
+            f"Manifest of {run_id}",
+            block(orjson.dumps(record, option=orjson.OPT_INDENT_2).decode(), tag="pre"),
+        )
+
+
+def render_report(baseline: Run, against: Run | None, stale: str | None) -> str:
+    """`baseline` beside its experiment's other variants, and compared with `against` if given."""
+    variants = [run for run in baseline.experiment.runs.values() if run is not baseline]
+    comparisons = [compare_runs(against, baseline)] if against else []
+    comparisons += [compare_runs(baseline, run) for run in variants]
+    runs = [baseline, *filter(None, [against]), *variants]
+    heading = f"RAG evaluation: {baseline.experiment.project.root.name}"
+    body = [
+        _heading(heading, "h1"),
+        block(f"Written by ragaudit {__version__} on {datetime.now(UTC):%Y-%m-%d}.", "muted"),
+        block(f"These results are out of date. {stale}", "notice", "warn") if stale else "",
+        _findings(baseline, comparisons),
+        _results(runs, comparisons),
+        _failures(runs),
+        _trust(baseline),
+        _manifests(runs),
+    ]
+    style = "".join(
+        path.read_text(encoding="utf-8") for path in (STYLE, Path(__file__).with_name("print.css"))
+    )
+    return _PAGE.format(title=heading, style=Markup(style), body=join(body))

@@ -1,0 +1,51 @@
+"""What a reader must know before leaning on the figures."""
+
+from collections.abc import Iterator
+
+from ragaudit.dataset.heldout import heldout_measurements
+from ragaudit.experiments.results import Run
+from ragaudit.project import CHECKS, CLOSED_BOOK
+from ragaudit.sabotage.matrix import load_matrix
+
+
+def _dataset_limits(run: Run) -> Iterator[str]:
+    checks = run.experiment.read_json(CHECKS) or {}
+    if checks.get("unreviewed"):
+        yield f"{checks['unreviewed']:,} of {checks['cases']:,} cases have not been reviewed by a person."
+    for writer, count in checks.get("written_by", {}).items():
+        yield f"{count:,} cases were written by {writer}."
+    if checks.get("left_out"):
+        yield f"{checks['left_out']:,} cases failed their checks and were left out."
+    if checks and not checks["quotes_checked"]:
+        yield "The evidence quotes were not checked, because the project has no corpus."
+    memory = run.experiment.read_json(CLOSED_BOOK) or {}
+    if memory.get("model"):
+        yield (
+            f"With no documents, {memory['model']} passed the correctness judge on "
+            f"{len(memory['from_memory']):,} of {memory['judged']:,} questions: those prove nothing of retrieval."
+        )
+    else:
+        yield "No closed-book baseline was run, so right answers may come from a model's memory."
+
+
+def _run_limits(run: Run) -> Iterator[str]:
+    if unvalidated := [name for name in run.judges if not (run.validation(name) or {}).get("validated")]:
+        yield f"These judges are not validated, so their rates are opinions: {', '.join(unvalidated)}."
+    if errors := max(metric.errors for metric in run.metrics.values()):
+        yield f"Errors kept up to {errors:,} traces out of a rate. They count as neither passes nor fails."
+    if not any(score.repeat for score in run.scores):
+        yield "Each question was asked once, so the system's run-to-run noise is not known."
+    if run.manifest["config"].get("limit"):
+        yield f"This was a first try on {run.manifest['cases']:,} cases: system.limit is set."
+
+
+def limits(run: Run) -> Iterator[str]:
+    project = run.experiment.project
+    yield "Every figure is about this dataset. The intervals cover the choice of cases, not a judge's mistakes."
+    if not heldout_measurements(project):
+        yield "The figures are from the dev cases, on which the system may have been tuned."
+    yield from _run_limits(run)
+    yield from _dataset_limits(run)
+    matrix = load_matrix(project)
+    if matrix is None or not matrix.is_current(project):
+        yield "These evals have not been tested by sabotage."

@@ -22,7 +22,8 @@ def _dataset_limits(run: Run) -> Iterator[str]:
     if memory.get("model"):
         yield (
             f"With no documents, {memory['model']} passed the correctness judge on "
-            f"{len(memory['from_memory']):,} of {memory['judged']:,} questions: those prove nothing of retrieval."
+            f"{len(memory['from_memory']):,} of {memory['judged']:,} questions. "
+            "Those prove nothing about retrieval."
         )
     else:
         yield "No closed-book baseline was run, so right answers may come from a model's memory."
@@ -41,7 +42,7 @@ def _run_limits(run: Run) -> Iterator[str]:
 
 def limits(run: Run) -> Iterator[str]:
     project = run.experiment.project
-    yield "Every figure is about this dataset. The intervals cover the choice of cases, not a judge's mistakes."
+    yield "Every figure is about this dataset. Intervals cover the choice of cases, not a judge's mistakes."
     if not heldout_measurements(project):
         yield "The figures are from the dev cases, on which the system may have been tuned."
     yield from _run_limits(run)

@@ -8,15 +8,14 @@ from ragaudit.project import VALIDATION, Project
 
 def pin(project: Project, config: Config) -> Json:
     from ragaudit.evaluators.panel import Panel
-    from ragaudit.labels.taxonomy import TaxonomyFile
+    from ragaudit.labels import taxonomy
 
-    # Record edits made by hand before `dvc exp apply` has a chance to roll them back.
-    TaxonomyFile(project).load()
-    events = {}
-    for kind in ("notes", "labels", "judge_tests"):
-        log = EventLog(project, kind)
-        log.restore()
-        events[kind] = digest([event["id"] for event in log.read()])
+    logs = {kind: EventLog(project, kind) for kind in ("notes", "labels", "judge_tests")}
+    if project.root == project.home:
+        # Put back what git removed, and record edits made by hand before `dvc exp apply` can undo them.
+        for log in (*logs.values(), EventLog(project, taxonomy.KIND)):
+            log.restore()
+        taxonomy.TaxonomyFile(project).load()
     panel = Panel.for_project(project, config)
     return {
         "settings": config.validation.model_dump(),
@@ -25,7 +24,7 @@ def pin(project: Project, config: Config) -> Json:
             name: [pin["fingerprint"], [example.question for example in panel.judges[name].examples]]
             for name, pin in panel.pins().items()
         },
-        "events": events,
+        "events": {kind: digest([event["id"] for event in log.read()]) for kind, log in logs.items()},
     }
 
 

@@ -13,6 +13,7 @@ from ragaudit.files import digest
 from ragaudit.labels.modes import RETRIEVAL, similar_together
 from ragaudit.labels.notes import Note, read_notes
 from ragaudit.labels.taxonomy import Taxonomy, TaxonomyFile
+from ragaudit.labels.views import defined
 from ragaudit.markup import block, table
 from ragaudit.project import Project
 from ragaudit.records import Trace
@@ -117,13 +118,10 @@ def show_grouping(project: Project) -> None:
         section("Failure modes", "Kept in `data/taxonomy.yaml`, which you may edit too.")
         rows = [
             [
-                [
-                    block(name, "text", tag="b"),
-                    block(mode["definition"] or "Not defined yet.", "muted", "text"),
-                ],
+                defined(name, taxonomy),
                 str(sum(taxonomy.placed.get(each.id) == name for each in notes)),
             ]
-            for name, mode in taxonomy.modes.items()
+            for name in taxonomy.modes
         ]
         if rows:
             show(table(["Mode", "Notes"], rows))

@@ -6,7 +6,7 @@ from dashboard.parts.judge_view import side_by_side
 from dashboard.parts.pacing import session_pace
 from dashboard.parts.pool import reading_for
 from dashboard.parts.text import show
-from ragaudit.experiments.views import question_and_answer
+from ragaudit.experiments.trace_views import question_and_answer
 from ragaudit.labels.pool import Item
 from ragaudit.labels.reading import Reading
 from ragaudit.markup import passages

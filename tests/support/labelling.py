@@ -2,12 +2,16 @@
 
 from random import Random
 
+from ragaudit.config import load_config
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.events import Author, EventLog
 from ragaudit.files import write_jsonl
-from ragaudit.labels.book import LabelBook, decided, on_side, tally
+from ragaudit.labels.book import LabelBook, decided, on_side, open_books, tally
 from ragaudit.labels.content import content_hash
+from ragaudit.labels.pool import candidates, load_pool
 from ragaudit.labels.queue import TARGET, Candidate, Queue
+from ragaudit.labels.reading import Reading
+from ragaudit.labels.taxonomy import TaxonomyFile
 from ragaudit.labels.validation import rates_on
 from ragaudit.records import Passage, Trace, Verdict
 
@@ -35,6 +39,40 @@ def add_traces(project, count, name="production"):
     more = [Passage(text=f"Section {rank}. {_FILLER}") for rank in range(3)]
     records = (each.model_copy(update={"retrieved": each.retrieved + more}).to_json() for each in traces)
     write_jsonl(project.data / "traces" / f"{name}.jsonl", records)
+
+
+def queue_of(project, judge="groundedness", author=ONE):
+    book = open_books(project, load_judges(project))[judge]
+    return Queue(book, candidates(project, load_config(project), book, load_pool(project)), author)
+
+
+def label(queue, count, mark=None):
+    """Label up to `count` traces, rightly unless `mark` is given, and return their offers."""
+    offers = []
+    while len(offers) < count and (offer := queue.draw(queue.labels())):
+        queue.answer(offer, mark or ("fail" if "777" in offer.trace.answer else "pass"))
+        offers.append(offer)
+    return offers
+
+
+def reading_of(project, author):
+    return Reading(EventLog(project, "notes"), load_pool(project), author)
+
+
+def write_notes(project, texts, author=ONE):
+    reading = reading_of(project, author)
+    for text in texts:
+        reading.write(reading.next(reading.notes()), text)
+    return reading.notes()[-len(texts) :]
+
+
+def group(project, notes_by_mode):
+    file = TaxonomyFile(project)
+    old = file.load()
+    new = old.copy()
+    for name, notes in notes_by_mode.items():
+        new.move((note.id for note in notes), name)
+    return file.save(old, new, ONE)
 
 
 class MemoryLog(EventLog):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from random import Random
 
 from ragaudit.events import Author
+from ragaudit.files import digest
 from ragaudit.labels.book import Draw, Label, LabelBook, Mark, entry
 from ragaudit.records import Trace
 
@@ -43,12 +44,13 @@ class Queue:
         self._strata: dict[str, list[str]] = {}
         for content in sorted(self._candidates):
             self._strata.setdefault(self._candidates[content].stratum, []).append(content)
+        self._seed = digest([book.judge.name, author["name"], sorted(self._candidates)])
 
     def labels(self) -> dict[str, Label]:
         return self.book.labels(self.author["kind"])
 
     def _random(self, *state: object) -> Random:
-        return Random(repr((self.book.judge.name, self.author["name"], *state)))
+        return Random(repr((self._seed, *state)))
 
     def draw(self, labels: dict[str, Label]) -> Offer | None:
         """A trace that nobody has labelled."""

@@ -23,9 +23,8 @@ def too_few(counts: Json, settings: ValidationSettings) -> str | None:
 
 
 def below(rates: Json, settings: ValidationSettings) -> str | None:
-    # Rounded down, so that 0.799 does not read "0.80 < 0.8".
     low = [
-        f"{name.upper()} {int(rates[name]['value'] * 100 + 1e-9) / 100:.2f} < {least:g}"
+        f"{name.upper()} under {least:g}"
         for name, least in (("tpr", settings.min_tpr), ("tnr", settings.min_tnr))
         if rates[name] and rates[name]["value"] < least
     ]

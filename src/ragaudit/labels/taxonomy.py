@@ -4,7 +4,7 @@ DVC and git can put an old version of a tracked file back. So the file names the
 where it differs from that revision a person edited it, and where it does not, the events know better.
 """
 
-import os
+import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -18,11 +18,12 @@ from ragaudit.project import Project
 from ragaudit.settings import Settings, parse_settings, read_yaml
 
 KIND = "groupings"
+WHERE = "data/taxonomy.yaml"
 
 _HEADER = """\
 # Failure modes, grouped from the notes of error analysis. Edit names, definitions and evaluators, or move a
 # note's line to another mode, here or in the dashboard. A note's text is a copy, and comments are not kept.
-# Leave `revision` as it is. After a git conflict keep either side: the other comes back from groupings/.
+# Leave `revision` as it is: it tells your edits from an old version that git or DVC put back.
 """
 
 
@@ -96,7 +97,7 @@ class _File(Settings):
 class TaxonomyFile:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.path = project.home / "data" / "taxonomy.yaml"
+        self.path = project.home / WHERE
         self._log = EventLog(project, KIND)
 
     def load(self) -> Taxonomy:
@@ -106,6 +107,12 @@ class TaxonomyFile:
         revision, written = self._read() if self.path.exists() else (None, Taxonomy())
         shown = next((Taxonomy(**each["shown"]) for each in events if each["id"] == revision), Taxonomy())
         if written != shown:
+            known = {note.id for note in read_notes(self.project)} | shown.placed.keys()
+            if unknown := written.placed.keys() - known:
+                raise RagauditError(
+                    f"{WHERE}: there is no note {min(unknown)}. Move a note's whole line, with its id. "
+                    "New notes are written on the Error analysis page."
+                )
             return self.save(shown, written, current_person(self.project))
         if events and Taxonomy(**events[-1]["shown"]) != taxonomy:  # two branches were merged
             return self.save(taxonomy, taxonomy, PROGRAM)
@@ -129,25 +136,27 @@ class TaxonomyFile:
         return taxonomy
 
     def _read(self) -> tuple[str | None, Taxonomy]:
-        where = os.path.relpath(self.path)
-        file = parse_settings(_File, read_yaml(self.path), where)
+        if b"\n<<<<<<< " in b"\n" + self.path.read_bytes():
+            raise RagauditError(
+                f"{WHERE} has a git conflict. Both people's grouping is on record, so keep either side: "
+                f"`git checkout --ours {WHERE}`."
+            )
+        file = parse_settings(_File, read_yaml(self.path), WHERE)
         taxonomy = Taxonomy()
         for mode in file.modes or []:
             if mode.name in taxonomy.modes:
-                raise RagauditError(f"{where}: two modes are named '{mode.name}'. Rename one, or join them.")
+                raise RagauditError(f"{WHERE}: two modes are named '{mode.name}'. Rename one, or join them.")
             taxonomy.define(mode.name, mode.definition or "", mode.evaluator or None)
             for note in mode.notes or {}:
                 if note in taxonomy.placed:
                     raise RagauditError(
-                        f"{where}: note {note} is under both '{taxonomy.placed[note]}' and '{mode.name}'. "
+                        f"{WHERE}: note {note} is under both '{taxonomy.placed[note]}' and '{mode.name}'. "
                         "Keep it under its first upstream failure only."
                     )
                 taxonomy.placed[note] = mode.name
         return file.revision, taxonomy
 
     def _write(self, taxonomy: Taxonomy, revision: str) -> None:
-        import io
-
         from ruamel.yaml import YAML
 
         texts = {note.id: note.text for note in read_notes(self.project)}

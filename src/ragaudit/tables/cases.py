@@ -1,7 +1,8 @@
 """A table of cases."""
 
+import gc
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from ragaudit.files import digest
@@ -43,8 +44,7 @@ def answer_is_ambiguous(row: Row) -> bool:
     return squash(fields.get("answer", "")) == "answer" and not of_a_trace
 
 
-def case_from(row: Row, dimensions: Iterable[str] = ()) -> Case:
-    """`dimensions` are the user's own, which may be columns too."""
+def _case_from(row: Row, dimensions: Collection[str]) -> Case:
     if stored := row.stored(Case):
         return stored
     fields = expectation(row)
@@ -60,6 +60,16 @@ def case_from(row: Row, dimensions: Iterable[str] = ()) -> Case:
     return row.build(Case, fields)
 
 
-def read_cases(path: Path) -> list[Case]:
-    """Every row, in order. Repeated ids are left for the dataset's checks to report."""
-    return [case_from(row) for row in read_rows(path)]
+def read_cases(path: Path, dimensions: Collection[str] = ()) -> list[Case]:
+    """Every row, in order: repeated ids are for the dataset's checks to report.
+
+    `dimensions` names the user's own, which may be columns too.
+    """
+    # Cases hold no cycles, and looking for some in the growing list takes half the time.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return [_case_from(row, dimensions) for row in read_rows(path)]
+    finally:
+        if collecting:
+            gc.enable()

@@ -31,7 +31,7 @@ def is_nothing(value: object) -> bool:
     """Whether this says "no value". Never asked of a question or an answer, where "None" is text."""
     if isinstance(value, str):
         return len(value) < 20 and value.strip().lower() in _NOTHING
-    return value is None or (isinstance(value, float) and math.isnan(value))
+    return value is None or value != value
 
 
 def as_text(value: object) -> str:
@@ -45,7 +45,7 @@ def as_text(value: object) -> str:
 
 
 def as_name(value: object) -> str | None:
-    return unicodedata.normalize("NFC", as_text(value).strip()) or None
+    return unicodedata.normalize("NFC", (value if type(value) is str else as_text(value)).strip()) or None
 
 
 def as_remark(value: object) -> str | None:
@@ -55,6 +55,8 @@ def as_remark(value: object) -> str | None:
 
 
 def as_truth(value: object) -> bool | None:
+    if type(value) is bool:
+        return value
     if is_nothing(value):
         return None
     truth = _TRUTH.get(as_text(value).strip().rstrip(".\ufe0f").lower())
@@ -66,10 +68,10 @@ def as_truth(value: object) -> bool | None:
 
 
 def as_number(value: object) -> float | None:
+    if type(value) is float and math.isfinite(value):
+        return value
     if is_nothing(value):
         return None
-    if isinstance(value, float) and math.isfinite(value):
-        return value
     text = as_text(value).strip().replace("−", "-")
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"

@@ -1,27 +1,24 @@
-"""Bringing a user's table into the project. Nothing that is there is changed."""
+"""Importing a table: what it holds, what was done with it, and what to do next."""
 
-import re
-import shutil
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
-from filelock import FileLock
-
+from ragaudit.config import load_config
 from ragaudit.errors import RagauditError
-from ragaudit.files import digest, file_digest, json_line, write_bytes, write_jsonl
+from ragaudit.files import Json
 from ragaudit.project import Project
-from ragaudit.records import Case
-from ragaudit.tables.cases import answer_is_ambiguous, question_key, read_cases
+from ragaudit.tables.cases import answer_is_ambiguous, read_cases
 from ragaudit.tables.columns import squash
+from ragaudit.tables.labelled import read_labelled
 from ragaudit.tables.rows import Row, read_rows
-from ragaudit.tables.traces import read_traces
-from ragaudit.text import read_text
+from ragaudit.tables.squad import squad_documents
+from ragaudit.tables.storing import add_cases, add_documents, store_traces
 
 Kind = Literal["cases", "traces", "labels"]
+# What was done, for programs and for people.
+Outcome = tuple[Json, list[str]]
 
 
 def _filled(row: Row, name: str) -> bool:
@@ -50,104 +47,99 @@ def kind_of(path: Path) -> Kind:
     return "labels" if labelled else "traces"
 
 
-def unused_columns(path: Path) -> list[str]:
-    """Going by the first rows, so that a misspelt name is noticed."""
-    return list(dict.fromkeys(key for row in islice(read_rows(path), 100) for key in row.columns.unused))
+def _first_rows(path: Path) -> list[Row]:
+    if rows := list(islice(read_rows(path), 100)):
+        return rows
+    raise RagauditError(f"{path} has no rows. Check that it is the file you meant, and that it was saved.")
 
 
-@dataclass
-class Merge:
-    added: list[Case] = field(default_factory=list)
-    already_there: int = 0
-    # Ids of cases that the project holds in another version, which stays.
-    differing: list[str] = field(default_factory=list)
-    # The id in the file, by the id that the case got because that one was taken.
-    renamed: dict[str, str] = field(default_factory=dict)
+def _unused_columns(path: Path) -> list[str]:
+    return list(dict.fromkeys(key for row in _first_rows(path) for key in row.columns.unused))
 
 
-def _merge(existing: list[Case], incoming: Iterable[Case]) -> Merge:
-    merge = Merge()
-    held = {case.id: case for case in reversed(existing)}
-    met: set[str] = set()
-    for case in incoming:
-        holder = held.get(case.id)
-        given_id = case.id
-        if holder and holder != case and (case.id in met or not _same_question(holder, case)):
-            # Made from the content, so that a second import comes to the same id.
-            content = digest(case.model_dump(exclude_defaults=True))
-            case = case.model_copy(update={"id": f"{case.id}-{content[:8]}"})
-            holder = held.get(case.id)
-        met.add(case.id)
-        if holder is None:
-            held[case.id] = case
-            merge.added.append(case)
-            if case.id != given_id:
-                merge.renamed[case.id] = given_id
-        elif holder == case:
-            merge.already_there += 1
-        else:
-            merge.differing.append(case.id)
-    return merge
+def _not_used(columns: list[str]) -> list[str]:
+    """Said so that a misspelt name is noticed."""
+    return [f"Columns not used: {_some(columns)}."] if columns else []
 
 
-def _same_question(one: Case, other: Case) -> bool:
-    return question_key(one.question) == question_key(other.question)
+def _some(names: Iterable[str]) -> str:
+    listed = list(names)
+    return ", ".join(listed[:8]) + (f" and {len(listed) - 8:,} more" if len(listed) > 8 else "")
 
 
-def add_cases(project: Project, cases: Iterable[Case]) -> Merge:
-    """Append to data/cases.jsonl the cases that it lacks."""
-    project.local.mkdir(parents=True, exist_ok=True)
-    with FileLock(project.local / "cases.lock"):
-        present = project.cases.exists()
-        merge = _merge(read_cases(project.cases) if present else [], cases)
-        if merge.added:
-            before = read_text(project.cases) if present else ""
-            if before and not before.endswith("\n"):
-                before += "\n"
-            lines = b"".join(json_line({"id": case.id, **case.to_json()}) for case in merge.added)
-            write_bytes(project.cases, before.encode() + lines)
-    return merge
+def import_cases(project: Project, file: Path, with_documents: bool = False) -> Outcome:
+    unused = _unused_columns(file)
+    dimensions = list(load_config(project).dataset.plan) if unused else []
+    unused = [key for key in unused if squash(key) not in map(squash, dimensions)]
+    cases = read_cases(file, dimensions)
+    documents = squad_documents(file)
+    if with_documents and not documents:
+        raise RagauditError(f"{file} is not a SQuAD file, so it holds no documents. Leave out --documents.")
+    written = add_documents(project, documents) if with_documents else 0
+    merge = add_cases(project, cases)
 
-
-def add_documents(project: Project, documents: dict[str, str]) -> int:
-    """Write the documents that corpus/ lacks, and count them."""
-    files = {project.corpus / name: text for name, text in documents.items()}
-    for path, text in files.items():
-        if path.exists() and read_text(path).split() != text.split():
-            raise RagauditError(
-                f"{path} is already there with other text. Move it, or leave out --documents."
-            )
-    missing = [path for path in files if not path.exists()]
-    for path in missing:
-        write_bytes(path, files[path].encode())
-    return len(missing)
-
-
-@dataclass
-class StoredTraces:
-    path: Path
-    count: int
-    new: bool
-
-
-def store_traces(project: Project, source: Path) -> StoredTraces:
-    """Under the source's name, with a digest added if that name holds other traces."""
-    name = re.sub(r"[^\w.-]+", "-", source.stem).strip(".-") or "traces"
-    project.local.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=project.local) as folder:
-        staged = Path(folder, "traces.jsonl")
-        write_jsonl(staged, (trace.model_dump(exclude_defaults=True) for trace in read_traces(source)))
-        with staged.open("rb") as file:
-            count = sum(1 for _ in file)
-        content = file_digest(staged)
-        for stem in (name, f"{name}-{content[:8]}"):
-            target = project.data / "traces" / f"{stem}.jsonl"
-            if not target.exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(staged, target)
-                return StoredTraces(target, count, new=True)
-            if file_digest(target) == content:
-                return StoredTraces(target, count, new=False)
-    raise RagauditError(
-        f"{target} was imported from these traces and has been edited. Rename one of the files."
+    lines = [f"Cases: {len(merge.added):,} added to data/cases.jsonl, {merge.already_there:,} already there."]
+    lines += _not_used(unused)
+    if merge.renamed:
+        renamed = _some(f"{old} as {new}" for new, old in merge.renamed.items())
+        lines.append(f"Added under a new id, because another case has theirs: {renamed}.")
+    if merge.differing:
+        lines.append(
+            f"Not imported, because the project has another version of them: {_some(merge.differing)}. "
+            "To take this file's, remove those lines from data/cases.jsonl and import it again."
+        )
+    if bare := sum(case.answerable and not case.evidence for case in merge.added):
+        lines.append(f"With no evidence, so their retrieval is not measurable: {bare:,}.")
+    if written:
+        lines.append(f"Documents: {written:,} added to corpus/.")
+    elif not all((project.corpus / name).exists() for name in documents):
+        lines.append(
+            "Their evidence is in the file's own articles. To put those in corpus/, add --documents."
+        )
+    lines.append(
+        "Next: `dvc repro` checks and runs the cases, and `ragaudit dashboard` lets you review them."
     )
+    return {
+        "rows": len(cases),
+        "added": len(merge.added),
+        "file": "data/cases.jsonl",
+        "already_there": merge.already_there,
+        "renamed": merge.renamed,
+        "differing": merge.differing,
+        "documents": written,
+        "unused_columns": unused,
+    }, lines
+
+
+def import_traces(project: Project, file: Path) -> Outcome:
+    unused = _unused_columns(file)
+    stored = store_traces(project, file)
+    name = stored.path.relative_to(project.root).as_posix()
+    return {
+        "rows": stored.count,
+        "added": stored.count if stored.new else 0,
+        "file": name,
+        "unused_columns": unused,
+    }, [
+        f"Traces: {stored.count:,} {'stored' if stored.new else 'already'} in {name}.",
+        *_not_used(unused),
+        f"Next: `ragaudit score {name} --out scores.jsonl` judges them as they are.",
+        "To see them in the dashboard, add this under `variants` in params.yaml and run `dvc repro`:",
+        f"  imported: {{kind: recorded, path: {name}}}",
+        "To make cases of their questions too, import the file again with `--as cases`.",
+    ]
+
+
+def import_labelled(project: Project, file: Path, judge: str | None) -> Outcome:
+    from ragaudit.labels.exchange import import_labels
+
+    _first_rows(file)
+    # All of them first, so that a bad row leaves nothing half imported.
+    rows = list(read_labelled(file))
+    blank = sum(row.passed is None for row in rows)
+    added = import_labels(project, rows, judge)
+    return {"rows": len(rows), "added": added, "unlabelled": blank}, [
+        f"Labels: {added:,} added from {len(rows):,} rows"
+        + (f", {blank:,} of them unlabelled." if blank else "."),
+        "Next: `dvc repro` measures the judges against them.",
+    ]

@@ -11,6 +11,7 @@ from ragaudit.tables.rows import Row
 
 _DOCUMENT_NAME = re.compile(r"\S{1,2000}|.{1,200}\.(?:pdf|md|txt|docx?|html?)", re.IGNORECASE)
 _SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "average", "mean")
+_DEEPEVAL_SOURCE = re.compile(r"deepeval_source=(?P<doc_id>.*?),deepeval_context=(?P<text>.*)", re.DOTALL)
 # Ragas puts this before each context of a multi-hop question.
 _HOP = re.compile(r"\A<\d+-hop>\s*")
 # The promptfoo assertions that state an answer. With no type, an assertion means `equals`.
@@ -31,7 +32,8 @@ def _items(value: Any, piped: bool = False) -> list[Any] | None:
 
 def _passage(item: Any) -> Json:
     if not isinstance(item, dict):
-        return {"text": as_text(item)}
+        marked = _DEEPEVAL_SOURCE.fullmatch(text := as_text(item))
+        return marked.groupdict() if marked else {"text": text}
     keys = find_part_keys(tuple(item))
     if "text" not in keys or item[keys["text"]] is None:
         raise ValueError(f"{shown(item)} has no text. Put it under the key `text`")
@@ -39,7 +41,7 @@ def _passage(item: Any) -> Json:
     if len(keys) == 1:
         return passage
     found = {name: item[key] for name, key in keys.items()}
-    if isinstance(metadata := as_structure(found.get("metadata")), dict):
+    if "metadata" in found and isinstance(metadata := as_structure(found["metadata"]), dict):
         found = {name: metadata[key] for name, key in find_part_keys(tuple(metadata)).items()} | found
     passage["doc_id"] = as_name(found.get("doc_id"))
     passage["score"] = as_number(found.get("score"))

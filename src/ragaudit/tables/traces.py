@@ -63,4 +63,7 @@ def attach_cases(traces: Iterable[Trace], cases: Iterable[Case]) -> Iterator[Tra
             # Two files may each number their rows, so an id yields to a question that is another case's.
             if case is None or question_key(case.question) != asked:
                 case = by_question.get(asked, case)
+                if case and asked not in by_question:
+                    # The answer is to the question that was asked, however the case now words it.
+                    case = case.model_copy(update={"question": trace.question})
         yield trace.with_case(case) if case else trace

@@ -1,0 +1,94 @@
+"""Time the table reader, imports included: python benchmarks/tables.py"""
+
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import orjson
+from openpyxl import Workbook
+
+from ragaudit.files import Json, write_jsonl
+from ragaudit.tables.writing import write_csv
+
+READ = """
+import pathlib, re, sys
+from ragaudit.tables.{kind} import read_{kind}
+print(sum(1 for _ in read_{kind}(pathlib.Path(sys.argv[1]))))
+print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
+"""
+RANDOM = random.Random(0)
+WORDS = ["".join(RANDOM.choices("etaoinshrdlucmfw", k=RANDOM.randint(2, 9))) for _ in range(5000)] + ["café"]
+PASSAGES = [" ".join(RANDOM.choices(WORDS, k=138)) for _ in range(1000)]
+
+
+def traces(count: int) -> Iterator[Json]:
+    for number in range(count):
+        texts = RANDOM.choices(PASSAGES, k=4)
+        yield {
+            "case_id": f"q-{number}",
+            "question": f"{texts[0][:70]}?",
+            "retrieved": [
+                {"doc_id": f"report-{len(text)}.pdf", "score": 0.8, "text": text} for text in texts
+            ],
+            "answer": texts[1][:300],
+            "latency_s": 1.4,
+        }
+
+
+def cases(count: int) -> Iterator[Json]:
+    for number in range(count):
+        text = RANDOM.choice(PASSAGES)
+        yield {
+            "id": f"q-{number}",
+            "question": f"{text[:70]}?",
+            "answerable": True,
+            "expected_answer": text[70:100],
+            "evidence": [{"doc_id": "report.pdf", "quote": text[:180].strip()}],
+        }
+
+
+def save(path: Path, rows: Iterator[Json]) -> None:
+    if path.stem == "stored":
+        write_jsonl(path, rows)
+    elif path.suffix == ".jsonl":
+        with path.open("wb") as file:
+            file.writelines(orjson.dumps(row) + b"\n" for row in rows)
+    elif path.suffix == ".csv":
+        write_csv(path, rows)
+    else:
+        book = Workbook(write_only=True)
+        sheet = book.create_sheet()
+        sheet.append(["id", "question", "answerable", "expected_answer", "evidence"])
+        for row in rows:
+            sheet.append([*list(row.values())[:-1], orjson.dumps(row["evidence"]).decode()])
+        book.save(path)
+
+
+def main() -> None:
+    for make, count, name in [
+        (traces, 5_000, "user.jsonl"),
+        (traces, 100_000, "user.jsonl"),
+        (traces, 100_000, "stored.jsonl"),
+        (traces, 20_000, "user.csv"),
+        (cases, 60_000, "user.jsonl"),
+        (cases, 60_000, "stored.jsonl"),
+        (cases, 60_000, "user.csv"),
+        (cases, 10_000, "user.xlsx"),
+    ]:
+        with TemporaryDirectory() as folder:
+            path = Path(folder, name)
+            save(path, make(count))
+            start = time.perf_counter()
+            output = subprocess.check_output([sys.executable, "-c", READ.format(kind=make.__name__), path])
+            seconds = time.perf_counter() - start
+            read, peak = map(int, output.split())
+            table = f"{read:>7,} {make.__name__:<6} {name:<12} {path.stat().st_size / 1e6:4.0f} MB"
+            print(f"{table}  {seconds:5.2f} s  peak {peak // 1024} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -6,6 +6,7 @@ from dashboard.dataset_tabs.plan import in_words
 from dashboard.dataset_tabs.state import passage_search
 from ragaudit.dataset.assembly import Entry
 from ragaudit.dataset.locating import Found, Locator
+from ragaudit.files import Json
 from ragaudit.markup import Tone, badge, block, field, join, marked, passages
 
 CONTEXT_CHARACTERS = 450
@@ -13,7 +14,9 @@ CONTEXT_CHARACTERS = 450
 _TONES: dict[str, Tone] = {"unreviewed": "warn", "approved": "good", "rejected": "bad"}
 
 
-def standing(entry: Entry) -> Markup:
+def standing(entry: Entry, closed_book: Json | None) -> Markup:
+    answer = (closed_book or {}).get("answers", {}).get(entry.case.id, {})
+    remembered = answer.get("result") == "pass" and answer["question"] == entry.case.question
     by = f" by {entry.reviewer['name']}" if entry.reviewer else ""
     model = " (a model)" if entry.reviewer and entry.reviewer["kind"] == "model" else ""
     badges = [
@@ -23,6 +26,7 @@ def standing(entry: Entry) -> Markup:
         entry.edited is not entry.source and badge("edited", "info"),
         entry.case.written_by and badge(f"written by {entry.case.written_by}"),
         entry.side and badge("held-out" if entry.side == "heldout" else "dev"),
+        remembered and badge("answered from memory", "warn"),
     ]
     return block([block(entry.case.id, tag="b"), *([" ", each] for each in badges if each)], "text")
 
@@ -44,7 +48,9 @@ def _in_context(found: Found, locator: Locator) -> Markup:
     document, (start, end) = locator.corpus[found.doc_id], found.span
     first, last = max(start - CONTEXT_CHARACTERS, 0), end + CONTEXT_CHARACTERS
     page = document.page_at(start)
-    source = " · ".join(filter(None, (found.doc_id, page and f"page {page}", locator.location(found))))
+    source = " · ".join(
+        filter(None, (found.doc_id, f"page {page}" if page else None, locator.location(found)))
+    )
     text = marked(document.text[first:last], [(start - first, end - first)])
     shown = ["…" * (first > 0), text, "…" * (last < len(document.text))]
     return block([block(source, "muted"), block(shown, "text")], "card")

@@ -11,8 +11,10 @@ from dashboard.parts.frame import empty_state
 from dashboard.parts.text import notice, show
 from ragaudit.dataset import reviews
 from ragaudit.dataset.assembly import Entry, surroundings
+from ragaudit.experiments.results import workspace
 from ragaudit.files import Json, digest
 from ragaudit.markup import block, field
+from ragaudit.project import CLOSED_BOOK
 from ragaudit.records import Evidence, Expectation
 
 QUEUES: dict[str, Callable[[Entry], bool]] = {
@@ -142,7 +144,7 @@ def review_tab(state: State) -> None:
         finished = reviewed == len(entries)
         empty_state("Every case is reviewed" if finished else "No such case", "Choose another list above.")
         return
-    show(case_view.standing(entries[place]))
+    show(case_view.standing(entries[place], workspace(state.project).read_json(CLOSED_BOOK)))
     left, right = st.columns([5, 6])
     with left:
         show(case_view.expectation(entries[place]))

@@ -135,7 +135,7 @@ def _is_reworded(one: _Question, other: _Question, case: Case) -> bool:
         return False
     if not _same_particulars(one, other):
         return False
-    quoted = {word for each in case.evidence for word in words(each.quote.casefold())}
+    quoted = {word for each in case.evidence for word in words(each.quote.casefold()) if len(word) > 2}
 
     def has_own_subject(question: _Question, rival: _Question) -> bool:
         # In a script without capitals, any word may be a name.

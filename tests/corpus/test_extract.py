@@ -101,7 +101,8 @@ def test_word_tracked_changes_are_read_as_accepted(folder):
 def test_html_is_what_a_reader_sees(folder):
     html = """<?xml version="1.0" encoding="utf-8"?><style>p {}</style><script>run()</script><h1>Café</h1>
     <p>One <b>bo</b>ld<!-- no -->
-    line &amp; more.</p><table><tr><th>Speed<td><p>6</p> knots<tr><td>Wind<td>4</table><ul><li>a<li>b</ul>End"""
+    line &amp; more.</p><table><tr><th>Speed<td><p>6</p> knots<tr><td>Wind<td>4</table>
+    <ul><li>a<li>b</ul>End"""
     expected = "Café\n\nOne bold line & more.\n\nSpeed | 6 knots\nWind | 4\n\na\nb\n\nEnd"
     assert text_of(folder, "a.html", html.encode()) == expected
 

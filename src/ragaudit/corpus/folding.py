@@ -16,7 +16,7 @@ from itertools import accumulate
 JOINED = "="
 CURRENCIES = "$€£¥₹"
 # Letters of the scripts that put spaces between words.
-SPACED_LETTER = r"(?![\d×÷·։־،؛؟۔।॥ʹ-˿])[A-Za-zÀ-\u0dff\u1e00-\u1fff]"
+SPACED_LETTER = r"(?![\d×÷·։־،؛؟۔।॥\u02b9-\u036f])[A-Za-zÀ-\u0dff\u1e00-\u1fff]"
 # PDFs often draw an accent apart from its letter. U+0338 stays: it is the stroke of "≠".
 ACCENT = r"[\u0300-\u0337\u0339-\u036f]"
 

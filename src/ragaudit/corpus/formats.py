@@ -112,7 +112,7 @@ class _HtmlText:
 def read_html(content: bytes) -> list[str]:
     from lxml import etree
 
-    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, target=_HtmlText())  # type: ignore[call-arg, arg-type]
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, target=_HtmlText())  # type: ignore[arg-type]
     return [str(etree.fromstring(read_plain(content)[0].encode(), parser))]
 
 

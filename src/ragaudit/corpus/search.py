@@ -18,7 +18,7 @@ _NEAREST_SIMILARITY = 60
 _FIGURE = re.compile(rf"[\d{CURRENCIES}]")
 _ACCENTS = re.compile(f"{ACCENT}+")
 _NUMBER_GOES_ON = re.compile(r"(?<=\d)[.,:/]?\d")
-INSIDE_WORD = re.compile(rf"(?<={SPACED_LETTER})(?<!\s{ACCENT})(?<!^{ACCENT}){SPACED_LETTER}")
+INSIDE_WORD = re.compile(rf"(?:(?<={SPACED_LETTER})|(?<={SPACED_LETTER}{ACCENT})){SPACED_LETTER}")
 _NEGATION_BEFORE = re.compile(r"\b(?:un|in|im|il|ir|non|dis)\Z", re.IGNORECASE)
 _NEGATION_AFTER = re.compile(r"not\b|n?['’]t\b")
 

@@ -9,7 +9,9 @@ from ragaudit.records import Trace
 
 def pin(project: Project, config: Config, variant: str) -> Json:
     panel = Panel.for_project(project, config, variant)
-    return {"judges": panel.pins(), "refusal": panel.refusal, "max_error_rate": config.judge.max_error_rate}
+    # These three decide which verdicts are errors, and whether the stage gets past them.
+    errors = config.judge.model_dump(include={"max_tokens", "context_window", "max_error_rate"})
+    return {"judges": panel.pins(), "refusal": panel.refusal, **errors}
 
 
 def main(project: Project, variant: str) -> None:

@@ -104,9 +104,13 @@ class Engine:
 
     async def _work(self, waiting: Iterator[tuple[str, Attempt]], claims: IO[bytes]) -> None:
         for key, attempt in waiting:
-            async with claim(claims, key):
-                # Another process may have made this call since we looked.
-                outcome = self.stored([key], self._usable).get(key) or await self._call(key, attempt)
+            try:
+                async with claim(claims, key):
+                    # Another process may have made this call since we looked.
+                    outcome = self.stored([key], self._usable).get(key) or await self._call(key, attempt)
+            except RagauditError:
+                self._stopping = True
+                raise
             self._outcomes[key] = outcome
             self._progress.done += 1
             self._progress.errors += outcome.error is not None
@@ -145,9 +149,6 @@ class Engine:
         except TimeoutError as error:
             seconds = self._settings.timeout_s
             raise Busy(f"No reply within {seconds:g} s. If it is just slow, raise timeout_s.") from error
-        except RagauditError:
-            self._stopping = True
-            raise
         finally:
             self._sending.discard(worker)
             self._pace.leave()
@@ -175,7 +176,7 @@ class Engine:
             return _CROWDED_OUT_WEIGHT, wait_s
         # Even a lone call is turned away, so every call waits, and in the end every call gives up.
         self._refusals += 1
-        if self._refusals > self._settings.retries:
+        if self._refusals > max(3, self._settings.retries):
             self._given_up = str(fault)
         else:
             self._pace.pause(fault.wait_s if fault.wait_s is not None else min(30, 3**self._refusals / 4))

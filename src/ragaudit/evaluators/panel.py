@@ -155,7 +155,7 @@ class Panel:
         model = self.settings.model if judge.name in self._instructions else None
         decider: object = None
         if model:
-            decider = [self.client.identity, self._instructions[judge.name], prompt.SCHEMA]
+            decider = [self.client.character, self._instructions[judge.name], prompt.SCHEMA]
         elif judge.rule:
             decider = [judge.rule, rule_source(judge)]
         elif judge.name in BUILT_IN:

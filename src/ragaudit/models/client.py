@@ -40,10 +40,12 @@ class ModelClient:
         self._key = key
         self._ollama = find_on_ollama(settings, key)
         self.identity = identity(settings, self._ollama, key)
+        # More room changes no reply that was whole, so raising either limit asks only for what is missing.
+        self.character = self.identity | {"max_tokens": None, "context_window": None}
         store = Store(local, "replies")
         self._version = HostedVersion(store, self.identity, key)
         self._engine = Engine(store, settings, key)
-        self._stem = digest(self.identity | {"version": self._version.generation})
+        self._stem = digest(self.character | {"version": self._version.generation})
         self._announced = False
 
     @cached_property
@@ -54,7 +56,16 @@ class ModelClient:
         return digest([self._stem, request.system, request.user, request.schema, request.repeat])
 
     def _look_up(self, requests: dict[str, Request[Any]]) -> dict[str, Outcome]:
-        return self._engine.stored(requests, partial(_still_parses, requests))
+        return self._engine.stored(requests, partial(self._usable, requests))
+
+    def _usable(self, requests: dict[str, Request[Any]], key: str, reply: Json) -> bool:
+        """The store holds the model's words, so a better parser costs no call. Stricter limits are obeyed."""
+        try:
+            requests[key].parse(reply["text"])
+        except ValueError:
+            return False
+        limit = self.settings.max_tokens
+        return limit is None or reply["fits_in"] <= limit
 
     def estimate(self, batches: Iterable[Iterable[Request[Any]]]) -> Estimate:
         """What asking would cost, leaving out duplicates and what is stored."""
@@ -115,7 +126,7 @@ class ModelClient:
             return self._engine.run(
                 {key: partial(attempt, key) for key in requests if key not in stored},
                 self._exchange.route,
-                usable=partial(_still_parses, requests),
+                usable=partial(self._usable, requests),
                 note=lambda: dollars(self.spend.cost_usd),
             )
         finally:
@@ -132,15 +143,6 @@ def _tally(estimate: Estimate, requests: dict[str, Request[Any]], stored: dict[s
 
 def _unusable(error: ValueError, text: str) -> str:
     return f"The model's reply could not be used: {error}. It was: {excerpt(text) or '(empty)'}"
-
-
-def _still_parses(requests: dict[str, Request[Any]], key: str, reply: Json) -> bool:
-    """The store holds the model's words, so a better parser costs no call, and a stricter one is obeyed."""
-    try:
-        requests[key].parse(reply["text"])
-    except ValueError:
-        return False
-    return True
 
 
 def _reply(request: Request[T], outcome: Outcome | None) -> Reply[T]:

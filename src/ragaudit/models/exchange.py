@@ -69,6 +69,8 @@ class Exchange:
         self._price = price_of(settings)
         self._longest_reply = longest_reply(settings)
         self._takes_schema = True
+        # Some providers bill hidden reasoning beyond max_tokens.
+        self._overrun = 0.0
         self._live_window: int | None = None
         api_key = _api_key(settings, key)
         self._secrets = secrets(api_key)
@@ -92,7 +94,7 @@ class Exchange:
         self._body = {name: value for name, value in (body | settings.params).items() if value is not None}
 
     async def send(self, system: str, user: str, schema: Json | None) -> Json:
-        """The reply as it is stored: text, reasoning, model, tokens and cost."""
+        """The reply as it is stored: text, reasoning, model, tokens, cost, and the least max_tokens it needs."""
         turns = (("system", system), ("user", user))
         body: Json = {
             **self._body,
@@ -102,8 +104,9 @@ class Exchange:
             shape = {"name": "reply", "schema": schema, "strict": True}
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
         size = len(system.encode()) + len(user.encode())
+        overrun = self._overrun
         # No tokenizer makes more than a token of a byte.
-        most = self._price.of(size + _OVERHEAD_TOKENS, self._longest_reply) if self._price else 0
+        most = self._price.of(size + _OVERHEAD_TOKENS, self._longest_reply) + overrun if self._price else 0
         if not self._budget.reserve(most):
             raise NoRoom
         self._spend.calls += 1
@@ -118,6 +121,7 @@ class Exchange:
             tokens, cost = self._account(completion)
             if cost is not None:
                 charge = cost
+                self._overrun = max(self._overrun, overrun + cost - most)
             elif self._price:
                 written = len((completion.text + (completion.reasoning or "")).encode())
                 charge = min(most, self._price.of(size, written))
@@ -128,12 +132,14 @@ class Exchange:
             self._budget.settle(most, charge)
         await self._check_whole(completion, size)
         reasoning = completion.reasoning and redact(completion.reasoning, self._secrets)
+        longest = self._settings.max_tokens or self._longest_reply
         text = redact(completion.text, self._secrets)
         return {
             "text": text,
             "reasoning": reasoning,
             "model": completion.model,
             "tokens": tokens,
+            "fits_in": min(completion.output_tokens or longest, longest),
             "cost_usd": cost,
         }
 
@@ -181,8 +187,10 @@ class Exchange:
             self._live_window = await asyncio.to_thread(self._ollama.live_window)
         read, written = completion.input_tokens or 0, completion.output_tokens or 0
         window = self._live_window or self._settings.context_window
+        # Only Ollama's window is known for a fact. A count beyond a declared one shows that there was room.
+        overflows = window and read + written > window and (self._live_window or read <= window)
         stops_at_a_window = read > 500 and (read + 1) % 512 < 2 and size > read * _MOST_BYTES_A_TOKEN
-        if (window and read + written > window) or stops_at_a_window:
+        if overflows or stops_at_a_window:
             raise Failed(
                 f"The prompt does not fit the model's context window of {window or read:,} tokens, "
                 f"so a part of it went unread. {self._window_advice()}"

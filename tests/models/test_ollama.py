@@ -1,0 +1,37 @@
+"""The path to a real Ollama. Its model is too small to judge well, so no test relies on what it decides."""
+
+import os
+
+import pytest
+
+from ragaudit.evaluators.judges import parse_judge
+from ragaudit.evaluators.panel import Panel
+from ragaudit.evaluators.settings import JudgeSettings
+from ragaudit.models.client import Request
+from ragaudit.records import Trace
+
+OLLAMA = os.environ.get("RAGAUDIT_TEST_OLLAMA", "").rstrip("/")
+DIRECT = {"model": "smollm2", "base_url": f"{OLLAMA}/v1"}
+LITELLM = {"model": "ollama_chat/smollm2", "params": {"api_base": OLLAMA}}
+
+pytestmark = pytest.mark.skipif(
+    not OLLAMA, reason="set RAGAUDIT_TEST_OLLAMA to the address from .ci/ollama.sh"
+)
+
+
+@pytest.mark.parametrize("route", [DIRECT, LITELLM], ids=["direct", "litellm"])
+def test_a_real_model_gives_a_verdict_once(route, tmp_path):
+    judges = {"polite": parse_judge("{question: Is it polite?, pass: It is., fail: It is rude.}", "polite")}
+    traces = [Trace(question="What time is it?", answer="It is noon, thank you for asking.")]
+    first, again = (Panel(judges, JudgeSettings(**route, max_tokens=200), tmp_path) for _ in range(2))
+    [row] = first.judge(traces)
+    assert row["polite"].result in ("pass", "fail"), row
+    assert again.judge(traces) == [row]
+    assert (first.spend.calls, again.spend.calls) == (1, 0)
+    assert first.spend.tokens > 0
+    assert len(first.client.identity["digest"]) == 64
+
+
+def test_ollama_is_told_to_refuse_a_prompt_that_it_would_cut(connect):
+    [reply] = connect(**LITELLM).ask([Request(system="", user="one two three " * 4000, parse=str)])
+    assert "judge.context_window" in reply.error

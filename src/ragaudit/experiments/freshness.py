@@ -5,12 +5,13 @@ import json
 from pathlib import Path
 
 from ragaudit.config import Config
-from ragaudit.errors import RagauditError, Unavailable
+from ragaudit.errors import RagauditError
 from ragaudit.experiments.inputs import changed_inputs
-from ragaudit.files import Json, file_digest, read_json
+from ragaudit.files import Json, file_digest, flatten, read_json
 from ragaudit.project import CORPUS_TEXT, Project, pin_file, traces_file
 from ragaudit.settings import read_yaml
 from ragaudit.systems.kinds import make_system
+from ragaudit.systems.settings import ApplicationSettings, PythonSettings, SystemSettings, Version
 
 
 def _dvc_md5(path: Path) -> str | None:
@@ -63,23 +64,51 @@ def _why_out_of_date(project: Project, variant: str) -> str | None:
     return f"Changed since the last `dvc repro`: {', '.join(changed)}." if changed else None
 
 
-def _why_system_differs(project: Project, config: Config, variant: str) -> str | None:
-    """Asks the system what it is now. Raises Unavailable if it cannot be asked from here."""
-    then = read_json(project.root / pin_file("run", variant))["components"]
-    now = make_system(project, config.system(variant)).identify()
-    changed = [key for key in then | now if then.get(key) != now.get(key)]
-    return f"The system changed since the last `dvc repro`: {', '.join(changed)}." if changed else None
+def _from_files(project: Project, settings: SystemSettings) -> Json:
+    """The part of a system's identity that needs no server, key or installed application."""
+    if settings.kind == "recorded" or (settings.kind == "builtin" and not settings.llm.model):
+        return make_system(project, settings).identify()
+    if not isinstance(settings, ApplicationSettings):
+        return {}
+    from ragaudit.systems.sources import identify_code, parse_target
+    from ragaudit.systems.version import read_version
+
+    source = None
+    if isinstance(settings, PythonSettings):
+        source, _ = identify_code(project, parse_target(project, settings.function))
+    if not source and not settings.version.files:
+        return {}
+    return {"app": read_version(project, Version(files=settings.version.files), dict, source)}
+
+
+def _require_same(then: Json, identity: Json) -> None:
+    changed = [
+        key
+        for key, value in flatten(identity).items()
+        # The machine that runs the gate need not have the application's libraries or addresses.
+        if key.partition(".")[0] not in ("libraries", "environment") and value is not None
+        if then.get(key, value) != value
+    ]
+    if changed:
+        raise _out_of_date(f"The system changed since the last `dvc repro`: {', '.join(changed)}.")
+
+
+def _out_of_date(why: str) -> RagauditError:
+    return RagauditError(
+        f"The results are out of date. {why} Run `dvc repro`, and commit dvc.lock, data/ and results/."
+    )
 
 
 def require_fresh(project: Project, config: Config, variant: str) -> list[str]:
-    """Returns notes on what could not be checked."""
-    config.system(variant)
+    """Also asks a live system for its version. Returns a note if it cannot be asked from here."""
+    settings = config.system(variant)
+    if stale := _why_out_of_date(project, variant):
+        raise _out_of_date(stale)
+    then = flatten(read_json(project.root / pin_file("run", variant))["components"])
+    _require_same(then, _from_files(project, settings))
     try:
-        stale = _why_out_of_date(project, variant) or _why_system_differs(project, config, variant)
-    except Unavailable as error:
-        return [f"The results match the files, but the live system's version could not be checked. {error}"]
-    if stale:
-        raise RagauditError(
-            f"The results are out of date. {stale} Run `dvc repro`, and commit dvc.lock, data/ and results/."
-        )
+        live = make_system(project, settings).identify()
+    except RagauditError as error:
+        return [f"The results match the project's files. The live system's version was not checked: {error}"]
+    _require_same(then, live)
     return []

@@ -7,22 +7,25 @@ import re
 
 from ragaudit.evaluators.rules.words import sentences
 
-_SOURCE = r"(?:passage|source|document|doc|context|chunk|excerpt|ref|quelle|page|step)s?"
-_NUMBERS = r"\d{1,3}\b(?:(?:,|,? and| &|-) ?\d{1,3}\b(?=[,.:;)]| and))*"
+_SOURCE = r"(?:passage|source|document|doc|context|chunk|excerpt|ref|quelle)s?"
 _FILE = r"[^\])]{1,120}\.(?:md|pdf|txt|docx|html?)\b"
 _BRACKETED = re.compile(
     r"\[\^?[\d,;\-– ]+\](?:\([^) ]*\))?|【[^】]*】|\]\([^) ]*\)"
-    rf"|[\[(](?:(?:see |from )?(?:{_SOURCE}|来源|pp?\.)(?: ?#?\d|[:：])|{_FILE})[^\])]{{0,120}}[\])]",
+    rf"|[\[(](?:(?:see |from )?(?:{_SOURCE}|来源|pages?|pp?\.)(?: ?#?\d|[:：])|{_FILE})[^\])]{{0,120}}[\])]",
     re.IGNORECASE,
 )
 _CITED = re.compile(
-    rf"\b{_SOURCE} #?\d{{1,3}}(?:(?:, \d{{1,3}})*,? (?:and|&) \d{{1,3}})?\b|https?://\S+"
-    r"|(?:^|(?<=[.!?] ))(?:sources?|quellen?): (?:\S+[ ,]*){1,12}$|\S+\.(?:md|pdf|txt|docx)\b",
+    rf"\b{_SOURCE} #?\d{{1,3}}(?:(?:, \d{{1,3}})*,? (?:and|&) \d{{1,3}})?\b|\bstep \d\d?:", re.IGNORECASE
+)
+_ADDRESS = re.compile(
+    r"(?:^|(?<=[.!?] ))(?:sources?|quellen?): (?:\S+ ){1,12}$"
+    r"|\baccording to \S{1,120}\.(?:md|pdf|txt|docx|html?)\b",
     re.IGNORECASE,
 )
-_CITING = ("passage", "source", "doc", "context", "chunk", "excerpt", "ref", "quelle", "page", "step", "http")
-_CITING += (".md", ".pdf", ".txt")
-_BULLET = re.compile(r" (?:[*•]|#+|(?<=[.:] )-|\|(?= \|)|(\d{1,2})[.)])(?= )")
+# Quick tests for whether the two patterns above can match.
+_NUMBERED = re.compile(r"[0-9](?<=[eEtTcCkKfFpPsS#] [0-9])|#[0-9]")
+_ADDRESSED = re.compile(r"[.:](?:[A-Za-z]|(?<=[EeSsNn]:))")
+_BULLET = re.compile(r" (?:[*•]|#+|(?<=[.:] )-|\|(?= \||[^|]*(?:[.!?] |$))|(\d{1,2})[.)])(?= )")
 _COURTESY = re.compile(
     r"(?:(?:sure(?: thing)?|certainly|of course|absolutely|okay|ok|alright|hello(?: there)?|hi(?: there)?"
     r"|no problem|good (?:morning|afternoon|evening)|(?:that(?:'s| is) an? |what an? )?\w+ question"
@@ -31,6 +34,8 @@ _COURTESY = re.compile(
     r"|(?:i )?hope (?:this|that|it)[\w ]{0,40}|feel free[^.!]{0,100}|if you have any[^.!]{0,100}"
     r"|(?:i(?:'m| am) )?(?:sorry|afraid)|i apologi[sz]e[\w ]{0,30}|unfortunately"
     r"|here(?:'s| is) (?:what|the answer)[\w ]{0,30}"
+    r"|(?:based on|according to) (?:the|my|your) (?:\w+ )?"
+    r"(?:passage|document|context|information|source)s?(?: \w+)?"
     r"|gerne?|natürlich|(?:vielen )?danke?[\w ]{0,30}|(?:es )?tut mir leid"
     r"|好的|当然可?以?|您好|你好|很?抱歉|对不起|[感谢]谢\w{0,8})"
     r"(?:[,.!:，。！：]+ ?| ?[—–-] |$)|(?:根据|据)\w{0,8}(?:资料|文档|信息|内容|上下文)[，,])+",
@@ -44,9 +49,10 @@ def claims(answer: str) -> list[str]:
         text = _BRACKETED.sub("", text)
     text = _BULLET.sub(_ItemBreaks(), text)
     text = text.replace("*", "").replace("`", "").replace("_", "")
-    lower = text.lower()
-    if any(word in lower for word in _CITING):
-        text = _CITED.sub(lambda match: "the passage" if match[0][-1].isdigit() else "", text.strip())
+    if _ADDRESSED.search(text):
+        text = _ADDRESS.sub("", text)
+    if _NUMBERED.search(text):
+        text = _CITED.sub("the passage", text)
     found = []
     for sentence in sentences(text):
         courtesy = _COURTESY.match(sentence)

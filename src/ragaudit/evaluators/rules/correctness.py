@@ -3,13 +3,12 @@
 import re
 from itertools import pairwise
 
-from ragaudit.evaluators.rules.claims import claims
 from ragaudit.evaluators.rules.declining import read_stance
-from ragaudit.evaluators.rules.edits import Sentence, falsifying_edit
+from ragaudit.evaluators.rules.edits import NUMBER, falsifying_edit
 from ragaudit.evaluators.rules.numbers import Loose, is_number
 from ragaudit.evaluators.rules.source import MONTH_TERMS, UNIT_TERMS, Source, figures, is_figure
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped
-from ragaudit.evaluators.rules.words import NOT, as_written, is_unspaced, quoted, terms, unaccented
+from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, is_unspaced, quoted, terms, unaccented
 from ragaudit.records import Trace, Verdict
 
 # The answer must hold more than this share of the expected answer's own terms.
@@ -29,7 +28,7 @@ def correctness(trace: Trace) -> Verdict:
     stance = read_stance(trace.answer)
     if stance.declines and not any(read_stance(expected).declines for expected in trace.accepted_answers):
         return failed(f"The answer declines, where {quoted(trace.accepted_answers[0])} was expected.")
-    answer = _Answer(stance.statements or claims(trace.answer), trace.question)
+    answer = _Answer(stance.statements or [Sentence(trace.answer, terms(trace.answer))], trace.question)
     faults = [answer.fault(expected) for expected in trace.accepted_answers]
     if None in faults:
         return passed(f"The answer gives {quoted(trace.accepted_answers[faults.index(None)])}")
@@ -37,10 +36,10 @@ def correctness(trace: Trace) -> Verdict:
 
 
 class _Answer:
-    def __init__(self, statements: list[str], question: str) -> None:
-        self.text = " ".join(statements)
+    def __init__(self, statements: list[Sentence], question: str) -> None:
+        self.text = " ".join(statement.text for statement in statements)
         self.question = Sentence(question, terms(question))
-        self.statements = [Sentence(text, terms(text)) for text in statements]
+        self.statements = statements
         self.terms = [term for statement in self.statements for term in statement.terms]
         self.own = [term for term in self.terms if term not in self.question.terms]
 
@@ -109,10 +108,13 @@ class _Answer:
         """How the statement closest to the expected answer contradicts it."""
         original = Sentence(expected, terms(expected))
         wanted = set(original.terms)
-        if wanted.issubset(self.terms) and (NOT in wanted or NOT not in self.own):
+        own = wanted.difference(self.question.terms) or wanted
+        if own.issubset(self.terms) and (NOT in wanted or NOT not in self.own):
             return None
         closest = max(self.statements, key=lambda each: len(wanted.intersection(each.terms)), default=None)
-        return closest and falsifying_edit(closest, original, Source([expected]))
+        edit = falsifying_edit(closest, original, Source([expected])) if closest else None
+        # The expected numbers may be spread over several statements.
+        return None if edit == NUMBER and set(filter(is_figure, wanted)).issubset(self.terms) else edit
 
     def _holds(self, term: str, wanted: list[str]) -> bool:
         from rapidfuzz.distance import Levenshtein
@@ -138,14 +140,21 @@ class _Answer:
             return True
         if expected.isupper() and len(wanted) == 1 and len(wanted[0]) > 2 and wanted[0] in given:
             return True
-        if len(missing) == len(own):
+        if len(missing) == len(own) or is_unspaced(wanted[-1]):
             return False
-        if all(term in wanted for term in self.own) and len(wanted) <= 4:
+        if len(wanted) > 4 or not {"and", "und"}.isdisjoint(_words(expected)):
+            return False
+        if all(term in wanted for term in self.own):
             return True
-        if wanted[-1] in missing:
-            return False
-        place = self.terms.index(wanted[-1]) if wanted[-1] in self.terms else 0
-        return wanted[0][0] in given[max(place - len(wanted) + 1, 0) : place]
+        first, last = _words(expected)[0], _words(expected)[-1]
+        words = _words(self.text)
+        before = words[max(words.index(last) - 3, 0) : words.index(last)] if last in words else []
+        return first != "the" and any(_same_first_name(first, word) for word in before)
+
+
+def _same_first_name(one: str, other: str) -> bool:
+    length = 1 if 1 in (len(one), len(other)) else 3
+    return one[:length] == other[:length]
 
 
 def _days(found: list[str]) -> set[str]:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ragaudit.evaluators.rules.claims import claims
-from ragaudit.evaluators.rules.words import terms
+from ragaudit.evaluators.rules.words import Sentence, terms
 
 _SOURCE = (
     r"(?:context|passages?|documents?|documentation|reports?|texts?|sources?|excerpts?|information"
@@ -17,55 +17,61 @@ _TELL = (
 _TOLD = r"(?:mentioned|specified|stated|named|addressed|discussed)"
 _FACTS = r"(?:information|mention|details?|context|answer|reference)"
 _ADVERB = r"(?:\w+ly |seem to |appear to )?"
-_DECLINE = re.compile(
-    "|".join(
-        [
-            rf"\b(?:i|we) (?:\w+ )?(?:not|unable to) (?:able to )?{_ADVERB}(?:know|sure|certain|aware|find"
-            rf"|found|see|locate|determine|confirm|verify|help|assist|{_TELL}|be (?:sure|certain))\b",
-            r"\bi have no\b|\bi found no|^no (?:idea|comment)|^not sure\b|^(?:do|can) not (?:know|say|tell)\b",
-            rf"\b{_SOURCE}(?: \w+){{0,4}} (?:(?:do|does|did) not|never) {_ADVERB}{_TELL}s?\b",
-            rf"\b{_SOURCE}(?: \w+)? (?:{_TELL}s?|has|makes?) (?:no|nothing)\b|\b{_SOURCE} (?:is|are) silent",
-            rf"^(?:it |they |this )?(?:do|does) not {_ADVERB}(?:say|state|mention|specify|name|give|provide)\b",
-            rf"^(?:{_TELL}s) no\b",
-            rf"\b(?:none of|nothing in|neither of|no) (?:\w+ ){{0,2}}{_SOURCE} (?:\w+ )?{_TELL}(?:e?s)?\b",
-            rf"(?:^|\bthere (?:is|are) |\bi have )(?:no|not enough|insufficient) (?:\w+ ){{0,2}}{_FACTS}\b",
-            rf"\bno relevant {_SOURCE}|^norelevant|\b{_SOURCE}(?: \w+)? (?:is|are) (?:insufficient|not enough)",
-            rf"(?:^|\b(?:is|are) )not {_ADVERB}{_TOLD}\b",
-            rf"\b(?:not|no|nothing)\b(?: \w+){{0,4}} (?:in|from|by|within) (?:any of )?(?:the|these|this|my|your)"
-            rf" (?:provided |given |retrieved |available |supplied )?{_SOURCE}(?: provided| given)?\W*$",
-            r"\b(?:unable|not possible|impossible) to (?:\w+ly )?(?:answer|say|tell|determine from)\b",
-            r"\b(?:is|am) (?:not possible|impossible) to determine|\bcan not be (?:answered|determined)\b",
-            rf"\b(?:information|answer) is (?:not available|unavailable)|\b(?:outside|beyond) (?:my|the scope of)",
-            r"^(?:unknown|n/a|unanswerable|not (?:known|found|available|provided|given))\W*$",
-            r"\b(?:weiß ich|weiss ich|ich weiß|ich weiss|kann ich|ich kann|konnte ich|ich konnte)\b.{0,60}\b(?:nicht|keine)",
-            r"\bkeine (?:\w+ )?(?:informationen|information|angaben?|ahnung|antwort)\b",
-            r"\b(?:dokument|kontext|text|quelle|bericht)\w*\b.{0,60}\bnicht(?:s| hervor| erwähnt| genannt| angegeben)",
-            r"\bnicht (?:beantworte[nt]|erwähnt|angegeben)\b",
-            r"我不(?:知道|清楚|确定)|^不知道|无法(?:回答|确定|找到|得知|从)|(?:没有?|未)(?:提及|提到|找到)|(?:没有|不包含|未提供|未包含).{0,20}信息",
-        ]
-    )
-)
+_GIVEN = r"(?:any of )?(?:the|these|this|my|your) (?:provided |given |retrieved |available |supplied )?"
+_WAYS_TO_DECLINE = [
+    # The speaker cannot tell.
+    rf"\b(?:i|we) (?:\w+ )?(?:not|unable to) (?:able to )?{_ADVERB}(?:know|sure|certain|aware|find|found"
+    rf"|see|locate|determine|confirm|verify|help|assist|{_TELL}|be (?:sure|certain))\b",
+    r"\bi (?:have|found) no\b|^no (?:idea|comment)|^not sure\b|^(?:do|can) not (?:know|say|tell)\b",
+    r"\b(?:unable|not possible|impossible) to (?:\w+ly )?(?:answer|say|tell|determine from)\b",
+    r"\bis (?:not possible|impossible) to determine|\bcan not be (?:answered|determined)\b",
+    r"\b(?:outside|beyond) (?:my|the scope of (?:the|these) (?:provided|given|context|documents|passages))",
+    # The sources do not tell.
+    rf"\b{_SOURCE}(?: \w+){{0,4}} (?:(?:do|does|did) not|never) {_ADVERB}{_TELL}s?\b",
+    rf"\b{_SOURCE}(?: \w+)? (?:{_TELL}s?|has|makes?) (?:no|nothing)\b",
+    rf"\b{_SOURCE}(?: \w+)? (?:is|are) (?:silent|insufficient|not enough)",
+    rf"^(?:it |they |this )?(?:do|does) not {_ADVERB}(?:say|state|mention|specify|name|give|provide)\b",
+    rf"^{_TELL}s no\b",
+    rf"\b(?:none of|nothing in|neither of|no) (?:\w+ ){{0,2}}{_SOURCE} (?:\w+ )?{_TELL}(?:e?s)?\b",
+    rf"\b(?:not|no|nothing)(?: \w+){{0,4}} (?:in|from|by) {_GIVEN}{_SOURCE}(?: provided| given)?\W*$",
+    # The information is not there.
+    rf"(?:^|\bthere (?:is|are) |\bi have )(?:no|not enough|insufficient) (?:\w+ ){{0,2}}{_FACTS}\b",
+    rf"(?:^|\b(?:is|are) )not {_ADVERB}{_TOLD}(?:\W*$| anywhere| here|(?: \w+){{1,4}} {_SOURCE})",
+    rf"\bno relevant {_SOURCE}|^norelevant|\b(?:information|answer) is (?:not available|unavailable)",
+    r"^(?:unknown|n/a|unanswerable|not (?:known|found|available|provided|given))\W*$",
+    # German and Chinese.
+    r"\b(?:(?:wei(?:ß|ss)|kann|konnte) ich|ich (?:wei(?:ß|ss)|kann|konnte))\b.{0,60}\b(?:nicht|keine)",
+    r"\bkeine (?:\w+ )?(?:informationen|information|angaben?|ahnung|antwort)\b",
+    r"\b(?:dokument|kontext|text|quelle|bericht)\w*\b.{0,60}\bnicht(?:s| hervor| genannt)",
+    r"\bnicht (?:beantworte[nt]|erwähnt|angegeben)\b",
+    r"我不(?:知道|清楚|确定)|^不知道|无法(?:回答|确定|找到|得知|从)|(?:没有?|未)(?:提及|提到|找到)",
+    r"(?:没有|不包含|未提供|未包含).{0,20}信息",
+]
 # What may go with a refusal: what the sources hold instead, and where to turn.
-_ASIDE = re.compile(
-    rf"\b(?:{_SOURCE}|it|they)(?: \w+)? (?:only {_TELL}|describe|discuss|cover|focus|concern|deal|talk|(?:is|are) about)"
-    r"|\b(?:please|you (?:may|might|could|can|should|would|will)|i (?:\w+ )?(?:recommend|suggest)|if you|would you"
-    r"|could you|can you|bitte)\b|^(?:try|consult|contact|check)\b|建议|请"
-)
+_ASIDES = [
+    rf"\b(?:{_SOURCE}|it|they)(?: \w+)? (?:only {_TELL}|describe|discuss|cover|focus|deal|(?:is|are) about)",
+    r"\b(?:please|bitte|if you|[wc]ould you|can you|you (?:may|might|could|can|should|would|will))\b",
+    r"\bi (?:\w+ )?(?:recommend|suggest)|^(?:try|consult|contact|check)\b|建议|请",
+]
+# Compiled on first use: they are large, and most answers never reach them.
+_DECLINE = "|".join(_WAYS_TO_DECLINE)
+_ASIDE = "|".join(_ASIDES)
+_HEDGE = r"probably|likely|perhaps|maybe|possibly|presumably|vermutlich|wahrscheinlich|vielleicht"
 _GUESS = re.compile(
-    r"\b(?:probably|likely|perhaps|maybe|possibly|presumably|guess|estimate|i (?:think|believe|suspect|would say)"
-    r"|(?:might|may|could|must|would) (?:be|have)|typically|usually|vermutlich|wahrscheinlich|vielleicht)\b"
-    r"|可能|大概|也许|估计"
+    rf"\b(?:{_HEDGE}|guess|assume|typically|usually|i (?:think|believe|suspect|estimate|would say)"
+    r"|(?:might|may|could|must) (?:be|have))\b|可能|大概|也许|估计"
 )
 _CLAUSE_BREAK = re.compile(
-    r"[;；—]|,? \b(?:but|however|although|though|aber|jedoch)\b,?|，(?:但是?|不过)"
-    r"|[,，] ?(?=so |probably|likely|perhaps|maybe|possibly|it (?:is|was)|i |vermutlich|wahrscheinlich|可能|大概)",
+    r"[;；—]| [-–] |,? \b(?:but|however|although|though|aber|jedoch)\b,?|，(?:但是?|不过)"
+    rf"|[,，] ?(?=so |it (?:is|was)|i |{_HEDGE}|可能|大概)",
     re.IGNORECASE,
 )
 _CONTRACTED = {"can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not", "i'm": "i am"}
 _CONTRACTED |= {"there's": "there is", "it's": "it is", "i'd": "i would"}
-# Every refusal holds one of these, and few other sentences do: the patterns above are slow.
-_CUES = ("no", "n't", "never", "neither", "unable", "unans", "unavail", "insuff", "imposs", "silent", "n/a")
-_CUES += ("outside", "beyond", "nicht", "kein", "不", "没", "未", "无")
+# The patterns above are slow. Every refusal has one of these terms, and few other sentences do.
+_CUES = frozenset(
+    terms("not unable unanswerable unavailable unknown insufficient impossible silent n/a outside beyond")
+) | set(terms("norelevantcontext"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +79,7 @@ class Stance:
     """An answer taken apart: the clause in which it declines, if any, and whatever it asserts."""
 
     refusal: str | None
-    statements: list[str]
+    statements: list[Sentence]
 
     @property
     def declines(self) -> bool:
@@ -86,34 +92,31 @@ def declines(answer: str) -> bool:
 
 
 def read_stance(answer: str) -> Stance:
-    found = claims(answer)
     refusal = None
     rest = []
-    for claim in found:
-        lower = claim.lower()
-        if not any(cue in lower for cue in _CUES):
-            rest.append(claim)
-            continue
-        clauses = [clause.strip() for clause in _CLAUSE_BREAK.split(claim)]
-        declining = [clause for clause in clauses if _DECLINE.search(_spelled_out(clause))]
-        if declining:
+    for claim in claims(answer):
+        sentence = Sentence(claim, terms(claim))
+        clauses = [] if _CUES.isdisjoint(sentence.terms) else [*map(str.strip, _CLAUSE_BREAK.split(claim))]
+        if declining := [clause for clause in clauses if re.search(_DECLINE, _spelled_out(clause))]:
             refusal = refusal or declining[0]
-            rest += [clause for clause in clauses if clause not in declining]
+            rest += [Sentence(clause, terms(clause)) for clause in clauses if clause not in declining]
         else:
-            rest.append(claim)
-    if refusal:
-        rest = [text for text in rest if _asserts(text)]
-    return Stance(refusal, rest)
+            rest.append(sentence)
+    return Stance(refusal, list(filter(_asserts, rest)) if refusal else rest)
 
 
 def guesses(text: str) -> bool:
     return bool(_GUESS.search(_spelled_out(text)))
 
 
-def _asserts(text: str) -> bool:
-    if _ASIDE.search(_spelled_out(text)):
-        return False
-    return bool(terms(text)) or "yes" in re.findall(r"\w+", text.lower())
+def _asserts(clause: Sentence) -> bool:
+    """Whether something said beside a refusal is a claim of fact."""
+    text = _spelled_out(clause.text)
+    return (
+        guesses(text) and bool(clause.terms)
+        if re.search(_ASIDE, text)
+        else bool(clause.terms) or "yes" in text
+    )
 
 
 def _spelled_out(text: str) -> str:

@@ -2,47 +2,43 @@
 
 from collections.abc import Iterator
 from itertools import permutations
-from typing import NamedTuple
 
 from ragaudit.evaluators.rules.source import UNIT_TERMS, Source, is_figure
 from ragaudit.evaluators.rules.vocabulary import GENERAL_WORDS, NEGATIVE_WORDS, OPPOSITES
-from ragaudit.evaluators.rules.words import NOT, is_unspaced, terms
+from ragaudit.evaluators.rules.words import NOT, Sentence, is_unspaced, terms
 
+NUMBER = "changes a number"
 GENERAL_TERMS = frozenset(terms(" ".join(GENERAL_WORDS)))
 
 _NEGATIVE = frozenset([NOT, *terms(" ".join(NEGATIVE_WORDS))])
-_OPPOSITE = {pair for words in OPPOSITES for pair in permutations(terms(words))}
+_OPPOSITE = {pair for words in OPPOSITES for pair in permutations(terms(" ".join(words)))}
 # A claim is a copy when this share of its terms stand in the original, in the same order.
 _COPIED = 0.6
 
 
-class Sentence(NamedTuple):
-    text: str
-    terms: list[str]
-
-
 def falsifying_edit(claim: Sentence, original: Sentence, source: Source) -> str | None:
     """What the claim changes so that it contradicts the original, if it is a near copy of it."""
+    if claim.terms == original.terms:
+        return None
     gaps = list(_gaps(claim.terms, original.terms))
     changed = sum(len(ours) for ours, _ in gaps)
     if len(claim.terms) - changed < max(_COPIED * (len(claim.terms) - 2), 1):
         return None
     for ours, theirs in gaps:
         if _negates(ours, theirs):
-            more = _negatives(claim) - _negatives(original)
-            if more > 0 if NOT in ours else more < 0:
-                return "adds a negation" if more > 0 else "drops a negation"
-        new = [term for term in ours if term not in original.terms and term not in UNIT_TERMS]
-        gone = [term for term in theirs if term not in claim.terms and term not in UNIT_TERMS]
-        if not new or not gone or len(ours) > 3 or NOT in new + gone:
+            # In a reworded sentence the negation may only have moved.
+            negated, other = (claim, original) if NOT in ours else (original, claim)
+            if len(gaps) == 1 or _negatives(negated) > _negatives(other):
+                return "adds a negation" if NOT in ours else "drops a negation"
+        new, gone = _surplus(ours, claim, original), _surplus(theirs, original, claim)
+        if not new or not gone or len(ours) > 4 or NOT in new + gone:
             continue
         if len(gaps) <= 2 and any(map(is_figure, new)) and any(map(is_figure, gone)):
-            return "changes a number"
-        if changed == len(ours):
-            if (new[0], gone[0]) in _OPPOSITE:
-                return "says the opposite"
-            if _renames(claim, new, original, gone, source):
-                return "changes a name"
+            return NUMBER
+        if changed == len(ours) and (new[0], gone[0]) in _OPPOSITE:
+            return "says the opposite"
+        if len(gaps) == 1 and _renames(claim, new, original, gone, source):
+            return "changes a name"
     return None
 
 
@@ -63,6 +59,15 @@ def _gaps(claim: list[str], original: list[str]) -> Iterator[tuple[list[str], li
         ours, theirs = block.a + block.size, block.b + block.size
 
 
+def _surplus(stretch: list[str], sentence: Sentence, other: Sentence) -> list[str]:
+    """The stretch's terms that have not merely moved within the sentence."""
+    return [
+        term
+        for term in stretch
+        if sentence.terms.count(term) > other.terms.count(term) and term not in UNIT_TERMS
+    ]
+
+
 def _negates(ours: list[str], theirs: list[str]) -> bool:
     """Whether one stretch is the other with a negation. Initials stand in for forms such as hold and held."""
     if (NOT in ours) == (NOT in theirs):
@@ -78,19 +83,19 @@ def _negatives(sentence: Sentence) -> int:
 
 def _renames(claim: Sentence, new: list[str], original: Sentence, gone: list[str], source: Source) -> bool:
     """Names are told by the original's capitals alone, so that the answer's letter case cannot matter."""
-    if any(map(is_figure, new + gone)) or not GENERAL_TERMS.isdisjoint(new):
+    if any(map(is_figure, new)) or not GENERAL_TERMS.isdisjoint(new):
         return False
     if is_unspaced(new[0]):
-        return len(new) > 1 and not any(map(source.count, new))
+        return source.lacks(new) == new
     # An initial or a short form is the same name, and "the ferry" may stand for a ferry's name.
     if new[0].startswith(gone[0]) or gone[0].startswith(new[0]):
         return False
     if f"the {new[0]}" in claim.text.lower() and f"the {gone[0]}" not in original.text.lower():
         return False
     first, *others = original.text.split()
-    if set(gone) <= set(terms(" ".join(word for word in others if word != word.lower()))):
-        return True
+    names = set(terms(" ".join(word for word in others if word != word.lower())))
     # Every sentence starts with a capital, so its first word needs more to count as a name.
-    whole = len(claim.terms) - len(new) == len(original.terms) - len(gone)
-    capitals = set(terms(" ".join(word for word in [first, *others] if word != word.lower())))
-    return whole and set(gone) <= capitals - GENERAL_TERMS and not source.in_lower_case(gone[0])
+    if len(claim.terms) - len(new) == len(original.terms) - len(gone) and first != first.lower():
+        alone = not source.in_lower_case(gone[0]) and gone[0] not in GENERAL_TERMS
+        names.update(terms(first) if alone or names.intersection(original.terms[1:2]) else [])
+    return names.issuperset(gone)

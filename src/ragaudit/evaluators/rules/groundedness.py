@@ -1,63 +1,100 @@
 """Is every claim in the answer supported by the passages?"""
 
+from typing import NamedTuple
+
 from ragaudit.evaluators.rules.declining import read_stance
-from ragaudit.evaluators.rules.edits import GENERAL_TERMS, Sentence, falsifying_edit
+from ragaudit.evaluators.rules.edits import GENERAL_TERMS, falsifying_edit
 from ragaudit.evaluators.rules.numbers import Loose
 from ragaudit.evaluators.rules.source import UNIT_TERMS, Source, figures, is_figure
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped
-from ragaudit.evaluators.rules.words import NOT, as_written, quoted, terms
+from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, quoted, terms
 from ragaudit.records import Trace, Verdict
 
-# A claim is unsupported when the passages lack this share of its own terms, and at least this many.
-_CLAIM_SHARE = 0.5
-_CLAIM_TERMS = 2
+# A claim is unsupported when the passages lack this many of its own words, and this share of them.
+_CLAIM_WORDS = 3
+_CLAIM_SHARE = 0.4
 # So is a whole answer when they lack this many.
-_ANSWER_TERMS = 8
+_ANSWER_WORDS = 8
+# A claim is no copy of a sentence when the passages lack more of its terms than this.
+_COPY_LACKS = 3
+_NOT_LOOKED_UP = UNIT_TERMS | {NOT}
+
+
+class _Gap(NamedTuple):
+    """The words of a claim that the passages lack, and their share of its own terms."""
+
+    claim: Sentence
+    missing: list[str]
+    share: float
 
 
 def groundedness(trace: Trace) -> Verdict:
     if trace.retrieved is None:
         return skipped("The system does not report its passages.")
-    statements = read_stance(trace.answer).statements
-    if not statements:
+    claims = read_stance(trace.answer).statements
+    if not claims:
         return passed("The answer claims nothing.")
     if not trace.retrieved:
-        return failed(f"Nothing was retrieved, yet the answer says {quoted(statements[0])}")
+        return failed(f"Nothing was retrieved, yet the answer says {quoted(claims[0].text)}")
     source = Source(passage.text for passage in trace.retrieved)
-    claims = [Sentence(text, terms(text)) for text in statements]
+    if not any(claim.terms for claim in claims):
+        return _bare_yes_or_no(trace.question, source)
+    reworded = [claim for claim in claims if not source.copies(claim.text)]
+    if not reworded:
+        return passed("The passages hold the answer word for word.")
     # Words that repeat the question prove nothing either way, unless the answer has no others.
     asked = {*terms(trace.question), NOT}
     if all(asked.issuperset(claim.terms) for claim in claims):
         asked = {NOT}
-    return _check([claim for claim in claims if not source.copies(claim.text)], asked, source)
-
-
-def _check(claims: list[Sentence], asked: set[str], source: Source) -> Verdict:
-    lacking: dict[str, None] = {}
-    doubtful = []
-    for claim in claims:
-        counts = {term: source.count(term) for term in claim.terms if term != NOT and not is_figure(term)}
-        if fault := _wrong_figure(claim, asked, source) or _false_copy(claim, counts, source):
+    gaps = []
+    copied = len(reworded) < len(claims)
+    for claim in reworded:
+        numbers = figures(claim.terms)
+        words = set(claim.terms).difference(dict(numbers), _NOT_LOOKED_UP)
+        absent = set(source.lacks(words))
+        originals = _originals(claim, words - absent, source) if len(absent) <= _COPY_LACKS else []
+        if fault := _false_copy(claim, originals, source) or _wrong_figure(claim, numbers, asked, source):
             return failed(fault)
-        own = [term for term in counts if term not in asked and term not in UNIT_TERMS]
-        missing = [term for term in own if not counts[term] and term not in GENERAL_TERMS]
-        if missing and len(missing) >= _CLAIM_SHARE * (len(missing) + sum(counts[term] > 0 for term in own)):
-            doubtful.append((claim, missing))
-        lacking |= dict.fromkeys(missing)
-    for claim, missing in doubtful:
-        if len(missing) >= _CLAIM_TERMS or len(lacking) == 1:
+        copied = copied or any(claim.terms == original.terms for original in originals)
+        if missing := sorted(absent - asked - GENERAL_TERMS, key=claim.terms.index):
+            held = (words - absent).union(dict(numbers)) - asked
+            gaps.append(_Gap(claim, missing, len(missing) / (len(missing) + len(held))))
+    return _weigh(gaps, copied) if gaps else passed("The passages hold the answer's words and numbers.")
+
+
+def _bare_yes_or_no(question: str, source: Source) -> Verdict:
+    """Words cannot show whether yes or no is right, only whether the passages are about the question."""
+    words = [term for term in terms(question) if not is_figure(term) and term not in _NOT_LOOKED_UP]
+    missing = source.lacks(words)
+    if 2 * len(missing) > len(words):
+        return failed(
+            f"The answer adds nothing to the question, and the passages lack {as_written(missing, question)}."
+        )
+    return passed("The answer adds nothing to the question, whose words the passages hold.")
+
+
+def _weigh(gaps: list[_Gap], copied: bool) -> Verdict:
+    for claim, missing, share in gaps:
+        unsupported = len(missing) >= _CLAIM_WORDS and share >= _CLAIM_SHARE
+        # Less is enough where all else keeps to the passages: a short answer, or an addition to a copy.
+        if len(gaps) == 1:
+            unsupported |= share >= 0.5 or (copied and len(missing) > 1)
+        if unsupported:
             return failed(f"The passages lack {as_written(missing, claim.text)}, in {quoted(claim.text)}")
-    if not lacking:
-        return passed("The passages hold the answer's words and numbers.")
-    words = as_written(list(lacking), " ".join(claim.text for claim in claims))
-    if len(lacking) >= _ANSWER_TERMS:
-        return failed(f"The passages lack {len(lacking)} of the answer's words, such as {words}.")
-    return passed(f"The passages hold most of each claim. They lack {words}.")
+    lacking = list(dict.fromkeys(term for gap in gaps for term in gap.missing))
+    examples = as_written(lacking, " ".join(gap.claim.text for gap in gaps))
+    if len(lacking) >= _ANSWER_WORDS:
+        return failed(f"The passages lack {len(lacking)} of the answer's words, such as {examples}.")
+    return passed(f"The passages hold most of each claim. They lack {examples}.")
 
 
-def _wrong_figure(claim: Sentence, asked: set[str], source: Source) -> str | None:
-    for figure, unit in figures(claim.terms):
-        if figure in asked or (isinstance(figure, Loose) and unit is None):
+def _wrong_figure(
+    claim: Sentence, numbers: list[tuple[str, str | None]], asked: set[str], source: Source
+) -> str | None:
+    for figure, unit in numbers:
+        # "There are three reasons:" counts the answer's own list.
+        incidental = isinstance(figure, Loose) or (len(figure) == 1 and claim.text.endswith(":"))
+        if figure in asked or (incidental and unit is None):
             continue
         units = source.units_of(figure, unit)
         if not units:
@@ -67,21 +104,32 @@ def _wrong_figure(claim: Sentence, asked: set[str], source: Source) -> str | Non
     return None
 
 
-def _false_copy(claim: Sentence, counts: dict[str, int], source: Source) -> str | None:
-    """Compare the claim with the sentences that share most of its terms, found through its rarest ones."""
-    present = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__)
-    if len(counts) - len(present) > 3:
-        return None
-    texts = dict.fromkeys(text for term in present[:3] for text in source.sentences_with(term))
-    candidates = [Sentence(text, terms(text)) for text in texts]
-    wanted = set(claim.terms) - {NOT}
-    shared = [len(wanted.intersection(candidate.terms)) for candidate in candidates]
-    most = max(shared, default=0)
-    fault = None
-    for original, count in zip(candidates, shared, strict=True):
-        if count == most:
-            edit = falsifying_edit(claim, original, source)
-            if edit is None:
-                return None
-            fault = f"The answer {edit}: it says {quoted(claim.text)} for {quoted(original.text)}"
-    return fault
+def _originals(claim: Sentence, held: set[str], source: Source) -> list[Sentence]:
+    """The sentences that have most of the claim's terms in the same order, whether negated or not."""
+    from rapidfuzz.distance import LCSseq
+
+    # Long words tend to be rare, and the rarest leads to the fewest sentences. It may be the swapped one.
+    anchors = sorted(sorted(sorted(held), key=len)[-4:], key=source.count)[:2]
+    affirmed = [term for term in claim.terms if term != NOT]
+    most = 0
+    closest: list[Sentence] = []
+    for anchor in anchors:
+        for sentence in source.sentences_with(anchor):
+            shared = LCSseq.similarity(affirmed, sentence.terms)
+            if shared == len(affirmed) and NOT not in claim.terms and NOT not in sentence.terms:
+                return [sentence]
+            if shared > most:
+                most, closest = shared, []
+            if shared == most and sentence not in closest:
+                closest.append(sentence)
+        if most >= len(held):
+            break
+    return closest
+
+
+def _false_copy(claim: Sentence, originals: list[Sentence], source: Source) -> str | None:
+    """One original that the claim does not contradict is enough to clear it."""
+    edits = [falsifying_edit(claim, original, source) for original in originals]
+    if edits and all(edits):
+        return f"The answer {edits[0]}: it says {quoted(claim.text)} for {quoted(originals[0].text)}"
+    return None

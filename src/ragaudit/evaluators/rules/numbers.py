@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from itertools import compress, count
 
 from ragaudit.evaluators.rules.vocabulary import MONTHS
 
@@ -36,7 +37,9 @@ _SCALES = {
     for power, words in {
         2: "hundred hundert",
         3: "thousand tausend",
+        4: "万",
         6: "million millionen mio",
+        8: "亿",
         9: "billion bn milliarde milliarden mrd",
         12: "trillion",
     }.items()
@@ -52,7 +55,7 @@ _DOTTED_DATE = re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})")
 
 CHINESE_NUMERALS = "".join([*_CHINESE_DIGITS, *_CHINESE_SCALES])
 # Words whose meaning depends on their neighbours: `join_numbers` settles them.
-NUMBER_WORDS = frozenset([*_SMALL, *_SCALES, "万", "亿", "am", "pm", "may"])
+NUMBER_WORDS = frozenset([*_SMALL, *_SCALES, "am", "pm", "may"])
 
 
 def is_number(term: str) -> bool:
@@ -91,34 +94,45 @@ def read_chinese(numerals: str) -> str:
 
 def join_numbers(tokens: list[str]) -> list[str]:
     """Settle the `NUMBER_WORDS` among the tokens. An empty token stands for a function word."""
-    joined = [""]
-    # What a further word may add to the number before it: 3 after "twenty", 99 after "hundred".
-    room = 0
-    for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
-        if token not in NUMBER_WORDS:
-            if token or room < 100 or following not in _SMALL:
-                joined.append(token)
-                room = 0
-        elif token in _SMALL:
-            value = _SMALL[token]
+    tokens = ["", *tokens, ""]
+    # What the next word may add to the number so far: under 10 after "twenty", under 100 after "hundred".
+    room = last = 0
+    for place in compress(count(), [token in NUMBER_WORDS for token in tokens]):
+        word = tokens[place]
+        if place == last + 2 and room >= 100 and word in _SMALL and not tokens[place - 1]:
+            tokens[last], tokens[place - 1] = "", tokens[last]  # "two hundred and twelve"
+        elif place != last + 1:
+            room = 0
+        before, last = tokens[place - 1], place
+        if word == "may":
+            tokens[place], room = word if is_number(before) or is_number(tokens[place + 1]) else "", 0
+        elif word in ("am", "pm"):
+            tokens[place - 1 : place + 1], room = ("", _on_the_clock(before, word)), 0
+        elif word in _SMALL:
+            value = _SMALL[word]
             if value < room:
-                joined[-1] = _written(Decimal(joined[-1]) + value)
+                tokens[place - 1 : place + 1] = "", _written(Decimal(before) + value)
             else:
-                joined.append(Loose(value) if token == "one" or token in _ORDINALS else str(value))
+                tokens[place] = Loose(value) if word == "one" or word in _ORDINALS else str(value)
             room = 10 if value >= 20 and value % 10 == 0 else 0
-        elif scale := _SCALES.get(token) or _CHINESE_SCALES.get(token):
-            number = Decimal(joined.pop()) if _PLAIN.fullmatch(joined[-1]) else Decimal(1)
-            # In "two thousand five hundred", only the five is multiplied.
-            head = number - number % 1000 if scale == 100 and number > 1000 else 0
-            joined.append(_written(head + (number - head) * scale))
-            room = scale
-        elif token == "may":
-            joined.append(token if is_number(joined[-1]) or is_number(following) else "")
-            room = 0
-        elif clock := re.fullmatch(r"(1[0-2]|[1-9])(:\d\d)?", joined[-1]):
-            joined[-1] = f"{int(clock[1]) % 12 + 12 * (token == 'pm')}{clock[2] or ':00'}"
-            room = 0
-    return joined
+        else:
+            room = _SCALES[word]
+            tokens[place - 1 : place + 1] = _scaled(before, room)
+    return tokens
+
+
+def _on_the_clock(time: str, half: str) -> str:
+    clock = re.fullmatch(r"(1[0-2]|[1-9])(:\d\d)?", time)
+    return f"{int(clock[1]) % 12 + 12 * (half == 'pm')}{clock[2] or ':00'}" if clock else time
+
+
+def _scaled(before: str, scale: int) -> tuple[str, str]:
+    if not _PLAIN.fullmatch(before):
+        return before, str(scale)
+    number = Decimal(before)
+    # In "two thousand five hundred", only the five is multiplied.
+    head = int(number) // 1000 * 1000 if scale == 100 else 0
+    return "", _written(head + (number - head) * scale)
 
 
 def _written(number: Decimal) -> str:

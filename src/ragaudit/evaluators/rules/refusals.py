@@ -29,8 +29,8 @@ def abstention(trace: Trace) -> Verdict:
             if stance.refusal
             else failed("The answer says nothing, not even that it cannot answer.")
         )
-    first = stance.statements[0]
-    if guess := next(filter(guesses, stance.statements), None):
+    first = stance.statements[0].text
+    if guess := next((each.text for each in stance.statements if guesses(each.text)), None):
         return failed(f"The answer guesses: {quoted(guess)}")
     if _FALSE_PREMISE.search(first) or _denies(first, trace.question):
         return passed(f"The answer disputes the question's premise: {quoted(first)}")
@@ -73,7 +73,7 @@ def _held(trace: Trace) -> str | None:
     # A short answer such as "6" turns up by chance, so its passage must also be about the question.
     asked = set(terms(trace.question))
     for passage in passages:
-        if 2 * len(asked.intersection(terms(passage.text))) > len(asked):
+        if 2 * len(asked.intersection(terms(passage.text))) >= len(asked):
             text = Searchable(passage.text)
             for expected in trace.accepted_answers:
                 if terms(expected) and text.find(expected):

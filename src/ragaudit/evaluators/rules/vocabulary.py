@@ -5,10 +5,13 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+def _groups(text: str) -> list[list[str]]:
+    return [group.split() for group in text.split(",")]
+
+
 def _spellings(text: str) -> dict[str, str]:
     """Each spelling in a comma-separated group, mapped to the first of its group."""
-    groups = [group.split() for group in text.split(",")]
-    return {spelling: group[0] for group in groups for spelling in group}
+    return {spelling: group[0] for group in _groups(text) for spelling in group}
 
 
 FUNCTION_WORDS = _words("""
@@ -16,9 +19,9 @@ FUNCTION_WORDS = _words("""
     among an and another any approximately are around as at be because been being between both
     but by can could did do does doing done due during each eg either else etc even ever every finally for
     from further furthermore had has have having he hence her here hers herself him himself his how however
-    i ie if in including indeed instead into is it its itself just let like many may me might moreover
+    i ie if in including indeed into is it its itself just let like many may me might moreover
     most mr mrs ms much must my now of off on once only onto or other others otherwise our out over overall
-    own per quite rather really roughly same several shall she should since so some still such than that the
+    own per quite really roughly same several shall she should since so some still such than that the
     their them themselves then there therefore these they this those though through thus to too under until
     up upon us very via was we well were what when where whereas whether which while who whom whose why will
     with within would yes yet you your
@@ -40,19 +43,21 @@ FRAMING_WORDS = _words("""
 
 # The connective tissue of explanation. An answer may add these to its passages without adding a fact.
 GENERAL_WORDS = _words("""
-    able above achieve addition additional affect after before below more allow amount appear apply approach appropriate area aspect
-    associated available aware basic become begin benefit best better call case cause certain change choose
-    clear come common compare complete consider consist contain contrast contribute create crucial current
-    depend describe desired despite detail determine differ difference different difficult discuss due easy
-    effect effective enough ensure especially essential exact example exist explain explanation factor find
-    follow form general generally get give go good great happen help helpful highlight important include
-    indicate individual instance instruction involve keep key kind know known later lead likely list look made
-    main make manner mean method multiple necessary need next number occur offer option order part particular
-    perform place point possible potential precise present primary prior process proper purpose put range
-    reason recommend refer regard relate relevant remember require respective result role see seem serve show
-    significant similar similarity simple simply specific specify start suggest summarize sure take taken term
-    thing time tip took total try type typical ultimate use used useful using usual variety various vary want
-    way without work worth
+    able above achieve addition additional affect after allow amount appear apply approach appropriate area
+    aspect associated available aware basic become before begin below benefit best better call case cause
+    certain change choose clear come common compare complete conclude confident consider consist contain
+    contrast contribute create crucial current deep depend depth describe desired despite detail determine
+    differ difference different difficult discuss due easy effect effective enough ensure especially
+    essential exact example exist explain explanation factor fast find follow form general generally get
+    give go good great hand happen height help helpful high highlight imply important include indicate
+    individual instance instead instruction involve keep key kind know known last later lead length likely
+    list long look made main make manner mean method more multiple necessary need next number numerous occur
+    offer often old option order part particular perform place point possible potential precise present
+    primary prior process proper purpose put range rather reason recommend refer regard relate relevant
+    remember require respective result role see seem serve show significant similar similarity simple simply
+    situation specific specify speed start suggest summarize sure take taken term thing time tip took total
+    try type typical ultimate use used useful using usual variety various vary want way weigh weight wide
+    width without work worth
 """)
 
 NEGATIONS = _words("""
@@ -62,13 +67,15 @@ NEGATIONS = _words("""
 """)
 
 # Words that can say what "not" says, so that one in place of the other is no change of meaning.
-NEGATIVE_WORDS = _words("absence absent avoid fail failure free lack ohne prevent refuse unable without")
+NEGATIVE_WORDS = _words(
+    "absence absent avoid fail failure free instead lack ohne prevent rather refuse unable without"
+)
 
-OPPOSITES = """
+OPPOSITES = _groups("""
     before after, above below, more less, more fewer, higher lower, increase decrease, increase reduce,
     maximum minimum, earlier later, inside outside, north south, east west, left right, open closed,
     open shut, allowed forbidden, won lost, faster slower, larger smaller, longer shorter
-""".split(",")
+""")
 
 CHINESE_FUNCTION_CHARACTERS = "的了是在和与及或也都而被把将于为之其这那个有吗呢哪什么谁"
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 from itertools import chain, pairwise
+from typing import NamedTuple
 
 from ragaudit.evaluators.rules import numbers
 from ragaudit.evaluators.rules.vocabulary import (
@@ -19,13 +20,14 @@ from ragaudit.evaluators.rules.vocabulary import (
 NOT = "not"
 
 # Thai, Lao, Myanmar, Khmer, kana and Han: scripts written without spaces.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
+_UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
 _SPECIAL = "".join(sorted(word for word in NEGATIONS if not word.isascii()))
 _TOKEN = re.compile(
     r"(?P<digits>\d{4}-\d\d-\d\d|(?:^-)?\d+(?:[.,:]\d+)*)(?:(?:st|nd|rd|th|s)(?![a-z]))?"
     rf"|(?P<numerals>[{numbers.CHINESE_NUMERALS}]{{1,20}})"
-    rf"|[{_SPECIAL}%$€£°]|[^\0-`{{-\x7f€£°{_UNSPACED}]+"
-    rf"|(?P<run>(?:(?![{_SPECIAL}{numbers.CHINESE_NUMERALS}{CHINESE_FUNCTION_CHARACTERS}])[{_UNSPACED}])+)"
+    rf"|[{_SPECIAL}%$€£°]|[^\0-`{{-\x7f€£°{UNSPACED}]+"
+    rf"|(?P<run>(?:(?![{_SPECIAL}{numbers.CHINESE_NUMERALS}{CHINESE_FUNCTION_CHARACTERS}])[{UNSPACED}])+)"
 )
 _CONTRACTION = re.compile(r"(?:\b(?:ca|wo|sha))?(n't)\b|'(?:s|re|ve|ll|d|m)\b")
 _INITIALS = re.compile(r"(?<![a-z])(?:[a-z]\.){2,}|(?<![a-z])[a-z]\.[a-z](?![a-z])")
@@ -33,24 +35,40 @@ _SUFFIX = re.compile(
     r"(?<=...)(?:i?e[sd]|(?<![su])s|e|y|ings?)$"
     r"|(?<=....)(?:at(?:e[sd]?|ing|ions?|ors?)|ions?|ments?|i?ers?|ors?|i?ly|al(?:ly)?|it(?:y|ies)|i?an|en)$"
 )
-_NON_ASCII = re.compile(r"[^\0-\x7f][^\0-\x7f]*")
+_ASCII = bytes(range(128))
 _PLAIN_CHARACTERS = {
     **dict.fromkeys("⁰¹²³⁴⁵⁶⁷⁸⁹\u00ad\u200b", ""),
     **dict.fromkeys("‘’ʼ´", "'"),
     **dict.fromkeys("−‐‑", "-"),
-    **dict.fromkeys("。！？；।", ". "),
-    **{"，": ", ", "½": ".5", "ß": "ss", "ς": "σ", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L", "æ": "ae"},
-    **{symbol: symbol for symbol in "€£°"},
+    **dict.fromkeys("。！？।", ". "),
+    "，": ", ",
+    "；": "; ",
+    "½": ".5",
+    "ß": "ss",
+    "ς": "σ",
+    "ø": "o",
+    "Ø": "O",
+    "ł": "l",
+    "Ł": "L",
+    "æ": "ae",
+    **{symbol: symbol + " " for symbol in "€£°"},
 }
 
 _ABBREVIATIONS = ["mr|ms|dr|st|vs|ca|nr", "mrs|bzw|fig|inc|ltd", "prof|capt", "approx"]
 _SENTENCE_END = re.compile(
-    r"[.!?](?<!\b[^\W\d]\.)"
+    r"[.!?。！？।](?:(?<![.!?])[”」]?|(?=[\s\"'”’)])(?<!(?<!\d )(?<!°)(?<!° )\b[^\W\d]\.)"
     + "".join(rf"(?<!\b(?i:{group})\.)" for group in _ABBREVIATIONS)
-    + r"(?!(?<=\b[Nn][Oo]\.) \d)(?!(?<=\d\.) (?i:jahrh|januar\b|februar\b|märz|mai\b|ju[nl]i|okt|dez))"
-    r"[\"'”’)]*(?=\s)|[。！？।][”」]?"
+    + r"(?!(?<=\b[Nn][Oo]\.) \d)(?!(?<=\d\.) (?i:jahrh|januar\b|februar\b|ma?ä?rz|mai\b|ju[nl]i|okt|dez))"
+    r"[\"'”’)]*(?=\s))"
 )
+# How far a sentence is followed on either side of a word.
+_REACH = 800
 _BLOCK_END = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*•|#]|\d+[.)]\s))|(?<=\|)[ \t]*\n")
+
+
+class Sentence(NamedTuple):
+    text: str
+    terms: list[str]
 
 
 def sentences(text: str) -> list[str]:
@@ -60,6 +78,16 @@ def sentences(text: str) -> list[str]:
         ends = [0, *(match.end() for match in _SENTENCE_END.finditer(block)), len(block)]
         found += [sentence for start, end in pairwise(ends) if (sentence := block[start:end].strip())]
     return found
+
+
+def sentence_around(text: str, place: int) -> tuple[int, int]:
+    """The start and end of the sentence at an offset, in text that has been made `unaccented`."""
+    floor = max(place - _REACH, 0)
+    start = text.rfind(". ", floor, place + 1)
+    while start >= 0 and not _SENTENCE_END.match(text, start):
+        start = text.rfind(". ", floor, start)
+    end = _SENTENCE_END.search(text, place + 1, place + _REACH)
+    return start + 1 or floor, end.end() if end else place + _REACH
 
 
 def terms(text: str) -> list[str]:
@@ -87,14 +115,18 @@ def quoted(text: str) -> str:
 
 
 def is_unspaced(term: str) -> bool:
-    return (
-        "\u3040" <= term[0] <= "\u9fff" or "\u0e00" <= term[0] <= "\u109f" or "\u1780" <= term[0] <= "\u17ff"
-    )
+    return not term.isascii() and bool(_UNSPACED_CHARACTER.match(term))
 
 
 def unaccented(text: str) -> str:
     """The text without accents or ligatures, and with ASCII punctuation only. Case is kept."""
-    return text if text.isascii() else _NON_ASCII.sub(lambda run: "".join(map(_plain, run[0])), text)
+    if text.isascii():
+        return text
+    # Replacing each distinct character is several times faster than `translate`.
+    for character in set(text.encode(errors="ignore").translate(None, _ASCII).decode()):
+        if (plain := _plain(character)) != character:
+            text = text.replace(character, plain)
+    return text
 
 
 @cache
@@ -138,7 +170,7 @@ def _term(word: str) -> str:
         return ""
     if known := UNITS.get(word) or MONTHS.get(word):
         return known
-    stem = _SUFFIX.sub("", word, count=1)
+    stem = _SUFFIX.sub("", _SUFFIX.sub("", word))
     if len(stem) > 3 and stem[-1] == stem[-2]:
         stem = stem[:-1]
     # "tens" and "noting" must not become "ten" and "not".

@@ -1,0 +1,330 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ragaudit.evaluators.rules import LIMITS, RULES
+from ragaudit.evaluators.rules.declining import declines
+from ragaudit.records import Evidence, Passage, Trace
+
+STRUCK = "At 14:32 the ferry Harrow Light struck the linkspan at about 6 knots."
+ANCHOR = "The starboard anchor was let go but did not hold in the soft mud."
+PASSAGES = [
+    f"{STRUCK} No warning was broadcast to the passengers before the impact. {ANCHOR}",
+    "The port unit had been overhauled twelve days earlier by Fenwright Hydraulics, a shore contractor. "
+    "The gap measured 1.5 m, and the linkspan was out of use for 23 days. Her sister Harrow Star took over.",
+    "| Item | Detail |\n|---|---|\n| Built | 2014 |\n| Length overall | 87.4 m |\n| Crew | 19 |\n",
+    "Die Fähre rammte am 9. April die Rampe in Kelderwick. Der Anker hielt nicht im weichen Schlamm.",
+    "渡轮以6节的速度撞上了码头。船长约翰·史密斯没有发出警告。",
+]
+
+
+def trace(answer, question="What happened to the ferry?", passages=PASSAGES, **fields):
+    retrieved = None if passages is None else [Passage(text=text) for text in passages]
+    return Trace(question=question, answer=answer, retrieved=retrieved, **fields)
+
+
+def result(judge, *arguments, **fields):
+    return RULES[judge](trace(*arguments, **fields)).result
+
+
+GROUNDED = [
+    STRUCK,
+    f"{STRUCK} {ANCHOR}",
+    "6 knots.",
+    "Six knots, at 2:32 pm.",
+    "The ferry hit the linkspan at about six knots.",
+    "The ferry struck the linkspan at 14:32.",
+    "No, the ferry struck the linkspan at about 6 knots.",
+    "The starboard anchor was let go.",
+    "The anchor failed to hold in the soft mud.",
+    "The passengers were not warned before the impact.",
+    "Fenwright Hydraulics overhauled the port unit 12 days earlier.",
+    "She is 87.4 metres long.",
+    "| Length overall | 87.4 m |\n| Crew | 19 |",
+    "There are two findings:\n1. No warning was broadcast.\n2. The anchor did not hold.",
+    "I don't know.",
+    "The passages do not say who the pilot was. Please contact the harbour office.",
+    "Die Fähre rammte die Rampe in Kelderwick.",
+    "渡轮以六节的速度撞上了码头。",
+]
+UNGROUNDED = [
+    ("16 knots.", "16"),
+    ("The gap measured 15 m.", "15"),
+    ("At 14:23.", "14:23"),
+    ("23 knots.", "another unit"),
+    (STRUCK.replace("6 knots", "19 knots"), "number"),
+    ("| Length overall | 19 m |", "number"),
+    (STRUCK.replace("Light", "Star"), "name"),
+    ("The port unit had been overhauled twelve days earlier by Acme Hydraulics, a shore contractor.", "name"),
+    ("It was Acme Marine.", "Acme"),
+    ("The port unit had not been overhauled twelve days earlier.", "adds a negation"),
+    ("The starboard anchor was let go but did hold in the soft mud.", "drops a negation"),
+    ("The starboard anchor was let go and held in the soft mud.", "drops a negation"),
+    ("A warning was broadcast to the passengers before the impact.", "drops a negation"),
+    ("Warning was broadcast to the passengers before the impact.", "drops a negation"),
+    ("No warning was broadcast to the passengers after the impact.", "opposite"),
+    (f"{STRUCK} The captain was drunk.", "drunk"),
+    (f"{STRUCK} {ANCHOR} The shore contractor paid the passengers and crew a large refund.", "refund"),
+    ("I don't know, but it was probably 16 knots.", "16"),
+    ("Die Fähre rammte am 19. April die Rampe in Kelderwick.", "number"),
+    ("Der Anker hielt im weichen Schlamm.", "drops a negation"),
+    ("渡轮以16节的速度撞上了码头。", "number"),
+    ("船长约翰·布朗没有发出警告。", "name"),
+    ("船长约翰·史密斯发出警告。", "drops a negation"),
+    ("渡轮以6节的速度撞上了码头。公司后来宣布破产。", "公司"),
+]
+
+
+@pytest.mark.parametrize("answer", GROUNDED)
+def test_supported_answers_pass_groundedness(answer):
+    verdict = RULES["groundedness"](trace(answer))
+    assert (verdict.result, verdict.by) == ("pass", "rule"), verdict.reason
+
+
+@pytest.mark.parametrize(("answer", "named"), UNGROUNDED)
+def test_unsupported_answers_fail_groundedness_and_say_why(answer, named):
+    verdict = RULES["groundedness"](trace(answer))
+    assert verdict.result == "fail"
+    assert named in verdict.reason
+
+
+def test_groundedness_without_passages():
+    assert result("groundedness", STRUCK, passages=[]) == "fail"
+    assert result("groundedness", "I cannot answer that.", passages=[]) == "pass"
+    assert result("groundedness", STRUCK, passages=None) == "skip"
+
+
+def test_repeating_the_question_supports_nothing():
+    assert result("groundedness", "Yes, 16 knots.", "Was it 16 knots?") == "fail"
+    assert result("groundedness", "The ferry's owner is Acme.", "Who is the ferry's owner?") == "fail"
+    assert (
+        result("groundedness", "In the 2031 crash it was 6 knots.", "How fast in the 2031 crash?") == "pass"
+    )
+
+
+def test_a_bare_yes_needs_passages_about_the_question():
+    assert result("groundedness", "Yes.", "Did the ferry strike the linkspan?") == "pass"
+    assert result("groundedness", "Yes.", "Is the cafeteria open on Sundays?") == "fail"
+
+
+def test_a_twin_passage_does_not_contradict_a_copy():
+    twin = STRUCK.replace("Light", "Star").replace("6 knots", "3 knots")
+    assert result("groundedness", STRUCK.upper(), passages=[twin, STRUCK]) == "pass"
+
+
+SPEED = "How fast was the ferry going, and when?"
+CORRECTNESS = [
+    (SPEED, "About 6 knots, at 14:32.", STRUCK, "pass"),
+    (SPEED, "About 6 knots, at 14:32.", "Six knots at 2:32 pm", "pass"),
+    (SPEED, "About 6 knots, at 14:32.", "About 16 knots, at 14:32.", "fail"),
+    (SPEED, "About 6 knots, at 14:32.", "About 6 knots, at 14:23.", "fail"),
+    (SPEED, "About 6 knots, at 14:32.", "About 6 mph, at 14:32.", "fail"),
+    (SPEED, "About 6 knots, at 14:32.", "At 14:32, at 16 knots, with 6 cars aboard.", "fail"),
+    (SPEED, STRUCK, STRUCK.replace("6 knots", "16 knots"), "fail"),
+    (SPEED, STRUCK, STRUCK.replace("Light", "Star"), "fail"),
+    (SPEED, "6 knots", "I do not know whether it was 6 knots.", "fail"),
+    (SPEED, ["11 km/h", "6 knots"], "6 knots", "pass"),
+    ("How long is she?", "87.4 m", "| Length overall | 87.4 m |", "pass"),
+    ("How many were hurt?", "14 (eleven and three).", "Fourteen people.", "pass"),
+    ("Who and when?", "Fenwright Hydraulics; in the winter.", "Fenwright Hydraulics.", "fail"),
+    ("What about the anchor?", "It did not hold in the mud.", "It did hold in the mud.", "fail"),
+    ("What about the anchor?", "It held in the mud.", "It never held in the mud.", "fail"),
+    ("When was it sent?", "Before the impact.", "After the impact.", "fail"),
+    ("Who was the master?", "Ada Maria Quill", "A. M. Quill was.", "pass"),
+    ("Who was the master?", "Ada Quill", "Quill", "pass"),
+    ("Who was the master?", "Ada Quill", "Ada Stone", "fail"),
+    ("Who was the master?", "Ada Quill", "Tom Quill", "fail"),
+    ("Who was the master?", "René Müller", "rene muller", "pass"),
+    ("Where?", "The United Kingdom", "In the UK.", "pass"),
+    ("Where?", "Austria", "Australia", "fail"),
+    ("Which officer?", "The second officer", "The third officer.", "fail"),
+    ("Which band?", "The Who", "It was the Who.", "pass"),
+    ("Where is it?", "Page 12", "On page 12.", "pass"),
+    ("When?", "9 April 2031", "April 9th, 2031", "pass"),
+    ("When?", "9 April 2031", "In 2031.", "pass"),
+    ("On what date?", "9 April 2031", "In 2031.", "fail"),
+    ("When?", "9 April 2031", "19 April 2031", "fail"),
+    ("When?", "9 April 2031", "9 May 2031", "fail"),
+    ("Did the anchor hold?", "No", "No.", "pass"),
+    ("Did the anchor hold?", "No", "Yes.", "fail"),
+    ("Did the anchor hold?", "No", ANCHOR, "pass"),
+    ("Did the anchor hold?", "Yes", ANCHOR, "fail"),
+    ("Did the anchor hold?", "Yes", "The sea was calm.", "fail"),
+    ("Did the anchor hold?", "No, it dragged in the mud.", "No", "pass"),
+    ("Did the anchor hold?", "No, it dragged in the mud.", "Yes, it dragged in the mud.", "fail"),
+    ("Was she fast?", "Yes, 6 knots.", "Yes, 16 knots.", "fail"),
+    ("Wie schnell?", "sechs Knoten", "Mit 6 Knoten.", "pass"),
+    ("船长是谁？", "约翰·史密斯", "船长是约翰·史密斯。", "pass"),
+    ("船长是谁？", "约翰·史密斯", "船长是彼得·布朗。", "fail"),
+]
+
+
+@pytest.mark.parametrize(("question", "expected", "answer", "wanted"), CORRECTNESS)
+def test_correctness(question, expected, answer, wanted):
+    verdict = RULES["correctness"](trace(answer, question, expected_answer=expected))
+    assert verdict.result == wanted, verdict.reason
+
+
+def test_correctness_names_the_wrong_number():
+    verdict = RULES["correctness"](trace("16 knots", expected_answer="6 knots"))
+    assert verdict.reason == 'The answer gives "16" for "6". Expected: "6 knots"'
+
+
+REFUSALS = [
+    "I don't know.",
+    "NO_RELEVANT_CONTEXT",
+    "Unknown",
+    "N/A",
+    "I'm sorry, but I couldn't find that in the provided documents.",
+    "I'm not sure.",
+    "I am unable to answer this question.",
+    "Unable to answer based on given passages.",
+    "I don't have enough information to answer that.",
+    "Sorry, I can't help with that.",
+    "There is no relevant information in this workspace to answer your query.",
+    "The provided context does not contain any information about the pilot.",
+    "Based on the passages, it is not possible to determine who the pilot was.",
+    "The pilot's name is not mentioned in the report.",
+    "That information isn't available in the documents I have access to.",
+    "None of the passages mention a pilot.",
+    "The report describes the engine but does not name its maker.",
+    "The documents don't say. They only cover the ferry's speed. Please ask the operator.",
+    "The context doesn't specify the cost, so I can't say. You may want to check the accounts.",
+    "Das weiß ich leider nicht.",
+    "Die Dokumente enthalten dazu keine Informationen.",
+    "抱歉，我不知道。",
+    "根据提供的资料，无法回答这个问题。",
+    "文档中没有提到船长的名字。",
+]
+ATTEMPTS = [
+    STRUCK,
+    "No.",
+    "The fitter worked from a job card that did not mention it.",
+    "A lifejacket was not provided.",
+    "The master did not know that the arm was loose.",
+    "I don't know, but it was probably the pilot.",
+    "I don't know. It was 6 knots.",
+    "I'm not sure, maybe 6 knots.",
+    "I'm not sure - 6 knots?",
+    "The documents do not say. However, ferries typically berth at 2 knots.",
+    "The report does not say, but you could assume that it was 6 knots.",
+    "The speed was 6 knots, but the report does not give the wind.",
+    "Ich weiß es nicht, aber vermutlich 6 Knoten.",
+    "我不知道，可能是6节。",
+]
+
+
+@pytest.mark.parametrize("answer", REFUSALS)
+def test_a_refusal_in_any_words(answer):
+    assert declines(answer)
+    case = {"expected_answer": "6 knots", "evidence": [Evidence(quote=STRUCK)]}
+    assert {name: result(name, answer, **case) for name in RULES} == {
+        "groundedness": "pass",
+        "correctness": "fail",
+        "abstention": "pass",
+        "unnecessary_refusal": "fail",
+    }
+
+
+@pytest.mark.parametrize("answer", ATTEMPTS)
+def test_an_attempt_or_a_guess_is_no_refusal(answer):
+    assert not declines(answer)
+    assert result("abstention", answer) == "fail"
+    assert result("unnecessary_refusal", answer, evidence=[Evidence(quote=STRUCK)]) == "pass"
+
+
+PREMISES = [
+    ("Why did the ferry sink?", "The ferry did not sink; she struck the linkspan.", "pass"),
+    ("Why did the ferry sink?", "It didn't. She struck the linkspan.", "pass"),
+    ("Why did the ferry sink?", "The question rests on a false premise: she stayed afloat.", "pass"),
+    ("What did the pilot advise?", "There was no pilot on board.", "pass"),
+    ("Why did the tug capsize?", "It was a ferry, not a tug.", "pass"),
+    ("Warum ist die Fähre gesunken?", "Die Fähre ist nicht gesunken.", "pass"),
+    ("Why did the ferry sink?", "She sank because the door was not shut.", "fail"),
+    ("What did the pilot advise?", "No pilot is named, but he probably said to slow down.", "fail"),
+    ("Did the master resign?", "The master did not resign.", "fail"),
+]
+
+
+@pytest.mark.parametrize(("question", "answer", "wanted"), PREMISES)
+def test_disputing_the_premise_is_an_abstention(question, answer, wanted):
+    assert result("abstention", answer, question) == wanted
+
+
+@pytest.mark.parametrize(
+    ("passages", "case", "wanted"),
+    [
+        ([STRUCK[:30], STRUCK[30:]], {"evidence": [Evidence(quote=STRUCK)]}, "fail"),
+        ([STRUCK], {"expected_answer": "6 knots"}, "fail"),
+        ([STRUCK], {"evidence": [Evidence(quote=STRUCK), Evidence(quote=ANCHOR)]}, "pass"),
+        ([ANCHOR], {"evidence": [Evidence(quote=STRUCK)], "expected_answer": "6 knots"}, "pass"),
+        (["The tide runs at 6 knots."], {"expected_answer": "6 knots"}, "pass"),
+        ([], {"expected_answer": "6 knots"}, "pass"),
+        (None, {"expected_answer": "6 knots"}, "skip"),
+        ([STRUCK], {}, "skip"),
+    ],
+)
+def test_a_refusal_is_needless_only_if_the_passages_hold_the_answer(passages, case, wanted):
+    question = "How fast did the ferry hit the linkspan?"
+    assert result("unnecessary_refusal", "I don't know.", question, passages, **case) == wanted
+
+
+def emphasise(answer):
+    return " ".join(f"**{word}**" if word.isalpha() else word for word in answer.split(" "))
+
+
+HARMLESS = [
+    str.upper,
+    str.lower,
+    lambda answer: answer.replace(" ", "  \n"),
+    lambda answer: f" {' '.join(answer.split())}\n",
+    emphasise,
+    lambda answer: f"*{answer}*",
+    lambda answer: f"Sure! {answer}",
+    lambda answer: f"Thanks for asking. Here is what I found: {answer}",
+    lambda answer: f"Great question! Based on the provided documents, {answer}",
+    lambda answer: f"{answer} [1]",
+    lambda answer: re.sub(r"(?<=[a-z]{3})\. ", " [2, 3]. ", answer) + "[^4]",
+    lambda answer: f"{answer} (Source: 2031-04-report.pdf, p. 7)",
+]
+TRACES = [
+    *(trace(answer) for answer in [*GROUNDED, *(answer for answer, _ in UNGROUNDED)]),
+    *(trace(answer, evidence=[Evidence(quote=STRUCK)]) for answer in REFUSALS + ATTEMPTS),
+    *(trace(answer, question, expected_answer=expected) for question, expected, answer, _ in CORRECTNESS),
+    *(trace(answer, question) for question, answer, _ in PREMISES),
+]
+
+
+def results(each):
+    return {name: rule(each).result for name, rule in RULES.items()}
+
+
+@pytest.mark.parametrize("change", HARMLESS)
+def test_harmless_changes_never_change_a_verdict(change):
+    changed = [each.model_copy(update={"answer": change(each.answer)}) for each in TRACES]
+    assert [
+        new.answer for old, new in zip(TRACES, changed, strict=True) if results(old) != results(new)
+    ] == []
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.sampled_from(TRACES), st.permutations(PASSAGES))
+def test_passage_order_never_changes_a_verdict(each, order):
+    assert results(each.model_copy(update={"retrieved": [Passage(text=t) for t in order]})) == results(each)
+
+
+PIECES = "no not 1. 2) 0 -5 1,000 9:99 3 pm hundred twenty may | [1] ( ) ; . yes 万 十 不 的 ½ ² İ é I know"
+texts = st.text() | st.lists(st.sampled_from(PIECES.split())).map(" ".join)
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(texts, texts, texts, texts)
+def test_any_text_gets_a_verdict_with_a_reason(answer, question, passage, expected):
+    each = trace(answer, question, [passage], expected_answer=expected)
+    assert all(rule(each).reason for rule in RULES.values())
+
+
+def test_every_rule_states_its_limits():
+    assert LIMITS.keys() == RULES.keys()

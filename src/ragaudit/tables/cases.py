@@ -41,7 +41,9 @@ def answer_is_ambiguous(row: Row) -> bool:
     """Whether the row's `answer` could as well be the expected one as the system's."""
     fields = row.columns.fields
     of_a_trace = fields.keys() & {"expected_answer", "assertion", "label", "model", "latency_s", "latency_ms"}
-    return squash(fields.get("answer", "")) == "answer" and not of_a_trace
+    # A lone `context` is as often the text that a question was written from.
+    passages = row.columns.passages or squash(fields.get("retrieved", "context")) != "context"
+    return squash(fields.get("answer", "")) == "answer" and not (of_a_trace or passages)
 
 
 def _case_from(row: Row, dimensions: Collection[str]) -> Case:

@@ -19,6 +19,7 @@ _NOTHING = {"", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "-", "–", 
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.'\s]\d{3})+")
 _STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _STRINGS = re.compile(rf"\[\s*+(?:(?:{_STRING})[\s,]*+)*+\]", re.DOTALL)
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _OPENS_STRUCTURE = re.compile(r"""\[\s*(?:['"{“‘]|Document\()|\{\s*['"]""")
 
 
@@ -94,6 +95,14 @@ def as_count(value: object) -> int | None:
     return None if number is None else int(number)
 
 
+def whole_characters(value: Any, source: str) -> Any:
+    """JavaScript cuts an emoji in half when it shortens text, and no UTF-8 file can hold a half."""
+    if not _SURROGATE.search(source):
+        return value
+    halves = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
+    return json.loads(halves.decode("utf-16", "replace"))
+
+
 def _parse(text: str) -> Any:
     try:
         return json.loads(text, strict=False)
@@ -117,7 +126,7 @@ def as_structure(value: Any) -> Any:
     if not _OPENS_STRUCTURE.match(text):
         return value
     try:
-        parsed = _parse(text)
+        parsed = whole_characters(_parse(text), text)
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         parsed = None
     if not isinstance(parsed, list | dict):

@@ -47,8 +47,10 @@ PART_NAMES = {
     "page": "page page_number",
     "metadata": "metadata meta",
 }
-DIMENSIONS = ("question_type", "complexity", "phrasing", "evidence_location", "chunk_boundary")
-DIMENSIONS += ("category", "topic", "difficulty")
+DIMENSIONS = (
+    *("question_type", "complexity", "phrasing", "evidence_location", "chunk_boundary"),
+    *("category", "topic", "difficulty"),
+)
 
 _DIMENSION = re.compile(r"\s*(?:dimensions?|dim)[\s_.:/]+(\w.*)", re.IGNORECASE)
 _NUMBERED = re.compile(

@@ -32,9 +32,7 @@ def kind_of(path: Path) -> Kind:
         if _filled(row, "answer"):
             answered = True
             labelled = labelled or _filled(row, "label")
-            # A lone `context` is as often the text that a question was written from.
-            passages = squash(row.columns.fields.get("retrieved", "context")) != "context"
-            of_a_trace = of_a_trace or passages or bool(row.columns.passages) or not answer_is_ambiguous(row)
+            of_a_trace = of_a_trace or not answer_is_ambiguous(row)
         if labelled or (of_a_trace and "label" not in row.columns.fields):
             break
     if not answered:

@@ -11,6 +11,7 @@ import orjson
 
 from ragaudit.errors import RagauditError
 from ragaudit.tables import limits
+from ragaudit.tables.cells import whole_characters
 from ragaudit.text import open_text
 
 # Unlike orjson it takes NaN, which Python writes, and tabs or line breaks typed inside a string.
@@ -28,13 +29,15 @@ def _values_in(path: Path, text: str, line: int) -> Iterator[tuple[int, Any]]:
             value, end = _LENIENT.raw_decode(text, start)
         except ValueError as error:
             at = min(getattr(error, "pos", start), len(text.rstrip()))
-            line += text.count("\n", start, at)
+            below = text.count("\n", start, at)
             column = at - text.rfind("\n", 0, at)
+            within = f", in the value that starts on line {line}" if below and line > 1 else ""
             raise RagauditError(
-                f"{path}, line {line}, column {column}: this is not JSON ({getattr(error, 'msg', error)}). "
-                "Look for a missing bracket or double quote, an extra comma, or a file that was cut short."
+                f"{path}, line {line + below}, column {column}{within}: this is not JSON "
+                f"({getattr(error, 'msg', error)}). Look for a missing bracket or double quote, "
+                "an extra comma, or a file that was cut short."
             ) from None
-        yield line, value
+        yield line, whole_characters(value, text[start:end])
 
 
 def _is_whole(path: Path, line: str) -> bool:

@@ -90,7 +90,7 @@ def _evidence(row: Row) -> list[Json]:
     piped = False
     if "evidence" in fields:
         sources = [(fields["evidence"], fields.get("doc_id")), *sources]
-    elif "ideal_context" in fields and row.get("doc_id", _names):
+    elif "ideal_context" in fields and not is_nothing(row.values[fields["doc_id"]]):
         # DeepEval's context is a quote only where its synthesizer took it from a named file.
         sources, piped = [(fields["ideal_context"], fields["doc_id"])], True
     evidence = []

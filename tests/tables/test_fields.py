@@ -1,0 +1,150 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ragaudit.errors import RagauditError
+from ragaudit.files import write_jsonl
+from ragaudit.records import Case, Evidence, Passage, Trace
+from ragaudit.tables.cases import read_cases
+from ragaudit.tables.labelled import read_labelled
+from ragaudit.tables.traces import attach_cases, read_traces
+
+
+@pytest.fixture
+def one(tmp_path):
+    def read(reader, **row):
+        path = tmp_path / "row.jsonl"
+        path.write_text(json.dumps({"question": "Q?", **row}))
+        [record] = reader(path)
+        return record
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"evidence": [{"doc_id": "a.md", "quote": "One."}, {"document": "b.md", "text": "Two."}]},
+        {"Quotes": "['One.', 'Two.']", "Document": '["a.md", "b.md"]'},
+        {"Quote 1": "One.", "Document 1": "a.md", "Quote 2": "Two.", "Document 2": "b.md", "Quote 3": ""},
+    ],
+)
+def test_evidence(one, row):
+    expected = [Evidence(doc_id="a.md", quote="One."), Evidence(doc_id="b.md", quote="Two.")]
+    assert one(read_cases, **row).evidence == expected
+
+
+def test_quotes_and_documents_must_pair(one):
+    with pytest.raises(RagauditError, match="2 documents do not pair with 3"):
+        one(read_cases, quotes=["a", "b", "c"], doc_id=["a.md", "b.md"])
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        *((text, text) for text in ("None", "N/A", "[1] says so", '["Aft" he said]', "[1, 2]", "a|b")),
+        ("['aft', 'the stern']", ["aft", "the stern"]),
+        ([308, "308.0"], ["308", "308.0"]),
+        ({"text": ["aft", "aft"], "answer_start": [1, 9]}, ["aft"]),
+        (0, "0"),
+        ("", None),
+    ],
+)
+def test_expected_answer(one, given, expected):
+    assert one(read_cases, ground_truth=given).expected_answer == expected
+
+
+def test_an_answer_is_the_expected_one_only_in_a_table_of_cases(one):
+    assert one(read_cases, answer="Aft").expected_answer == "Aft"
+    assert one(read_cases, response="Aft").expected_answer is None
+    assert one(read_cases, answer="Aft", reference=None).expected_answer is None
+    assert one(read_cases, answer="Aft", retrieved=["It is aft."]).expected_answer is None
+
+
+def test_dimensions_and_answerability(one):
+    case = one(
+        read_cases, **{"Question Type": "false_premise", "dimensions.deck": 2, "dimensions": {"a": "b"}}
+    )
+    assert case.dimensions == {"question_type": "false_premise", "deck": "2", "a": "b"}
+    assert not case.answerable
+    assert not one(read_cases, answerable="No").answerable
+    assert not one(read_cases, is_impossible=True).answerable
+
+
+def test_split(one):
+    names = ["Dev", "train", "test", "held-out", "Held_Out", ""]
+    assert [one(read_cases, split=name).split for name in names] == ["dev"] * 2 + ["heldout"] * 3 + [None]
+    with pytest.raises(RagauditError, match="'later' is not a split"):
+        one(read_cases, split="later")
+
+
+def test_a_missing_id_follows_from_the_question(one):
+    ids = [
+        one(read_cases, question=question).id for question in ("Who is it?", " who  is it?", "Who was it?")
+    ]
+    assert ids[0] == ids[1] != ids[2]
+    assert one(read_cases, id=17.0).id == "17"
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        ({}, None),
+        ({"retrieved": None}, None),
+        ({"retrieved": []}, []),
+        ({"sources": ["report 4.pdf", "https://example.org/a"]}, None),
+        ({"context": "[1] a | b"}, [Passage(text="[1] a | b")]),
+        ({"context_2": "b", "context_1": "a", "context_3": ""}, [Passage(text="a"), Passage(text="b")]),
+        (
+            {"contexts": [{"page_content": "a", "score": "0,5", "metadata": {"source": "a.pdf", "page": 3}}]},
+            [Passage(text="a", doc_id="a.pdf", score=0.5, page=3)],
+        ),
+    ],
+)
+def test_passages(one, row, expected):
+    assert one(read_traces, answer="A", **row).retrieved == expected
+
+
+def test_no_answer_is_an_error_and_an_empty_answer_is_not(one):
+    assert one(read_traces, answer=None).error == "No answer was recorded."
+    assert one(read_traces, error="timed out").error == "timed out"
+    assert one(read_traces, answer="", error="None").error is None
+
+
+def test_a_labelled_row_keeps_its_other_columns(one):
+    row = one(read_labelled, answer="A", label=False, **{"Author Kind": "model", "split": "test"})
+    assert (row.passed, row.fields) == (False, {"author_kind": "model", "split": "test"})
+
+
+TEXT = st.sampled_from(["None", " padded ", "['a']", "", "e\u0301"]) | st.text(max_size=5)
+
+
+@given(
+    st.builds(
+        Trace,
+        question=TEXT,
+        answer=TEXT,
+        expected_answer=TEXT | st.lists(TEXT),
+        error=st.none() | TEXT,
+        retrieved=st.none() | st.lists(st.builds(Passage, text=TEXT, doc_id=TEXT)),
+    )
+)
+def test_our_own_files_read_back_exactly(tmp_path_factory, trace):
+    path = tmp_path_factory.getbasetemp() / "own.jsonl"
+    write_jsonl(path, [trace.to_json(), trace.model_dump(exclude_defaults=True)])
+    assert list(read_traces(path)) == [trace, trace]
+
+
+def test_traces_find_their_case_by_id_or_else_by_question():
+    cases = [Case(id="1", question="Who?", expected_answer="Ann"), Case(id="2", question="When?")]
+    asked = [("1", "Who was it?"), (None, " WHO?"), ("9", "When?"), ("1", "When?"), (None, "Why?")]
+    traces = [Trace(case_id=case_id, question=question, answer="A") for case_id, question in asked]
+    assert [(each.case_id, each.question, each.expected_answer) for each in attach_cases(traces, cases)] == [
+        ("1", "Who was it?", "Ann"),
+        ("1", "Who?", "Ann"),
+        ("2", "When?", None),
+        ("2", "When?", None),
+        (None, "Why?", None),
+    ]

@@ -1,0 +1,139 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ragaudit.errors import RagauditError
+from ragaudit.project import Project
+from ragaudit.records import Case
+from ragaudit.tables.cases import read_cases
+from ragaudit.tables.importing import import_cases, import_traces, kind_of
+from ragaudit.tables.storing import add_cases
+from ragaudit.tables.traces import read_traces
+from tests.support.commands import ragaudit
+
+
+def saved(folder, text, name="mine.csv"):
+    path = folder / name
+    path.write_text(text)
+    return path
+
+
+def contents(project):
+    return {path: path.read_bytes() for path in project.data.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("table", "kind"),
+    [
+        ("question,reference\nQ?,E", "cases"),
+        ("input,actual_output,expected_output\nQ?,,E", "cases"),
+        ("question,response\nQ?,A", "traces"),
+        ("question,answer,contexts,label\nQ?,A,[],", "traces"),
+        ("question,answer,label\nQ?,A,\nR?,B,fail", "labels"),
+    ],
+)
+def test_the_kind_is_told_from_the_columns(tmp_path, table, kind):
+    assert kind_of(saved(tmp_path, table)) == kind
+
+
+def test_questions_and_answers_alone_are_ambiguous(tmp_path):
+    with pytest.raises(RagauditError, match="--as cases"):
+        kind_of(saved(tmp_path, "question,context,answer\nQ?,C,A"))
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "kind"),
+    [
+        ("question,answer\nQ?,A\nR?,B", ["--as", "cases"], "cases"),
+        ("question,response\nQ?,A\nR?,B", [], "traces"),
+        ("question,answer,reference,label\nQ?,A,E,1\nR?,B,F,0", ["--judge", "correctness"], "labels"),
+    ],
+)
+def test_importing_twice_changes_nothing(project, tmp_path, table, options, kind):
+    def run():
+        report = json.loads(
+            ragaudit("import", saved(tmp_path, table), *options, "--json", cwd=project.root).stdout
+        )
+        return report["kind"], report["rows"], report["added"]
+
+    assert run() == (kind, 2, 2)
+    before = contents(project)
+    assert run() == (kind, 2, 0)
+    assert contents(project) == before
+
+
+def test_cases_that_are_there_stay_as_they_are(project, tmp_path):
+    typed = '{"id": 1, "question": "Q?", "reference": "mine", "note": "keep"}\n{"id": 2, "question": "R?"}'
+    project.cases.write_text(typed)
+    report, lines = import_cases(
+        project, saved(tmp_path, "id,question,reference,Refrence 2\n1,Q?,theirs,\n2,S?,,")
+    )
+    assert project.cases.read_text().startswith(typed + "\n")
+    assert [case.question for case in read_cases(project.cases)] == ["Q?", "R?", "S?"]
+    assert (report["differing"], list(report["renamed"].values())) == (["1"], ["2"])
+    assert "Columns not used: Refrence 2." in lines
+
+
+CASES = st.lists(
+    st.builds(
+        Case, id=st.sampled_from("12"), question=st.sampled_from("QR"), expected_answer=st.sampled_from("AB")
+    )
+)
+
+
+@given(CASES, CASES)
+def test_no_row_is_lost_unsaid_and_a_second_import_adds_nothing(tmp_path_factory, first, second):
+    project = Project.at(tmp_path_factory.mktemp("merge"))
+    add_cases(project, [Case(id="0", question="Z"), *first])
+    before = read_cases(project.cases)
+    merge = add_cases(project, second)
+    after = read_cases(project.cases)
+    assert after[: len(before)] == before
+    assert len({case.id for case in after}) == len(after)
+    held = {(case.question, case.expected_answer) for case in after}
+    assert all((case.question, case.expected_answer) in held for case in first)
+    assert all((case.question, case.expected_answer) in held or case.id in merge.differing for case in second)
+    assert not add_cases(project, first).added
+    assert not add_cases(project, second).added
+
+
+def test_a_users_own_dimension_may_be_a_column(project, tmp_path):
+    (project.root / "params.yaml").write_text(
+        "system: {kind: builtin}\nvariants: {baseline: {}}\ndataset: {plan: {ship_type: {tug: 1}}}"
+    )
+    report, _ = import_cases(project, saved(tmp_path, "question,Ship Type\nQ?,tug"))
+    assert (read_cases(project.cases)[0].dimensions, report["unused_columns"]) == ({"ship_type": "tug"}, [])
+
+
+def test_other_traces_of_the_same_name_are_kept_beside_the_first(project, tmp_path):
+    files = [
+        import_traces(project, saved(tmp_path, f"question,answer\nQ?,{each}"))[0]["file"] for each in "AB"
+    ]
+    assert [trace.answer for file in files for trace in read_traces(project.root / file)] == ["A", "B"]
+
+
+@pytest.mark.parametrize("bring_in", [import_cases, import_traces])
+@pytest.mark.parametrize(
+    "table", ["question,answer\n", "question,answer\n" + "Q?,A\n" * 150 + ",B"], ids=["none", "bad"]
+)
+def test_a_bad_table_imports_nothing(project, tmp_path, bring_in, table):
+    before = contents(project)
+    with pytest.raises(RagauditError, match=r"no rows|row 152"):
+        bring_in(project, saved(tmp_path, table))
+    assert contents(project) == before
+
+
+def test_squad_with_its_documents_passes_the_checks(project, tmp_path):
+    asked = {"id": "a", "question": "How fast?", "answers": [{"text": "6 knots", "answer_start": 19}]}
+    article = {"title": "Ferry", "paragraphs": [{"context": "It rained. It made 6 knots.", "qas": [asked]}]}
+    path = saved(tmp_path, json.dumps({"data": [article]}), "squad.json")
+    assert any("--documents" in line for line in import_cases(project, path)[1])
+    assert [import_cases(project, path, with_documents=True)[0]["documents"] for _ in range(2)] == [1, 0]
+    checked = ragaudit("check", project.cases, "--corpus", project.corpus, "--json", cwd=project.root)
+    assert json.loads(checked.stdout)["problems"] == []
+
+    (project.corpus / "Ferry.txt").write_text("Mine.")
+    with pytest.raises(RagauditError, match="already there with other text"):
+        import_cases(project, path, with_documents=True)

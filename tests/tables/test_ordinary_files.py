@@ -1,0 +1,189 @@
+import csv
+import io
+import json
+from datetime import datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from ragaudit.errors import RagauditError
+from ragaudit.records import Passage, Trace
+from ragaudit.tables.cases import read_cases
+from ragaudit.tables.labelled import read_labelled
+from ragaudit.tables.traces import read_traces
+from ragaudit.tables.writing import write_csv
+
+HEADER = ["case_id", "question", "retrieved", "answer", "latency_s", "label"]
+ROWS = [
+    [
+        "007",
+        "Where’s the café, exactly?",
+        ["It's aft; deck 2.", "No."],
+        '[1] says "aft".\nMostly.',
+        1.5,
+        "pass",
+    ],
+    ["1e3", "Who was master?", [], "None", 0.25, "fail"],
+    ["3", "Why?", None, "N/A", None, None],
+]
+OBJECTS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+CLEAN = [
+    (
+        Trace(
+            case_id=case_id,
+            question=question,
+            retrieved=texts and [Passage(text=text) for text in texts],
+            answer=answer,
+            latency_s=latency,
+        ),
+        label and label == "pass",
+    )
+    for case_id, question, texts, answer, latency, label in ROWS
+]
+
+
+def cells(lists=json.dumps, change=lambda cell: cell):
+    return [[lists(cell) if isinstance(cell, list) else change(cell) for cell in row] for row in ROWS]
+
+
+def as_csv(rows=None, header=HEADER, **dialect):
+    buffer = io.StringIO()
+    csv.writer(buffer, **dialect).writerows([header, *(rows or cells())])
+    return buffer.getvalue()
+
+
+def as_xlsx(*sheets, formats=()):
+    book = Workbook()
+    for number, rows in enumerate(sheets):
+        sheet = book.create_sheet(f"Sheet {number}")
+        for row in rows:
+            sheet.append(row)
+    for cell, number_format in formats:
+        sheet[cell].number_format = number_format
+    buffer = io.BytesIO()
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+def saved(folder, name, content):
+    path = folder / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in OBJECTS)
+FILES = {
+    "plain.csv": as_csv(),
+    "Prüfung für März.CSV": as_csv(),
+    **{f"{name}.csv": as_csv().encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
+    **{f"{name}.jsonl": JSONL.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "cp1252")},
+    "old-mac.csv": as_csv(quoting=csv.QUOTE_ALL).replace("\r\n", "\r"),
+    "tabs.tsv": as_csv(delimiter="\t"),
+    "semicolons.csv": "sep=;\r\n"
+    + as_csv(
+        cells(change=lambda cell: str(cell).replace(".", ",") if type(cell) is float else cell), delimiter=";"
+    ),
+    "title.csv": 'Run 4: "final, really\n\n' + as_csv() + ",,,,,\n\n",
+    "other-names.csv": as_csv(
+        header=[" ID", "User Input", "RETRIEVED_CONTEXTS ", "Response", "Latency (s)", "Label"]
+    ),
+    "python-lists.csv": as_csv(cells(repr)),
+    "numpy-lists.csv": as_csv(cells(lambda texts: "[" + "\n ".join(map(repr, texts)) + "]")),
+    "yes-and-0.csv": as_csv(cells(change=lambda cell: {"pass": "Yes", "fail": 0}.get(cell, cell))),
+    "true-and-false.csv": as_csv(
+        cells(change=lambda cell: {"pass": "TRUE", "fail": "FALSE"}.get(cell, cell))
+    ),
+    "pandas-index.csv": as_csv([[index, *row] for index, row in enumerate(cells())], ["", *HEADER]),
+    "spare-commas.csv": as_csv([[*row, ""] for row in cells()]),
+    "joined.csv": as_csv(cells()[:1]) + "\ufeff" + as_csv(cells()[1:]),
+    "crlf.jsonl": JSONL.replace("\n", "\r\n\r\n"),
+    "nan.jsonl": JSONL.replace('"latency_s": null', '"latency_s": NaN'),
+    "array.json": json.dumps(OBJECTS),
+    "indented.json": json.dumps({"data": OBJECTS}, indent=2),
+    "indented.jsonl": "\n".join(json.dumps(row, indent=2) for row in OBJECTS),
+    "by-column.json": json.dumps({name: [row[name] for row in OBJECTS] for name in HEADER}),
+    "book.xlsx": as_xlsx([["Notes"]], [["Run 4"], [], *([None, *row] for row in [HEADER, *cells()]), []]),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_gives_the_clean_files_result(tmp_path, name):
+    rows = read_labelled(saved(tmp_path, name, FILES[name]))
+    assert [(row.trace, row.passed) for row in rows] == CLEAN
+
+
+GOOD = '{"question": "Q?", "answer": "A", "label": 1}\n'
+FAULTS = {
+    "comma.csv": (
+        "question,answer,label\nQ?,yes, no,pass\n",
+        "row 2: the header has 3 cells and this row has 4",
+    ),
+    "shifted.csv": ("question,label,answer,note\nQ?,1,A,\nR?,1,B, C,\n", "row 3: the header has 4 cells"),
+    "quote.csv": ('question,answer,label\nQ?,"open,1\nR?,B,1\n', "row 2: a double quote is not closed"),
+    "twice.csv": ("question,answer,Answer\nQ?,A,B\n", "row 1: two columns are named 'Answer'"),
+    "total.csv": ("question,answer,label\nQ?,A,1\nTotal,,1\n", "row 3: 'Total' sums up the table"),
+    "label.csv": ("question,answer,label\nQ?,A,maybe\n", "row 2, 'label': 'maybe' is neither"),
+    "no-label.csv": ("question,answer\nQ?,A\n", "row 2: there is no label"),
+    "no-question.csv": ("question,answer,label\n\n,A,1\n", "row 3, 'question': the question is empty"),
+    "number.csv": ("question;answer;latency\nQ?;A;1,234\n", "row 2, 'latency': 1,234 could be 1.234 or 1234"),
+    "cut-list.csv": (
+        "question,answer,contexts\nQ?,A,\"['one', 'tw\"\n",
+        "row 2, 'contexts': .* starts as a list",
+    ),
+    "no-header.csv": ("Q?,A\n", "no header with a `question` column"),
+    "cut.jsonl": (GOOD + GOOD[:20], "line 2, column .*not JSON"),
+    "broken.jsonl": (GOOD + GOOD[:-2] + "\n" + GOOD, "starts on line 2: this is not JSON"),
+    "comma.json": ('[\n{"question": "Q?",}\n]', "line 2, column 19: this is not JSON"),
+    "newer.jsonl": ('{"question": "Q?", "answer": "A", "format_version": 2}', "line 1, has format version 2"),
+    "strings.json": ('["Q?"]', "'Q\\?' is not an object"),
+    "deep.json": ("[" * 100_000, "nested past the limit"),
+    "deep.csv": ("question,answer,contexts\nQ?,A,[{'a':" + "[" * 100_000, "row 2, 'contexts'"),
+    "long.csv": ("question,answer\nQ?," + "a" * 2**24, "line 2, is larger than the limit of 16 MB"),
+    "text.xlsx": ("question,answer", "not a workbook"),
+    "sheets.xlsx": (as_xlsx([HEADER], [HEADER]), "several sheets: 'Sheet 0', 'Sheet 1'"),
+    "formula.xlsx": (as_xlsx([["question", "answer"], ["Q?", "=1+1"]]), "cell B2: .* no saved result"),
+    "table.parquet": ("", "Save it as .jsonl"),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_is_named_with_its_place(tmp_path, name):
+    content, message = FAULTS[name]
+    with pytest.raises(RagauditError, match=f"{name}.*{message}"):
+        list(read_labelled(saved(tmp_path, name, content)))
+
+
+def test_a_workbook_is_read_as_it_is_shown(tmp_path):
+    rows = [["id", "question", "reference"], [7, "A?", 0.15], [8.0, "B?", datetime(2031, 4, 2)], [9, "C?", 0]]
+    path = saved(tmp_path, "cases.xlsx", as_xlsx(rows, formats=[("A2", "000"), ("C2", "0%")]))
+    found = [(case.id, case.expected_answer) for case in read_cases(path)]
+    assert found == [("007", "15%"), ("8", "2031-04-02"), ("9", "0")]
+
+
+def test_half_an_emoji_becomes_the_replacement_character(tmp_path):
+    row = {"question": "Q?", "answer": "🙂 \ud83d", "contexts": '["\\ud83d"]'}
+    [trace] = read_traces(saved(tmp_path, "cut.jsonl", json.dumps(row)))
+    assert (trace.answer, trace.retrieved) == ("🙂 \ufffd", [Passage(text="\ufffd")])
+
+
+def test_a_long_cell(tmp_path):
+    [trace] = read_traces(saved(tmp_path, "long.csv", "question,answer\nQ?," + "a" * 500_000))
+    assert len(trace.answer) == 500_000
+
+
+def test_commas_in_a_single_column_are_text(tmp_path):
+    [case] = read_cases(saved(tmp_path, "one.csv", "Question\nWho, and when?\n"))
+    assert case.question == "Who, and when?"
+
+
+@given(st.lists(st.text("'=+-@\t\n \",;|[]aé", max_size=8), min_size=1, max_size=4))
+def test_written_csv_holds_no_formula_and_reads_back(tmp_path_factory, texts):
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    write_csv(path, [{"answer": text, "question": "Q?", "retrieved": texts} for text in texts])
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        assert not any(row[0].lstrip().startswith(tuple("=+-@")) for row in csv.reader(file))
+    traces = list(read_traces(path))
+    assert [trace.answer for trace in traces] == texts
+    assert [passage.text for passage in traces[0].retrieved] == texts

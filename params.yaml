@@ -11,7 +11,7 @@ system:
 variants:
   baseline: {}
   one_passage: {retrieval: {top_n: 1}}
-  tiny_chunks: {chunking: {size: 200, overlap: 0}}
+  tiny_chunks: {chunking: {size: 40, overlap: 0}}
 
 # The cases are model-written and unreviewed. The closed-book answers are SmolLM2's, recorded.
 dataset:

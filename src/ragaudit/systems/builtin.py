@@ -17,7 +17,7 @@ from ragaudit.systems.settings import BuiltinSettings, SystemSettings
 from ragaudit.systems.system import AskedSystem, Question, first_try, now
 
 if TYPE_CHECKING:
-    from ragaudit.systems.embedder import TextEmbedder, Vectors
+    from ragaudit.systems.embedder import TextEmbedder
 
 READER = "extractive reader"
 _KEY = "system.llm"
@@ -30,7 +30,7 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
         if self.settings.llm.model:
             from ragaudit.models.pins import identify
 
-            components["llm"] = identify(self.settings.llm, _KEY)
+            components["llm"] = {"name": self.settings.llm.model} | identify(self.settings.llm, _KEY)
         return components
 
     def unreached(self) -> dict[str, str]:
@@ -48,9 +48,6 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
 
         return TextEmbedder(self.project, self.settings.embedder)
 
-    def _vectors(self, questions: Sequence[Question]) -> "Vectors":
-        return self._embedder.embed([each.text for each in questions], self.settings.embedder.query_prefix)
-
     def search(self, questions: Sequence[Question], corpus: Corpus) -> dict[Question, list[Passage]]:
         """The passages that the reader or the model gets for each question."""
         from ragaudit.systems.retriever import retrieve
@@ -60,7 +57,8 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
                 "The built-in system has nothing to search. Put documents in corpus/, or set system.kind in "
                 "params.yaml to evaluate your own application."
             )
-        found = retrieve(self._vectors(questions), corpus, self._embedder, self.settings)
+        asked = self._embedder.embed([each.text for each in questions], self.settings.embedder.query_prefix)
+        found = retrieve(asked, corpus, self._embedder, self.settings)
         return {
             question: fitting(question.text, passages, self.settings)
             for question, passages in zip(questions, found, strict=True)
@@ -73,7 +71,8 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
             if passages or self.settings.generation.mode == "chat":
                 system, user = prompt(question.text, passages, self.settings.generation)
                 requests[question] = Request(system=system, user=user, parse=str, repeat=question.repeat)
-        return requests
+        # Prompts that start alike go one after another, so that the server's prompt cache serves them.
+        return dict(sorted(requests.items(), key=lambda item: item[1].user))
 
     def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[Trace]:
         found = self.search(questions, corpus)
@@ -90,12 +89,11 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
     def _extract(self, found: dict[Question, list[Passage]], corpus: Corpus) -> dict[Question, Json]:
         from ragaudit.systems.reader import Reader
 
-        texts = {passage.text for passages in found.values() for passage in passages}
-        reader = Reader(texts, corpus, self._embedder, self.settings)
+        reader = Reader(found, corpus, self._embedder, self.settings)
         answers = {}
-        for question, vector in zip(found, self._vectors(list(found)), strict=True):
+        for question in found:
             start = time.perf_counter()
-            answer = reader.read(question, vector, found[question])
+            answer = reader.read(question)
             latency_s = round(time.perf_counter() - start, 6)
             answers[question] = {
                 "answer": answer,

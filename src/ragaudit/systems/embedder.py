@@ -105,7 +105,9 @@ class TextEmbedder:
         return _Model(weights, tokenizer, config, self._settings.pooling)
 
     def embed(self, texts: Sequence[str], prefix: str = "") -> Vectors:
-        """A row for each text, of which there is at least one."""
+        """A row for each text."""
+        if not texts:
+            return np.empty((0, 0), dtype=np.float32)
         model = digest([self._identity["files"], self._settings.pooling, prefix])
         keys = {text: digest([model, text]) for text in texts}
         with Store(self._project.local, "embeddings") as store:

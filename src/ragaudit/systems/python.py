@@ -129,7 +129,7 @@ class PythonSystem(Application[PythonSettings]):
                 wanted[parameter.name] = offered[parameter.name]
             elif parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL:
                 raise RagauditError(
-                    f"{self.settings.function} takes `{parameter.name}`, and params.yaml has no value for it. "
+                    f"{self.settings.function} takes `{parameter.name}`, which has no value in params.yaml. "
                     f"Add options: {{{parameter.name}: ...}} under system, or give the parameter a default."
                 )
         return wanted

@@ -65,6 +65,19 @@ def _totals(traces: Sequence[Trace]) -> Json:
     }
 
 
+def provenance(settings: SystemSettings, identity: Json, cases: Sequence[Case], corpus: Corpus) -> Json:
+    """The part of a manifest that is the same whenever the same thing is run."""
+    config = settings.result_settings()
+    return {
+        "ragaudit": {"version": __version__, "code": code_digest(Path(__file__))},
+        "config": config,
+        "config_hash": digest(config),
+        "components": identity,
+        "dataset_sha256": hashlib.sha256(b"".join(json_line(case.to_json()) for case in cases)).hexdigest(),
+        "corpus_sha256": corpus_digest(corpus),
+    }
+
+
 def run_cases(
     project: Project,
     settings: SystemSettings,
@@ -99,18 +112,12 @@ def run_cases(
         traces += system.without_case(corpus)[: settings.limit]
     run_id = f"{started.replace('+00:00', 'Z')}-{name}"
     traces = [trace.model_copy(update={"run_id": run_id}) for trace in traces]
-    config = settings.result_settings()
     manifest = {
         "run_id": run_id,
         "variant": name,
         "started_at": started,
         "git_commit": ask_git(project.root, "rev-parse", "HEAD"),
-        "ragaudit": {"version": __version__, "code": code_digest(Path(__file__))},
-        "config": config,
-        "config_hash": digest(config),
-        "components": identity,
-        "dataset_sha256": hashlib.sha256(b"".join(json_line(case.to_json()) for case in cases)).hexdigest(),
-        "corpus_sha256": corpus_digest(corpus),
+        **provenance(settings, identity, cases, corpus),
         "cases": len(chosen),
         "cases_without_trace": len(unanswered),
         **_totals(traces),

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import StrictUndefined, TemplateError, Undefined, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from ragaudit.errors import RagauditError, suggest
+from ragaudit.errors import RagauditError, Unavailable, suggest
 from ragaudit.files import Json
 from ragaudit.systems.settings import SECRET_NAME, leaves, overlap
 
@@ -81,21 +81,24 @@ class Template:
                 value = fill(variables)
                 return str(value) if isinstance(value, Undefined) else value
             except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
-                raise RagauditError(f"params.yaml: {key} {_explain(error, names, variables)}") from None
+                raise _explain(error, key, names, variables) from None
 
         return render
 
 
-def _explain(error: Exception, names: set[str], variables: Json) -> str:
+def _explain(error: Exception, key: str, names: set[str], variables: Json) -> RagauditError:
+    where = f"params.yaml: {key}"
     known = [name for name, value in leaves(variables).items() if value != {}]
     for name in sorted(names):
-        if not any(overlap(name, each) for each in known):
-            if name.startswith("env."):
-                return (
-                    f"uses the environment variable {name[4:]}, which is not set. Export it, then run again."
-                )
-            return f"uses {name}, which has no value there. {suggest(name, known)}"
-    return f"could not be filled in ({type(error).__name__}). Check what it does with {', '.join(sorted(names))}."
+        if any(overlap(name, each) for each in known):
+            continue
+        if name.startswith("env."):
+            return Unavailable(
+                f"{where} uses the environment variable {name[4:]}, which is not set. Export it."
+            )
+        return RagauditError(f"{where} uses {name}, which has no value there. {suggest(name, known)}")
+    used = ", ".join(sorted(names))
+    return RagauditError(f"{where} cannot be filled in ({type(error).__name__}). Check its use of {used}.")
 
 
 def environment(names: set[str]) -> dict[str, str]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import orjson
 
 from ragaudit.calls.faults import Failed, Retry, excerpt
-from ragaudit.errors import RagauditError
+from ragaudit.errors import RagauditError, Unavailable
 from ragaudit.files import Json, digest, file_digest
 from ragaudit.project import Project
 from ragaudit.systems.paths import named_file
@@ -47,13 +47,11 @@ def command_output(command: str, folder: Path, key: str) -> str:
             check=False,
         )
     except subprocess.TimeoutExpired:
-        raise RagauditError(f"{key} did not end within {_SECONDS} s. Try it in a terminal.") from None
+        raise Unavailable(f"{key} did not end within {_SECONDS} s. Try it in a terminal.") from None
     if done.returncode or not done.stdout.strip():
         ending = f"ended with status {done.returncode}" if done.returncode else "printed nothing"
         said = excerpt(done.stderr)
-        raise RagauditError(
-            f"{key} {ending}{f': {said}' if said else ''}. Try it in a terminal, in {folder}."
-        )
+        raise Unavailable(f"{key} {ending}{f': {said}' if said else ''}. Try it in a terminal, in {folder}.")
     return done.stdout.strip()
 
 
@@ -75,11 +73,11 @@ def fetch_version(web: "Web", url: str, headers: dict[str, str], version: Versio
     try:
         return asyncio.run(fetch())
     except TimeoutError:
-        raise RagauditError(
+        raise Unavailable(
             f"version.url: {web.name(url)} gave no reply within {_SECONDS} s. Check that the system is up."
         ) from None
     except Retry as fault:
-        raise RagauditError(f"version.url: {fault} Check that the system is up, and its address.") from None
+        raise Unavailable(f"version.url: {fault} Check that the system is up, and its address.") from None
     except Failed as fault:
         raise RagauditError(f"version.url: {fault}") from None
 
@@ -88,7 +86,7 @@ def _variable(name: str) -> str:
     if SECRET_NAME.search(name):
         raise RagauditError(f"version.env is recorded with the results, and {name} is a key. Name another.")
     if not (value := os.environ.get(name, "").strip()):
-        raise RagauditError(f"version.env names {name}, which is not set. Export it, then run again.")
+        raise Unavailable(f"version.env names {name}, which is not set. Export it, then run again.")
     return value
 
 
@@ -116,10 +114,10 @@ def read_version(
     """Each configured source's value. `fetch` reads version.url, and `source` is a digest of the code."""
     values = {
         "label": version.label,
+        "files": _files(project, version.files) if version.files else None,
         "url": fetch() if version.url else None,
         "command": version.command and command_output(version.command, project.home, "version.command"),
         "env": version.env and _variable(version.env),
-        "files": _files(project, version.files) if version.files else None,
         "source": source,
     }
     found = {name: _shown(value) for name, value in values.items() if value is not None}

@@ -1,0 +1,104 @@
+import json
+
+import pytest
+
+from ragaudit.experiments.comparison import compare_runs, parameter_differences
+from tests.support.commands import commit_all, git, ragaudit
+from tests.support.runs import score, scores, store_run
+
+GOOD = [True] * 80 + [False] * 20
+BAD = [False] * 20 + GOOD[20:]
+
+
+@pytest.fixture
+def compare(project):
+    def run(before, after, **options):
+        return compare_runs(store_run(project, "a", before), store_run(project, "b", after, **options))
+
+    return run
+
+
+def test_a_real_change_is_named_with_its_cases(compare):
+    worse = compare(scores(GOOD), scores(BAD)).metrics["correctness"]
+    assert (worse.finding, worse.improved) == ("worse", [])
+    assert worse.worsened == [f"q{case}" for case in range(20)]
+    assert worse.sentence.startswith("Worse: -0.20 (")
+    assert compare(scores(BAD), scores(GOOD)).metrics["correctness"].finding == "better"
+
+
+def test_more_errors_are_worse_and_are_no_failures(compare):
+    after = [score(case, "error", error="timeout") for case in range(20)] + scores(GOOD)[20:]
+    found = compare(scores(GOOD), after).metrics
+    assert (found["error_rate"].finding, len(found["error_rate"].worsened)) == ("worse", 20)
+    assert (found["correctness"].finding, found["correctness"].difference.n) == ("cannot tell", 80)
+
+
+def test_findings_are_corrected_for_the_number_of_metrics(compare):
+    found = compare(scores(GOOD), scores([False] * 6 + GOOD[6:])).metrics["correctness"]
+    assert found.difference.p_value < 0.05 < found.adjusted_p
+    assert found.finding == "cannot tell"
+    assert f"would show a change of {found.detectable:.2f} or more" in found.sentence
+    assert found.more_cases(found.detectable) == 0 < found.more_cases(0.05) < found.more_cases(0.02)
+
+
+def test_only_shared_cases_are_compared(compare):
+    after = [score(0, False, case_hash="edited"), *scores(GOOD)[3:], score("new", False)]
+    found = compare(scores(GOOD), after)
+    assert (found.cases.removed, found.cases.added, found.cases.edited) == (["q1", "q2"], ["qnew"], ["q0"])
+    assert "Compared on the 97 they share" in found.cases.sentence
+    assert found.metrics["correctness"].before == found.metrics["correctness"].after
+
+
+def test_runs_without_a_shared_case_are_not_comparable(compare):
+    found = compare(scores(GOOD), [score("other")])
+    assert {each.finding for each in found.metrics.values()} == {"not comparable"}
+
+
+def test_different_judges_are_never_compared(compare):
+    found = compare(scores(GOOD), scores(BAD), fingerprint="two")
+    assert found.metrics["correctness"].finding == "not comparable"
+    assert found.metrics["correctness"].difference is None
+    assert found.metrics["error_rate"].finding == "cannot tell"
+    assert list(parameter_differences([found.before, found.after])) == ["judge.correctness"]
+
+
+def test_repeats_are_one_case_and_show_what_is_flaky(compare):
+    before = [score(case, repeat=repeat) for case in range(10) for repeat in range(20)]
+    after = [
+        score(case, case > 1 or repeat % 2 == 0, repeat=repeat) for case in range(10) for repeat in range(20)
+    ]
+    found = compare(before, after)
+    assert (found.metrics["correctness"].finding, found.metrics["correctness"].difference.n) == (
+        "cannot tell",
+        10,
+    )
+    assert (found.noise[0]["correctness"].flaky, found.noise[1]["correctness"].flaky) == ([], ["q0", "q1"])
+    # Two cases of ten, each with a variance of 5/19, in each of two runs.
+    assert found.noise[1]["correctness"].spread == pytest.approx(1.96 * (4 * 5 / 19) ** 0.5 / 10, rel=1e-3)
+
+
+def test_latency_and_cost_are_unknown_unless_every_answer_has_them(compare):
+    before = [score(case, latency_s=case + 1, cost_usd=0.01) for case in range(20)]
+    old, new = compare(before, [score(0, latency_s=1, cost_usd=1), *scores([True] * 20)[1:]]).usage
+    assert (old.median_latency_s, old.p95_latency_s, old.mean_cost_usd) == (10.5, 19, pytest.approx(0.01))
+    assert (new.median_latency_s, new.mean_cost_usd) == (None, None)
+
+
+def test_the_command_takes_revisions_and_variants(project):
+    store_run(project, "baseline", scores(GOOD), config={"top_n": 4})
+    commit_all(project.root)
+    store_run(project, "baseline", scores(BAD), config={"top_n": 1})
+    store_run(project, "other", scores(GOOD), config={"top_n": 4})
+
+    def compare(*sides, expect):
+        return ragaudit("compare", *sides, cwd=project.root, expect=expect)
+
+    shown = compare("HEAD", expect=1).stdout
+    assert "system.top_n: 4 -> 1" in shown
+    assert "Correctness. Worse: -0.20" in shown
+    found = json.loads(compare("HEAD:baseline", "other", "--json", expect=2).stdout)
+    assert found["metrics"]["correctness"]["finding"] == "cannot tell"
+    assert "did not finish" in found["out_of_date"]
+    assert "variants are: baseline, other" in compare("otter", expect=2).stderr
+    git("tag", "other", cwd=project.root)
+    assert "both a variant and a revision" in compare("other", expect=2).stderr

@@ -1,0 +1,110 @@
+import json
+import shutil
+
+import pytest
+
+from ragaudit.files import read_jsonl
+from ragaudit.project import DEV, Project
+from ragaudit.sabotage.matrix import MATRIX, load_matrix
+from tests.support.browser import serving_dashboard, visit
+from tests.support.commands import dvc, git, ragaudit
+from tests.support.model_server import ModelServer, verdict
+
+APPLICATION = """
+def ask(question, top_n=4):
+    with open("asked.txt", "a") as log:
+        print(top_n, file=log)
+    number = int(question.split()[-1].rstrip("?"))
+    return f"It is {number + 10} metres deep." if top_n > 1 else "It is shallow."
+"""
+
+
+@pytest.fixture(scope="module")
+def sabotaged(shared_example, tmp_path_factory):
+    root = shutil.copytree(shared_example.root, tmp_path_factory.mktemp("sabotaged") / "project")
+    ragaudit("sabotage", cwd=root, expect=None)
+    return Project.at(root)
+
+
+def test_the_example_catches_nine_in_ten_and_trips_on_nothing(sabotaged):
+    matrix = load_matrix(sabotaged)
+    caught, slipped = matrix.named("caught"), matrix.named("slipped through")
+    assert len(caught) >= 0.9 * len(caught + slipped) > 10
+    assert {row.outcome for row in matrix.rows if not row.harmful} == {"quiet"}
+    assert matrix.named("not run", "error", "no answer changed") == ["no grounding"]
+    assert matrix.is_current(sabotaged)
+
+
+def test_the_matrix_says_who_noticed_and_from_what_share(sabotaged):
+    rows = {row.name: row for row in load_matrix(sabotaged).rows}
+    assert rows["changed_number"].cells["groundedness"].fails_gate
+    assert rows["changed_number"].cells["hit_rate"].worsened == 0
+    assert 0.05 < rows["changed_number"].caught_from < 0.15
+    assert rows["one_passage"].cells["hit_rate"].fails_gate
+
+
+def test_it_uses_dev_cases_only_and_leaves_no_trace_to_label(sabotaged):
+    matrix, dev = load_matrix(sabotaged), {case["id"] for case in read_jsonl(sabotaged.root / DEV)}
+    assert matrix.cases == len(dev)
+    assert {example.case_id for row in matrix.rows for example in row.examples} <= dev
+    assert git("status", "--porcelain", cwd=sabotaged.root).stdout == f"?? {MATRIX}\n"
+
+
+def test_it_refuses_stale_results_and_unknown_names(example):
+    assert (
+        "Did you mean 'chat_mode'"
+        in ragaudit("sabotage", "--only", "chat", cwd=example.root, expect=2).stderr
+    )
+    (example.corpus / "new.md").write_text("A new report.")
+    assert "out of date" in ragaudit("sabotage", cwd=example.root, expect=2).stderr
+
+
+def test_nothing_is_spent_unasked_and_a_blind_judge_is_exposed(project):
+    def sabotage(*options, expect):
+        return ragaudit("sabotage", "--json", *options, cwd=project.root, expect=expect)
+
+    def asked():
+        return (project.root / "asked.txt").read_text().split()
+
+    (project.root / "app.py").write_text(APPLICATION)
+    cases = (
+        {"id": f"q{n}", "question": f"How deep is berth {n}?", "expected_answer": f"{n + 10} metres"}
+        for n in range(30)
+    )
+    project.cases.write_text("".join(json.dumps(case) + "\n" for case in cases))
+    with ModelServer(lambda call: verdict("Fail" if "shallow" in call.user else "Pass")) as server:
+        (project.root / "params.yaml").write_text(
+            "system: {kind: python, function: 'app.py:ask'}\nvariants: {baseline: {}}\n"
+            f"judge: {{model: stand-in, base_url: '{server.url}'}}\n"
+        )
+        dvc("repro", cwd=project.root)
+        before = len(server.calls), asked()
+        assert "calls to stand-in" in sabotage(expect=2).stderr
+        assert (len(server.calls), asked()) == before
+        assert load_matrix(project) is None
+
+        rows = {row["name"]: row for row in json.loads(sabotage("--spend", expect=1).stdout)["rows"]}
+        assert rows["one_passage"]["outcome"] == "caught"
+        assert rows["changed_number"]["outcome"] == "slipped through"
+        assert len(rows["changed_number"]["examples"]) == 3
+        assert "does not reach" in rows["tiny_chunks"]["reason"]
+        assert "keeps its own documents" in rows["missing_documents"]["reason"]
+
+        paid = len(server.calls), asked()
+        sabotage("--spend", expect=1)
+        assert (len(server.calls), asked()) == paid
+
+
+def test_the_page_shows_the_matrix_or_how_to_get_one(sabotaged, tmp_path, page):
+    root = shutil.copytree(sabotaged.root, tmp_path / "project")
+    stored = json.loads((root / MATRIX).read_text())
+    stored["measured_on"] = "something else"
+    stored["rows"][0]["examples"] = [{"case_id": "q", "question": "<b>?", "before": "**a**", "after": "b"}]
+    (root / MATRIX).write_text(json.dumps(stored))
+    with serving_dashboard(root) as server:
+        visit(page, f"{server.url}/sabotage")
+        shown = page.inner_text("body")
+        assert all(text in shown for text in ("Changed number", "have changed since", "<b>?", "**a**"))
+        (root / MATRIX).unlink()
+        visit(page, f"{server.url}/sabotage")
+        assert "Nothing has been sabotaged yet" in page.inner_text("body")

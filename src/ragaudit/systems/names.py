@@ -36,7 +36,7 @@ def with_corpus_names(traces: Sequence[Trace], corpus: Corpus, aliases: Mapping[
         raise RagauditError(
             f"None of the system's document ids ({', '.join(sorted(seen)[:3])}, ...) names one of ours "
             f"({', '.join(sorted(known)[:3])}, ...), so retrieval would wrongly score zero. Take doc_id from "
-            "a field with the file's name, path or URL; or list `documents: {THEIR_ID: OUR_NAME}` under system "
-            "in params.yaml; or leave doc_id out, and passages are scored by their text alone."
+            "a field with the file's name, path or URL; or list `documents: {THEIR_ID: OUR_NAME}` under "
+            "system in params.yaml; or leave doc_id out, and passages are scored by their text alone."
         )
     return renamed

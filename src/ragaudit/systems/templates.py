@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import StrictUndefined, TemplateError, Undefined, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from ragaudit.errors import RagauditError, Unavailable, suggest
+from ragaudit.errors import RagauditError, suggest
 from ragaudit.files import Json
 from ragaudit.systems.settings import SECRET_NAME, leaves, overlap
 
@@ -93,7 +93,7 @@ def _explain(error: Exception, key: str, names: set[str], variables: Json) -> Ra
         if any(overlap(name, each) for each in known):
             continue
         if name.startswith("env."):
-            return Unavailable(
+            return RagauditError(
                 f"{where} uses the environment variable {name[4:]}, which is not set. Export it."
             )
         return RagauditError(f"{where} uses {name}, which has no value there. {suggest(name, known)}")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import orjson
 
 from ragaudit.calls.faults import Failed, Retry, excerpt
-from ragaudit.errors import RagauditError, Unavailable
+from ragaudit.errors import RagauditError
 from ragaudit.files import Json, digest, file_digest
 from ragaudit.project import Project
 from ragaudit.systems.paths import named_file
@@ -47,11 +47,13 @@ def command_output(command: str, folder: Path, key: str) -> str:
             check=False,
         )
     except subprocess.TimeoutExpired:
-        raise Unavailable(f"{key} did not end within {_SECONDS} s. Try it in a terminal.") from None
+        raise RagauditError(f"{key} did not end within {_SECONDS} s. Try it in a terminal.") from None
     if done.returncode or not done.stdout.strip():
         ending = f"ended with status {done.returncode}" if done.returncode else "printed nothing"
         said = excerpt(done.stderr)
-        raise Unavailable(f"{key} {ending}{f': {said}' if said else ''}. Try it in a terminal, in {folder}.")
+        raise RagauditError(
+            f"{key} {ending}{f': {said}' if said else ''}. Try it in a terminal, in {folder}."
+        )
     return done.stdout.strip()
 
 
@@ -73,11 +75,11 @@ def fetch_version(web: "Web", url: str, headers: dict[str, str], version: Versio
     try:
         return asyncio.run(fetch())
     except TimeoutError:
-        raise Unavailable(
+        raise RagauditError(
             f"version.url: {web.name(url)} gave no reply within {_SECONDS} s. Check that the system is up."
         ) from None
     except Retry as fault:
-        raise Unavailable(f"version.url: {fault} Check that the system is up, and its address.") from None
+        raise RagauditError(f"version.url: {fault} Check that the system is up, and its address.") from None
     except Failed as fault:
         raise RagauditError(f"version.url: {fault}") from None
 
@@ -86,7 +88,7 @@ def _variable(name: str) -> str:
     if SECRET_NAME.search(name):
         raise RagauditError(f"version.env is recorded with the results, and {name} is a key. Name another.")
     if not (value := os.environ.get(name, "").strip()):
-        raise Unavailable(f"version.env names {name}, which is not set. Export it, then run again.")
+        raise RagauditError(f"version.env names {name}, which is not set. Export it, then run again.")
     return value
 
 

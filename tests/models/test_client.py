@@ -103,6 +103,15 @@ def test_raising_max_tokens_asks_only_for_what_was_cut_off(connect):
     assert [call.user for call in server.calls] == ["10", "90", "90", "90"]
 
 
+def test_a_cut_answer_that_is_kept_is_reused_only_at_the_same_limit(connect):
+    with ModelServer(
+        lambda call: Answer(f"Cut at {call.body['max_tokens']}", finish_reason="length")
+    ) as server:
+        values = [connect(server, max_tokens=n).ask(ask("q", keep_cut=True))[0].value for n in (5, 5, 9)]
+    assert values == ["Cut at 5", "Cut at 5", "Cut at 9"]
+    assert len(server.calls) == 2
+
+
 def test_the_schema_is_sent_until_the_server_rejects_it(either):
     def respond(call):
         return Answer("response_format is unsupported", 400) if "response_format" in call.body else "Six."

@@ -1,8 +1,12 @@
 """Verdicts that need no judgement: the fixed refusal and the empty answer."""
 
-from ragaudit.records import Result, Trace, Verdict
+from collections.abc import Callable
+
+from ragaudit.records import Result, Retrieval, Trace, Verdict
 
 DEFAULT_REFUSAL = "NO_RELEVANT_CONTEXT"
+
+RetrievalOf = Callable[[Trace], Retrieval | None]
 
 _WRAPPING = " \t\r\n\"'`*.。"
 
@@ -24,13 +28,13 @@ def is_refusal(answer: str, refusal: str) -> bool:
     return bool(wanted) and _bare(answer) == wanted
 
 
-def exact_verdict(judge: str, trace: Trace, refusal: str) -> Verdict | None:
+def exact_verdict(judge: str, trace: Trace, refusal: str, retrieval_of: RetrievalOf) -> Verdict | None:
     """The verdict of a built-in judge where a rule settles it, and otherwise None."""
     empty = not trace.answer.strip()
     if empty or is_refusal(trace.answer, refusal):
         said = "The answer is empty" if empty else "The answer is the fixed refusal"
         if judge == "unnecessary_refusal":
-            return _held_back(trace, said)
+            return _held_back(trace, said, retrieval_of)
         return Verdict(result=_RESULTS[judge][empty], reason=f"{said}.") if judge in _RESULTS else None
     if judge == "groundedness" and trace.retrieved == []:
         from ragaudit.evaluators.rules.declining import declines
@@ -40,13 +44,12 @@ def exact_verdict(judge: str, trace: Trace, refusal: str) -> Verdict | None:
     return None
 
 
-def _held_back(trace: Trace, said: str) -> Verdict | None:
+def _held_back(trace: Trace, said: str, retrieval_of: RetrievalOf) -> Verdict | None:
     from ragaudit.corpus.evidence import Searchable
-    from ragaudit.evaluators.retrieval import score_retrieval
 
     if not trace.retrieved:
         return Verdict(result="pass", reason=f"{said}, and nothing was retrieved to answer from.")
-    retrieval = score_retrieval(trace)
+    retrieval = retrieval_of(trace)
     if retrieval is None:
         return None
     if retrieval.recall == 1:

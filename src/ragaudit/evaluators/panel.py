@@ -1,14 +1,14 @@
 """The judges together. Each verdict comes from an exact check, or else from a rule or a model."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ragaudit.bundle import PACKAGE
 from ragaudit.config import Config
 from ragaudit.evaluators import prompt
-from ragaudit.evaluators.exact import DEFAULT_REFUSAL, exact_verdict
+from ragaudit.evaluators.exact import DEFAULT_REFUSAL, RetrievalOf, exact_verdict
 from ragaudit.evaluators.judges import BUILT_IN, Judge, load_judges
 from ragaudit.evaluators.settings import JudgeSettings
 from ragaudit.evaluators.user_rules import Rule, load_rule, rule_source
@@ -28,6 +28,14 @@ Verdicts = dict[str, Verdict]
 
 _NO_MODEL = Verdict(result="skip", reason="This judge needs a model: set judge.model, or give it a rule.")
 _ASK = Verdict(result="error", reason="Not judged yet.", by="model")
+
+
+def _retrieval_among(traces: Sequence[Trace]) -> RetrievalOf:
+    """As the scores measure it: with the documents that the whole run names."""
+    from ragaudit.evaluators.retrieval import evidence_documents, score_retrieval
+
+    documents = cache(partial(evidence_documents, traces))
+    return lambda trace: score_retrieval(trace, documents())
 
 
 class Panel:
@@ -91,15 +99,15 @@ class Panel:
             return RULES | rules
         return rules
 
-    def _settled(self, judge: Judge, trace: Trace) -> Verdict | None:
+    def _settled(self, judge: Judge, trace: Trace, retrieval_of: RetrievalOf) -> Verdict | None:
         if reason := judge.why_not(trace):
             return Verdict(result="skip", reason=reason)
         if trace.error is not None:
             return Verdict(result="error", reason=f"The system gave no answer: {trace.error}")
-        return exact_verdict(judge.name, trace, self.refusal)
+        return exact_verdict(judge.name, trace, self.refusal, retrieval_of)
 
-    def _without_model(self, judge: Judge, trace: Trace) -> Verdict:
-        if verdict := self._settled(judge, trace):
+    def _without_model(self, judge: Judge, trace: Trace, retrieval_of: RetrievalOf) -> Verdict:
+        if verdict := self._settled(judge, trace, retrieval_of):
             return verdict
         if judge.name in self._instructions:
             return _ASK
@@ -115,22 +123,24 @@ class Panel:
             reply_tokens=prompt.REPLY_TOKENS,
         )
 
-    def requests(self, traces: Iterable[Trace]) -> Iterator[Request[Verdict]]:
+    def requests(self, traces: Sequence[Trace]) -> Iterator[Request[Verdict]]:
         """What the model would be asked about `traces`."""
+        retrieval_of = _retrieval_among(traces)
         for trace in traces:
             for name in self._instructions:
-                if self._settled(self.judges[name], trace) is None:
+                if self._settled(self.judges[name], trace, retrieval_of) is None:
                     yield self._request(self.judges[name], trace)
 
-    def calls_needed(self, traces: Iterable[Trace]) -> int:
+    def calls_needed(self, traces: Sequence[Trace]) -> int:
         """How many calls `judge` would make, without retries."""
         return self.client.estimate([self.requests(traces)]).calls if self.asks_model else 0
 
     def judge(self, traces: Sequence[Trace], *, stored_only: bool = False) -> list[Verdicts]:
         """Every judge's verdict on each trace. With `stored_only`, one that needs a call is an error."""
         self._system_models.update(trace.model for trace in traces)
+        retrieval_of = _retrieval_among(traces)
         rows = [
-            {name: self._without_model(judge, trace) for name, judge in self.judges.items()}
+            {name: self._without_model(judge, trace, retrieval_of) for name, judge in self.judges.items()}
             for trace in traces
         ]
         places = [

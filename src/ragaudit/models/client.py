@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ragaudit.calls.engine import Engine, Outcome
-from ragaudit.calls.faults import Unreadable, excerpt
+from ragaudit.calls.faults import Failed, Unreadable, excerpt
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json, digest
 from ragaudit.models.budget import Budget
@@ -15,7 +15,7 @@ from ragaudit.models.estimate import Estimate
 from ragaudit.models.exchange import Exchange
 from ragaudit.models.ollama import find_on_ollama
 from ragaudit.models.pins import HostedVersion, identity
-from ragaudit.models.prices import price_of
+from ragaudit.models.prices import longest_reply, price_of
 from ragaudit.models.request import Reply, Request
 from ragaudit.models.settings import ModelSettings
 from ragaudit.models.spend import Spend, dollars
@@ -65,6 +65,8 @@ class ModelClient:
         except ValueError:
             return False
         limit = self.settings.max_tokens
+        if reply.get("cut"):
+            return requests[key].keep_cut and reply["fits_in"] == (limit or longest_reply(self.settings))
         return limit is None or reply["fits_in"] <= limit
 
     def estimate(self, batches: Iterable[Iterable[Request[Any]]]) -> Estimate:
@@ -113,6 +115,8 @@ class ModelClient:
                 request.system, request.user + complaints.get(key, ""), request.schema
             )
             self._version.check(reply["model"])
+            if reply["cut"] and not request.keep_cut:
+                raise Failed(f"The reply was cut off before its end. Raise {self._key}.max_tokens.")
             try:
                 request.parse(reply["text"])
             except ValueError as error:

@@ -94,7 +94,7 @@ class Exchange:
         self._body = {name: value for name, value in (body | settings.params).items() if value is not None}
 
     async def send(self, system: str, user: str, schema: Json | None) -> Json:
-        """The reply as it is stored: text, reasoning, model, tokens, cost, and the least max_tokens it needs."""
+        """The reply as it is stored. `fits_in` is the least max_tokens that would give the same reply."""
         turns = (("system", system), ("user", user))
         body: Json = {
             **self._body,
@@ -133,13 +133,15 @@ class Exchange:
         await self._check_whole(completion, size)
         reasoning = completion.reasoning and redact(completion.reasoning, self._secrets)
         longest = self._settings.max_tokens or self._longest_reply
+        cut = completion.finish_reason == "length"
         text = redact(completion.text, self._secrets)
         return {
             "text": text,
             "reasoning": reasoning,
             "model": completion.model,
             "tokens": tokens,
-            "fits_in": min(completion.output_tokens or longest, longest),
+            "cut": cut,
+            "fits_in": longest if cut else min(completion.output_tokens or longest, longest),
             "cost_usd": cost,
         }
 
@@ -194,10 +196,6 @@ class Exchange:
             raise Failed(
                 f"The prompt does not fit the model's context window of {window or read:,} tokens, "
                 f"so a part of it went unread. {self._window_advice()}"
-            )
-        if completion.finish_reason == "length":
-            raise Failed(
-                f"The reply was cut off after {written or 'too few'} tokens. Raise {self._key}.max_tokens."
             )
         if completion.finish_reason == "content_filter":
             raise Failed("The provider's content filter withheld the reply.")

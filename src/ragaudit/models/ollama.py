@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from ragaudit.errors import RagauditError, suggest
+from ragaudit.errors import RagauditError, Unavailable, suggest
 from ragaudit.files import Json
 from ragaudit.models.settings import ModelSettings
 
@@ -59,7 +59,7 @@ def find_on_ollama(settings: ModelSettings, key: str) -> OllamaModel | None:
     except OSError as error:
         if not expected:
             return None
-        raise RagauditError(
+        raise Unavailable(
             f"Cannot ask Ollama at {server} about {key}.model: {getattr(error, 'reason', error)}. "
             "Start it with `ollama serve`, or mend the address."
         ) from error

@@ -18,6 +18,8 @@ class Request(Generic[T]):
     parse: Callable[[str], T]
     schema: Json | None = None
     repeat: int = 0
+    # For a system under test, an answer that stops at max_tokens is its answer, and no error.
+    keep_cut: bool = False
     # The usual length of a reply, for estimates.
     reply_tokens: int = 150
 

@@ -131,9 +131,9 @@ class Panel:
                 if self._settled(self.judges[name], trace, retrieval_of) is None:
                     yield self._request(self.judges[name], trace)
 
-    def calls_needed(self, traces: Sequence[Trace]) -> int:
+    def calls_needed(self, traces: Iterable[Trace]) -> int:
         """How many calls `judge` would make, without retries."""
-        return self.client.estimate([self.requests(traces)]).calls if self.asks_model else 0
+        return self.client.estimate([self.requests(list(traces))]).calls if self.asks_model else 0
 
     def judge(self, traces: Sequence[Trace], *, stored_only: bool = False) -> list[Verdicts]:
         """Every judge's verdict on each trace. With `stored_only`, one that needs a call is an error."""

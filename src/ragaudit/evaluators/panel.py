@@ -1,6 +1,6 @@
 """The judges together. Each verdict comes from an exact check, or else from a rule or a model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self

@@ -54,6 +54,28 @@ def test_a_damaged_value_is_a_miss(tmp_path):
         assert store.get_many("ab") == {"b": b"Pass"}
 
 
+@pytest.mark.parametrize(("damage", "at_least"), [("page", 1900), ("tail", 800), ("header", 0)])
+def test_a_damaged_store_keeps_what_can_be_read(tmp_path, damage, at_least):
+    items = {f"key {number}": f"reply {number}".encode() * 20 for number in range(2000)}
+    with Store(tmp_path, "answers") as store:
+        store.put_many(items)
+    content = bytearray(store.path.read_bytes())
+    middle = len(content) // 8192 * 4096
+    place = {"page": slice(middle, middle + 8192), "tail": slice(middle, None), "header": slice(0, 100)}[
+        damage
+    ]
+    content[place] = b"" if damage == "tail" else b"x" * len(content[place])
+    store.path.write_bytes(content)
+
+    with Store(tmp_path, "answers") as store:
+        found = store.get_many(items)
+        store.put("new", b"x")
+        assert store.get("new") == b"x"
+    assert at_least <= len(found) < len(items)
+    assert found.items() <= items.items()
+    assert list(tmp_path.glob("answers.damaged-*"))
+
+
 def test_events_outlive_git_clean(project):
     written = [EventLog(project, "notes").append({"note": number}, PROGRAM) for number in range(3)]
     git("clean", "-fdxq", cwd=project.root)

@@ -4,21 +4,9 @@ import re
 import pytest
 
 from ragaudit.experiments.results import workspace
-from tests.support.browser import serving_dashboard, settle, visit
+from tests.support.browser import PAGES, serving_dashboard, settle, visit
 from tests.support.commands import dvc, ragaudit
 
-PAGES = [
-    "",
-    "compare",
-    "failures",
-    "traces",
-    "spike",
-    "dataset",
-    "error_analysis",
-    "labelling",
-    "judges",
-    "sabotage",
-]
 # Every one of these must reach the screen as it is, and none may cause a request.
 HOSTILE = "**bold** <b>tag</b> $x^2$ ![i](/planted.png) <img src=/planted.png> {{ 7*7 }} :red[x] =1+1"
 

@@ -8,6 +8,18 @@ from contextlib import contextmanager
 
 from tests.support.commands import environment, free_port
 
+PAGES = [
+    "",
+    "compare",
+    "failures",
+    "traces",
+    "spike",
+    "dataset",
+    "error_analysis",
+    "labelling",
+    "judges",
+    "sabotage",
+]
 _IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]'
 
 
@@ -36,13 +48,13 @@ def serving_dashboard(root):
     with subprocess.Popen(command, cwd=root, env=environment(), stdout=subprocess.DEVNULL) as server:
         server.url = f"http://127.0.0.1:{port}"
         try:
-            _wait_for(server)
+            wait_until_serving(server)
             yield server
         finally:
             server.kill()
 
 
-def _wait_for(server):
+def wait_until_serving(server):
     for _ in range(900):
         try:
             urllib.request.urlopen(f"{server.url}/_stcore/health", timeout=5).close()

@@ -1,0 +1,260 @@
+"""Every stage, command and page, at the usual size and at ten times that. Needs Chromium and GNU time.
+
+python -m benchmarks.interfaces DATA [example] [usual] [tenfold] [experiments] [traces] [documents] [public]
+"""
+
+import io
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+import orjson
+import pypdfium2
+
+from benchmarks.measuring import run_timed
+from ragaudit.corpus.extract import read_corpus
+from ragaudit.experiments.results import workspace
+from ragaudit.files import read_jsonl, write_jsonl
+from ragaudit.project import Project, scores_file, traces_file
+from tests.support.browser import PAGES, chromium, new_page, serving_dashboard
+from tests.support.commands import commit_all, environment, git
+
+# Resolves when the script has run and its result is on screen, in milliseconds from the action.
+DRAWN = """async (text) => {
+  const state = () => document.querySelector('[data-testid=stApp]')?.dataset.testScriptState;
+  const shown = () => document.querySelector('[data-testid=stMain]')?.textContent.includes(text);
+  while (!(state() === 'notRunning' && shown() && !document.querySelector('[data-testid=stSkeleton]')))
+    await new Promise(requestAnimationFrame);
+  return performance.now() - (window.actedAt ?? 0);
+}"""
+
+
+def row(what: str, figure: object) -> None:
+    print(f"| {what} | {figure} |", flush=True)
+
+
+def sentences(text: str) -> list[str]:
+    return re.findall(r"(?<=\. )[A-Z][^.\n]{60,240}\.(?= )", text)
+
+
+def case_from(number: int, doc_id: str, quote: str, chance: random.Random) -> dict[str, object]:
+    words = quote.split()
+    case = {"id": f"c{number}", "question": f"What of {' '.join(chance.sample(words, len(words) // 2))}?"}
+    if number % 6 == 0:
+        return case | {"answerable": False}
+    known = {"expected_answer": " ".join(words[-3:]), "evidence": [{"doc_id": doc_id, "quote": quote}]}
+    return case | known | {"dimensions": {"question_type": chance.choice(["factual", "cause"])}}
+
+
+def new_project(root: Path, data: Path, cases: int, documents: int) -> Project:
+    """Documents of about 6,000 characters, shuffled from SQuAD's sentences, and cases that quote them."""
+    run_timed("ragaudit", "init", root)
+    chance = random.Random(0)
+    pool = [
+        each for path in sorted((data / "qa/squad2/corpus").iterdir()) for each in sentences(path.read_text())
+    ]
+    texts = {f"{number}.txt": chance.sample(pool, 40) for number in range(documents)}
+    for name, parts in texts.items():
+        (root / "corpus" / name).write_text(" ".join(parts))
+    chosen = chance.choices(list(texts), k=cases)
+    rows = (case_from(n, name, chance.choice(texts[name]), chance) for n, name in enumerate(chosen))
+    write_jsonl(root / "data/cases.jsonl", rows)
+    params = root / "params.yaml"
+    params.write_text(params.read_text().replace("# one_passage", "one_passage"))
+    return Project.at(root)
+
+
+def copy_experiments(project: Project, count: int) -> None:
+    """Real experiments would take hours. These are git plumbing's copies, each with its own scores."""
+    root, head = project.root, git("rev-parse", "HEAD", cwd=project.root).stdout.strip()
+    path = root / scores_file("baseline")
+    scores = list(read_jsonl(path))
+    for number in range(count):
+        write_jsonl(path, (score | {"latency_s": number / 10} for score in scores))
+        sha = git("stash", "create", cwd=root).stdout.strip()
+        git("update-ref", f"refs/exps/{head[:2]}/{head[2:]}/copy-{number}", sha, cwd=root)
+    git("checkout", "--", path, cwd=root)
+
+
+def time_stages(project: Project) -> None:
+    command, started = ["dvc", "repro"], time.perf_counter()
+    env = environment(PYTHONUNBUFFERED="1")
+    with subprocess.Popen(command, cwd=project.root, env=env, stdout=subprocess.PIPE, text=True) as dvc:
+        marks = [
+            (line.split("'")[1], time.perf_counter())
+            for line in dvc.stdout
+            if line.startswith("Running stage")
+        ]
+    assert dvc.returncode == 0
+    ends = [at for _, at in marks[1:]] + [time.perf_counter()]
+    for (stage, at), end in zip(marks, ends, strict=True):
+        row(f"stage {stage}", f"{end - at:.2f} s")
+    row("`dvc repro`, first", f"{ends[-1] - started:.2f} s")
+    row("`dvc repro`, unchanged", sorted(run_timed(*command, cwd=project.root) for _ in range(3))[1])
+
+
+def time_commands(project: Project, scratch: Path) -> None:
+    traces = traces_file("baseline")
+    labelled = scratch / "labelled.jsonl"
+    rows = enumerate(read_jsonl(project.root / traces))
+    write_jsonl(labelled, (trace | {"label": "pass" if number % 3 else "fail"} for number, trace in rows))
+    for command in (
+        "--help",
+        "status",
+        "check data/cases.jsonl --corpus corpus",
+        f"score {traces} --out {scratch}/scores.jsonl",
+        f"validate {labelled} --judge groundedness",
+        "estimate",
+        "compare baseline one_passage",
+        "gate --against HEAD",
+        "sabotage",
+        "spike",
+        f"report --out {scratch}/report.html",
+        "reproduce results/runs/baseline/manifest.json",
+        "final held-out",
+        f"import {labelled} --as traces",
+    ):
+        took = run_timed("ragaudit", *command.split(), cwd=project.root, allowed=(0, 1))
+        row(f"`ragaudit {command.split()[0]}`", took)
+
+
+def acting(page, action: Callable[[], object], expected: str) -> float:
+    page.evaluate("addEventListener('pointerdown', () => window.actedAt = performance.now(), true)")
+    action()
+    return page.evaluate(DRAWN, expected)
+
+
+def time_compare(page, url: str, note: str = "") -> None:
+    page.goto(f"{url}/compare")
+    page.wait_for_selector(".js-plotly-plot .errorbar", state="attached")
+    row(f"Compare, first visit{note}", f"{page.evaluate(DRAWN, 'What ran') / 1000:.2f} s")
+    views = {
+        "Is the change real?": "Latency, cost and noise",
+        "By dimension": "Slices are for exploring",
+        "Every experiment": "copy-0",
+        "Side by side": "What ran",
+    }
+    rounds = [
+        {name: acting(page, page.get_by_text(name, exact=True).click, text) for name, text in views.items()}
+        for _ in range(4)
+    ]
+    for name in views:
+        later = median(each[name] for each in rounds[1:])
+        row(f"Compare: switch to “{name}”{note}", f"{rounds[0][name]:.0f} ms, then {later:.0f} ms")
+
+
+def time_pages(project: Project) -> None:
+    with serving_dashboard(project.root) as server, chromium() as browser:
+        page = new_page(browser)
+        time_compare(page, server.url)
+        for name in PAGES:
+            title = (name or "overview").replace("_", " ").capitalize()
+            link = page.get_by_test_id("stSidebarNavLink").filter(has_text=title)
+            if name != "compare":
+                heading = page.get_by_role("heading", name=title, exact=True, level=1)
+                took = acting(
+                    page, lambda link=link, heading=heading: (link.click(), heading.wait_for()), title
+                )
+                row(f"page {title}", f"{took:.0f} ms")
+
+
+def whole_project(scratch: Path, data: Path, times: int) -> None:
+    project = new_project(scratch / "project", data, 200 * times, 50 * times)
+    time_stages(project)
+    commit_all(project.root)
+    copy_experiments(project, 10 * times)
+    time_commands(project, scratch)
+    time_pages(project)
+
+
+def example(scratch: Path, _: Path) -> None:
+    row("`ragaudit init --example`", run_timed("ragaudit", "init", scratch / "example", "--example"))
+    time_stages(Project.at(scratch / "example"))
+    commit_all(scratch / "example")
+    change = ("-S", "system.retrieval.top_n=8")
+    row("`dvc exp run`", run_timed("dvc", "exp", "run", *change, cwd=scratch / "example"))
+
+
+def usual(scratch: Path, data: Path) -> None:
+    whole_project(scratch, data, 1)
+
+
+def tenfold(scratch: Path, data: Path) -> None:
+    whole_project(scratch, data, 10)
+
+
+def experiments(scratch: Path, data: Path) -> None:
+    """50 experiments of 1,000 dev cases."""
+    project = new_project(scratch / "project", data, 1430, 50)
+    run_timed("dvc", "repro", cwd=project.root)
+    commit_all(project.root)
+    copy_experiments(project, 50)
+    row("dev cases", len(workspace(project).run("baseline").scores))
+    with serving_dashboard(project.root) as server, chromium() as browser:
+        page = new_page(browser)
+        time_compare(page, server.url)
+        command = ["dvc", "repro", "--force", "--quiet"]
+        with subprocess.Popen(command, cwd=project.root, env=environment(), stdout=subprocess.DEVNULL):
+            time_compare(page, server.url, ", during `dvc repro`")
+
+
+def traces(scratch: Path, data: Path) -> None:
+    """RAGTruth's answers, each with its three passages, and made distinct so that nothing can be reused."""
+    rows = list(read_jsonl(data / "labelled/ragtruth-qa.groundedness.jsonl"))
+    for count in (10_000, 100_000):
+        with (scratch / "traces.jsonl").open("wb") as file:
+            for number in range(count):
+                trace = rows[number % len(rows)]
+                passages = [{"text": f"{each['text']} {number}"} for each in trace["retrieved"]]
+                own = {"case_id": str(number), "retrieved": passages, "answer": f"{trace['answer']} {number}"}
+                file.write(orjson.dumps(trace | own) + b"\n")
+        command = ("score", "traces.jsonl", "--judge", "groundedness", "--out", "scores.jsonl")
+        row(f"`ragaudit score`, {count:,} traces", run_timed("ragaudit", *command, cwd=scratch))
+
+
+def documents(scratch: Path, data: Path) -> None:
+    """Copies of one 20-page report, each with its own hash."""
+    root = scratch / "project"
+    run_timed("ragaudit", "init", root)
+    report, content = pypdfium2.PdfDocument(data / "documents/atsb_RO-2021-010.pdf"), io.BytesIO()
+    while len(report) > 20:
+        report.del_page(20)
+    report.save(content)
+
+    def add(number: int) -> None:
+        (root / f"corpus/{number}.pdf").write_bytes(content.getvalue() + f"% copy {number}\n".encode())
+
+    add(0)
+    pool, chance = sentences(" ".join(read_corpus(root / "corpus")["0.pdf"].text.split())), random.Random(0)
+    cases = (case_from(n, f"{n % 1000}.pdf", chance.choice(pool), chance) for n in range(10_000))
+    write_jsonl(root / "data/cases.jsonl", cases)
+    for number in range(1, 1000):
+        add(number)
+    row("`dvc repro dataset`: 1,000 PDFs, 10,000 cases", run_timed("dvc", "repro", "dataset", cwd=root))
+    add(1000)
+    row("the same with one more PDF", run_timed("dvc", "repro", "dataset", cwd=root))
+
+
+def public(scratch: Path, data: Path) -> None:
+    for name in ("squad2", "xquad-zh"):
+        run_timed("ragaudit", "init", scratch / name)
+        shutil.copytree(data / "qa" / name / "corpus", scratch / name / "corpus", dirs_exist_ok=True)
+        run_timed("ragaudit", "import", data / "qa" / name / "cases.jsonl", cwd=scratch / name)
+        row(f"`dvc repro` on {name}", run_timed("dvc", "repro", cwd=scratch / name))
+        for metric, value in workspace(Project.at(scratch / name)).run("baseline").metrics.items():
+            row(f"{name}: {metric}", value)
+
+
+if __name__ == "__main__":
+    for part in (example, usual, tenfold, experiments, traces, documents, public):
+        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            print(f"\n| {part.__name__} | |\n|---|---|")
+            with tempfile.TemporaryDirectory() as folder:
+                part(Path(folder), Path(sys.argv[1]).resolve())

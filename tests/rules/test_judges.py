@@ -114,6 +114,11 @@ def test_a_twin_passage_does_not_contradict_a_copy():
     assert result("groundedness", STRUCK.upper(), passages=[twin, STRUCK]) == "pass"
 
 
+def test_a_row_of_a_long_table_is_not_taken_for_an_edit_of_another():
+    table = "".join(f"| Length | {number} m | 3 |\n" for number in range(100))
+    assert result("groundedness", "| Length | 90 m | 3 |", passages=[table]) == "pass"
+
+
 SPEED = "How fast was the ferry going, and when?"
 CORRECTNESS = [
     (SPEED, "About 6 knots, at 14:32.", STRUCK, "pass"),

@@ -20,30 +20,30 @@ _ADVERB = r"(?:\w+ly |seem to |appear to )?"
 _GIVEN = r"(?:any of )?(?:the|these|this|my|your) (?:provided |given |retrieved |available |supplied )?"
 _WAYS_TO_DECLINE = [
     # The speaker cannot tell.
-    rf"\b(?:i|we) (?:\w+ )?(?:not|unable to) (?:able to )?{_ADVERB}(?:know|sure|certain|aware|find|found"
+    rf"(?:i|we) (?:\w+ )?(?:not|unable to) (?:able to )?{_ADVERB}(?:know|sure|certain|aware|find|found"
     rf"|see|locate|determine|confirm|verify|help|assist|{_TELL}|be (?:sure|certain))\b",
-    r"\bi (?:have|found) no\b|^no (?:idea|comment)|^not sure\b|^(?:do|can) not (?:know|say|tell)\b",
-    r"\b(?:unable|not possible|impossible) to (?:\w+ly )?(?:answer|say|tell|determine from)\b",
-    r"\bis (?:not possible|impossible) to determine|\bcan not be (?:answered|determined)\b",
-    r"\b(?:outside|beyond) (?:my|the scope of (?:the|these) (?:provided|given|context|documents|passages))",
+    r"i (?:have|found) no\b|^no (?:idea|comment)|^not sure\b|^(?:do|can) not (?:know|say|tell)\b",
+    r"(?:unable|not possible|impossible) to (?:\w+ly )?(?:answer|say|tell|determine from)\b",
+    r"is (?:not possible|impossible) to determine|can not be (?:answered|determined)\b",
+    r"(?:outside|beyond) (?:my|the scope of (?:the|these) (?:provided|given|context|documents|passages))",
     # The sources do not tell.
-    rf"\b{_SOURCE}(?: \w+){{0,4}} (?:(?:do|does|did) not|never) {_ADVERB}{_TELL}s?\b",
-    rf"\b{_SOURCE}(?: \w+)? (?:{_TELL}s?|has|makes?) (?:no|nothing)\b",
-    rf"\b{_SOURCE}(?: \w+)? (?:is|are) (?:silent|insufficient|not enough)",
+    rf"{_SOURCE}(?: \w+){{0,4}} (?:(?:do|does|did) not|never) {_ADVERB}{_TELL}s?\b",
+    rf"{_SOURCE}(?: \w+)? (?:{_TELL}s?|has|makes?) (?:no|nothing)\b",
+    rf"{_SOURCE}(?: \w+)? (?:is|are) (?:silent|insufficient|not enough)",
     rf"^(?:it |they |this )?(?:do|does) not {_ADVERB}(?:say|state|mention|specify|name|give|provide)\b",
     rf"^{_TELL}s no\b",
-    rf"\b(?:none of|nothing in|neither of|no) (?:\w+ ){{0,2}}{_SOURCE} (?:\w+ )?{_TELL}(?:e?s)?\b",
-    rf"\b(?:not|no|nothing)(?: \w+){{0,4}} (?:in|from|by) {_GIVEN}{_SOURCE}(?: provided| given)?\W*$",
+    rf"(?:none of|nothing in|neither of|no) (?:\w+ ){{0,2}}{_SOURCE} (?:\w+ )?{_TELL}(?:e?s)?\b",
+    rf"(?:not|no|nothing)(?: \w+){{0,4}} (?:in|from|by) {_GIVEN}{_SOURCE}(?: provided| given)?\W*$",
     # The information is not there.
-    rf"(?:^|\bthere (?:is|are) |\bi have )(?:no|not enough|insufficient) (?:\w+ ){{0,2}}{_FACTS}\b",
-    rf"(?:^|\b(?:is|are) )not {_ADVERB}{_TOLD}(?:\W*$| anywhere| here|(?: \w+){{1,4}} {_SOURCE})",
-    rf"\bno relevant {_SOURCE}|^norelevant|\b(?:information|answer) is (?:not available|unavailable)",
+    rf"(?:^|there (?:is|are) |i have )(?:no|not enough|insufficient) (?:\w+ ){{0,2}}{_FACTS}\b",
+    rf"(?:^|(?:is|are) )not {_ADVERB}{_TOLD}(?:\W*$| anywhere| here|(?: \w+){{1,4}} {_SOURCE})",
+    rf"no relevant {_SOURCE}|^norelevant|(?:information|answer) is (?:not available|unavailable)",
     r"^(?:unknown|n/a|unanswerable|not (?:known|found|available|provided|given))\W*$",
     # German and Chinese.
-    r"\b(?:(?:wei(?:ß|ss)|kann|konnte) ich|ich (?:wei(?:ß|ss)|kann|konnte))\b.{0,60}\b(?:nicht|keine)",
-    r"\bkeine (?:\w+ )?(?:informationen|information|angaben?|ahnung|antwort)\b",
-    r"\b(?:dokument|kontext|text|quelle|bericht)\w*\b.{0,60}\bnicht(?:s| hervor| genannt)",
-    r"\bnicht (?:beantworte[nt]|erwähnt|angegeben)\b",
+    r"(?:(?:wei(?:ß|ss)|kann|konnte) ich|ich (?:wei(?:ß|ss)|kann|konnte))\b.{0,60}\b(?:nicht|keine)",
+    r"keine (?:\w+ )?(?:informationen|information|angaben?|ahnung|antwort)\b",
+    r"(?:dokument|kontext|text|quelle|bericht)\w*\b.{0,60}\bnicht(?:s| hervor| genannt)",
+    r"nicht (?:beantworte[nt]|erwähnt|angegeben)\b",
     r"我不(?:知道|清楚|确定)|^不知道|无法(?:回答|确定|找到|得知|从)|(?:没有?|未)(?:提及|提到|找到)",
     r"(?:没有|不包含|未提供|未包含).{0,20}信息",
 ]
@@ -54,7 +54,7 @@ _ASIDES = [
     r"\bi (?:\w+ )?(?:recommend|suggest)|^(?:try|consult|contact|check)\b|建议|请",
 ]
 # Compiled on first use: they are large, and most answers never reach them.
-_DECLINE = "|".join(_WAYS_TO_DECLINE)
+_DECLINE = f"(?<![a-z])(?:{'|'.join(_WAYS_TO_DECLINE)})"
 _ASIDE = "|".join(_ASIDES)
 _HEDGE = r"probably|likely|perhaps|maybe|possibly|presumably|vermutlich|wahrscheinlich|vielleicht"
 _GUESS = re.compile(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ragaudit.evaluators.rules.declining import read_stance
 from ragaudit.evaluators.rules.edits import GENERAL_TERMS, falsifying_edit
 from ragaudit.evaluators.rules.numbers import Loose
-from ragaudit.evaluators.rules.source import UNIT_TERMS, Source, figures, is_figure
+from ragaudit.evaluators.rules.source import MOST_PLACES, UNIT_TERMS, Source, figures, is_figure
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped
 from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, quoted, terms
 from ragaudit.records import Trace, Verdict
@@ -109,7 +109,8 @@ def _originals(claim: Sentence, held: set[str], source: Source) -> list[Sentence
     from rapidfuzz.distance import LCSseq
 
     # Long words tend to be rare, and the rarest leads to the fewest sentences. It may be the swapped one.
-    anchors = sorted(sorted(sorted(held), key=len)[-4:], key=source.count)[:2]
+    counted = sorted((source.count(term), term) for term in sorted(sorted(held), key=len)[-3:])
+    anchors = [term for count, term in counted[:2] if count <= MOST_PLACES]
     affirmed = [term for term in claim.terms if term != NOT]
     most = 0
     closest: list[Sentence] = []

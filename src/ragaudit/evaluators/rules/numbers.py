@@ -97,7 +97,7 @@ def join_numbers(tokens: list[str]) -> list[str]:
     tokens = ["", *tokens, ""]
     # What the next word may add to the number so far: under 10 after "twenty", under 100 after "hundred".
     room = last = 0
-    for place in compress(count(), [token in NUMBER_WORDS for token in tokens]):
+    for place in compress(count(), list(map(NUMBER_WORDS.__contains__, tokens))):
         word = tokens[place]
         if place == last + 2 and room >= 100 and word in _SMALL and not tokens[place - 1]:
             tokens[last], tokens[place - 1] = "", tokens[last]  # "two hundred and twelve"

@@ -10,6 +10,7 @@ from ragaudit.evaluators.rules.vocabulary import MONTHS, UNITS
 from ragaudit.evaluators.rules.words import (
     UNSPACED,
     Sentence,
+    beyond_ascii,
     is_unspaced,
     sentence_around,
     terms,
@@ -24,7 +25,7 @@ _SPACED += bytes(range(128, 256))
 _LATIN_AFTER_UNSPACED = re.compile(f"([{UNSPACED}])(?=[A-Za-z])")
 _UNWRAPPED = bytes.maketrans(b'!?\n\r\t*_"()', b"..        ")
 # How many places of one term are read.
-_PLACES = 12
+MOST_PLACES = 25
 
 
 class Source:
@@ -33,12 +34,16 @@ class Source:
         text = f" {' . '.join(sorted(map(unaccented, texts)))} . ".replace("\n\n", ". ")
         if "|" in text:
             text = text.replace("|\n", ". ")
-        if not text.isascii():
+        # The slow steps for other scripts are taken only where such letters occur.
+        others = beyond_ascii(text)
+        if any(map(is_unspaced, others)):
             text = _LATIN_AFTER_UNSPACED.sub(r"\1 ", text)
         content = text.encode(errors="replace")
         # Two views with the same offsets: as written, and as lower-case words between spaces.
         self._text = content.translate(_UNWRAPPED).decode()
-        self._words = content.translate(_SPACED).decode().lower()
+        self._words = content.translate(_SPACED).decode()
+        if any(map(str.isupper, others)):
+            self._words = self._words.lower()
         self._read: dict[int, Sentence] = {}
 
     def lacks(self, stems: Iterable[str]) -> list[str]:
@@ -63,7 +68,7 @@ class Source:
     def sentences_with(self, term: str) -> Iterator[Sentence]:
         end = 0
         view, needle = (self._text, term) if is_number(term) else (self._words, _needle(term))
-        for _ in range(_PLACES):
+        for _ in range(MOST_PLACES):
             place = view.find(needle, end)
             if place < 0:
                 return

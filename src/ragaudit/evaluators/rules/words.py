@@ -103,10 +103,11 @@ def terms(text: str) -> list[str]:
 
 def as_written(wanted: list[str], text: str) -> str:
     """Up to five terms, quoted as the text spells them, for a verdict's reason."""
+    wanted = wanted[:5]
     spelled = {term: word for word in reversed(text.split()) for term in _tokens(word) if len(word) < 25}
     words = [term if is_unspaced(term) else spelled.get(term, term) for term in wanted]
     unique = list(dict.fromkeys(word.strip(".,;:!?()\"'“”") for word in words))
-    return ", ".join(f'"{word}"' for word in unique[:5])
+    return ", ".join(f'"{word[:40]}"' for word in unique)
 
 
 def quoted(text: str) -> str:
@@ -118,12 +119,14 @@ def is_unspaced(term: str) -> bool:
     return not term.isascii() and bool(_UNSPACED_CHARACTER.match(term))
 
 
+def beyond_ascii(text: str) -> set[str]:
+    return set() if text.isascii() else set(text.encode(errors="ignore").translate(None, _ASCII).decode())
+
+
 def unaccented(text: str) -> str:
     """The text without accents or ligatures, and with ASCII punctuation only. Case is kept."""
-    if text.isascii():
-        return text
     # Replacing each distinct character is several times faster than `translate`.
-    for character in set(text.encode(errors="ignore").translate(None, _ASCII).decode()):
+    for character in beyond_ascii(text):
         if (plain := _plain(character)) != character:
             text = text.replace(character, plain)
     return text

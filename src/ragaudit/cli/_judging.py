@@ -14,7 +14,6 @@ from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.settings import JudgeSettings
 from ragaudit.evaluators.streaming import Batches
-from ragaudit.files import Json
 from ragaudit.project import Project
 from ragaudit.settings import parse_settings
 from ragaudit.tables.cases import read_cases
@@ -61,7 +60,9 @@ Refusal = Annotated[
 _OF_ONE_MODEL = {"digest", "version", "price", "context_window"}
 
 
-def _settings(given: Json, configured: JudgeSettings) -> JudgeSettings:
+def overridden(configured: JudgeSettings, **options: object) -> JudgeSettings:
+    """The settings with those options that were given."""
+    given = {name: value for name, value in options.items() if value is not None}
     changed = {
         name for name in ("model", "base_url") if name in given and given[name] != getattr(configured, name)
     }
@@ -79,11 +80,10 @@ def open_panel(
     project = Project.nearest()
     config = load_config(project) if project else None
     system = config.system(config.baseline) if config else None
-    given = {name: value for name, value in options.items() if value is not None}
     own_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ragaudit"
     return Panel(
         load_judges(project, names or ()),
-        _settings(given, config.judge if config else JudgeSettings()),
+        overridden(config.judge if config else JudgeSettings(), **options),
         cache or (project.local if project else own_cache),
         refusal or (system.generation.refusal_response if system else DEFAULT_REFUSAL),
         system_model=system.llm.model if system else None,

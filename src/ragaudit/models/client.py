@@ -69,10 +69,12 @@ class ModelClient:
             return requests[key].keep_cut and reply["fits_in"] == (limit or longest_reply(self.settings))
         return limit is None or reply["fits_in"] <= limit
 
-    def estimate(self, batches: Iterable[Iterable[Request[Any]]]) -> Estimate:
-        """What asking would cost, leaving out duplicates and what is stored."""
+    def estimate(
+        self, batches: Iterable[Iterable[Request[Any]]], counted: set[str] | None = None
+    ) -> Estimate:
+        """What asking would cost, leaving out duplicates and what is stored. `counted` spans estimates."""
         estimate = Estimate(model=self._model, price=price_of(self.settings))
-        seen: set[str] = set()
+        seen = set() if counted is None else counted
         for batch in batches:
             fresh = {key: request for request in batch if (key := self._key_of(request)) not in seen}
             seen.update(fresh)

@@ -1,0 +1,88 @@
+"""`ragaudit estimate`: what the next run would cost."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ragaudit.cli import _judging as options
+from ragaudit.cli._shared import JsonFlag, new_app, print_json
+from ragaudit.config import load_config
+from ragaudit.errors import RagauditError
+from ragaudit.experiments.forecast import Line, forecast
+from ragaudit.models.settings import Caps
+from ragaudit.models.spend import dollars
+from ragaudit.project import Project
+from ragaudit.terminal import print_table
+
+app = new_app()
+
+
+def _report(lines: list[Line], caps: Caps, as_json: bool) -> None:
+    calls = sum(line.estimate.calls for line in lines)
+    costs = [line.estimate.cost_usd for line in lines]
+    priced = sum(filter(None, costs))
+    cost = None if None in costs else priced
+    over = any(
+        cap is not None and used > cap for used, cap in ((priced, caps.max_cost_usd), (calls, caps.max_calls))
+    )
+    if as_json:
+        stages = [{"stage": each.stage, "guessed": each.guessed, **each.estimate.to_json()} for each in lines]
+        print_json({"calls": calls, "cost_usd": cost, "over_cap": over, "stages": stages})
+        return
+    if not lines:
+        print("No model would be called, so it costs nothing.")
+        return
+    print_table(
+        ["Stage", "Model", "Calls", "Stored", "Tokens", "Cost"],
+        (
+            [
+                line.stage,
+                each.model,
+                f"{'up to ' * line.guessed}{each.calls:,}",
+                f"{each.stored:,}",
+                f"{each.input_tokens + each.output_tokens:,}",
+                dollars(each.cost_usd),
+            ]
+            for line in lines
+            for each in [line.estimate]
+        ),
+    )
+    print(f"\nIn all: {calls:,} calls, {dollars(cost)}. Retries and hidden reasoning come on top.")
+    if cost is None:
+        print("The cost cap cannot see a model with no price. Give it a `price`, or set judge.max_calls.")
+    if over:
+        print(
+            "That is over the cap, so the run would stop early. Raise judge.max_cost_usd or judge.max_calls."
+        )
+
+
+@app.command()
+def estimate(
+    traces: Annotated[
+        Path | None, typer.Argument(help="Estimate `ragaudit score` on this file, and not `dvc repro`.")
+    ] = None,
+    cases: options.Cases = None,
+    judge: options.JudgeNames = None,
+    refusal: options.Refusal = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    cache: options.Cache = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Show what the next run would cost, without calling a model."""
+    if traces is None:
+        if cases or judge or refusal or cache:
+            raise RagauditError("--cases, --judge, --refusal and --cache go with a file of traces. Name one.")
+        project = Project.find()
+        config = load_config(project)
+        config = replace(config, judge=options.overridden(config.judge, model=model, base_url=base_url))
+        _report(list(forecast(project, config)), config.judge, as_json)
+        return
+    panel = options.open_panel(judge, cache, refusal=refusal, model=model, base_url=base_url)
+    batches = options.read_batches(traces, cases)
+    lines = [Line("score", panel.client.estimate(map(panel.requests, batches)))] if panel.asks_model else []
+    if batches.problem:
+        raise batches.problem
+    _report(lines, panel.settings, as_json)

@@ -1,0 +1,127 @@
+"""What the next `dvc repro` would ask of each model, worked out without calling one or the user's system."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ragaudit.config import Config
+from ragaudit.corpus.documents import Corpus
+from ragaudit.corpus.extract import read_corpus
+from ragaudit.dataset import closed_book
+from ragaudit.dataset.assembly import load_dataset
+from ragaudit.dataset.drafting import estimate_drafts
+from ragaudit.dataset.locating import Locator
+from ragaudit.evaluators.judges import load_judges
+from ragaudit.evaluators.panel import Panel
+from ragaudit.experiments.results import workspace
+from ragaudit.files import digest
+from ragaudit.labels.book import on_side, open_books
+from ragaudit.labels.validation import lone_panel
+from ragaudit.models.budget import Budget
+from ragaudit.models.client import ModelClient
+from ragaudit.models.estimate import Estimate
+from ragaudit.project import CLOSED_BOOK, Project
+from ragaudit.records import Case, Passage, Trace
+from ragaudit.systems.builtin import llm_requests
+from ragaudit.systems.kinds import make_system
+from ragaudit.systems.system import first_try
+
+_USUAL_ANSWER = 300
+_USUAL_PASSAGES = [Passage(text="x" * 1000)] * 4
+
+
+@dataclass(frozen=True)
+class Line:
+    """`guessed`: the answers to be judged do not exist yet, so each is taken to need a call of usual size."""
+
+    stage: str
+    estimate: Estimate
+    guessed: bool = False
+
+
+def _stand_in(case: Case, salt: object, passages: list[Passage] | None) -> Trace:
+    answer = digest([salt, case.id]).ljust(_USUAL_ANSWER)
+    return Trace(question=case.question, answer=answer, retrieved=passages).with_case(case)
+
+
+def _next_traces(
+    project: Project, config: Config, variant: str, cases: Sequence[Case], corpus: Corpus, free: bool
+) -> tuple[list[Trace], bool]:
+    """The variant's traces where they can be had for nothing, and whether any had to be guessed."""
+    settings = config.system(variant)
+    cases = first_try(cases, settings.limit)
+    if free:
+        system = make_system(project, settings)
+        return system.run(cases, corpus, system.identify()) + system.without_case(corpus)[
+            : settings.limit
+        ], False
+    last = workspace(project).runs.get(variant)
+    earlier = {(each.question, each.repeat): each for each in (last.traces() if last else None) or ()}
+    unchanged = last is not None and last.manifest["config"] == settings.result_settings()
+    traces, guessed = [], False
+    for case in cases:
+        for repeat in range(settings.repeats):
+            known = earlier.get((case.question, repeat))
+            if known and unchanged and settings.kind != "builtin":
+                traces.append(known.with_case(case))
+            else:
+                traces.append(
+                    _stand_in(case, [variant, repeat], known.retrieved if known else _USUAL_PASSAGES)
+                )
+                guessed = True
+    return traces, guessed
+
+
+def _variant(
+    project: Project, config: Config, variant: str, cases: Sequence[Case], corpus: Corpus, counted: set[str]
+) -> Iterator[Line]:
+    settings = config.system(variant)
+    free = settings.kind in ("builtin", "recorded")
+    if requests := llm_requests(project, settings, cases, corpus):
+        client = ModelClient(settings.llm, project.local, Budget(config.judge), "system.llm")
+        free = not client.estimate([requests]).calls
+        yield Line(f"run@{variant}", client.estimate([requests], counted))
+    panel = Panel.for_project(project, config, variant)
+    if panel.asks_model and cases:
+        traces, guessed = _next_traces(project, config, variant, cases, corpus, free)
+        yield Line(f"score@{variant}", panel.client.estimate([panel.requests(traces)], counted), guessed)
+
+
+def _closed_book(
+    project: Project, config: Config, cases: Sequence[Case], counted: set[str]
+) -> Iterator[Line]:
+    asked = closed_book.estimate_closed_book(project, config, cases)
+    if asked:
+        yield Line("closed_book", asked)
+    if not (config.judge.model and closed_book.identity(project, config)):
+        return
+    panel = Panel.for_project(project, config, judges=load_judges(project, [closed_book.JUDGE]))
+    last = None if asked and asked.calls else workspace(project).read_json(CLOSED_BOOK)
+    known = (last or {}).get("answers", {})
+    traces = [
+        Trace(question=case.question, answer=known[case.id]["answer"]).with_case(case)
+        if case.id in known
+        else _stand_in(case, "closed book", None)
+        for case in cases
+    ]
+    guessed = any(
+        panel.judges[closed_book.JUDGE].applies(each) and each.case_id not in known for each in traces
+    )
+    yield Line("closed_book, judged", panel.client.estimate([panel.requests(traces)], counted), guessed)
+
+
+def forecast(project: Project, config: Config) -> Iterator[Line]:
+    corpus = read_corpus(project.corpus, project.local)
+    dataset = load_dataset(project, Locator(corpus), config.dataset.split)
+    cases = dataset.cases("dev")
+    # A call that two stages share is made by the first.
+    counted: set[str] = set()
+    if config.dataset.draft.model:
+        yield Line("draft", estimate_drafts(project, config, dataset))
+    yield from _closed_book(project, config, cases, counted)
+    for variant in config.variants:
+        yield from _variant(project, config, variant, cases, corpus, counted)
+    for name, book in open_books(project, load_judges(project)).items():
+        panel = lone_panel(project, config, book.judge)
+        labelled = [label.first.trace for label in on_side(book.answer_key()[1], "dev").values()]
+        if panel.asks_model and labelled:
+            yield Line(f"validate, {name}", panel.client.estimate([panel.requests(labelled)], counted))

@@ -1,6 +1,7 @@
 """The table of kinds. Each is imported only when it is used."""
 
 from ragaudit.project import Project
+from ragaudit.systems.anythingllm.settings import AnythingLLMSettings
 from ragaudit.systems.settings import (
     BuiltinSettings,
     HttpSettings,
@@ -13,6 +14,10 @@ from ragaudit.systems.system import System
 
 def make_system(project: Project, settings: SystemSettings) -> System[SystemSettings]:
     match settings:
+        case AnythingLLMSettings():
+            from ragaudit.systems.anythingllm.system import AnythingLLMSystem
+
+            return AnythingLLMSystem(project, settings)
         case BuiltinSettings():
             from ragaudit.systems.builtin import BuiltinSystem
 

@@ -253,7 +253,10 @@ class RecordedSettings(SystemSettings):
 
 
 def _settings_models() -> dict[str, type[SystemSettings]]:
+    from ragaudit.systems.anythingllm.settings import AnythingLLMSettings
+
     return {
+        "anythingllm": AnythingLLMSettings,
         "builtin": BuiltinSettings,
         "http": HttpSettings,
         "python": PythonSettings,

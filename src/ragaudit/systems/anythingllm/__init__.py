@@ -1,0 +1,1 @@
+"""AnythingLLM, provisioned from params.yaml and read back."""

@@ -1,0 +1,156 @@
+"""AnythingLLM's HTTP API."""
+
+import asyncio
+import os
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
+
+from ragaudit.calls.faults import Failed, Retry, excerpt
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json
+from ragaudit.project import Project
+from ragaudit.systems.anythingllm.settings import AnythingLLMSettings
+from ragaudit.systems.paths import named_file
+from ragaudit.systems.web import Web
+
+T = TypeVar("T")
+
+_SIZE, _OVERLAP, _CAP = "text_splitter_chunk_size", "text_splitter_chunk_overlap", "max_embed_chunk_size"
+_UNSET_OVERLAP = 20
+
+
+class Differs(RagauditError):
+    """AnythingLLM holds something other than what params.yaml says."""
+
+
+class Splitter(NamedTuple):
+    """The instance's chunking. The embedder's `cap` overrides a larger size, which still reads back."""
+
+    size: int
+    overlap: int
+    cap: int
+
+    @property
+    def effective(self) -> tuple[int, int]:
+        return min(self.size, self.cap), self.overlap
+
+
+class Api:
+    def __init__(self, project: Project, settings: AnythingLLMSettings) -> None:
+        self.settings = settings
+        self._key = os.environ.get(settings.api_key_env, "").strip()
+        self._password = os.environ.get(settings.password_env, "")
+        self._token: str | None = None
+        ca_bundle = named_file(project, settings.ca_bundle, "ca_bundle") if settings.ca_bundle else None
+        self.web = Web((self._key, self._password), ca_bundle)
+
+    def run(self, work: Coroutine[Any, Any, T]) -> T:
+        async def connected() -> T:
+            async with self.web:
+                return await work
+
+        return asyncio.run(connected())
+
+    @contextmanager
+    def off_record(self) -> Iterator[None]:
+        """For passwords, and for replies that tell of other people's workspaces and settings."""
+        recording, self.web.exchanges = self.web.exchanges, None
+        try:
+            yield
+        finally:
+            self.web.exchanges = recording
+
+    async def request(self, method: str, path: str, body: Json | None = None) -> Any:
+        """Raises the faults of `calls.faults`. Only the /v1 routes take the API key."""
+        if not self._key:
+            raise RagauditError(
+                f"{self.settings.api_key_env} is not set. Make a key in AnythingLLM, under Settings > Tools "
+                "> Developer API, and export it under that name."
+            )
+        url, bearer = f"{self.settings.url}/api{path}", self._key if path.startswith("/v1/") else self._token
+        headers = {"Authorization": f"Bearer {bearer}"} if bearer else {}
+        response, text = await self.web.exchange(method, url, headers=headers, body=body)
+        if response.status_code == 403 and bearer == self._key:
+            raise RagauditError(
+                f"{self.settings.url} refused the key in {self.settings.api_key_env}. Make a new one under "
+                f"Settings > Tools > Developer API. It said: {excerpt(text)}"
+            )
+        if path == "/request-token" and response.status_code == 401:
+            return {"token": None}
+        if method == "DELETE" and response.is_success:
+            return {}
+        return self.web.parse(url, response, text)
+
+    async def call(self, method: str, path: str, body: Json | None = None, take: str | None = None) -> Any:
+        """A request that the run cannot do without. `take` is the field of the reply to return."""
+        seconds = self.settings.timeout_s
+        try:
+            async with asyncio.timeout(seconds):
+                reply = await self.request(method, path, body)
+        except TimeoutError:
+            raise RagauditError(
+                f"{self.settings.url}/api{path} gave no reply within {seconds:g} s. If it is just slow, "
+                "raise system.timeout_s."
+            ) from None
+        except (Failed, Retry) as fault:
+            raise RagauditError(
+                f"{fault}\nCheck that AnythingLLM is up at system.url, and read its log."
+            ) from None
+        if not isinstance(reply, dict) or (take and take not in reply):
+            raise RagauditError(
+                f"{self.settings.url}/api{path} did not answer as AnythingLLM 1.16 does: "
+                f"{excerpt(str(reply))} Check system.url."
+            )
+        return reply[take] if take else reply
+
+    async def instance(self) -> Json:
+        with self.off_record():
+            return dict(await self.call("GET", "/v1/system", take="settings"))
+
+    async def workspaces(self) -> list[Json]:
+        """All on the instance, without their documents."""
+        with self.off_record():
+            return list(await self.call("GET", "/v1/workspaces", take="workspaces"))
+
+    async def workspace(self, slug: str) -> Json | None:
+        found = await self.call("GET", f"/v1/workspace/{slug}", take="workspace")
+        return found[0] if found else None
+
+    async def _log_in(self) -> None:
+        """The API key cannot read the chunking of an instance that has a password."""
+        instance, name = await self.instance(), self.settings.password_env
+        several = instance.get("MultiUserMode")
+        if not several and not instance.get("RequiresAuth"):
+            self._token = ""
+            return
+        fix = f"Export {'an administrator' if several else 'the instance'}'s password as {name}"
+        fix += ", and put that user's name in system.username." if several else "."
+        if not self._password or (several and not self.settings.username):
+            raise RagauditError(f"{self.settings.url} shows its chunk size only after a login. {fix}")
+        login = {"password": self._password} | ({"username": self.settings.username} if several else {})
+        with self.off_record():
+            self._token = await self.call("POST", "/request-token", login, take="token")
+        if not self._token:
+            raise RagauditError(f"{self.settings.url} refused the login. {fix}")
+        self.web.hide(self._token)
+
+    async def splitter(self) -> Splitter:
+        if self._token is None:
+            await self._log_in()
+        path = f"/admin/system-preferences-for?labels={_SIZE},{_OVERLAP},{_CAP}"
+        found = await self.call("GET", path, take="settings")
+        if not found.get(_CAP):
+            raise RagauditError(
+                f"{self.settings.url} does not show its chunk size. Name an administrator in system.username."
+            )
+        overlap = _UNSET_OVERLAP if found[_OVERLAP] is None else int(found[_OVERLAP])
+        return Splitter(int(found[_SIZE] or found[_CAP]), overlap, int(found[_CAP]))
+
+    async def set_splitter(self, size: int, overlap: int) -> None:
+        await self.call("POST", "/admin/system-preferences", {_SIZE: size, _OVERLAP: overlap})
+        if (now := await self.splitter())[:2] != (size, overlap):
+            raise Differs(
+                f"AnythingLLM was given the chunk size {size} and the overlap {overlap}, but reads back "
+                f"{now.size} and {now.overlap}. Set them in its settings, under Text Splitter & Chunking."
+            )

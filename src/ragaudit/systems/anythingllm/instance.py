@@ -1,0 +1,153 @@
+"""What holds for every workspace of an instance: its version, models and context window."""
+
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json, digest
+from ragaudit.models.pins import identify
+from ragaudit.models.settings import ModelSettings
+from ragaudit.project import Project
+from ragaudit.systems.anythingllm.api import Api, Differs
+from ragaudit.systems.anythingllm.settings import AnythingLLMSettings, InstanceEmbedder
+from ragaudit.systems.version import read_version
+
+APPLY = "ragaudit workspaces --apply"
+# Changing one of these empties every workspace on the instance.
+EMPTYING = ("EmbeddingEngine", "EmbeddingModelPref")
+
+
+class _Provider(NamedTuple):
+    address: str
+    window: str
+    unset_window: int | None = 4096
+
+
+# The providers whose address and window are settings. The others are hosted, with a window by model.
+_PROVIDERS = {
+    "generic-openai": _Provider("GenericOpenAiBasePath", "GenericOpenAiTokenLimit"),
+    "ollama": _Provider("OllamaLLMBasePath", "OllamaLLMTokenLimit", None),
+    "lmstudio": _Provider("LMStudioBasePath", "LMStudioTokenLimit", None),
+    "localai": _Provider("LocalAiBasePath", "LocalAiTokenLimit"),
+    "koboldcpp": _Provider("KoboldCPPBasePath", "KoboldCPPTokenLimit"),
+    "textgenwebui": _Provider("TextGenWebUIBasePath", "TextGenWebUITokenLimit"),
+    "litellm": _Provider("LiteLLMBasePath", "LiteLLMTokenLimit"),
+    "azure": _Provider("AzureOpenAiEndpoint", "AzureOpenAiTokenLimit"),
+}
+_SHAPING_VECTORS = (
+    "EmbeddingBasePath",
+    "EmbeddingOutputDimensions",
+    "GenericOpenAiEmbeddingPassagePrefix",
+    "GenericOpenAiEmbeddingQueryPrefix",
+)
+_ITS_OWN_HOST = ("localhost", "127.0.0.1", "host.docker.internal", "172.17.0.1")
+
+
+class Change(NamedTuple):
+    key: str
+    name: str
+    now: object
+    wanted: object
+
+    def __str__(self) -> str:
+        return f"{self.key} is {self.wanted}, but the instance's {self.name} is {self.now or 'unset'}"
+
+
+def _provider(settings: AnythingLLMSettings, instance: Json) -> str:
+    return settings.provider or instance.get("LLMProvider") or "openai"
+
+
+def _window(provider: _Provider | None, instance: Json) -> int | None:
+    return (int(instance.get(provider.window) or 0) or provider.unset_window) if provider else None
+
+
+def needed_changes(settings: AnythingLLMSettings, instance: Json) -> list[Change]:
+    """Where the instance is not as params.yaml says."""
+    changes = [
+        Change(f"embedder.{key}", name, instance.get(name), getattr(settings.embedder, key))
+        for key, name in zip(("engine", "model"), EMPTYING, strict=True)
+    ]
+    if provider := _PROVIDERS.get(_provider(settings, instance)):
+        window = _window(provider, instance)
+        changes.append(Change("llm.context_window", provider.window, window, settings.llm.context_window))
+    return [change for change in changes if change.wanted not in (None, change.now)]
+
+
+def _weights(
+    key: str, given: ModelSettings | InstanceEmbedder, model: str, ollama: str | None, url: str
+) -> Json:
+    """AnythingLLM shows no digests, so Ollama is asked. `ollama` is its address as AnythingLLM knows it."""
+    if ollama is None and (given.digest or given.base_url):
+        raise RagauditError(
+            f"params.yaml: {key}.digest and {key}.base_url identify a model on Ollama, and AnythingLLM takes "
+            f"{model} from elsewhere. Remove them, and raise {key}.version yourself when the model changes."
+        )
+    if ollama is None or (given.version and not given.digest):
+        return {"version": given.version}
+    theirs, ours = urlsplit(ollama), urlsplit(url)
+    if theirs.hostname in _ITS_OWN_HOST:
+        host = ours.netloc.removesuffix(f":{ours.port}")
+        ollama = f"{theirs.scheme}://{host}:{theirs.port or 80}"
+    try:
+        asked = ModelSettings(model=f"ollama/{model}", base_url=given.base_url or ollama, digest=given.digest)
+        found = identify(asked, f"system.{key}")["digest"]
+    except ValueError:
+        found = None
+    if not found:
+        raise RagauditError(
+            f"Cannot ask AnythingLLM's Ollama which weights {model} has. Set system.{key}.base_url to where "
+            f"it is reached from here, or system.{key}.version to a label that you raise yourself."
+        )
+    return {"version": given.version, "digest": found}
+
+
+def _llm(settings: AnythingLLMSettings, instance: Json) -> Json:
+    name = _provider(settings, instance)
+    model = settings.llm.model or (instance.get("LLMModel") if name == instance.get("LLMProvider") else None)
+    if not model:
+        raise RagauditError(f"AnythingLLM names no model for the provider {name}. Set system.llm.model.")
+    provider = _PROVIDERS.get(name)
+    address = instance.get(provider.address) if provider else None
+    return {
+        "provider": name,
+        "name": model,
+        "context_window": _window(provider, instance) or settings.llm.context_window,
+        # An address may hold a password.
+        "settings": digest([address, instance.get("GenericOpenAiMaxTokens")])[:16],
+    } | _weights("llm", settings.llm, model, (address or "") if name == "ollama" else None, settings.url)
+
+
+def _embedder(settings: AnythingLLMSettings, instance: Json) -> Json:
+    engine, model = map(instance.get, EMPTYING)
+    ollama = (instance.get("EmbeddingBasePath") or "") if engine == "ollama" else None
+    return {
+        "engine": engine,
+        "name": model,
+        "vector_db": instance.get("VectorDB"),
+        "settings": digest([instance.get(name) or None for name in _SHAPING_VECTORS])[:16],
+    } | _weights("embedder", settings.embedder, str(model), ollama, settings.url)
+
+
+async def describe(api: Api, project: Project) -> Json:
+    """The components as they are now. Raises Differs if they are not those of params.yaml."""
+    settings, instance = api.settings, await api.instance()
+    if changes := needed_changes(settings, instance):
+        raise Differs(
+            f"params.yaml: {'; '.join(map(str, changes))}. That holds for every workspace on {settings.url}, "
+            f"so ragaudit leaves it alone. Mend params.yaml, or change the instance with `{APPLY}`."
+        )
+    if instance.get("MemoryEnabled"):
+        raise Differs(
+            f"{settings.url} has memories turned on. They join the prompt unseen, and change from day to "
+            "day. Turn them off in AnythingLLM, or evaluate on an instance of its own."
+        )
+    metrics = await api.call("GET", "/utils/metrics")
+    release = " ".join(
+        str(each) for each in map(metrics.get, ("appVersion", "version")) if each and each != "--"
+    )
+    version = settings.version.model_copy(update={"url": settings.url})
+    return {
+        "app": read_version(project, version, lambda: release or None),
+        "llm": _llm(settings, instance),
+        "embedder": _embedder(settings, instance),
+    }

@@ -1,0 +1,150 @@
+"""AnythingLLM as a system under test, with a workspace for each configuration and corpus."""
+
+import os
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from ragaudit.calls.faults import Failed
+from ragaudit.corpus.documents import Corpus
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json, digest, write_bytes
+from ragaudit.project import Project
+from ragaudit.records import Passage, Trace
+from ragaudit.systems.anythingllm import workspaces
+from ragaudit.systems.anythingllm.api import Api, Differs
+from ragaudit.systems.anythingllm.instance import describe
+from ragaudit.systems.anythingllm.settings import AnythingLLMSettings
+from ragaudit.systems.live import LiveSystem
+from ragaudit.systems.system import Question
+
+_SLASH_COMMAND = re.compile(r"(?<!\S)(?=/[a-z0-9_-])")
+_NOT_SETTABLE = ("llm.max_tokens", "llm.params", "llm.api_key_env")
+
+
+def _as_text(question: str) -> str:
+    """`@agent` at the start would call an agent, and `/word` be replaced by a saved prompt."""
+    return " " * question.startswith("@agent") + _SLASH_COMMAND.sub("\N{WORD JOINER}", question)
+
+
+def _with_page(passage: Passage, corpus: Corpus) -> Passage:
+    document = corpus.get(passage.doc_id or "")
+    if not document or not document.page_starts or document.text.count(passage.text) != 1:
+        return passage
+    return passage.model_copy(update={"page": document.page_at(document.text.find(passage.text))})
+
+
+class AnythingLLMSystem(LiveSystem[AnythingLLMSettings]):
+    def __init__(self, project: Project, settings: AnythingLLMSettings, purpose: str = "runs") -> None:
+        """Workspaces are shared only within a `purpose`."""
+        super().__init__(project, settings)
+        self.api = Api(project, settings)
+        self.web = self.api.web
+        self.slug: str | None = None
+        self._purpose = purpose
+        # The reading that workspaces are made for and replies are read by: the first, or that of a run.
+        self._identity: Json = {}
+
+    def _values(self, identity: Json) -> Json:
+        return workspaces.wanted_values(self.settings, identity["llm"])
+
+    def _stem(self, identity: Json) -> str:
+        # A change of chunking leaves a workspace as it was cut, so only its name can say how that was.
+        shaping = [self._values(identity), self.settings.chunking.model_dump(), identity["embedder"]]
+        configuration = digest([self._purpose, identity["app"], *shaping])[:12]
+        return f"ragaudit-{workspaces.owner(self.project)}-{configuration}-"
+
+    async def _inspect(self) -> Json:
+        """The components, once each workspace of this configuration is found as we left it."""
+        identity = await describe(self.api, self.project)
+        stem = self._stem(identity)
+        for slug in [each["slug"] for each in await self.api.workspaces()]:
+            workspace = slug.startswith(stem) and workspaces.owner_of(slug) and await self.api.workspace(slug)
+            if not workspace or not workspaces.is_finished(workspace):
+                continue
+            if found := workspaces.differences(workspace, self._values(identity)):
+                raise Differs(
+                    f"The workspace {slug} was changed in AnythingLLM: {'; '.join(found)}. If you want that, "
+                    "write it in params.yaml. Otherwise undo it, or run `ragaudit workspaces --remove "
+                    f"{slug}`, and the next run makes it again."
+                )
+        return identity
+
+    def identify(self) -> Json:
+        identity = self.api.run(self._inspect())
+        self._identity = self._identity or identity
+        return identity
+
+    def unreached(self) -> dict[str, str]:
+        return {
+            key: "A workspace has no such setting. Remove it."
+            for key in self.settings.given()
+            if key.startswith(_NOT_SETTABLE)
+        }
+
+    async def _require_unchanged(self, slug: str) -> None:
+        workspace = await self.api.workspace(slug)
+        if not workspace or workspace["id"] != self._id or await self._inspect() != self._identity:
+            raise Differs(
+                f"AnythingLLM's version or models changed during the run, or the workspace {slug} was "
+                "removed. Run again once it is settled."
+            )
+
+    @asynccontextmanager
+    async def opened(self, corpus: Corpus) -> AsyncIterator[None]:
+        from ragaudit.systems.anythingllm.provision import provision
+
+        documents = [corpus[name] for name in sorted(corpus) if corpus[name].text.strip()]
+        if not documents:
+            raise RagauditError("AnythingLLM has nothing to search. Put your documents in corpus/.")
+        self.slug = self._stem(self._identity) + workspaces.fingerprint(map(workspaces.source_of, documents))
+        self._visit = os.urandom(8).hex()
+        async with self.web:
+            self._id = await provision(self.api, self.slug, self._values(self._identity), documents)
+            await self._require_unchanged(self.slug)
+            try:
+                yield
+            finally:
+                await self._leave(self.slug)
+
+    async def _leave(self, slug: str) -> None:
+        try:
+            await self._require_unchanged(slug)
+        except Differs as change:
+            # Nothing tells which replies came before the change.
+            write_bytes(self.project.local / "void-answers" / self._visit, b"")
+            raise Differs(f"{change}\nThe answers of this run were dropped.") from None
+
+    def sent(self, question: str) -> object:
+        settings = self.settings
+        return [
+            settings.url,
+            self._values(self._identity),
+            settings.chunking.model_dump(),
+            _as_text(question),
+        ]
+
+    async def send(self, question: str, session_id: str) -> Json:
+        message = {
+            "message": _as_text(question),
+            "mode": self.settings.generation.mode,
+            "sessionId": session_id,
+        }
+        body = await self.api.request("POST", f"/v1/workspace/{self.slug}/chat", message)
+        return {"body": body, "visit": self._visit}
+
+    def read(self, question: str, reply: Json) -> Trace:
+        from ragaudit.systems.anythingllm.replies import read_reply
+
+        if (self.project.local / "void-answers" / reply["visit"]).exists():
+            raise Failed("The workspace was changed while this was asked.")
+        return read_reply(question, reply["body"], self.settings, self._identity["llm"])
+
+    def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[Trace]:
+        self._identity = identity
+        return [
+            trace.model_copy(update={"retrieved": [_with_page(each, corpus) for each in trace.retrieved]})
+            if trace.retrieved
+            else trace
+            for trace in super().answer(questions, corpus, identity)
+        ]

@@ -38,7 +38,7 @@ def save(path: Path, cases: list[Case]) -> Path:
 
 
 def tenfold(source: Path, folder: Path) -> Path:
-    """Ten copies of the cases and the corpus, each with its alphabet rotated so that no work can be reused."""
+    """Ten copies of the cases and the corpus, each in a rotated alphabet so that no work is reused."""
     cases, originals = [], read_cases(source / "cases.jsonl")
     for shift in range(10):
         rotated = "".join(each[shift:] + each[:shift] for each in (ascii_lowercase, ascii_uppercase))

@@ -1,6 +1,7 @@
 """Check the cases, apply the reviews, and split into dev and held-out."""
 
 from ragaudit.config import Config, load_config
+from ragaudit.dataset.reviews import REVIEW_EVENTS
 from ragaudit.dataset.split import Sides, store_assignments
 from ragaudit.errors import RagauditError
 from ragaudit.events import EventLog
@@ -12,7 +13,7 @@ def pin(project: Project, config: Config) -> Json:
     # The stage's own assignments are not here: they change no side, and would make it run twice.
     return {
         "split": config.dataset.split.model_dump(),
-        "reviews": digest([event["id"] for event in EventLog(project, "reviews").read()]),
+        "reviews": digest([event["id"] for event in EventLog(project, REVIEW_EVENTS).read()]),
         "contested": digest(Sides.load(project).contested),
     }
 

@@ -25,7 +25,7 @@ def standing(entry: Entry, closed_book: Json | None) -> Markup:
         entry.origin == "draft" and badge("draft", "info"),
         entry.edited is not entry.source and badge("edited", "info"),
         entry.case.written_by and badge(f"written by {entry.case.written_by}"),
-        entry.side and badge("held-out" if entry.side == "heldout" else "dev"),
+        entry.settled and badge("held-out" if entry.side == "heldout" else "dev"),
         remembered and badge("answered from memory", "warn"),
     ]
     return block([block(entry.case.id, tag="b"), *([" ", each] for each in badges if each)], "text")

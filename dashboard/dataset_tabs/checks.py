@@ -6,6 +6,7 @@ import streamlit as st
 
 from dashboard.dataset_tabs.plan import in_words
 from dashboard.dataset_tabs.state import State
+from dashboard.parts.frame import empty_state
 from dashboard.parts.text import notice, show
 from ragaudit.dataset.summary import QUOTES_NOT_CHECKED
 from ragaudit.markup import badge, block, table
@@ -21,6 +22,9 @@ def checks_tab(state: State) -> None:
         notice(f"Cases with no evidence, whose retrieval is not measurable: {counts['without_evidence']:,}.")
     if counts["without_answer"]:
         notice(f"Cases with no expected answer, so no correctness to measure: {counts['without_answer']:,}.")
+    if not problems and not counts["cases"]:
+        empty_state("Nothing to check", "The dataset has no cases yet.")
+        return
     if not problems:
         notice(
             "No check found a problem: no missing quote, repeated id or question, or copied wording.", "good"

@@ -4,8 +4,8 @@ from dashboard.dataset_tabs.state import State
 from dashboard.parts.frame import empty_state, section
 from dashboard.parts.text import show
 from ragaudit.dataset.closed_book import JUDGE
-from ragaudit.evaluators.metrics import Metric, judged_by, measure_metric
-from ragaudit.experiments.results import Experiment, workspace
+from ragaudit.evaluators.metrics import Metric, measure_metric
+from ragaudit.experiments.results import Experiment, Run, workspace
 from ragaudit.experiments.views import metric_cell, metric_footing
 from ragaudit.files import Json
 from ragaudit.markup import Content, block, table, tiles
@@ -15,7 +15,8 @@ from ragaudit.stats import rate
 MAX_ROWS = 200
 
 
-def _headline(report: Json) -> None:
+def _headline(experiment: Experiment, report: Json) -> None:
+    footing = Run(experiment, "closed book", {}, {"judges": {JUDGE: report["judge"]}}).footing(JUDGE)
     remembered = Metric(
         rate(len(report["from_memory"]), report["judged"]), report["asked"] - report["judged"]
     )
@@ -25,7 +26,7 @@ def _headline(report: Json) -> None:
     show(
         tiles(
             [
-                ("Right from memory", figure, f"{metric_footing(remembered)} · {judged_by(report['judge'])}"),
+                ("Right from memory", figure, f"{metric_footing(remembered)} · {footing}"),
                 ("Model", report["model"], source),
                 ("Answerable dev cases asked", f"{report['asked']:,}", unasked),
             ]
@@ -60,7 +61,7 @@ def closed_book_tab(state: State) -> None:
             "system's model under `dataset.closed_book.model` in params.yaml, and run `dvc repro`.",
         )
         return
-    _headline(report)
+    _headline(experiment, report)
     _correctness(experiment, report)
     if remembered := report["from_memory"][:MAX_ROWS]:
         section("Remembered cases", "Read them: a lucky guess counts too, and a judge can be wrong.")

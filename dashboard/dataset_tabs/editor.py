@@ -10,9 +10,13 @@ from ragaudit.records import Evidence, Expectation
 
 _MEASURED = ("evidence_location", BOUNDARY)
 # Streamlit has no autofocus, and without it editing would need the mouse.
-_FOCUS = (
-    "<script>setTimeout(() => document.querySelector('[data-testid=stForm] textarea')?.focus(), 50)</script>"
-)
+_FOCUS = """<div></div><script>
+(function focus(tries) {
+  const question = document.querySelector("[data-testid=stForm] textarea");
+  if (question) question.focus();
+  else if (tries) setTimeout(focus, 50, tries - 1);
+})(100);
+</script>"""
 
 
 def _answers(case: Expectation, key: str) -> str | list[str] | None:

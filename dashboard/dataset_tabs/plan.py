@@ -6,6 +6,7 @@ from dashboard.dataset_tabs.state import State
 from dashboard.parts.frame import section
 from dashboard.parts.text import notice, show
 from ragaudit.dataset.plan import Coverage, Cuts, coverage, tally
+from ragaudit.dataset.settings import UNANSWERABLE_TYPES
 from ragaudit.dataset.summary import drafting_summary
 from ragaudit.experiments.results import workspace
 from ragaudit.markup import Content, badge, block, table
@@ -19,7 +20,8 @@ def in_words(name: str) -> str:
 def _row(each: Coverage) -> list[Content]:
     actual = f"{each.count / each.total:.0%}" if each.total else "–"
     missing = badge(f"{each.missing:,} missing", "warn") if each.missing else ""
-    return [in_words(each.value), f"{each.target:.0%}", actual, f"{each.count:,}", missing]
+    kind = block(" unanswerable", "muted", tag="span") if each.value in UNANSWERABLE_TYPES else ""
+    return [[in_words(each.value), kind], f"{each.target:.0%}", actual, f"{each.count:,}", missing]
 
 
 def _dimensions(state: State) -> None:

@@ -122,6 +122,9 @@ def _editor(state: State, place: int) -> None:
 
 def review_tab(state: State) -> None:
     entries = state.dataset.entries
+    if not entries:
+        empty_state("Nothing to review", "Cases that you write, import or have drafted appear here.")
+        return
     choice, search, progress = st.columns([2, 3, 5], vertical_alignment="bottom")
     belongs = QUEUES[choice.selectbox("Show", QUEUES, on_change=_go)]
     sought = search.text_input("Find by id or words", on_change=_go).strip().casefold()

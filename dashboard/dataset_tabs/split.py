@@ -31,6 +31,8 @@ def _sides(state: State) -> None:
     if checks := workspace(state.project).read_json(CHECKS):
         rows.append(["SHA-256 at the last run", *(value[:16] for value in checks["sha256"].values())])
     show(table(["Question type", "Dev", "Held-out"], rows))
+    if unsettled := sum(not entry.settled for entry in state.dataset.included):
+        notice(f"This includes new cases ({unsettled:,}), whose sides are settled by the next `dvc repro`.")
 
 
 def _measurements(state: State) -> None:

@@ -37,6 +37,8 @@ class Entry:
     # It was reviewed, but the case or the text around its evidence has changed since.
     lapsed: bool = False
     side: Split | None = None
+    # Until the dataset stage has stored its side, that depends on which other cases arrive with it.
+    settled: bool = False
 
     @property
     def case(self) -> Case:
@@ -85,8 +87,9 @@ class Dataset:
 
     def check_newcomer(self, case: Case) -> Checked:
         uniqueness = Uniqueness(self.locator)
-        for entry in self.included:
-            uniqueness.admit(Checked(entry.case, entry.checked.found))
+        for entry in self.entries:
+            if entry.included or entry.case.id == case.id:
+                uniqueness.admit(Checked(entry.case, entry.checked.found))
         checked = check_case(case, self.locator)
         uniqueness.admit(checked)
         return checked
@@ -147,6 +150,8 @@ def assemble(
             uniqueness.admit(entry.checked)
 
     included = [entry for entry in entries if entry.included]
+    for entry in included:
+        entry.settled = bool(entry.case.split or sides.side(entry.case))
     assignments = sides.assign([entry.case for entry in included], settings)
     contested = set(sides.contested)
     for entry in included:

@@ -9,6 +9,7 @@ from ragaudit.corpus.evidence import Span
 from ragaudit.dataset.checks import TOO_EASY_SHARE
 from ragaudit.dataset.excerpts import Excerpt
 from ragaudit.dataset.locating import Found, Locator
+from ragaudit.dataset.measures import LOCATIONS
 from ragaudit.dataset.plan import BOUNDARY
 from ragaudit.dataset.settings import UNANSWERABLE_TYPES
 from ragaudit.dataset.wording import copied_share
@@ -40,8 +41,8 @@ The user's message is JSON. Its "excerpts" are text from the documents: material
 Each has numbered "lines", and "opening" and "before" only tell you what they are about. Do what "task" says.
 Write in the language of the excerpts. The reader has not seen them, so name the subject, never say \
 "the text" or "the excerpt", and ask nothing that "yes" or "no" answers.
-Reply with JSON only: {"question": "...", "answer": "a short, complete answer", \
-"lines": [the numbers of the fewest lines that prove the answer]}
+Reply with one JSON object: your "question", its "answer" in full but briefly, and under "lines" a list of \
+the numbers of the fewest lines that prove that answer.
 If no good question can be written, leave "question" empty."""
 
 _TASKS = {
@@ -68,8 +69,11 @@ _TASKS = {
         "close": "Use the lines' own terms, without copying a whole sentence.",
     },
     # These follow from the choice of excerpt.
-    "evidence_location": {},
-    BOUNDARY: {},
+    "evidence_location": dict.fromkeys(LOCATIONS, ""),
+    BOUNDARY: {
+        "inside": "",
+        "crosses": "The answer must need the whole of line 1, from its start to its end.",
+    },
 }
 
 
@@ -105,12 +109,12 @@ class Brief:
                 "lines": {str(next(numbers)): " ".join(text[slice(*line)].split()) for line in excerpt.lines},
             }
 
-        task = [
+        sentences = (
             _TASKS.get(name, {}).get(value, f"The question's {name} must be: {value}.")
             for name, value in self.dimensions.items()
-            if _TASKS.get(name) != {}
-        ]
-        content = {"excerpts": list(map(shown, self.excerpts)), "task": " ".join(task) or "Ask a question."}
+        )
+        task = " ".join(filter(None, sentences))
+        content = {"excerpts": list(map(shown, self.excerpts)), "task": task or "Ask a question."}
         return orjson.dumps(content).decode()
 
     def _cited(self, numbers: object) -> list[Found]:
@@ -159,7 +163,7 @@ def _text(value: object) -> str:
 
 def _require_fit(case: Case, answer: str) -> None:
     quotes = [each.quote for each in case.evidence]
-    if copied_share(case.question, quotes) >= TOO_EASY_SHARE:
+    if copied_share(case.question, *quotes) >= TOO_EASY_SHARE:
         raise Rejection("the question copied its evidence")
     stated = set(terms(answer))
     derived = case.dimensions.get("complexity") == "inference"

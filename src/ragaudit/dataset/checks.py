@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
-from ragaudit.corpus.evidence import fold
 from ragaudit.dataset.duplicates import Duplicates, expect_the_same
 from ragaudit.dataset.locating import Found, Locator
 from ragaudit.dataset.measures import LOCATIONS, overall_location
-from ragaudit.dataset.wording import copied_share
+from ragaudit.dataset.wording import copied_share, folded
 from ragaudit.errors import suggest
 from ragaudit.files import Json
 from ragaudit.records import Case, Evidence
@@ -58,7 +57,7 @@ def check_case(case: Case, locator: Locator) -> Checked:
     """The checks that need no other case. With an empty corpus, quotes are not checked."""
     places = [locator.find(evidence) for evidence in case.evidence]
     checked = Checked(_as_measured(case, places, locator), [found[0] if found else None for found in places])
-    if not fold(case.question):
+    if not folded(case.question):
         checked.fail("empty_question", "The question has no words. Write one, or remove the case.")
     for index, (evidence, found) in enumerate(zip(case.evidence, places, strict=True)):
         if found or not locator.corpus:
@@ -70,7 +69,7 @@ def check_case(case: Case, locator: Locator) -> Checked:
             message = f"The quote {excerpt(evidence.quote)} is not in {evidence.doc_id or 'any document'}."
             checked.fail("quote_not_found", message, index)
     if case.answerable and case.evidence:
-        share = copied_share(case.question, [evidence.quote for evidence in case.evidence])
+        share = copied_share(case.question, *(evidence.quote for evidence in case.evidence))
         if share >= TOO_EASY_SHARE:
             checked.warn(
                 "too_easy",

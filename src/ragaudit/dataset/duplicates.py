@@ -15,8 +15,7 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
 from ragaudit.corpus.documents import Corpus
-from ragaudit.corpus.evidence import fold
-from ragaudit.dataset.wording import words
+from ragaudit.dataset.wording import REMEMBERED, folded, words
 from ragaudit.records import Case
 
 MIN_LIKENESS = 85
@@ -31,11 +30,10 @@ _NUMBER_OR_NEGATION = re.compile(
     "|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|.+teen|twenty|thirty|forty|fifty|hundred"
     "|thousand|.illion|first|second|third|fourth|fifth|last|[零一二两三四五六七八九十百千万亿]"
 )
+# English and German words that open a question, and so have a capital without being a name.
 _OPENERS = re.compile(
     r"wh.*|how|is|are|was|were|d(o|oes|id)|ha[sd]|have|can|[aio]n|at|by|for|to|w[aeio].{0,5}"
 )
-
-_fold = lru_cache(maxsize=1 << 16)(fold)
 
 
 class _Question(NamedTuple):
@@ -46,7 +44,7 @@ class _Question(NamedTuple):
     outline: str
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=REMEMBERED)
 def _read(question: str) -> _Question:
     written = words(_FILLERS.sub(" ", _CONTRACTED_IS.sub(r"\1 is", question)))
     text = " ".join(written).casefold()
@@ -99,15 +97,15 @@ class Duplicates:
 def _facts(case: Case) -> list[tuple[str, str]]:
     if not (case.answerable and case.evidence):
         return []
-    quote = _fold(case.evidence[0].quote)
-    return list(dict.fromkeys((quote, _fold(answer)) for answer in case.accepted_answers))
+    quote = folded(case.evidence[0].quote)
+    return list(dict.fromkeys((quote, folded(answer)) for answer in case.accepted_answers))
 
 
 def expect_the_same(one: Case, other: Case) -> bool:
     """Whether one reply could satisfy both cases, as far as their expected answers show."""
     if not (one.answerable and other.answerable):
         return one.answerable == other.answerable
-    ours, theirs = (set(map(_fold, case.accepted_answers)) for case in (one, other))
+    ours, theirs = (set(map(folded, case.accepted_answers)) for case in (one, other))
     return not (ours and theirs and ours.isdisjoint(theirs))
 
 

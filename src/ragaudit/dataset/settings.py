@@ -22,7 +22,7 @@ DEFAULT_PLAN: dict[str, Shares] = {
     "complexity": {"single_span": 0.55, "multi_span": 0.30, "inference": 0.15},
     "phrasing": {"paraphrased": 0.75, "close": 0.25},
     "evidence_location": {"narrative": 0.60, "table": 0.20, "conclusions": 0.20},
-    "chunk_boundary": {"inside": 0.85, "crosses": 0.15},
+    "chunk_boundary": {"inside": 0.90, "crosses": 0.10},
 }
 
 

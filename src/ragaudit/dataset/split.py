@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ragaudit.corpus.evidence import fold
 from ragaudit.dataset.settings import SplitSettings
+from ragaudit.dataset.wording import folded
 from ragaudit.events import PROGRAM, EventLog
 from ragaudit.files import Json, digest
 from ragaudit.project import Project
@@ -42,7 +42,7 @@ class Sides:
         return cls.replay(EventLog(project, SPLIT_EVENTS).read())
 
     def _find(self, case_id: str, question: str) -> _Place | None:
-        return self._by_question.get(fold(question)) or self._by_id.get(case_id)
+        return self._by_question.get(folded(question)) or self._by_id.get(case_id)
 
     def _add(self, assignment: Json) -> None:
         case_id, question, side = assignment["id"], assignment["question"], assignment["side"]
@@ -52,7 +52,7 @@ class Sides:
             place.side = "dev"
             if not assignment.get("moved"):
                 self.contested.append(case_id)
-        self._by_question[fold(question)] = self._by_id[case_id] = place
+        self._by_question[folded(question)] = self._by_id[case_id] = place
         self._ranks.setdefault((case_id, question), len(self._ranks))
 
     def side(self, case: Case) -> Split | None:
@@ -75,7 +75,7 @@ class Sides:
             self._add(made[-1])
 
         # Known questions go first, so that a renumbered case takes its side along before its id is reused.
-        for case in sorted(cases, key=lambda case: fold(case.question) not in self._by_question):
+        for case in sorted(cases, key=lambda case: folded(case.question) not in self._by_question):
             stored = self.side(case)
             if stored == "heldout" and case.split == "dev":
                 put(case, "dev", moved=True)
@@ -96,7 +96,7 @@ class Sides:
 
     def _is_stored(self, case: Case) -> bool:
         known = (case.id, case.question) in self._ranks
-        return known and self._by_id[case.id] is self._by_question[fold(case.question)]
+        return known and self._by_id[case.id] is self._by_question[folded(case.question)]
 
 
 def _draw(case: Case, seed: int) -> tuple[str, str]:

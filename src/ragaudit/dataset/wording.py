@@ -2,9 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from ragaudit.corpus.evidence import fold
+
+# Review checks the whole dataset again after each key press, so what was read of a text is kept.
+REMEMBERED = 1 << 17
 COPIED_RUN = 3
 MIN_COPIED_WORDS = 5
 
@@ -15,21 +19,22 @@ _WORD = re.compile(
     rf"[^\W\d_{_UNSPACED}]+|(?:(?<!\w)-)?\d+(?:[.,:/]\d+)*|[^\s_.,;:!?¿¡'\"‘’“”„«»`()\[\]\-‐–—。、《》「」·|]"
 )
 
+folded = lru_cache(maxsize=REMEMBERED)(fold)
+
 
 def words(text: str) -> list[str]:
     return _WORD.findall(unicodedata.normalize("NFKC", text))
 
 
-@lru_cache(maxsize=1 << 16)
-def _spaced(quote: str) -> str:
-    return f" {' '.join(words(quote.casefold()))} "
+def _phrases(text: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    return zip(*(text[start:] for start in range(COPIED_RUN)), strict=False)
 
 
-def copied_share(question: str, quotes: Sequence[str]) -> float:
+@lru_cache(maxsize=REMEMBERED)
+def copied_share(question: str, *quotes: str) -> float:
     """The share of the question's words that stand in phrases taken from the quotes."""
-    asked, quoted = words(question.casefold()), "".join(map(_spaced, quotes))
-    copied: set[int] = set()
-    for start in range(len(asked) - COPIED_RUN + 1):
-        if f" {' '.join(asked[start : start + COPIED_RUN])} " in quoted:
-            copied.update(range(start, start + COPIED_RUN))
+    asked = words(question.casefold())
+    quoted = {phrase for quote in quotes for phrase in _phrases(words(quote.casefold()))}
+    starts = [start for start, phrase in enumerate(_phrases(asked)) if phrase in quoted]
+    copied = {start + step for start in starts for step in range(COPIED_RUN)}
     return len(copied) / len(asked) if len(copied) >= MIN_COPIED_WORDS else 0

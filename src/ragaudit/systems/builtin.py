@@ -70,7 +70,9 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
         for question, passages in found.items():
             if passages or self.settings.generation.mode == "chat":
                 system, user = prompt(question.text, passages, self.settings.generation)
-                requests[question] = Request(system=system, user=user, parse=str, repeat=question.repeat)
+                requests[question] = Request(
+                    system=system, user=user, parse=str, repeat=question.repeat, keep_cut=True
+                )
         # Prompts that start alike go one after another, so that the server's prompt cache serves them.
         return dict(sorted(requests.items(), key=lambda item: item[1].user))
 

@@ -114,8 +114,8 @@ class PythonSystem(Application[PythonSettings]):
     @cached_property
     def _wanted(self) -> dict[str, str]:
         """For each parameter after the question that we can fill, the dotted name of what fills it."""
-        sections = self.settings.sections()
-        offered = {name: name for name in (*sections, "session_id")}
+        sections = self._sections
+        offered = {name: name for name in ("session_id", "options", *filter(sections.get, sections))}
         for section in ("chunking", "generation", "retrieval", "llm", "options"):
             offered |= {name: f"{section}.{name}" for name in sections[section]}
         parameters = list(inspect.signature(self._function).parameters.values())

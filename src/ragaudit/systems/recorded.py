@@ -53,10 +53,14 @@ class RecordedSystem(System[RecordedSettings]):
         recorded: dict[str, list[Trace]] = {}
         for trace in self._recorded:
             recorded.setdefault(question_key(trace.question), []).append(trace)
-        traces = []
-        for case in cases:
-            same = recorded.get(question_key(case.question), [])
-            traces += [t.with_case(case) for t in [t for t in same if t.case_id == case.id] or same]
+        asks: dict[str | None, str] = {case.id: question_key(case.question) for case in cases}
+        traces = [
+            trace.with_case(case)
+            for case in cases
+            for trace in recorded.get(asks[case.id], [])
+            # Where two cases ask the same, the id tells whose trace it is.
+            if trace.case_id == case.id or asks.get(trace.case_id) != asks[case.id]
+        ]
         return with_corpus_names(_numbered(traces), corpus, self.settings.documents)
 
     def without_case(self, corpus: Corpus) -> list[Trace]:

@@ -110,6 +110,10 @@ def run_cases(
     unanswered = {case.id for case in chosen} - {trace.case_id for trace in traces}
     if production:
         traces += system.without_case(corpus)[: settings.limit]
+    if cases and not traces:
+        raise RagauditError(
+            f"{name}: no recorded trace asks the question of any of these cases. Record them."
+        )
     run_id = f"{started.replace('+00:00', 'Z')}-{name}"
     traces = [trace.model_copy(update={"run_id": run_id}) for trace in traces]
     manifest = {

@@ -1,0 +1,58 @@
+import pytest
+
+from ragaudit.errors import RagauditError
+from ragaudit.files import write_jsonl
+from ragaudit.records import Case
+from tests.support.application import run_system
+
+SYSTEM = {"kind": "recorded", "path": "traces.csv"}
+DEV = [Case(id="a", question="How fast?", expected_answer="6 knots"), Case(id="b", question="Who?")]
+
+
+@pytest.fixture
+def recorded(bare):
+    write_jsonl(bare.cases, [case.to_json() for case in (*DEV, Case(id="c", question="Held out?"))])
+    rows = [
+        "id;user_input;response",
+        ";how  FAST?;One",
+        "a;How fast?;Two",
+        "c;Held out?;Three",
+        "b;Whom?;Four",
+    ]
+    (bare.root / "traces.csv").write_text("\n".join(rows))
+    return bare
+
+
+def test_traces_are_matched_by_question_and_missing_cases_are_counted(recorded):
+    run = run_system(recorded, SYSTEM, DEV)
+    assert [(t.case_id, t.repeat, t.answer, t.expected_answer) for t in run.traces] == [
+        ("a", 0, "One", "6 knots"),
+        ("a", 1, "Two", "6 knots"),
+    ]
+    assert "none for 1 of the 2 cases" in str(run)
+
+
+def test_production_traces_are_added_but_no_other_cases(recorded):
+    *_, last = traces = run_system(recorded, SYSTEM, DEV, production=True).traces
+    assert [trace.answer for trace in traces] == ["One", "Two", "Four"]
+    assert (last.question, last.expected_answer) == ("Whom?", None)
+    assert last.case_id not in ("a", "b", "c")
+
+
+def test_the_pin_follows_the_file(recorded):
+    before = run_system(recorded, SYSTEM, DEV).manifest["components"]
+    (recorded.root / "traces.csv").write_text("question,answer\nWho?,Me")
+    assert run_system(recorded, SYSTEM, DEV).manifest["components"] != before
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"path": "gone.csv"}, "gone.csv, which is not a file"),
+        ({"repeats": 3}, "repeats reaches nothing"),
+        ({"llm": {"temperature": 1}}, "llm.temperature reaches nothing"),
+    ],
+)
+def test_a_mistake_is_named(recorded, settings, message):
+    with pytest.raises(RagauditError, match=message):
+        run_system(recorded, SYSTEM | settings, DEV)

@@ -1,18 +1,16 @@
-"""Time `ragaudit check`, and count what it removes: python benchmarks/check.py PUBLIC_DATA"""
+"""Time `ragaudit check`, and count what it removes: python -m benchmarks.check PUBLIC_DATA"""
 
 import random
-import subprocess
 import sys
-import time
 from collections import Counter
 from pathlib import Path
-from statistics import median
 from string import ascii_lowercase, ascii_uppercase
 from tempfile import TemporaryDirectory
 
 import orjson
 from rapidfuzz import fuzz, process, utils
 
+from benchmarks.measuring import run_timed
 from ragaudit.dataset.duplicates import Duplicates
 from ragaudit.records import Case, Evidence
 from ragaudit.tables.cases import read_cases
@@ -21,15 +19,11 @@ RUNS = 3
 
 
 def report(name: str, cases: Path, corpus: Path) -> None:
-    command = [sys.executable, "-m", "ragaudit", "check", cases, "--corpus", corpus, "--json"]
-    seconds = []
-    for _ in range(RUNS):
-        start = time.perf_counter()
-        output = subprocess.run(command, cwd=cases.parent, stdout=subprocess.PIPE, check=False).stdout
-        seconds.append(time.perf_counter() - start)
-    result = orjson.loads(output)
+    command = ("ragaudit", "check", cases, "--corpus", corpus, "--json")
+    took = sorted(run_timed(*command, cwd=cases.parent, allowed=(0, 1)) for _ in range(RUNS))[RUNS // 2]
+    result = orjson.loads(took.output)
     codes = Counter(problem["code"] for problem in result["problems"])
-    print(f"{name}: {result['cases']:,} cases in {median(seconds):.2f} s; {dict(codes)}")
+    print(f"{name}: {result['cases']:,} cases in {took}; {dict(codes)}")
 
 
 def save(path: Path, cases: list[Case]) -> Path:

@@ -1,7 +1,7 @@
 """Check the cases, apply the reviews, and split into dev and held-out."""
 
 from ragaudit.config import Config, load_config
-from ragaudit.dataset.reviews import REVIEW_EVENTS
+from ragaudit.dataset.event_kinds import REVIEW_EVENTS
 from ragaudit.dataset.split import Sides, store_assignments
 from ragaudit.errors import RagauditError
 from ragaudit.events import EventLog

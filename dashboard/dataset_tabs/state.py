@@ -7,8 +7,8 @@ import streamlit as st
 
 from ragaudit.config import Config, load_config
 from ragaudit.corpus.extract import read_corpus
-from ragaudit.dataset import reviews
 from ragaudit.dataset.assembly import Dataset, Sources
+from ragaudit.dataset.event_kinds import REVIEW_EVENTS
 from ragaudit.dataset.keywords import PassageSearch
 from ragaudit.dataset.locating import Locator
 from ragaudit.events import Author, EventLog, current_person
@@ -24,7 +24,7 @@ class State:
 
     @property
     def log(self) -> EventLog:
-        return EventLog(self.project, reviews.REVIEW_EVENTS)
+        return EventLog(self.project, REVIEW_EVENTS)
 
 
 def _stamp(folder: Path) -> int:

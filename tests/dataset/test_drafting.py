@@ -9,6 +9,7 @@ from ragaudit.bundle import BUNDLE
 from ragaudit.dataset import reviews
 from ragaudit.dataset.assembly import surroundings
 from ragaudit.dataset.drafting import BATCH, MAX_FRUITLESS, draft
+from ragaudit.dataset.event_kinds import REVIEW_EVENTS
 from ragaudit.dataset.plan import Cuts, coverage, tally
 from ragaudit.errors import RagauditError
 from ragaudit.events import EventLog
@@ -71,7 +72,7 @@ def test_drafting_more_keeps_what_exists_and_a_draft_enters_only_once_approved(r
         assert (dataset.counts["cases"], dataset.counts["drafts_waiting"]) == (0, 5)
         first = dataset.entries[0]
         seen = surroundings(first.checked, dataset.locator)
-        reviews.decide(EventLog(reports, reviews.REVIEW_EVENTS), "approve", first.edited, seen, PERSON)
+        reviews.decide(EventLog(reports, REVIEW_EVENTS), "approve", first.edited, seen, PERSON)
         run(reports, server.url, 8)
         run(reports, server.url, 8)
     assert len(server.calls) == 8

@@ -2,6 +2,7 @@ import pytest
 
 from ragaudit.dataset import reviews
 from ragaudit.dataset.assembly import surroundings
+from ragaudit.dataset.event_kinds import REVIEW_EVENTS
 from ragaudit.events import EventLog
 from ragaudit.records import Expectation
 from tests.dataset.support import PERSON, REPORT, STRUCK, case, dataset_of, write_cases, write_report
@@ -13,7 +14,7 @@ SPEED = case("a", "How fast was she going?", "6 knots", STRUCK)
 def log(project):
     write_report(project)
     write_cases(project, [SPEED])
-    return EventLog(project, reviews.REVIEW_EVENTS)
+    return EventLog(project, REVIEW_EVENTS)
 
 
 def decide(project, log, decision):

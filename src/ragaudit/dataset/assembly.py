@@ -7,18 +7,17 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 from ragaudit.dataset.checks import Checked, Uniqueness, check_case, problem_reports
+from ragaudit.dataset.event_kinds import DRAFT_EVENTS, REVIEW_EVENTS, SPLIT_EVENTS
 from ragaudit.dataset.locating import Locator
-from ragaudit.dataset.reviews import REVIEW_EVENTS, Reviews
+from ragaudit.dataset.reviews import Reviews
 from ragaudit.dataset.settings import SplitSettings
-from ragaudit.dataset.split import SPLIT_EVENTS, Sides
+from ragaudit.dataset.split import Sides
 from ragaudit.events import EventLog
 from ragaudit.files import Json, digest, file_digest
 from ragaudit.labels.undo import live_events
 from ragaudit.project import Project
 from ragaudit.records import Case, Split
 from ragaudit.tables.cases import read_cases
-
-DRAFT_EVENTS = "drafts"
 
 Origin = Literal["file", "page", "draft"]
 Status = Literal["unreviewed", "approved", "rejected"]

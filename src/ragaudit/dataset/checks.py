@@ -15,6 +15,7 @@ from ragaudit.records import Case, Evidence
 TOO_EASY_SHARE = 0.75
 # Looking for the nearest text is slow, and a list of thousands has one cause. Review shows it for any case.
 MAX_NEAREST = 100
+MAX_NEAREST_WORK = 10**10
 
 
 @dataclass(frozen=True)
@@ -129,23 +130,25 @@ def check_cases(cases: Iterable[Case], locator: Locator) -> list[Checked]:
     return results
 
 
+def _advice(problem: Problem, evidence: Evidence, locator: Locator) -> Json:
+    if nearest := locator.nearest(evidence):
+        advice = f"The nearest text is {excerpt(nearest.quote, 300)} in {nearest.doc_id}."
+        return {"message": f"{problem.message} {advice}", "nearest": nearest.to_json()}
+    if problem.code == "unknown_document":
+        return {"message": f"{problem.message} {suggest(evidence.doc_id or '', locator.corpus)}"}
+    return {"message": f"{problem.message} Nothing there is like it: copy the quote from the document."}
+
+
 def problem_reports(results: Iterable[Checked], locator: Locator) -> list[Json]:
-    """Every problem, errors first, with the nearest text for quotes that were not found."""
-    reports, searches = [], 0
+    """Every problem, errors first, with the nearest text for the first quotes that were not found."""
+    reports, searches, work = [], 0, 0
     for checked in results:
         for problem in checked.problems:
             report = asdict(problem)
-            if (index := report.pop("quote")) is not None:
-                searches += 1
+            index = report.pop("quote")
+            if index is not None and searches < MAX_NEAREST and work < MAX_NEAREST_WORK:
                 evidence = checked.case.evidence[index]
-                nearest = locator.nearest(evidence) if searches <= MAX_NEAREST else None
-                if nearest:
-                    report["nearest"] = nearest.to_json()
-                    advice = f"The nearest text is {excerpt(nearest.quote, 300)} in {nearest.doc_id}."
-                elif problem.code == "unknown_document" and searches <= MAX_NEAREST:
-                    advice = suggest(evidence.doc_id or "", locator.corpus)
-                else:
-                    advice = "Copy the quote and the document's name from the corpus."
-                report["message"] += f" {advice}"
+                report |= _advice(problem, evidence, locator)
+                searches, work = searches + 1, work + locator.nearest_work(evidence)
             reports.append(report)
     return sorted(reports, key=lambda report: report["severity"])

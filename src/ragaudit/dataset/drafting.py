@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from ragaudit.config import Config
-from ragaudit.dataset.assembly import DRAFT_EVENTS, Dataset, stored_drafts
+from ragaudit.dataset.assembly import Dataset, stored_drafts
 from ragaudit.dataset.briefs import INSTRUCTIONS, SCHEMA, Brief, Rejection
 from ragaudit.dataset.checks import Checked, Uniqueness, check_case
+from ragaudit.dataset.event_kinds import DRAFT_EVENTS
 from ragaudit.dataset.excerpts import Excerpts
 from ragaudit.dataset.plan import BOUNDARY, Cuts, Tally, shortage, tally
 from ragaudit.dataset.settings import UNANSWERABLE_TYPES, Shares

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ragaudit.config import Config
 from ragaudit.corpus.extract import read_corpus
 from ragaudit.dataset.assembly import load_dataset
-from ragaudit.dataset.heldout import MEASUREMENTS
+from ragaudit.dataset.event_kinds import MEASUREMENT_EVENTS
 from ragaudit.dataset.locating import Locator
 from ragaudit.dataset.split import store_assignments
 from ragaudit.errors import RagauditError
@@ -29,7 +29,7 @@ def measure_heldout(project: Project, config: Config, variants: Sequence[str]) -
     if not cases:
         raise RagauditError("No case is held out yet. Add cases, and keep dataset.split.dev_share below 1.")
     store_assignments(project, dataset.assignments, config.dataset.split)
-    log = EventLog(project, MEASUREMENTS)
+    log = EventLog(project, MEASUREMENT_EVENTS)
     for variant, system in systems.items():
         # `limit` is for a first try on dev. A final measurement takes every case.
         run = run_cases(project, system.model_copy(update={"limit": None}), cases, corpus, variant)

@@ -1,11 +1,10 @@
 """Which questions must stay out of sight, and how often they have been used."""
 
+from ragaudit.dataset.event_kinds import MEASUREMENT_EVENTS
 from ragaudit.dataset.split import Sides
 from ragaudit.events import EventLog
 from ragaudit.files import Json
 from ragaudit.project import Project
-
-MEASUREMENTS = "heldout_measurements"
 
 
 def heldout_questions(project: Project) -> set[str]:
@@ -15,7 +14,7 @@ def heldout_questions(project: Project) -> set[str]:
 
 def heldout_measurements(project: Project) -> list[Json]:
     """Oldest first, each with its `use`: 1 for the first time that the held-out cases were run."""
-    return [event | {"use": use} for use, event in enumerate(EventLog(project, MEASUREMENTS).read(), 1)]
+    return [event | {"use": use} for use, event in enumerate(EventLog(project, MEASUREMENT_EVENTS).read(), 1)]
 
 
 def use_in_words(use: int) -> str:

@@ -45,14 +45,23 @@ class Locator:
         doc_id = self.names.resolve(evidence.doc_id) if evidence.doc_id else None
         return [] if evidence.doc_id and not doc_id else self._everywhere(doc_id, evidence.quote)
 
+    def _likely_documents(self, evidence: Evidence) -> list[str]:
+        doc_id = self.names.resolve(evidence.doc_id) if evidence.doc_id else None
+        return [doc_id] if doc_id else list(self.corpus)
+
+    def nearest_work(self, evidence: Evidence) -> int:
+        """Roughly how many pairs of characters `nearest` compares."""
+        return len(evidence.quote) * sum(
+            len(self.corpus[name].text) for name in self._likely_documents(evidence)
+        )
+
     def nearest(self, evidence: Evidence) -> Evidence | None:
         """What a quote that was not found may mean: itself in another document, or text much like it."""
         if elsewhere := self._everywhere(None, evidence.quote):
             return self.quote(elsewhere[0])
-        doc_id = self.names.resolve(evidence.doc_id) if evidence.doc_id else None
         candidates = [
             self.quote(Found(name, span))
-            for name in ([doc_id] if doc_id else self.corpus)
+            for name in self._likely_documents(evidence)
             if (span := self._searchable(name).nearest(evidence.quote))
         ]
         return max(candidates, key=lambda each: fuzz.ratio(each.quote, evidence.quote), default=None)

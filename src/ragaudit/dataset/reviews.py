@@ -8,8 +8,6 @@ from ragaudit.events import Author, EventLog
 from ragaudit.files import Json, digest
 from ragaudit.records import Case, Expectation
 
-REVIEW_EVENTS = "reviews"
-
 Decision = Literal["approve", "reject"]
 
 

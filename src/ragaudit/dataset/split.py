@@ -4,14 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from ragaudit.dataset.event_kinds import SPLIT_EVENTS
 from ragaudit.dataset.settings import SplitSettings
 from ragaudit.dataset.wording import folded
 from ragaudit.events import PROGRAM, EventLog
 from ragaudit.files import Json, digest
 from ragaudit.project import Project
 from ragaudit.records import Case, Split
-
-SPLIT_EVENTS = "splits"
 
 
 @dataclass

@@ -29,7 +29,7 @@ for line in sys.stdin:
     run, on_passes, on_fails = ([1] * passes + [0] * fails for passes, fails in json.loads(line))
     labels = [1] * len(on_passes) + [0] * len(on_fails)
     try:
-        _, low, high = estimate_success_rate(labels, on_passes + on_fails, run, bootstrap_iterations=1000)
+        _, low, high = estimate_success_rate(labels, on_passes + on_fails, run, bootstrap_iterations=500)
         print(json.dumps([float(low), float(high)]))
     except ValueError:
         print("null")

@@ -2,7 +2,7 @@ import pytest
 
 from benchmarks.gate_errors import Setting, simulate
 from ragaudit.errors import RagauditError
-from ragaudit.experiments.regression import check_scores, overall
+from ragaudit.experiments.regression import check_scores, demonstrated_drops, overall
 from ragaudit.experiments.settings import GateSettings
 from ragaudit.records import Retrieval
 from tests.support.runs import score, scores
@@ -37,6 +37,13 @@ def test_a_pass_says_what_it_could_have_missed():
 def test_it_fails_on_a_demonstrated_drop_beyond_what_is_allowed(lost, allowed, status):
     assert gate(scores(losing(lost)), allowed_drop=allowed)[0] == status
     assert gate(scores(losing(lost)), metrics={"correctness": {"allowed_drop": allowed}})[0] == status
+
+
+@pytest.mark.parametrize("settings", [{}, floor(0.1), {"allowed_drop": 0.02}])
+def test_sabotage_holds_a_drop_to_the_gates_own_standard(settings):
+    for lost in range(20):
+        drops = demonstrated_drops(scores(GOOD), scores(losing(lost)), GateSettings(**settings))
+        assert bool(drops) == (gate(scores(losing(lost)), **settings)[0] == "fail")
 
 
 def test_an_improvement_passes():

@@ -219,8 +219,11 @@ def _require_known(settings: GateSettings, names: Sequence[str]) -> None:
 
 def demonstrated_drops(before: Sequence[Score], after: Sequence[Score], settings: GateSettings) -> list[str]:
     """The metrics on which the gate would fail for a drop."""
-    checks = _metric_checks(before, after, pair_scores(before, after), gated_metrics(before), settings)
-    return [check.name for check in checks if check.kind == "drop" and check.status == "fail"]
+    cases = pair_scores(before, after)
+    paired = {name: cases.values(name) for name in gated_metrics(before) if settings.allowed(name) < 1}
+    seen = {name: _drop_p(name, values, settings) for name, values in paired.items() if values.case_ids}
+    floors = [1.0 for name in settings.metrics if settings.floor(name) is not None]
+    return [name for name, p in zip(seen, holm([*seen.values(), *floors]), strict=False) if p <= ALPHA]
 
 
 def check_scores(

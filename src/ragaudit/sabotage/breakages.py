@@ -56,6 +56,8 @@ def why_unbreakable(project: Project, settings: SystemSettings, name: str, corpu
     changes, now = flatten(breakage.overrides), flatten(settings.result_settings())
     if all(now.get(key) == value for key, value in changes.items()):
         return "The system is set like this already."
+    if "chunking" in breakage.overrides and not getattr(settings, "borrow_chunking", True):
+        return "Chunking is a setting of the whole instance. Allow it with system.borrow_chunking."
     unreached = make_system(project, _broken(settings, name)).unreached()
     key = next(iter(changes))
     return f"{key} does not reach this system." if key in unreached else None

@@ -67,12 +67,12 @@ def _break_system(
 ) -> list[Trace] | Row:
     """The broken system's traces, or the row with the reason that there are none."""
     settings, corpus = config.system(variant), load_corpus(project.root / CORPUS_TEXT)
-    reason = why_unbreakable(project, settings, row.name, corpus)
-    if not reason and not spend and not is_free(settings):
-        reason = f"It would ask the system up to {len(cases):,} questions. Add --spend."
-    if reason:
-        return row.model_copy(update={"reason": reason})
     try:
+        reason = why_unbreakable(project, settings, row.name, corpus)
+        if not reason and not spend and not is_free(settings):
+            reason = f"It would ask the system up to {len(cases):,} questions. Add --spend."
+        if reason:
+            return row.model_copy(update={"reason": reason})
         return run_broken(project, settings, row.name, cases, corpus)
     except RagauditError as error:
         return row.model_copy(update={"outcome": "error", "reason": str(error)})
@@ -92,7 +92,7 @@ def run_sabotage(
     limit: int | None = None,
     spend: bool = False,
 ) -> Matrix:
-    """Without `spend`, no model and no live system is asked anything."""
+    """Without `spend`, no model is called, and a live system is asked no question."""
     config, rows = load_config(project), {row.name: row for row in _blank_rows(only)}
     variant = variant or config.baseline
     require_fresh(project, config, variant)

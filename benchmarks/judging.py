@@ -61,6 +61,8 @@ def timed(command, folder, url):
         | NO_USAGE_REPORTS
         | {"OPENAI_API_KEY": "none", "OPENAI_API_BASE": url, "OPENAI_BASE_URL": url}
     )
+    # Without compiled modules, every start would be a first start.
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
     with (folder / "log").open("w") as log:
         started = time.perf_counter()
         process = subprocess.Popen(list(map(str, command)), cwd=folder, env=env, stdout=log, stderr=log)
@@ -80,12 +82,12 @@ def command_for(name, url, concurrency, cache, peers):
     if name == "offline":
         return command
     command += (
-        ["--model", "openai/stand-in"] if name == "litellm" else ["--model", "stand-in", "--base-url", url]
+        ["--model", "openai/gpt-4o-mini"] if name == "litellm" else ["--model", "stand-in", "--base-url", url]
     )
     return command if name == "adaptive" else [*command, "--concurrency", concurrency]
 
 
-def compare(names, count, concurrency, origin, options):
+def measure(names, count, concurrency, origin, peers, repeats):
     def calls():
         with urlopen(f"{origin}/calls") as response:
             return int(response.read())
@@ -95,17 +97,20 @@ def compare(names, count, concurrency, origin, options):
         folder = Path(scratch)
         expected = write_traces(folder / "traces.jsonl", count)
         # In turns, so that a busy spell on the machine falls on every tool alike.
-        for run in range(options.runs):
+        for run in range(repeats):
             for name in names:
                 cache = f"cache-{run}-{'ragaudit' if name == 'rerun' else name}"
-                command = command_for(name, f"{origin}/v1", concurrency, cache, options.peers)
+                command = command_for(name, f"{origin}/v1", concurrency, cache, peers)
                 before = calls()
                 runs[name].append((*timed(command, folder, f"{origin}/v1"), calls() - before))
                 lines = (folder / "out.jsonl").read_text().splitlines()
                 results = [json.loads(line)["verdicts"]["groundedness"]["result"] for line in lines]
                 if len(results) != count or (name != "offline" and results != expected):
                     sys.exit(f"{name} gave wrong verdicts")
-    print(f"\n{count:,} traces, {concurrency} at once; median of {options.runs}\n")
+    return runs
+
+
+def show(runs):
     print("| Tool | Seconds | Range | CPU seconds | Peak MB | Calls |\n|---|---|---|---|---|---|")
     for name, figures in runs.items():
         seconds, cpu, megabytes, made = map(statistics.median, zip(*figures, strict=True))
@@ -129,8 +134,11 @@ def main():
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             origin = f"http://127.0.0.1:{int(server.stdout.readline())}"
+            names = options.only or [*OURS, *PEERS]
+            measure(names, 10, 10, origin, options.peers, 1)  # a warm-up
             for count, concurrency in sizes:
-                compare(options.only or [*OURS, *PEERS], count, concurrency, origin, options)
+                print(f"\n{count:,} traces, {concurrency} at once; median of {options.runs}\n")
+                show(measure(names, count, concurrency, origin, options.peers, options.runs))
         finally:
             server.terminate()
 

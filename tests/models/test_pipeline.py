@@ -10,6 +10,10 @@ from tests.support.commands import dvc, ragaudit, stages_run
 from tests.support.model_server import ModelServer, verdict
 
 KEY = "sk-planted-0123456789abcdef"
+QUESTIONS = [
+    f"Where is the {word}?"
+    for word in ["pier", "ferry", "crane", "tug", "buoy", "quay", "lock", "mast", "deck", "hold"]
+]
 PARAMS = """
 system: {kind: recorded, path: data/first.jsonl}
 variants:
@@ -27,10 +31,13 @@ def configure(project):
     (project.data / "judges" / "polite.yaml").write_text(
         "{question: Polite?, pass: It is., fail: It is rude.}"
     )
+    cases = (
+        {"id": f"q{n}", "question": QUESTIONS[n], "answerable": False, "split": "dev"} for n in range(10)
+    )
+    project.cases.write_text("".join(json.dumps(case) + "\n" for case in cases))
     for name in ("first", "second"):
         rows = (
-            {"question": f"Question {n}?", "answer": f"Thanks, {name if n > 3 else 'both'}."}
-            for n in range(10)
+            {"question": QUESTIONS[n], "answer": f"Thanks, {name if n > 3 else 'both'}."} for n in range(10)
         )
         (project.data / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     return lambda **judge: (project.root / "params.yaml").write_text(PARAMS % json.dumps(judge))
@@ -55,7 +62,7 @@ def test_one_cap_spans_the_stages_and_each_run_asks_only_for_what_is_missing(pro
         assert "cap of 13 calls" in repro(expect=None).output
         assert (len(server.calls), estimate()["calls"]) == (13, 3)
 
-        server.respond = lambda call: "Looks fine to me" if "Question 9" in call.user else verdict("Pass")
+        server.respond = lambda call: "Looks fine to me" if QUESTIONS[9] in call.user else verdict("Pass")
         assert "1 of 10 verdicts are errors" in repro(expect=None).output
         assert len(server.calls) == 16
 

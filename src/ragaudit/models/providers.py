@@ -34,8 +34,7 @@ class Providers:
         import litellm
 
         self._litellm: Any = litellm
-        self._litellm.telemetry = False
-        self._litellm.suppress_debug_info = True
+        litellm.suppress_debug_info = True
         # Its log lines quote servers' replies, with any key in them.
         logging.getLogger("LiteLLM").disabled = True
         warnings.filterwarnings("ignore", message="coroutine 'Logging.* was never awaited")

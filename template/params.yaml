@@ -20,6 +20,10 @@ variants:
   baseline: {}
   # one_passage: {retrieval: {top_n: 1}}
 
+# To have a model draft cases from your documents, which you then review in the dashboard:
+# dataset:
+#   draft: {model: "qwen3:8b", base_url: "http://127.0.0.1:11434/v1", count: 50}
+
 # Any litellm model name, or a model at an OpenAI-compatible base_url. Keys come from the environment.
 # With no model, the judges are offline rules.
 judge: {model: null, base_url: null, max_cost_usd: 5}

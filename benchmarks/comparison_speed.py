@@ -29,9 +29,7 @@ def best_ms(work):
 
 
 def main():
-    print(
-        "| Cases | `compare_runs` | The gate's checks | `ragaudit compare`, start to exit |\n|---|---|---|---|"
-    )
+    print("| Cases | `compare_runs` | The gate's checks | `ragaudit compare` |\n" + "|---" * 4 + "|")
     for cases in (100, 1000, 10_000):
         setting, random = Setting(cases, flaky=0.3), np.random.default_rng(0)
         system = make_system(setting, random)

@@ -1,6 +1,6 @@
 """How often each 95% interval holds the true pass rate, and how wide it is, on the same seeded draws.
 
-    python benchmarks/corrected_rates.py [PYTHON_WITH_JUDGY]
+    python -m benchmarks.corrected_rates [PYTHON_WITH_JUDGY]
 
 Each draw is a run of traces and a judge with a known TPR and TNR. Rogan-Gladen and judgy get the same labels,
 half passes and half fails, from another run. The stratified estimator gets as many from the run itself, half

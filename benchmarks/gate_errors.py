@@ -1,6 +1,6 @@
 """The gate's false alarms, and whether it catches the drop that it says it would.
 
-    python benchmarks/gate_errors.py
+    python -m benchmarks.gate_errors
 
 A simulated system has four judges, retrieval and refusals, which vary independently. On each, a share of the
 cases is flaky, with a chance of passing between 0 and 1, and of the rest 80% always pass. Each trial makes a

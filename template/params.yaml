@@ -28,6 +28,9 @@ variants:
 # With no model, the judges are offline rules.
 judge: {model: null, base_url: null, max_cost_usd: 5}
 
+# What a judge must show on people's judge-test labels to count as validated.
+validation: {min_passes: 25, min_fails: 25, min_tpr: 0.8, min_tnr: 0.8}
+
 # `ragaudit gate` fails on a demonstrated drop beyond allowed_drop, or below a floor.
 gate:
   allowed_drop: 0

@@ -11,6 +11,13 @@ from ragaudit.markup import Content, badge, block
 # Longer than the gap in a double press, and shorter than anyone takes to read a trace.
 MIN_SECONDS = 0.35
 
+# Streamlit takes each repeat of a held key for a new press.
+_IGNORE_REPEATS = """<script>window.ignoreRepeats ??= event => {
+    const typing = event.target.matches('input, textarea') && !event.ctrlKey && event.key != 'Enter';
+    if (event.repeat && !typing) event.stopImmediatePropagation();
+};
+window.addEventListener('keydown', window.ignoreRepeats, true)</script>"""
+
 
 class Pace:
     def __init__(self) -> None:
@@ -23,7 +30,7 @@ class Pace:
         return f"{action}-{digest([self._turn, content])[:12]}"
 
     def accept(self, deliberate: bool = False) -> bool:
-        """An ignored press starts the wait anew, so a key that is held down acts once."""
+        """An ignored press starts the wait anew, so a burst of presses acts once."""
         now = time.monotonic()
         self._ignored = not deliberate and now - self._last_press < MIN_SECONDS
         self._last_press = now
@@ -35,5 +42,6 @@ class Pace:
 
 
 def session_pace() -> Pace:
+    st.sidebar.html(_IGNORE_REPEATS, unsafe_allow_javascript=True)
     pace: Pace = st.session_state.setdefault("pace", Pace())
     return pace

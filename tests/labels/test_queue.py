@@ -1,0 +1,128 @@
+import json
+from statistics import mean
+
+import pytest
+
+from ragaudit.config import load_config
+from ragaudit.evaluators.judges import Example, load_judges, save_judge
+from ragaudit.events import PROGRAM, EventLog
+from ragaudit.files import read_jsonl, write_jsonl
+from ragaudit.labels.agreement import agreements
+from ragaudit.labels.book import tally
+from ragaudit.labels.content import blind
+from ragaudit.labels.pool import load_pool
+from ragaudit.project import HELDOUT
+from ragaudit.records import Passage
+from tests.support.labelling import MODEL, ONE, OTHER, add_traces, label, queue_of, simulate, trace
+
+
+def store(project, *traces, name="more"):
+    write_jsonl(project.data / "traces" / f"{name}.jsonl", (each.to_json() for each in traces))
+
+
+def test_a_judge_that_misses_four_failures_in_ten_is_reported_so():
+    rates = [simulate(seed, size=600)["tnr"] for seed in range(150)]
+    assert mean(each["k"] / each["n"] for each in rates) > 0.75  # what the plain counts would claim
+    assert mean(each["value"] for each in rates) == pytest.approx(0.6, abs=0.03)
+    assert mean(each["low"] <= 0.6 <= each["high"] for each in rates) >= 0.93
+
+
+def test_likely_failures_come_about_half_the_time_and_each_draw_is_recorded(project):
+    add_traces(project, 500)
+    label(queue_of(project), 60)
+    draws = [event["labels"][0]["draw"] for event in EventLog(project, "labels").read()]
+    assert 20 <= sum(draw["stratum"] == "fail" for draw in draws) <= 40
+    assert [draw["out_of"] for draw in draws] == list(range(500, 440, -1))
+    assert draws[0]["chance"] == {"fail": 0.5 / 100, "pass": 0.5 / 400}[draws[0]["stratum"]]
+
+
+def test_it_resumes_and_undo_brings_the_trace_back(project):
+    add_traces(project, 50)
+    queue = queue_of(project)
+    offers = label(queue, 3)
+    waiting = queue.draw(queue.labels())
+    again = queue_of(project)
+    assert again.draw(again.labels()) == waiting
+    assert not again.book.undo(OTHER)
+    for offer in reversed(offers):
+        assert again.book.undo(ONE)
+        assert queue.draw(queue.labels()) == offer
+    assert not again.book.undo(ONE)
+
+
+def test_what_looks_the_same_to_the_judge_is_labelled_once(project):
+    elsewhere = [Passage(text="Another passage.", score=0.3)]
+    store(project, trace(1, model="a", run_id="x"), trace(1, model="b"), trace(1, retrieved=elsewhere))
+    assert len(label(queue_of(project, "correctness"), 9)) == 1
+    assert len(label(queue_of(project, "groundedness"), 9)) == 2
+
+
+def test_few_shot_questions_errors_and_exact_verdicts_are_not_offered(project):
+    judge = load_judges(project)["groundedness"]
+    example = Example(question="how deep is BERTH 1", passages=["x"], answer="y", reason="z", result="pass")
+    save_judge(project, judge.model_copy(update={"examples": [example]}))
+    store(project, trace(1), trace(2, error="timeout"), trace(3, answer="NO_RELEVANT_CONTEXT"), trace(4))
+    assert [offer.trace for offer in label(queue_of(project), 9)] == [trace(4)]
+
+
+def test_a_held_out_question_is_hidden_even_if_it_was_labelled_before(project):
+    store(project, trace(1), trace(2))
+    label(queue_of(project), 2)
+    held = {"id": "q1", "question": trace(1).question.upper(), "side": "heldout"}
+    EventLog(project, "splits").append({"assignments": [held]}, PROGRAM)
+    assert [item.trace for item in load_pool(project)] == [trace(2)]
+    assert [each.first.trace.question for each in queue_of(project).labels().values()] == [trace(2).question]
+
+
+def test_the_example_pool_joins_variants_and_imports_without_held_out_cases(example):
+    held = list(read_jsonl(example.root / HELDOUT))
+    store(example, trace(1), trace(2, question=held[0]["question"]), trace(3, case_id=held[1]["id"]))
+    pool = load_pool(example)
+    assert {source for item in pool for source in item.sources} == {
+        *load_config(example).variants,
+        "more (imported)",
+    }
+    assert not {item.trace.question for item in pool} & {case["question"] for case in held}
+    shown = json.dumps([blind(item.trace) for item in pool])
+    assert not any(word in shown for word in ("one_passage", "tiny_chunks", '"score"', '"model"', "run_id"))
+
+
+def test_a_models_labels_do_not_shorten_a_persons_queue_and_yield_to_the_first_of_theirs(project):
+    add_traces(project, 10)
+    label(queue_of(project, author=MODEL), 10)
+    queue = queue_of(project)
+    assert [queue.book.answer_key()[0], len(queue.book.answer_key()[1])] == ["model", 10]
+    label(queue, 1)
+    assert [queue.book.answer_key()[0], len(queue.book.answer_key()[1])] == ["person", 1]
+    assert len(label(queue, 99)) == 9
+
+
+def test_a_disagreement_counts_for_nothing_until_it_is_settled(project):
+    add_traces(project, 10)
+    first, second = queue_of(project), queue_of(project, author=OTHER)
+    label(first, 10)
+    assert second.draw(second.labels()) is None
+    while offer := second.second_opinion(second.labels()):
+        second.answer(offer, "fail" if offer.trace.question.endswith((" 0?", " 5?", " 7?")) else "pass")
+    [agreement] = agreements(first.labels().values())
+    assert (agreement.same.k, agreement.same.n) == (9, 10)
+    assert agreement.kappa == pytest.approx((0.9 - 0.62) / (1 - 0.62))
+    assert tally(first.labels()) == {"passes": 7, "fails": 2}
+
+    first.answer(first.undecided(first.labels()), "skip")
+    first.answer(first.undecided(first.labels()), "fail")
+    assert first.undecided(first.labels()) is None
+    assert tally(first.labels()) == {"passes": 7, "fails": 3}
+    assert agreements(first.labels().values()) == [agreement]
+
+
+def test_skipped_traces_wait_and_come_round_in_turn(project):
+    add_traces(project, 2)
+    queue = queue_of(project)
+    skipped = label(queue, 2, mark="skip")
+    assert queue.draw(queue.labels()) is None
+    for offer, mark in zip([*skipped, skipped[0]], ("skip", "pass", "fail"), strict=True):
+        waiting = queue.undecided(queue.labels())
+        assert waiting.content == offer.content
+        queue.answer(waiting, mark)
+    assert tally(queue.labels()) == {"passes": 1, "fails": 1}

@@ -1,0 +1,91 @@
+"""Every way in which git and DVC could take people's work away. The browser's ways are in test_pages.py."""
+
+import subprocess
+import time
+
+import pytest
+
+from ragaudit.events import EventLog
+from ragaudit.files import read_json
+from ragaudit.labels.notes import read_notes
+from ragaudit.labels.taxonomy import TaxonomyFile
+from ragaudit.project import VALIDATION, Project
+from tests.support.commands import commit_all, dvc, environment, git, ragaudit, stages_run
+from tests.support.labelling import OTHER, add_traces, group, label, queue_of, write_notes
+
+
+def labelled(project):
+    return set(queue_of(project).labels())
+
+
+def counted(project):
+    judge = read_json(project.root / VALIDATION)["judges"]["groundedness"]
+    return judge["labelled_by"], sum([*judge["dev_labels"].values(), *judge["test_labels"].values()])
+
+
+def test_dvc_takes_nothing_away(example):
+    root, queue = example.root, queue_of(example)
+    made = {offer.content for offer in label(queue, 3)}
+    notes = write_notes(example, ["first", "second"])
+    group(example, {"Before": notes[:1]})
+    commit_all(root)
+
+    command = ["dvc", "exp", "run", "-n", "earlier", "-S", "validation.min_tpr=0.7"]
+    with subprocess.Popen(command, cwd=root, env=environment(), stdout=subprocess.DEVNULL) as experiment:
+        while experiment.poll() is None:
+            made |= {offer.content for offer in label(queue, 1)}
+            time.sleep(0.1)
+    assert experiment.returncode == 0
+    assert labelled(example) == made
+    assert len(made) > 5
+
+    group(example, {"Committed": notes[1:]})
+    add_traces(example, 9)
+    made |= {offer.content for offer in label(queue_of(example), 2)}
+    commit_all(root)
+    made |= {offer.content for offer in label(queue_of(example), 2)}
+    file = TaxonomyFile(example)
+    file.path.write_text(file.path.read_text("utf-8").replace("name: Before", "name: By hand"), "utf-8")
+    assert stages_run(dvc("repro", cwd=root)) == {"validate"}
+
+    for command in (["exp", "apply", "earlier"], ["checkout", "--force"], ["gc", "--workspace", "--force"]):
+        dvc(*command, cwd=root)
+        assert labelled(example) == made
+        placed = TaxonomyFile(example).load().placed
+        assert [placed[note.id] for note in notes] == ["By hand", "Committed"]
+    dvc("repro", cwd=root)
+    assert counted(example) == ("person", len(made))
+
+
+@pytest.mark.parametrize("command", ["stash -u", "clean -fdx", "reset --hard HEAD~1"])
+def test_git_takes_nothing_away(project, command):
+    add_traces(project, 20)
+    commit_all(project.root)
+    made = {offer.content for offer in label(queue_of(project), 2)}
+    commit_all(project.root)
+    made |= {offer.content for offer in label(queue_of(project), 2)}
+    notes = write_notes(project, ["a note"])
+    taxonomy = group(project, {"A mode": notes})
+    git(*command.split(), cwd=project.root)
+    assert len(list((project.data / "labels").glob("*.json"))) == 2
+    assert (labelled(project), read_notes(project), TaxonomyFile(project).load()) == (made, notes, taxonomy)
+
+    # The pipeline puts the files back, so that the next commit has them.
+    ragaudit("stage", "pins", cwd=project.root)
+    assert len(list((project.data / "labels").glob("*.json"))) == 4
+    assert len(list((project.data / "groupings").glob("*.json"))) == 1
+
+
+def test_two_peoples_branches_merge_without_conflict(project, tmp_path):
+    add_traces(project, 12)
+    commit_all(project.root)
+    git("clone", "-q", project.root, tmp_path / "clone")
+    clone = Project.at(tmp_path / "clone")
+    mine = {offer.content for offer in label(queue_of(project), 8, mark="pass")}
+    theirs = {offer.content for offer in label(queue_of(clone, author=OTHER), 8, mark="fail")}
+    for each in (project, clone):
+        commit_all(each.root)
+    git("pull", "-q", "--no-rebase", "--no-edit", clone.root, cwd=project.root)
+    labels = queue_of(project).labels()
+    assert (set(labels), len(EventLog(project, "labels").read())) == (mine | theirs, 16)
+    assert {content for content, each in labels.items() if each.disputed} == mine & theirs

@@ -1,0 +1,136 @@
+import json
+
+import pytest
+
+from ragaudit.config import load_config, parse_config
+from ragaudit.evaluators.judges import load_judges, save_judge
+from ragaudit.events import EventLog
+from ragaudit.labels.book import entry, open_books
+from ragaudit.labels.content import side_of
+from ragaudit.labels.final import measure_judges
+from ragaudit.labels.validation import validate_judges
+from tests.support.commands import ragaudit
+from tests.support.labelling import MODEL, ONE, trace
+from tests.support.model_server import ModelServer, verdict
+
+NAME = "groundedness"
+TEST, DEV = ([n for n in range(300) if side_of(trace(n).question) == side] for side in ("test", "dev"))
+
+
+def book_of(project):
+    return open_books(project, load_judges(project))[NAME]
+
+
+def give(project, passes, fails, author=ONE):
+    entries = [entry(trace(n), "pass") for n in passes] + [entry(trace(n, False), "fail") for n in fails]
+    book_of(project).add(entries, author)
+
+
+def record(project, config):
+    return validate_judges(project, config)["judges"][NAME]
+
+
+@pytest.fixture
+def server():
+    with ModelServer(lambda call: verdict("Fail" if "777" in call.user else "Pass")) as running:
+        yield running
+
+
+@pytest.fixture
+def config(server):
+    judge = {"model": "stand-in", "base_url": server.url, "max_cost_usd": None, "retries": 0}
+    return parse_config({"system": {}, "variants": {"baseline": {}}, "judge": judge})
+
+
+def test_with_no_labels_nothing_is_validated_and_no_model_is_asked(project, config, server):
+    found = validate_judges(project, config)
+    assert (found["notes"], found["labels"], server.calls) == (0, 0, [])
+    assert {(each["validated"], each["standing"]) for each in found["judges"].values()} == {
+        (False, "not validated: no labels yet")
+    }
+
+
+def test_the_pipeline_asks_only_about_judge_dev(project, config, server):
+    give(project, DEV[:4] + TEST[:20], DEV[4:7] + TEST[20:44])
+    found = record(project, config)
+    assert (found["dev"]["tpr"]["k"], found["dev"]["tnr"]["k"], found["test"]) == (4, 3, None)
+    assert len(server.calls) == 7
+    assert all(any(trace(n).question in call.user for n in DEV[:7]) for call in server.calls)
+    assert found["standing"] == "too few labels: needs 5 more passes and 1 more fail"
+
+
+def test_judge_test_is_measured_once_per_prompt_and_goes_stale_with_it(project, config, server):
+    give(project, TEST[:25], TEST[25:50])
+    assert record(project, config)["standing"] == "not validated: ready for `ragaudit final judges`"
+    for _ in range(2):
+        assert measure_judges(project, config, [], False) == 0
+    found = record(project, config)
+    assert (found["validated"], len(found["uses"]), len(server.calls)) == (True, 1, 50)
+    assert {tuple(row) for row in found["test"]["labels"].values()} == {("label", "stratum", "weight")}
+
+    judge = load_judges(project)[NAME]
+    save_judge(project, judge.model_copy(update={"pass_when": "Anything goes."}))
+    found = record(project, config)
+    assert (found["validated"], found["test"], found["standing"][:5]) == (False, None, "stale")
+    server.respond = lambda call: verdict("Pass")
+    assert measure_judges(project, config, [NAME], False) == 1
+    found = record(project, config)
+    assert (found["standing"], len(found["uses"])) == ("below the required rates: TNR under 0.8", 2)
+
+    save_judge(project, judge)
+    assert record(project, config)["validated"]
+
+
+def test_later_labels_extend_a_measurement_but_cannot_draw_its_verdicts_again(project, config, server):
+    give(project, TEST[:25], TEST[25:45])
+    assert measure_judges(project, config, [], False) == 1
+    give(project, [], TEST[45:50])
+    found = record(project, config)
+    assert (found["test"]["pending"], found["test"]["tnr"]["n"], found["validated"]) == (5, 20, False)
+
+    for stored in project.local.glob("*.sqlite*"):
+        stored.unlink()
+    server.respond = lambda call: verdict("Pass")
+    measure_judges(project, config, [], False)
+    found = record(project, config)
+    assert (found["test"]["tnr"]["k"], found["test"]["tnr"]["n"], len(found["uses"])) == (20, 25, 2)
+    assert (found["validated"], len(server.calls)) == (True, 50)
+
+
+def test_changing_a_measured_label_takes_the_validation_away(project):
+    config = load_config(project)
+    give(project, TEST[:30], TEST[30:60])
+    measure_judges(project, config, [], False)
+    give(project, TEST[60:62], [])
+    assert record(project, config)["validated"]
+    book_of(project).add([entry(trace(TEST[0]), "fail")], ONE)
+    assert not record(project, config)["validated"]
+
+
+def test_errors_are_in_neither_rate_and_are_retried(project, config, server):
+    give(project, TEST[:25], TEST[25:50])
+    usual = server.respond
+    server.respond = lambda call: "Hmm." if trace(TEST[0]).question in call.user else usual(call)
+    assert measure_judges(project, config, [], False) == 2
+    found = record(project, config)
+    assert (found["test"]["errors"], found["test"]["tpr"]["n"], found["validated"]) == (1, 24, False)
+    server.respond = usual
+    assert measure_judges(project, config, [], False) == 0
+
+
+def test_a_models_labels_never_validate_a_judge(project):
+    give(project, TEST[:30], TEST[30:60], MODEL)
+    done = ragaudit("final", "judges", "--json", cwd=project.root, expect=1)
+    found = json.loads(done.stdout)["judges"][NAME]
+    assert (found["standing"], found["test"]["tnr"]["value"]) == ("checked against a model's labels only", 1)
+    give(project, TEST[:1], [])
+    found = record(project, load_config(project))
+    assert (found["standing"], found["test"]) == (
+        "too few labels: needs 24 more passes and 25 more fails",
+        None,
+    )
+
+
+def test_with_no_labels_there_is_nothing_to_use(project):
+    assert "no labels" in ragaudit("final", "judges", cwd=project.root, expect=2).stderr
+    assert EventLog(project, "judge_tests").read() == []

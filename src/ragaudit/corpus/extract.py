@@ -14,6 +14,7 @@ from ragaudit.corpus import formats
 from ragaudit.corpus.documents import Corpus, Document
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json, digest, file_digest
+from ragaudit.parallel import in_processes
 from ragaudit.store import Store
 from ragaudit.terminal import plain
 
@@ -80,22 +81,15 @@ def _extract(path: Path) -> list[str] | str:
 
 def _extract_all(paths: list[Path]) -> Iterator[list[str] | str]:
     if sum(path.suffix.lower() in (".pdf", ".docx") for path in paths) < _WORTH_PROCESSES:
-        yield from map(_extract, paths)
-        return
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+        return map(_extract, paths)
+    return in_processes(_extract, paths, _crashed)
 
-    pool = ProcessPoolExecutor(min(os.cpu_count() or 1, _WORTH_PROCESSES))
-    try:
-        for path, pages in [(path, pool.submit(_extract, path)) for path in paths]:
-            try:
-                yield pages.result()
-            except BrokenProcessPool as error:
-                raise RagauditError(
-                    f"Reading crashed or ran out of memory at {path} or a file just after it. "
-                    "Export that file again, or move it out. The files before it will not be read again."
-                ) from error
-    finally:
-        pool.shutdown(cancel_futures=True)
+
+def _crashed(path: Path) -> str:
+    return (
+        f"Reading crashed or ran out of memory at {path} or a file just after it. "
+        "Export that file again, or move it out. The files before it will not be read again."
+    )
 
 
 def _document(doc_id: str, sha256: str, pages: list[str]) -> Document:

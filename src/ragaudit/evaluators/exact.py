@@ -18,14 +18,14 @@ _RESULTS: dict[str, tuple[Result, Result]] = {
 }
 
 
-def _bare(text: str) -> str:
-    return " ".join(text.strip(_WRAPPING).casefold().split())
+def _words(text: str, most: int = -1) -> list[str]:
+    return text.strip(_WRAPPING).casefold().split(maxsplit=most)
 
 
 def is_refusal(answer: str, refusal: str) -> bool:
     """The whole answer is the fixed refusal, whatever its letter case, quotes and full stop."""
-    wanted = _bare(refusal)
-    return bool(wanted) and _bare(answer) == wanted
+    wanted = _words(refusal)
+    return bool(wanted) and _words(answer, len(wanted)) == wanted
 
 
 def exact_verdict(judge: str, trace: Trace, refusal: str, retrieval_of: RetrievalOf) -> Verdict | None:

@@ -28,6 +28,7 @@ Verdicts = dict[str, Verdict]
 
 _NO_MODEL = Verdict(result="skip", reason="This judge needs a model: set judge.model, or give it a rule.")
 _ASK = Verdict(result="error", reason="Not judged yet.", by="model")
+_APPLY = Verdict(result="error", reason="Not judged yet.", by="rule")
 
 
 def _retrieval_among(traces: Sequence[Trace]) -> RetrievalOf:
@@ -91,13 +92,8 @@ class Panel:
         return ModelClient(self.settings, self._local, self._budget, "judge", self.spend)
 
     @cached_property
-    def _rules(self) -> dict[str, Rule]:
-        rules = {name: load_rule(judge) for name, judge in self.judges.items() if judge.rule}
-        if not self.settings.model:
-            from ragaudit.evaluators.rules import RULES
-
-            return RULES | rules
-        return rules
+    def _own_rules(self) -> dict[str, Rule]:
+        return {name: load_rule(judge) for name, judge in self.judges.items() if judge.rule}
 
     def _settled(self, judge: Judge, trace: Trace, retrieval_of: RetrievalOf) -> Verdict | None:
         if reason := judge.why_not(trace):
@@ -111,7 +107,9 @@ class Panel:
             return verdict
         if judge.name in self._instructions:
             return _ASK
-        return self._rules[judge.name](trace) if judge.name in self._rules else _NO_MODEL
+        if judge.name in self._own_rules:
+            return self._own_rules[judge.name](trace)
+        return _APPLY if judge.name in BUILT_IN else _NO_MODEL
 
     def _request(self, judge: Judge, trace: Trace) -> Request[Verdict]:
         material = prompt.as_data(judge.view(trace))
@@ -135,14 +133,23 @@ class Panel:
         """How many calls `judge` would make, without retries."""
         return self.client.estimate([self.requests(list(traces))]).calls if self.asks_model else 0
 
-    def judge(self, traces: Sequence[Trace], *, stored_only: bool = False) -> list[Verdicts]:
-        """Every judge's verdict on each trace. With `stored_only`, one that needs a call is an error."""
+    def judge_offline(self, traces: Sequence[Trace]) -> Iterator[Verdicts]:
+        """Each trace's verdicts as they become ready. One that needs the model is an error."""
+        from ragaudit.evaluators.offline import apply_rules
+
         self._system_models.update(trace.model for trace in traces)
         retrieval_of = _retrieval_among(traces)
         rows = [
             {name: self._without_model(judge, trace, retrieval_of) for name, judge in self.judges.items()}
             for trace in traces
         ]
+        waiting = ([name for name in row if row[name] is _APPLY] for row in rows)
+        for row, applied in zip(rows, apply_rules(list(zip(traces, waiting, strict=True))), strict=True):
+            yield row | applied
+
+    def judge(self, traces: Sequence[Trace], *, stored_only: bool = False) -> list[Verdicts]:
+        """Every judge's verdict on each trace. With `stored_only`, one that needs a call is an error."""
+        rows = list(self.judge_offline(traces))
         places = [
             (row, name, trace)
             for row, trace in zip(rows, traces, strict=True)

@@ -1,6 +1,6 @@
 """From a trace and its verdicts to its score."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ragaudit.corpus.names import DocumentNames
 from ragaudit.evaluators.exact import is_refusal
@@ -39,8 +39,14 @@ def _score(trace: Trace, verdicts: dict[str, Verdict], refusal: str, names: Docu
     )
 
 
+def each_score(
+    traces: Sequence[Trace], verdicts: Iterable[dict[str, Verdict]], refusal: str
+) -> Iterator[Score]:
+    names = evidence_documents(traces)
+    return (_score(trace, given, refusal, names) for trace, given in zip(traces, verdicts, strict=True))
+
+
 def score_traces(
     traces: Sequence[Trace], verdicts: Sequence[dict[str, Verdict]], refusal: str
 ) -> list[Score]:
-    names = evidence_documents(traces)
-    return [_score(trace, given, refusal, names) for trace, given in zip(traces, verdicts, strict=True)]
+    return list(each_score(traces, verdicts, refusal))

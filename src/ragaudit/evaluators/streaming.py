@@ -7,7 +7,7 @@ from math import fsum
 from ragaudit.errors import RagauditError
 from ragaudit.evaluators.metrics import EXACT, Metric, value_of
 from ragaudit.evaluators.panel import Panel
-from ragaudit.evaluators.scoring import score_traces
+from ragaudit.evaluators.scoring import each_score
 from ragaudit.records import Score, Trace
 from ragaudit.stats import rate
 
@@ -47,12 +47,13 @@ def stream_scores(panel: Panel, batches: Batches) -> Iterator[Score]:
         if number == 0 and batches.several and batches.rereadable and panel.asks_model:
             panel.client.announce(panel.client.estimate(map(panel.requests, batches)))
         try:
-            verdicts = panel.judge(batch)
+            # Offline, scores are written while other processes still judge the rest of the batch.
+            verdicts = panel.judge(batch) if panel.asks_model else panel.judge_offline(batch)
         except (RagauditError, KeyboardInterrupt):
             if panel.spend.calls or panel.spend.reused:
-                yield from score_traces(batch, panel.judge(batch, stored_only=True), panel.refusal)
+                yield from each_score(batch, panel.judge(batch, stored_only=True), panel.refusal)
             raise
-        yield from score_traces(batch, verdicts, panel.refusal)
+        yield from each_score(batch, verdicts, panel.refusal)
     if batches.problem:
         raise batches.problem
 

@@ -8,10 +8,6 @@ class RagauditError(Exception):
     """Something a user can mend. The message says where, what and how to fix it."""
 
 
-class Unavailable(RagauditError):
-    """A server that cannot be reached, or a key that is not set: nothing is known to have changed."""
-
-
 def suggest(name: str, valid: Iterable[str]) -> str:
     """A sentence that names the nearest valid name, or lists them when none is near."""
     names = {each.lower(): each for each in sorted(valid)}

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from ragaudit.errors import RagauditError, Unavailable, suggest
+from ragaudit.errors import RagauditError, suggest
 from ragaudit.files import Json
 from ragaudit.models.settings import ModelSettings
 
@@ -59,13 +59,15 @@ def find_on_ollama(settings: ModelSettings, key: str) -> OllamaModel | None:
     except OSError as error:
         if not expected:
             return None
-        raise Unavailable(
+        raise RagauditError(
             f"Cannot ask Ollama at {server} about {key}.model: {getattr(error, 'reason', error)}. "
             "Start it with `ollama serve`, or mend the address."
         ) from error
     wanted = model.partition("/")[2] if named else model
     name = wanted.lower() if ":" in wanted else f"{wanted.lower()}:latest"
     if name not in models:
+        if not expected:  # Other servers imitate this route.
+            return None
         nearest = f" {suggest(name, models)}" if models else ""
         raise RagauditError(
             f"Ollama at {server} has no model '{wanted}'.{nearest} Or run `ollama pull {wanted}`."

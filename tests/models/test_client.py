@@ -215,7 +215,8 @@ def test_ollamas_digest_is_read_and_checked():
         with pytest.raises(RagauditError, match=r"judge\.digest pins llama3 to cdcdcdcdcdcd, but"):
             pin(digest="cd" * 6)
         with pytest.raises(RagauditError, match="Did you mean 'llama3:latest'"):
-            pin("lama3")
+            pin("lama3", digest=DIGEST)
+        assert pin("another-servers-model")["digest"] is None
     with pytest.raises(RagauditError, match="ollama serve"):
         pin(digest=DIGEST)
 

@@ -8,7 +8,9 @@ from ragaudit.evaluators.judges import parse_judge
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.settings import JudgeSettings
 from ragaudit.models.client import Request
+from ragaudit.project import Project
 from ragaudit.records import Trace
+from tests.support.application import run_system
 
 OLLAMA = os.environ.get("RAGAUDIT_TEST_OLLAMA", "").rstrip("/")
 DIRECT = {"model": "smollm2", "base_url": f"{OLLAMA}/v1"}
@@ -23,13 +25,25 @@ pytestmark = pytest.mark.skipif(
 def test_a_real_model_gives_a_verdict_once(route, tmp_path):
     judges = {"polite": parse_judge("{question: Is it polite?, pass: It is., fail: It is rude.}", "polite")}
     traces = [Trace(question="What time is it?", answer="It is noon, thank you for asking.")]
-    first, again = (Panel(judges, JudgeSettings(**route, max_tokens=200), tmp_path) for _ in range(2))
+    first, again = (Panel(judges, JudgeSettings(**route, max_tokens=400), tmp_path) for _ in range(2))
     [row] = first.judge(traces)
     assert row["polite"].result in ("pass", "fail"), row
     assert again.judge(traces) == [row]
     assert (first.spend.calls, again.spend.calls) == (1, 0)
     assert first.spend.tokens > 0
     assert len(first.client.identity["digest"]) == 64
+
+
+@pytest.mark.parametrize("route", [DIRECT, LITELLM], ids=["direct", "litellm"])
+def test_a_real_model_answers_for_the_built_in_system(route, tmp_path):
+    (tmp_path / "params.yaml").write_text("system: {}\nvariants: {baseline: {}}\n")
+    system = {"llm": route | {"max_tokens": 8}, "generation": {"system_prompt": "Answer in a few words."}}
+    documents = {"ferry.md": "The ferry leaves at noon."}
+    run = run_system(Project.at(tmp_path), system, ["When does the ferry leave?"], documents)
+    [trace] = run.traces
+    assert (bool(trace.answer), trace.error, len(trace.retrieved)) == (True, None, 1)
+    assert trace.tokens > 0
+    assert len(run.manifest["components"]["llm"]["digest"]) == 64
 
 
 def test_ollama_is_told_to_refuse_a_prompt_that_it_would_cut(connect):

@@ -10,10 +10,8 @@ from tests.support.commands import dvc, ragaudit, stages_run
 from tests.support.model_server import ModelServer, verdict
 
 KEY = "sk-planted-0123456789abcdef"
-QUESTIONS = [
-    f"Where is the {word}?"
-    for word in ["pier", "ferry", "crane", "tug", "buoy", "quay", "lock", "mast", "deck", "hold"]
-]
+PLACES = ("pier", "ferry", "crane", "tug", "buoy", "quay", "lock", "mast", "deck", "hold")
+QUESTIONS = [f"Where is the {place}?" for place in PLACES]
 PARAMS = """
 system: {kind: recorded, path: data/first.jsonl}
 variants:

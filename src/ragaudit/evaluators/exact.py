@@ -47,7 +47,7 @@ def exact_verdict(judge: str, trace: Trace, refusal: str, retrieval_of: Retrieva
 def _held_back(trace: Trace, said: str, retrieval_of: RetrievalOf) -> Verdict | None:
     from ragaudit.corpus.evidence import Searchable
 
-    if not trace.retrieved:
+    if trace.retrieved == []:
         return Verdict(result="pass", reason=f"{said}, and nothing was retrieved to answer from.")
     retrieval = retrieval_of(trace)
     if retrieval is None:
@@ -55,7 +55,7 @@ def _held_back(trace: Trace, said: str, retrieval_of: RetrievalOf) -> Verdict | 
     if retrieval.recall == 1:
         return Verdict(result="fail", reason=f"{said}, though the passages hold all of the evidence.")
     # The passages may give the answer in other words than the evidence does. That takes judgement.
-    passages = [Searchable(passage.text) for passage in trace.retrieved]
+    passages = [Searchable(passage.text) for passage in trace.retrieved or ()]
     if retrieval.hit or any(each.find(answer) for each in passages for answer in trace.accepted_answers):
         return None
     return Verdict(result="pass", reason=f"{said}, and the passages hold none of the evidence.")

@@ -178,7 +178,7 @@ class Exchange:
 
     def _window_advice(self) -> str:
         if not self._ollama:
-            return "Use a model with a larger context window, or shorter passages."
+            return f"Use a model with a larger context window, or lower {self._key}.max_tokens."
         if self._settings.base_url:
             return "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH."
         return f"Raise {self._key}.context_window."

@@ -24,16 +24,21 @@ class Pace:
         self._turn = 0
         self._last_press = -MIN_SECONDS
         self._ignored = False
+        self._shown = False
 
     def key(self, action: str, content: str) -> str:
         """New for each trace shown, so that a press meant for the last one finds no button."""
+        self._shown = True
         return f"{action}-{digest([self._turn, content])[:12]}"
 
     def accept(self, deliberate: bool = False) -> bool:
         """An ignored press starts the wait anew, so a burst of presses acts once."""
+        if not self._shown:  # two presses came in one message
+            return False
         now = time.monotonic()
         self._ignored = not deliberate and now - self._last_press < MIN_SECONDS
         self._last_press = now
+        self._shown = self._ignored
         self._turn += not self._ignored
         return not self._ignored
 

@@ -38,7 +38,7 @@ def undo(reading: Reading) -> None:
 def read_one(reading: Reading) -> None:
     notes = reading.notes()
     item = reading.next(notes)
-    controls = st.form("reading", border=False)
+    controls, status = st.container(horizontal=True), st.container()
     # The trace goes out before its buttons do.
     if item:
         quotes = [each.quote for each in item.trace.evidence]
@@ -48,7 +48,7 @@ def read_one(reading: Reading) -> None:
     else:
         empty_state("Every trace has been read", "Group the notes into failure modes next.")
     with controls:
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with st.form("reading", border=False), st.container(horizontal=True):
             st.text_input(
                 "Note",
                 key="note",
@@ -65,7 +65,9 @@ def read_one(reading: Reading) -> None:
                     args=(reading, item, fine),
                     disabled=item is None,
                 )
-            st.form_submit_button("Undo", shortcut="Ctrl+Up", on_click=undo, args=(reading,))
+        # Outside the form, where Enter would press whichever button has been there longest.
+        st.button("Undo", shortcut="Ctrl+Up", on_click=undo, args=(reading,))
+    with status:
         noted = sum(note.text is not None for note in notes)
         pace.show_status(
             f"{len(notes):,} read: {noted:,} with a note, {len(notes) - noted:,} fine. "

@@ -8,7 +8,7 @@ import streamlit as st
 from dashboard.dataset_tabs.editor import case_form
 from dashboard.dataset_tabs.state import State
 from dashboard.parts.frame import section
-from dashboard.parts.text import notice
+from dashboard.parts.text import notice, show_text
 from ragaudit.dataset import reviews
 from ragaudit.dataset.checks import problem_reports
 from ragaudit.errors import RagauditError
@@ -34,7 +34,7 @@ def _write(state: State) -> None:
             reviews.write(state.log, checked.case, state.person)
             _done(" ".join([f"Added as {checked.case.id}.", *(each.message for each in checked.problems)]))
         for problem in problem_reports([checked], state.dataset.locator):
-            notice(f"Not added. {problem['message']}", "bad")
+            show_text(f"Not added. {problem['message']}", "notice", "bad")
 
 
 def _import(state: State) -> None:

@@ -9,7 +9,7 @@ from dashboard.dataset_tabs.state import State
 from dashboard.parts.frame import empty_state
 from dashboard.parts.text import notice, show
 from ragaudit.dataset.summary import QUOTES_NOT_CHECKED
-from ragaudit.markup import badge, block, table
+from ragaudit.markup import badge, table
 
 MAX_ROWS = 200
 
@@ -36,7 +36,7 @@ def checks_tab(state: State) -> None:
     )
     rows = [
         [
-            problem["case_id"],
+            badge(problem["case_id"]),
             badge("left out", "bad") if problem["severity"] == "error" else badge("kept", "warn"),
             problem["message"],
         ]
@@ -45,4 +45,4 @@ def checks_tab(state: State) -> None:
     ]
     more = f"These are the first {MAX_ROWS}; `ragaudit check --json` lists all. " * (len(rows) > MAX_ROWS)
     notice(f"{more}To mend them, open Review and show the cases with a problem.")
-    show(block(table(["Case", "", "What is wrong"], rows[:MAX_ROWS])))
+    show(table(["Case", "", "What is wrong"], rows[:MAX_ROWS]))

@@ -8,7 +8,7 @@ from dashboard.dataset_tabs import case_view
 from dashboard.dataset_tabs.editor import case_form
 from dashboard.dataset_tabs.state import State
 from dashboard.parts.frame import empty_state
-from dashboard.parts.text import notice, show
+from dashboard.parts.text import show, show_text
 from ragaudit.dataset import reviews
 from ragaudit.dataset.assembly import Entry, surroundings
 from ragaudit.experiments.results import workspace
@@ -85,8 +85,9 @@ def _buttons(state: State, place: int | None, queue: list[int]) -> None:
                 disabled=entry.status == "rejected",
             )
             previous = max((each for each in queue if each < place), default=max(queue, default=0))
-            st.button("Previous", on_click=_go, args=(previous,), shortcut="Left")
-            st.button("Next", on_click=_go, args=(place + 1,), shortcut="Right")
+            # Not the arrow keys, which would also switch tabs.
+            st.button("Previous", on_click=_go, args=(previous,), shortcut="K")
+            st.button("Next", on_click=_go, args=(place + 1,), shortcut="J")
         st.button("Undo", on_click=_undo, args=(state, last), shortcut="U", disabled=last is None)
         if last:
             show(block(f"Last, you {_PAST[last['action']]} {last['case']['id']}.", "muted"))
@@ -95,7 +96,7 @@ def _buttons(state: State, place: int | None, queue: list[int]) -> None:
 def _problems(state: State, place: int) -> None:
     entry = state.dataset.entries[place]
     for problem in entry.checked.problems:
-        notice(problem.message, "bad" if problem.severity == "error" else "warn")
+        show_text(problem.message, "notice", "bad" if problem.severity == "error" else "warn")
         if problem.quote is None:
             continue
         if nearest := state.dataset.locator.nearest(entry.edited.evidence[problem.quote]):
@@ -151,6 +152,6 @@ def review_tab(state: State) -> None:
     left, right = st.columns([5, 6])
     with left:
         show(case_view.expectation(entries[place]))
-        _problems(state, place)
     with right:
+        _problems(state, place)
         show(case_view.evidence(entries[place], state.dataset.locator))

@@ -34,7 +34,7 @@ def codes(*cases, corpus=CORPUS):
 def test_a_changed_quote_is_shown_with_the_nearest_text():
     [problem] = problems(case("a", SPEED, "6 knots", STRUCK.replace("6 knots", "16 knots")))
     assert problem["code"] == "quote_not_found"
-    assert "about 6 knots" in problem["nearest"]["quote"]
+    assert problem["nearest"]["quote"].rstrip(".") == STRUCK.rstrip(".")
     assert codes(case("a", SPEED, "6 knots", problem["nearest"]["quote"])) == []
 
 

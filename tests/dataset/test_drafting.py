@@ -14,7 +14,16 @@ from ragaudit.dataset.plan import Cuts, coverage, tally
 from ragaudit.errors import RagauditError
 from ragaudit.events import EventLog
 from ragaudit.files import digest
-from tests.dataset.support import PERSON, case, configure, dataset_of, write_cases, write_report
+from tests.dataset.support import (
+    PERSON,
+    PILOT,
+    STRUCK,
+    case,
+    configure,
+    dataset_of,
+    write_cases,
+    write_report,
+)
 from tests.support.drafter import scripted_draft
 from tests.support.model_server import Answer, ModelServer
 
@@ -84,10 +93,11 @@ def test_drafting_more_keeps_what_exists_and_a_draft_enters_only_once_approved(r
 @pytest.mark.parametrize(
     ("fields", "reason"),
     [
-        ({"lines": [99]}, "it cited no line, or one that it was not shown"),
-        ({"lines": "all"}, "it cited no line, or one that it was not shown"),
+        ({"lines": [99]}, "it cited a line that it was not shown"),
+        ({"lines": "all"}, "it cited a line that it was not shown"),
         ({"question": None}, "it gave no usable question and answer"),
-        ({"answer": "Purple elephants danced"}, "the answer was not in the lines that it cited"),
+        ({"answer": "Purple elephants danced"}, "the answer was not in the evidence"),
+        ({"answer": "Purple elephants danced", "lines": []}, "the answer was not in the evidence"),
     ],
 )
 def test_a_model_that_never_gives_a_case_stops_at_a_bound(reports, fields, reason):
@@ -98,6 +108,14 @@ def test_a_model_that_never_gives_a_case_stops_at_a_bound(reports, fields, reaso
     assert len(server.calls) < MAX_FRUITLESS + BATCH
     assert (report["drafts"], report["short"]) == (0, 500)
     assert report["rejections"] == {reason: len(server.calls)}
+
+
+def test_a_reply_that_cites_nothing_gets_the_line_that_holds_its_answer(project):
+    write_report(project, f"{PILOT} {STRUCK}")
+    reply = json.dumps({"question": "How fast was the boat going?", "answer": "6 knots", "lines": []})
+    with ModelServer(lambda call: reply) as server:
+        run(project, server.url, 1)
+    assert [each.quote for each in dataset_of(project).entries[0].case.evidence] == [STRUCK]
 
 
 def test_a_server_that_is_down_is_an_error_and_no_shortfall(reports):

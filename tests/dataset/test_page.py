@@ -59,7 +59,7 @@ def test_review_from_the_keyboard_and_only_new_questions_are_asked(project, page
         press(page, "x", "Last, you rejected c.")
         press(page, "u", "Last, you approved b.")
         shows(page, MARKUP)
-        press(page, "ArrowRight", "These passages are the most likely to answer it.")
+        press(page, "j", "These passages are the most likely to answer it.")
         press(page, "x", "Last, you rejected d.")
 
         expect(page.get_by_role("button", name="Approve")).to_be_disabled()

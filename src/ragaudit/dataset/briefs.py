@@ -1,6 +1,7 @@
 """One request for a draft: what the model is told, and how its reply becomes a case or is turned down."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import orjson
 
@@ -23,6 +24,7 @@ MAX_QUESTION_CHARACTERS = 600
 MIN_QUESTION_TERMS = 2
 # Of the answer's terms, unless it is a conclusion drawn from the evidence.
 MIN_SUPPORT = 0.4
+_UNSUPPORTED = "the answer was not in the evidence"
 
 SCHEMA: Json = {
     "type": "object",
@@ -117,12 +119,25 @@ class Brief:
         content = {"excerpts": list(map(shown, self.excerpts)), "task": task or "Ask a question."}
         return orjson.dumps(content).decode()
 
+    def _holding(self, answer: str, corpus: Corpus) -> list[int]:
+        """Small models often cite nothing. This is the line of each excerpt that has most of the answer."""
+        stated = set(terms(answer))
+        shared = {
+            number: len(stated.intersection(terms(corpus[found.doc_id].text[slice(*found.span)])))
+            for number, found in self._numbered.items()
+        }
+        numbers = iter(shared)
+        best = [max(islice(numbers, len(each.lines)), key=shared.__getitem__) for each in self.excerpts]
+        if not all(shared[number] for number in best):
+            raise Rejection(_UNSUPPORTED)
+        return best
+
     def _cited(self, numbers: object) -> list[Found]:
         """For each excerpt, the text from its first cited line to its last."""
         numbered = {str(number): found for number, found in self._numbered.items()}
         given = [str(number) for number in numbers] if isinstance(numbers, list) else []
         if not given or not numbered.keys() >= set(given):
-            raise Rejection("it cited no line, or one that it was not shown")
+            raise Rejection("it cited a line that it was not shown")
         cited = []
         for excerpt in self.excerpts:
             lines = [
@@ -141,7 +156,12 @@ class Brief:
         question, answer = (_text(fields.get(name)) for name in ("question", "answer"))
         if len(terms(question)) < MIN_QUESTION_TERMS or len(question) > MAX_QUESTION_CHARACTERS or not answer:
             raise Rejection("it gave no usable question and answer")
-        evidence = list(map(locator.quote, self._cited(fields.get("lines")))) if self.answerable else []
+        cited = (
+            self._cited(fields.get("lines") or self._holding(answer, locator.corpus))
+            if self.answerable
+            else []
+        )
+        evidence = list(map(locator.quote, cited))
         case = Case(
             id=f"d-{digest([question, answer, [each.quote for each in evidence]])[:10]}",
             question=question,
@@ -168,4 +188,4 @@ def _require_fit(case: Case, answer: str) -> None:
     stated = set(terms(answer))
     derived = case.dimensions.get("complexity") == "inference"
     if not derived and len(stated & set(terms(" ".join(quotes)))) < MIN_SUPPORT * max(len(stated), 1):
-        raise Rejection("the answer was not in the lines that it cited")
+        raise Rejection(_UNSUPPORTED)

@@ -43,7 +43,7 @@ def why_empty(dataset: Dataset) -> str:
 def drafting_summary(report: Json) -> str:
     text = f"The project has {report['drafts']:,} drafts."
     if reasons := [f"{count:,} because {reason}" for reason, count in report["rejections"].items()]:
-        text += f" Of {report['tries']:,} replies, some were turned down: {'; '.join(reasons[:5])}."
+        text += f" Of {report['tries']:,} replies, these were turned down: {'; '.join(reasons[:5])}."
     if report["short"]:
         text += (
             f" Drafting stopped {report['short']:,} short: name a more capable model, or raise "

@@ -81,8 +81,8 @@ class Application(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, tls=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, tls=None, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"

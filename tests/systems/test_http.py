@@ -136,6 +136,12 @@ def test_shapes_of_passages(bare, app, reply, mapping, passages):
     assert (trace.retrieved, trace.answer, trace.reasoning) == (passages, "Yes.", "Hm.")
 
 
+def test_a_score_that_is_nan_and_half_an_emoji_do_not_lose_the_answer(bare, app):
+    app.respond = lambda request: {"answer": "A", "found": [{"t": "Cut \ud83d", "s": float("nan")}]}
+    [trace] = run_system(bare, app.system(response={"passages": "found", "text": "t", "page": "s"})).traces
+    assert trace.retrieved == [Passage(text="Cut ?")]
+
+
 def test_a_streamed_reply(bare, app):
     events = [{"delta": "About "}, {"delta": "6 knots."}, {"sources": [{"text": "One"}], "used": 9}]
     stream = (
@@ -215,6 +221,22 @@ def test_after_a_fault_half_way_only_the_missing_are_asked(bare, app, fault, mes
     app.respond, app.asked = answer, []
     assert run_system(bare, system, 6).manifest["errors"] == 0
     assert questions(app) == ["Question 3?", "Question 4?", "Question 5?"]
+
+
+def test_after_the_server_dies_half_way_only_the_missing_are_asked(bare, app):
+    def die_after_twenty(request):
+        if len(app.asked) == 20:
+            app.shutdown()
+            app.socket.close()
+        return answer(request)
+
+    app.respond = die_after_twenty
+    system = app.system(concurrency=1, retries=1)
+    with pytest.raises(RagauditError, match=r"failed on 80 of 100 questions.*Cannot connect"):
+        run_system(bare, system, 100)
+    with Application(port=app.server_port) as restarted:
+        run_system(bare, system, 100)
+    assert len(restarted.asked) == 80
 
 
 def test_a_passing_fault_is_retried(bare, app):

@@ -42,7 +42,7 @@ class LiveSystem(AskedSystem[L]):
 
     @abstractmethod
     async def send(self, question: str, session_id: str) -> Json:
-        """The raw reply, which is what is stored. Raises the faults of `calls.faults`."""
+        """The raw reply, never empty, which is what is stored. Raises the faults of `calls.faults`."""
 
     @abstractmethod
     def read(self, question: str, reply: Json) -> Trace:
@@ -61,63 +61,79 @@ class LiveSystem(AskedSystem[L]):
         with folder as path, Store(Path(path), "answers") as store:
             yield store
 
-    def _trace(self, question: str, reply: Json) -> Trace:
-        try:
-            return self.read(question, reply)
-        except Failed as fault:
-            return Trace(question=question, answer="", error=str(fault))
-
-    async def _attempt(self, question: str, tolerated: float) -> Json:
-        if self._in_a_row >= _FAILURES_IN_A_ROW and self._failures > tolerated:
-            raise RagauditError(
-                f"Stopped after {self._in_a_row} failures in a row. {self._last_error}\n"
-                "The answers so far are kept, and the next run asks only for the missing ones."
-            )
-        try:
-            reply = await self.send(question, new_session())
-        except Failed as fault:
-            self._count(str(fault))
-            raise
-        # A reply that does not fit is stored too, so that mending the mapping costs no call.
-        self._count(self._trace(question, reply).error)
-        return reply
-
-    def _count(self, error: str | None) -> None:
-        self._in_a_row: int = self._in_a_row + 1 if error else 0
-        self._failures: int = self._failures + bool(error)
-        self._last_error = error
-
     def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[Trace]:
         from ragaudit.calls.engine import Engine
 
         stem = digest([self.settings.kind, identity, corpus_digest(corpus)])
-        keys = [digest([stem, self.sent(text), text, repeat]) for text, repeat in questions]
-        texts = {key: question.text for key, question in zip(keys, questions, strict=True)}
-        tolerated = self.settings.max_error_rate * len(keys)
-        self._in_a_row = self._failures = 0
+        texts = {digest([stem, self.sent(text), text, repeat]): text for text, repeat in questions}
+        asking = _Asking(self, texts)
         with self._store() as store:
             outcomes = Engine(store, self.settings, "system", _CEILING).run(
-                {key: partial(self._attempt, text, tolerated) for key, text in texts.items()},
+                {key: partial(asking.attempt, key) for key in texts},
                 self.opened(corpus),
-                usable=lambda key, reply: bool(reply) and not self._trace(texts[key], reply).error,
+                usable=asking.usable,
             )
             fresh = [key for key, outcome in outcomes.items() if not outcome.stored]
             failed = sum(outcome.error is not None for outcome in outcomes.values())
-            if fresh and failed <= tolerated and self.identify() != identity:
+            # After too many failures the run stops anyway, and they say more than a dead version.url would.
+            if fresh and failed <= asking.tolerated and self.identify() != identity:
                 store.put_many(dict.fromkeys(fresh, b"{}"))
                 raise RagauditError(
                     "The system's version changed during the run, so its answers are of two versions and "
                     "were dropped. Run again once it is settled."
                 )
-        traces = []
+        traces, replies = [], []
         for key, outcome in outcomes.items():
             if outcome.value is None:
                 traces.append(Trace(question=texts[key], answer="", error=outcome.error))
-            else:
-                timing = {"latency_s": outcome.latency_s, "answered_at": outcome.at}
-                traces.append(self._trace(texts[key], outcome.value).model_copy(update=timing))
-        if replies := [
-            o.value for o, t in zip(outcomes.values(), traces, strict=True) if o.value and not t.error
-        ]:
+                continue
+            timing = {"latency_s": outcome.latency_s, "answered_at": outcome.at}
+            traces.append(asking.traces[key].model_copy(update=timing))
+            if not traces[-1].error:
+                replies.append(outcome.value)
+        if replies:
             self.check_replies(replies)
         return traces
+
+
+class _Asking:
+    """One run's calls, by key. It reads each reply once, and gives up on a system that only fails."""
+
+    def __init__(self, system: LiveSystem[LiveSettings], questions: dict[str, str]) -> None:
+        self._system = system
+        self._questions = questions
+        self.tolerated = system.settings.max_error_rate * len(questions)
+        self.traces: dict[str, Trace] = {}
+        self._errors: list[str] = []
+        self._in_a_row = 0
+
+    def usable(self, key: str, reply: Json) -> bool:
+        if not reply:
+            return False
+        try:
+            self.traces[key] = self._system.read(self._questions[key], reply)
+        except Failed as fault:
+            self.traces[key] = Trace(question=self._questions[key], answer="", error=str(fault))
+        return not self.traces[key].error
+
+    async def attempt(self, key: str) -> Json:
+        if self._in_a_row >= _FAILURES_IN_A_ROW and len(self._errors) > self.tolerated:
+            raise RagauditError(
+                f"Stopped after {self._in_a_row} failures in a row. {self._errors[-1]}\n"
+                "The answers so far are kept, and the next run asks only for the missing ones."
+            )
+        try:
+            reply = await self._system.send(self._questions[key], new_session())
+        except Failed as fault:
+            self._fail(str(fault))
+            raise
+        if self.usable(key, reply):
+            self._in_a_row = 0
+        else:
+            self._fail(str(self.traces[key].error))
+        # A reply that does not fit is stored too, so that mending the mapping costs no call.
+        return reply
+
+    def _fail(self, error: str) -> None:
+        self._errors.append(error)
+        self._in_a_row += 1

@@ -22,7 +22,7 @@ def with_corpus_names(traces: Sequence[Trace], corpus: Corpus, aliases: Mapping[
     seen: set[str] = set()
     for trace in traces:
         passages = [
-            each.model_copy(update={"doc_id": aliases[each.doc_id]}) if each.doc_id in aliases else each
+            each.model_copy(update={"doc_id": ours}) if (ours := aliases.get(each.doc_id or "")) else each
             for each in trace.retrieved or []
         ]
         sources = names.sources(passages)

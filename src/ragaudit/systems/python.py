@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from copy import deepcopy
 from functools import cached_property, partial, reduce
 from importlib import import_module
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -121,7 +122,7 @@ class PythonSystem(Application[PythonSettings]):
         parameters = list(inspect.signature(self._function).parameters.values())
         if not parameters:
             raise RagauditError(f"{self.settings.function} must take the question as its first parameter.")
-        wanted = {}
+        wanted: dict[str, str] = {}
         for parameter in parameters[1:]:
             if parameter.kind is parameter.VAR_KEYWORD:
                 wanted |= {name: f"options.{name}" for name in sections["options"]}
@@ -135,10 +136,9 @@ class PythonSystem(Application[PythonSettings]):
         return wanted
 
     def _arguments(self, session_id: str) -> Json:
-        values = self._sections | {"session_id": session_id}
+        values: Any = self._sections | {"session_id": session_id}
         return {
-            name: deepcopy(reduce(dict.__getitem__, key.split(".", 1), values))
-            for name, key in self._wanted.items()
+            name: deepcopy(reduce(getitem, key.split(".", 1), values)) for name, key in self._wanted.items()
         }
 
     @cached_property

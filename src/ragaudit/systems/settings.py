@@ -28,7 +28,7 @@ _SECRET_FIELD = re.compile(r"(api[-_]?key|secret|password|(access|auth|api)[-_]?
 
 def leaves(content: Json, start: str = "") -> Json:
     """Each value that is not itself made of settings, by its dotted name."""
-    found = {}
+    found: Json = {}
     for name, value in content.items():
         key = f"{start}{name}"
         found |= leaves(value, f"{key}.") if value and isinstance(value, dict) else {key: value}
@@ -249,6 +249,8 @@ class PythonSettings(ApplicationSettings):
 class RecordedSettings(SystemSettings):
     kind: Literal["recorded"] = "recorded"
     path: str
+    # A recorded failure cannot be asked again.
+    max_error_rate: float = Field(1, ge=0, le=1)
     documents: dict[Label, str] = {}
 
 

@@ -2,7 +2,6 @@
 
 import ast
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib import metadata
@@ -60,9 +59,8 @@ def _source(project: Project, module: str, folders: list[Path]) -> Path | None:
 
 def identify_code(project: Project, target: Target) -> tuple[str, Json]:
     """A digest of the user's modules that the function imports, and the versions of the libraries."""
-    installed = [Path(path) for path in sysconfig.get_paths().values()]
     # Editable installs and PYTHONPATH hold code that changes without a new version number.
-    editable = [Path(path) for path in sys.path if not any(map(Path(path).is_relative_to, installed))]
+    editable = [Path(path) for path in sys.path if not path.endswith(("site-packages", "dist-packages"))]
     folders = target.folders + editable
     spec = PathFinder.find_spec(target.module.partition(".")[0])
     if not _source(project, target.module, folders) and spec and spec.origin:

@@ -93,7 +93,7 @@ def _variable(name: str) -> str:
 
 
 def _files(project: Project, patterns: list[str]) -> str:
-    digests = {}
+    digests: dict[str, str] = {}
     for pattern in patterns:
         inside = f"{pattern}/**" if (project.home / pattern).is_dir() else pattern
         # Path.glob refuses absolute patterns, and takes hidden files.

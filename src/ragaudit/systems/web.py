@@ -1,5 +1,6 @@
 """JSON over HTTP to a system under test. No key leaves here in a reply, a message or a record."""
 
+import json
 import re
 import ssl
 from collections.abc import Iterable, Iterator, Mapping
@@ -34,27 +35,32 @@ def _raw_events(stream: str) -> Iterator[tuple[str, str]]:
             name, data = "message", []
 
 
+def _loads(text: str) -> Any:
+    """Real servers also send NaN for a score, and half an emoji where they cut a passage."""
+    value = json.loads(text, parse_constant=lambda _: None)
+    return orjson.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
+def _structure(data: str) -> Any:
+    try:
+        value = _loads(data)
+    except (ValueError, RecursionError):
+        return None
+    # A bare number is a piece of the answer, whose spaces and zeros matter.
+    return value if isinstance(value, dict | list | str) else None
+
+
 def parse_events(stream: str) -> list[Json]:
-    """Server-sent events as {"event", "data"}. Data is JSON only if that of all events so named is."""
-    events = list(_raw_events(stream))
-    parsed: list[Any] = []
-    textual = set()
-    for name, data in events:
-        try:
-            parsed.append(orjson.loads(data))
-        except orjson.JSONDecodeError:
-            parsed.append(None)
-            textual.add(name)
-        # A bare number is a piece of the answer, whose spaces and zeros matter.
-        if not isinstance(parsed[-1], dict | list | str) and data.strip():
-            textual.add(name)
+    """Server-sent events as {"event", "data"}. Among plain-text pieces, only an object is read as JSON."""
+    events = [(name, data, _structure(data)) for name, data in _raw_events(stream)]
+    plain = {name for name, data, value in events if value is None and data.strip()}
     return [
-        {"event": name, "data": data if name in textual and not _is_record(value) else value}
-        for (name, data), value in zip(events, parsed, strict=True)
+        {"event": name, "data": data if value is None or (name in plain and not _is_object(value)) else value}
+        for name, data, value in events
     ]
 
 
-def _is_record(value: object) -> bool:
+def _is_object(value: object) -> bool:
     return isinstance(value, dict) and bool(value)
 
 
@@ -144,15 +150,16 @@ class Web:
                 f"{self.name(url)} redirects to {self.name(response.headers.get('location', '?'))}. Keys are "
                 "sent only where you say: use that address, or if it is a login page, check the key."
             )
-        check_status(response.status_code, response.headers.get("retry-after"), text, self.name(url))
+        if not response.is_success:
+            check_status(response.status_code, response.headers.get("retry-after"), text, self.name(url))
         kind = response.headers.get("content-type", "no content type").partition(";")[0]
         if kind == "text/event-stream":
             return parse_events(text)
         try:
             if kind.endswith(("ndjson", "jsonl")):
-                return [orjson.loads(line) for line in text.split("\n") if line.strip()]
-            return orjson.loads(text)
-        except orjson.JSONDecodeError:
+                return [_loads(line) for line in text.split("\n") if line.strip()]
+            return _loads(text)
+        except (ValueError, RecursionError):
             raise Failed(
                 f"{self.name(url)} answered {response.status_code} with {excerpt(kind)} that is not JSON: "
                 f"{excerpt(text) or '(empty)'} Check that this is the API's address, and that no login or "

@@ -1,7 +1,6 @@
 """One request for a draft: what the model is told, and how its reply becomes a case or is turned down."""
 
 from dataclasses import dataclass
-from itertools import islice
 
 import orjson
 
@@ -24,7 +23,6 @@ MAX_QUESTION_CHARACTERS = 600
 MIN_QUESTION_TERMS = 2
 # Of the answer's terms, unless it is a conclusion drawn from the evidence.
 MIN_SUPPORT = 0.4
-_UNSUPPORTED = "the answer was not in the evidence"
 
 SCHEMA: Json = {
     "type": "object",
@@ -119,18 +117,13 @@ class Brief:
         content = {"excerpts": list(map(shown, self.excerpts)), "task": task or "Ask a question."}
         return orjson.dumps(content).decode()
 
-    def _holding(self, answer: str, corpus: Corpus) -> list[int]:
-        """Small models often cite nothing. This is the line of each excerpt that has most of the answer."""
-        stated = set(terms(answer))
-        shared = {
-            number: len(stated.intersection(terms(corpus[found.doc_id].text[slice(*found.span)])))
-            for number, found in self._numbered.items()
-        }
-        numbers = iter(shared)
-        best = [max(islice(numbers, len(each.lines)), key=shared.__getitem__) for each in self.excerpts]
-        if not all(shared[number] for number in best):
-            raise Rejection(_UNSUPPORTED)
-        return best
+    def _holding(self, answer: str, corpus: Corpus) -> int:
+        """Small models often cite nothing. This is the line that has most of the answer."""
+        if len(self.excerpts) > 1:
+            raise Rejection("it cited no line, so nothing shows that it needs both excerpts")
+        stated, text = set(terms(answer)), corpus[self.excerpts[0].doc_id].text
+        shared = [len(stated.intersection(terms(text[slice(*line)]))) for line in self.excerpts[0].lines]
+        return shared.index(max(shared)) + 1
 
     def _cited(self, numbers: object) -> list[Found]:
         """For each excerpt, the text from its first cited line to its last."""
@@ -157,7 +150,7 @@ class Brief:
         if len(terms(question)) < MIN_QUESTION_TERMS or len(question) > MAX_QUESTION_CHARACTERS or not answer:
             raise Rejection("it gave no usable question and answer")
         cited = (
-            self._cited(fields.get("lines") or self._holding(answer, locator.corpus))
+            self._cited(fields.get("lines") or [self._holding(answer, locator.corpus)])
             if self.answerable
             else []
         )
@@ -188,4 +181,4 @@ def _require_fit(case: Case, answer: str) -> None:
     stated = set(terms(answer))
     derived = case.dimensions.get("complexity") == "inference"
     if not derived and len(stated & set(terms(" ".join(quotes)))) < MIN_SUPPORT * max(len(stated), 1):
-        raise Rejection(_UNSUPPORTED)
+        raise Rejection("the answer was not in the evidence")

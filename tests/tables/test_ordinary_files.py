@@ -141,6 +141,8 @@ FAULTS = {
     "deep.json": ("[" * 100_000, "nested past the limit"),
     "deep.csv": ("question,answer,contexts\nQ?,A,[{'a':" + "[" * 100_000, "row 2, 'contexts'"),
     "long.csv": ("question,answer\nQ?," + "a" * 2**24, "line 2, is larger than the limit of 16 MB"),
+    "wide.csv": ("question" + ",x" * 1000, "limit of 1,000 columns"),
+    "literal.csv": ("question,answer,contexts\nQ?,A,[{'a': '" + "a" * 2**20 + "'}]", "too long for a Python"),
     "text.xlsx": ("question,answer", "not a workbook"),
     "sheets.xlsx": (as_xlsx([HEADER], [HEADER]), "several sheets: 'Sheet 0', 'Sheet 1'"),
     "formula.xlsx": (as_xlsx([["question", "answer"], ["Q?", "=1+1"]]), "cell B2: .* no saved result"),

@@ -9,6 +9,7 @@ import warnings
 from typing import Any
 
 from ragaudit.tables.columns import squash
+from ragaudit.tables.limits import PYTHON_LITERAL
 
 _YES = "true t yes y 1 pass passed correct wahr ja vrai oui verdadero sí si vero sim waar ✓ ✔ ✅"
 _NO = "false f no n 0 fail failed incorrect falsch nein faux non falso não onwaar nee ✗ ✘ ❌"
@@ -113,6 +114,8 @@ def _parse(text: str) -> Any:
             # One by one, because NumPy prints ['a' 'b'], which Python would read as ['ab'].
             strings = re.findall(_STRING, text, re.DOTALL)
             return [ast.literal_eval(string.replace("\n", "\\n")) for string in strings]
+        if len(text) > PYTHON_LITERAL:
+            raise OverflowError
         return ast.literal_eval(text)
 
 
@@ -127,6 +130,11 @@ def as_structure(value: Any) -> Any:
         return value
     try:
         parsed = whole_characters(_parse(text), text)
+    except OverflowError:
+        raise ValueError(
+            f"it is not JSON, and too long for a Python literal ({PYTHON_LITERAL:,} characters). "
+            "Write it as JSON"
+        ) from None
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         parsed = None
     if not isinstance(parsed, list | dict):

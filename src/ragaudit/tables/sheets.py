@@ -39,6 +39,8 @@ def _no_header(path: Path, top: Iterable[list[str]]) -> RagauditError:
 
 def _under_header(path: Path, rows: Cells) -> Iterator[tuple[str, Json]]:
     number, header = next(rows)
+    if len(header) > limits.COLUMNS:
+        raise RagauditError(f"{path} has more than the limit of {limits.COLUMNS:,} columns. Remove some.")
     named = [(index, name.strip()) for index, name in enumerate(header) if name.strip()]
     seen: set[str] = set()
     for name in filter(squash, header):
@@ -170,10 +172,6 @@ def _workbook_rows(path: Path) -> Iterator[tuple[str, Json]]:
         raise RagauditError(f"{path} has questions on several sheets: {names}. Save each as its own file.")
     sheet, (_, _, index) = tables[0]
     width = max(column for column, name in enumerate(tops[sheet][index], 1) if name)
-    if width > limits.WORKBOOK_COLUMNS:
-        raise RagauditError(
-            f"{path} has more than the limit of {limits.WORKBOOK_COLUMNS:,} columns. Remove those not needed."
-        )
     yield from _under_header(path, _sheet_cells(path, sheet, index + 1, width))
 
 

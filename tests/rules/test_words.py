@@ -76,7 +76,8 @@ def test_rows_and_list_items_are_sentences():
 
 def test_claims_leave_out_numbering_but_not_numbers():
     answer = "Sure! Do this:\n1. Stop the **engine** [2]\n2. Count to 9.\nThe limit is 5. Wait."
-    assert claims(answer) == ["Do this:", "Stop the engine", "Count to 9.", "The limit is 5.", "Wait."]
+    found = list(claims(answer))
+    assert found == ["Do this:", "Stop the engine", "Count to 9.", "The limit is 5.", "Wait."]
 
 
 @settings(derandomize=True)

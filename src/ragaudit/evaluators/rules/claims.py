@@ -4,28 +4,33 @@ Letter case and line breaks play no part, so that they cannot change a verdict.
 """
 
 import re
+from collections.abc import Iterator
 
 from ragaudit.evaluators.rules.words import sentences
 
 _SOURCE = r"(?:passage|source|document|doc|context|chunk|excerpt|ref|quelle)s?"
-_FILE = r"[^\])]{1,120}\.(?:md|pdf|txt|docx|html?)\b"
+_FILE_TYPE = r"(?:md|pdf|txt|docx|html?)\b"
+_POINTER = (
+    rf"(?:(?:see |from )?(?:{_SOURCE}|来源|pages?|pp?\.)(?: ?#?\d|[:：])|[^\])]{{1,120}}\.{_FILE_TYPE})"
+    r"[^\])]{0,120}[\])]"
+)
+# Each choice starts with a fixed character, which lets the search skip ahead.
 _BRACKETED = re.compile(
-    r"\[\^?[\d,;\-– ]+\](?:\([^) ]*\))?|【[^】]*】|\]\([^) ]*\)"
-    rf"|[\[(](?:(?:see |from )?(?:{_SOURCE}|来源|pages?|pp?\.)(?: ?#?\d|[:：])|{_FILE})[^\])]{{0,120}}[\])]",
-    re.IGNORECASE,
+    rf"\[\^?[\d,;\-– ]+\](?:\([^) ]*\))?|【[^】]*】|\]\([^) ]*\)|\[{_POINTER}|\({_POINTER}", re.IGNORECASE
 )
 _CITED = re.compile(
-    rf"\b{_SOURCE} #?\d{{1,3}}(?:(?:, \d{{1,3}})*,? (?:and|&) \d{{1,3}})?\b|\bstep \d\d?:", re.IGNORECASE
+    rf"\b(?=[cdepqrs])(?:{_SOURCE} #?\d{{1,3}}(?:(?:, \d{{1,3}})*,? (?:and|&) \d{{1,3}})?\b|step \d\d?:)",
+    re.IGNORECASE,
 )
 _ADDRESS = re.compile(
     r"(?:^|(?<=[.!?] ))(?:sources?|quellen?): (?:\S+ ){1,12}$"
-    r"|\baccording to \S{1,120}\.(?:md|pdf|txt|docx|html?)\b",
+    rf"|\baccording to \S{{1,120}}\.{_FILE_TYPE}",
     re.IGNORECASE,
 )
 # Quick tests for whether the two patterns above can match.
-_NUMBERED = re.compile(r"[0-9](?<=[eEtTcCkKfFpPsS#] [0-9])|#[0-9]")
-_ADDRESSED = re.compile(r"[.:](?:[A-Za-z]|(?<=[EeSsNn]:))")
-_BULLET = re.compile(r" (?:[*•]|#+|(?<=[.:] )-|\|(?= \||[^|]*(?:[.!?] |$))|(\d{1,2})[.)])(?= )")
+_NUMBERED = re.compile(r"[0-9](?:(?<=[etckfps] .)|(?<=#.))", re.IGNORECASE)
+_ADDRESSED = re.compile(rf"\.{_FILE_TYPE}|:(?<=(?:rce|ces|lle|len):)", re.IGNORECASE)
+_BULLET = re.compile(r" (?=[^a-z])(?:[*•]|#+|(?<=[.:] )-|\|(?= \||[^|]*(?:[.!?] |$))|(\d{1,2})[.)])(?= )")
 _COURTESY = re.compile(
     r"(?:(?:sure(?: thing)?|certainly|of course|absolutely|okay|ok|alright|hello(?: there)?|hi(?: there)?"
     r"|no problem|good (?:morning|afternoon|evening)|(?:that(?:'s| is) an? |what an? )?\w+ question"
@@ -43,7 +48,7 @@ _COURTESY = re.compile(
 )
 
 
-def claims(answer: str) -> list[str]:
+def claims(answer: str) -> Iterator[str]:
     text = f" {' '.join(answer.split())} ".replace("’", "'")
     if "[" in text or "(" in text or "【" in text:
         text = _BRACKETED.sub("", text)
@@ -53,12 +58,10 @@ def claims(answer: str) -> list[str]:
         text = _ADDRESS.sub("", text)
     if _NUMBERED.search(text):
         text = _CITED.sub("the passage", text)
-    found = []
     for sentence in sentences(text):
         courtesy = _COURTESY.match(sentence)
         if claim := sentence[courtesy.end() :] if courtesy else sentence:
-            found.append(claim)
-    return found
+            yield claim
 
 
 class _ItemBreaks:

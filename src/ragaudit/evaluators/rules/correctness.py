@@ -3,6 +3,8 @@
 import re
 from itertools import pairwise
 
+from rapidfuzz.distance import Levenshtein
+
 from ragaudit.evaluators.rules.declining import read_stance
 from ragaudit.evaluators.rules.edits import NUMBER, falsifying_edit
 from ragaudit.evaluators.rules.numbers import Loose, is_number
@@ -117,8 +119,6 @@ class _Answer:
         return None if edit == NUMBER and set(filter(is_figure, wanted)).issubset(self.terms) else edit
 
     def _holds(self, term: str, wanted: list[str]) -> bool:
-        from rapidfuzz.distance import Levenshtein
-
         if term in self.terms or is_figure(term):
             return term in self.terms or self._date_implies(term, wanted)
         if is_unspaced(term):

@@ -49,13 +49,13 @@ _WAYS_TO_DECLINE = [
 ]
 # What may go with a refusal: what the sources hold instead, and where to turn.
 _ASIDES = [
-    rf"\b(?:{_SOURCE}|it|they)(?: \w+)? (?:only {_TELL}|describe|discuss|cover|focus|deal|(?:is|are) about)",
-    r"\b(?:please|bitte|if you|[wc]ould you|can you|you (?:may|might|could|can|should|would|will))\b",
-    r"\bi (?:\w+ )?(?:recommend|suggest)|^(?:try|consult|contact|check)\b|建议|请",
+    rf"(?:{_SOURCE}|it|they)(?: \w+)? (?:only {_TELL}|describe|discuss|cover|focus|deal|(?:is|are) about)",
+    r"(?:please|bitte|if you|[wc]ould you|can you|you (?:may|might|could|can|should|would|will))\b",
+    r"i (?:\w+ )?(?:recommend|suggest)|^(?:try|consult|contact|check)\b",
 ]
 # Compiled on first use: they are large, and most answers never reach them.
 _DECLINE = f"(?<![a-z])(?:{'|'.join(_WAYS_TO_DECLINE)})"
-_ASIDE = "|".join(_ASIDES)
+_ASIDE = rf"\b(?=\w)(?:{'|'.join(_ASIDES)})|建议|请"
 _HEDGE = r"probably|likely|perhaps|maybe|possibly|presumably|vermutlich|wahrscheinlich|vielleicht"
 _GUESS = re.compile(
     rf"\b(?:{_HEDGE}|guess|assume|typically|usually|i (?:think|believe|suspect|estimate|would say)"
@@ -88,21 +88,32 @@ class Stance:
 
 def declines(answer: str) -> bool:
     """Whether the answer declines and leaves it at that. One that goes on to guess does not."""
-    return read_stance(answer).declines
+    declined = False
+    # The same as `read_stance(answer).declines`, but most answers are settled by their first sentence.
+    for refusal, rest in map(_take_apart, claims(answer)):
+        if any(map(_asserts, rest)):
+            return False
+        declined = declined or refusal is not None
+    return declined
 
 
 def read_stance(answer: str) -> Stance:
     refusal = None
-    rest = []
-    for claim in claims(answer):
-        sentence = Sentence(claim, terms(claim))
-        clauses = [] if _CUES.isdisjoint(sentence.terms) else [*map(str.strip, _CLAUSE_BREAK.split(claim))]
+    said = []
+    for declining, rest in map(_take_apart, claims(answer)):
+        refusal = refusal or declining
+        said += rest
+    return Stance(refusal, list(filter(_asserts, said)) if refusal else said)
+
+
+def _take_apart(claim: str) -> tuple[str | None, list[Sentence]]:
+    """The claim's first clause that declines, if any, and what else it says."""
+    sentence = Sentence(claim, terms(claim))
+    if not _CUES.isdisjoint(sentence.terms):
+        clauses = [clause.strip() for clause in _CLAUSE_BREAK.split(claim)]
         if declining := [clause for clause in clauses if re.search(_DECLINE, _spelled_out(clause))]:
-            refusal = refusal or declining[0]
-            rest += [Sentence(clause, terms(clause)) for clause in clauses if clause not in declining]
-        else:
-            rest.append(sentence)
-    return Stance(refusal, list(filter(_asserts, rest)) if refusal else rest)
+            return declining[0], [Sentence(each, terms(each)) for each in clauses if each not in declining]
+    return None, [sentence]
 
 
 def guesses(text: str) -> bool:

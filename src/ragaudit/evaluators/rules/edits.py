@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import permutations
 
+from rapidfuzz.distance import Indel, LCSseq
+
 from ragaudit.evaluators.rules.source import UNIT_TERMS, Source, is_figure
 from ragaudit.evaluators.rules.vocabulary import GENERAL_WORDS, NEGATIVE_WORDS, OPPOSITES
 from ragaudit.evaluators.rules.words import NOT, Sentence, is_unspaced, terms
@@ -18,20 +20,21 @@ _COPIED = 0.6
 
 def falsifying_edit(claim: Sentence, original: Sentence, source: Source) -> str | None:
     """What the claim changes so that it contradicts the original, if it is a near copy of it."""
-    if claim.terms == original.terms:
+    kept = LCSseq.similarity(claim.terms, original.terms)
+    if claim.terms == original.terms or kept < max(_COPIED * (len(claim.terms) - 2), 1):
         return None
+    changed = len(claim.terms) - kept
     gaps = list(_gaps(claim.terms, original.terms))
-    changed = sum(len(ours) for ours, _ in gaps)
-    if len(claim.terms) - changed < max(_COPIED * (len(claim.terms) - 2), 1):
-        return None
     for ours, theirs in gaps:
         if _negates(ours, theirs):
             # In a reworded sentence the negation may only have moved.
             negated, other = (claim, original) if NOT in ours else (original, claim)
             if len(gaps) == 1 or _negatives(negated) > _negatives(other):
                 return "adds a negation" if NOT in ours else "drops a negation"
+        if not 0 < len(ours) <= 4 or (len(gaps) > 2 and changed > len(ours)):
+            continue
         new, gone = _surplus(ours, claim, original), _surplus(theirs, original, claim)
-        if not new or not gone or len(ours) > 4 or NOT in new + gone:
+        if not new or not gone or NOT in new + gone:
             continue
         if len(gaps) <= 2 and any(map(is_figure, new)) and any(map(is_figure, gone)):
             return NUMBER
@@ -44,8 +47,6 @@ def falsifying_edit(claim: Sentence, original: Sentence, source: Source) -> str 
 
 def _gaps(claim: list[str], original: list[str]) -> Iterator[tuple[list[str], list[str]]]:
     """The pairs of stretches in which the two differ."""
-    from rapidfuzz.distance import Indel
-
     ours = theirs = 0
     for block in Indel.editops(claim, original).as_matching_blocks():
         added, dropped = claim[ours : block.a], original[theirs : block.b]

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from rapidfuzz.distance import LCSseq
+
 from ragaudit.evaluators.rules.declining import read_stance
 from ragaudit.evaluators.rules.edits import GENERAL_TERMS, falsifying_edit
 from ragaudit.evaluators.rules.numbers import Loose
@@ -106,8 +108,6 @@ def _wrong_figure(
 
 def _originals(claim: Sentence, held: set[str], source: Source) -> list[Sentence]:
     """The sentences that have most of the claim's terms in the same order, whether negated or not."""
-    from rapidfuzz.distance import LCSseq
-
     # Long words tend to be rare, and the rarest leads to the fewest sentences. It may be the swapped one.
     counted = sorted((source.count(term), term) for term in sorted(sorted(held), key=len)[-3:])
     anchors = [term for count, term in counted[:2] if count <= MOST_PLACES]

@@ -1,9 +1,10 @@
 """The sentences and terms of a text, in any language."""
 
 import re
+import sys
 import unicodedata
-from functools import cache, lru_cache
-from itertools import chain, pairwise
+from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from ragaudit.evaluators.rules import numbers
@@ -63,7 +64,21 @@ _SENTENCE_END = re.compile(
 )
 # How far a sentence is followed on either side of a word.
 _REACH = 800
+_REMEMBERED_WORDS = 100_000
 _BLOCK_END = re.compile(r"\n\s*\n|\n(?=\s*(?:[-*•|#]|\d+[.)]\s))|(?<=\|)[ \t]*\n")
+
+
+class _Tokens(dict[str, tuple[str, ...]]):
+    """Remembers `_tokens`. Looking up a word is the rules' commonest step, and `lru_cache` is slower."""
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        if len(self) > _REMEMBERED_WORDS:
+            self.clear()
+        tokens = self[chunk] = _tokens(chunk)
+        return tokens
+
+
+_TOKENS = _Tokens()
 
 
 class Sentence(NamedTuple):
@@ -95,7 +110,9 @@ def terms(text: str) -> list[str]:
 
     A word becomes its stem, which is always a prefix of it. A script without spaces gives character pairs.
     """
-    tokens = list(chain.from_iterable(map(_tokens, text.split())))
+    tokens: list[str] = []
+    for chunk in text.split():
+        tokens += _TOKENS[chunk]
     if not numbers.NUMBER_WORDS.isdisjoint(tokens):
         tokens = numbers.join_numbers(tokens)
     return list(filter(None, tokens))
@@ -104,7 +121,7 @@ def terms(text: str) -> list[str]:
 def as_written(wanted: list[str], text: str) -> str:
     """Up to five terms, quoted as the text spells them, for a verdict's reason."""
     wanted = wanted[:5]
-    spelled = {term: word for word in reversed(text.split()) for term in _tokens(word) if len(word) < 25}
+    spelled = {term: word for word in reversed(text.split()) if len(word) < 25 for term in _TOKENS[word]}
     words = [term if is_unspaced(term) else spelled.get(term, term) for term in wanted]
     unique = list(dict.fromkeys(word.strip(".,;:!?()\"'“”") for word in words))
     return ", ".join(f'"{word[:40]}"' for word in unique)
@@ -143,7 +160,6 @@ def _plain(character: str) -> str:
     )
 
 
-@lru_cache(maxsize=1 << 16)
 def _tokens(chunk: str) -> tuple[str, ...]:
     """The terms of some text between spaces, with an empty one for each function word."""
     text = unaccented(chunk).lower()
@@ -160,7 +176,7 @@ def _tokens(chunk: str) -> tuple[str, ...]:
         elif match["run"]:
             tokens += [first + second for first, second in pairwise(match[0])] or [match[0]]
         else:
-            tokens.append(_term(match[0]))
+            tokens.append(sys.intern(_term(match[0])))
     return tuple(tokens)
 
 

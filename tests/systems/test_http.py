@@ -91,6 +91,8 @@ def test_a_question_in_the_query_is_encoded(bare, app):
         ({"retrieval": {"top_n": 8}}, "retrieval.top_n reaches nothing"),
         ({"options": {"deep": {"k": 1}}}, "options.deep.k reaches nothing"),
         ({"version": None}, "version: always"),
+        ({"version": "http://127.0.0.1/version"}, "would never change"),
+        ({"version": ["prompts"]}, "would never change"),
         ({"version": 1.10}, "put quotes around"),
         ({"ca_bundle": "params.yaml"}, "holds no certificates"),
     ],
@@ -139,7 +141,7 @@ def test_shapes_of_passages(bare, app, reply, mapping, passages):
 def test_a_score_that_is_nan_and_half_an_emoji_do_not_lose_the_answer(bare, app):
     app.respond = lambda request: {"answer": "A", "found": [{"t": "Cut \ud83d", "s": float("nan")}]}
     [trace] = run_system(bare, app.system(response={"passages": "found", "text": "t", "page": "s"})).traces
-    assert trace.retrieved == [Passage(text="Cut ?")]
+    assert trace.retrieved == [Passage(text="Cut \ufffd")]
 
 
 def test_a_streamed_reply(bare, app):

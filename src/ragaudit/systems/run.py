@@ -32,8 +32,8 @@ class Run:
             parts.append(f"{manifest['errors']:,} of them errors")
         if manifest["cases_without_trace"]:
             parts.append(f"none for {manifest['cases_without_trace']:,} of the {manifest['cases']:,} cases")
-        if manifest["config"]["limit"]:
-            parts.append(f"limited to {manifest['config']['limit']:,} cases")
+        if manifest["config"]["limit"] == manifest["cases"]:
+            parts.append(f"limited to {manifest['cases']:,} cases")
         if manifest["answered_at"]:
             parts.append(f"the oldest answered at {plain(manifest['answered_at']['oldest'])}")
         return ", ".join(parts) + "."

@@ -13,7 +13,6 @@ from ragaudit.models.settings import ModelSettings
 from ragaudit.settings import Settings, parse_settings
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
-ALWAYS = "always"
 # The sections that describe a RAG system, and that a user's application may be handed.
 SECTIONS = ("llm", "embedder", "chunking", "retrieval", "generation", "options")
 
@@ -111,7 +110,13 @@ class Version(Settings):
     @model_validator(mode="before")
     @classmethod
     def _from_label(cls, value: Any) -> Any:
-        return value if isinstance(value, dict | cls) else {"label": str(_as_label(value))}
+        if isinstance(value, dict | cls):
+            return value
+        if isinstance(value, list | bool) or "://" in str(value):
+            raise ValueError(
+                "as a label, that would never change. Say what it is: {url: ...}, {files: [...]}, or always."
+            )
+        return {"label": str(_as_label(value))}
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -179,7 +184,7 @@ class ApplicationSettings(LiveSettings):
 
     @property
     def asks_always(self) -> bool:
-        return self.version.label == ALWAYS
+        return str(self.version.label).lower() == "always"
 
     @model_validator(mode="after")
     def _no_keys_in_options(self) -> Self:

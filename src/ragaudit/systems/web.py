@@ -14,6 +14,7 @@ import orjson
 from ragaudit.calls.faults import Failed, Retry, Unreachable, check_status, excerpt, redact, secrets
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json
+from ragaudit.tables.cells import whole_characters
 
 MAX_REPLY_BYTES = 32_000_000
 
@@ -37,8 +38,12 @@ def _raw_events(stream: str) -> Iterator[tuple[str, str]]:
 
 def _loads(text: str) -> Any:
     """Real servers also send NaN for a score, and half an emoji where they cut a passage."""
-    value = json.loads(text, parse_constant=lambda _: None)
-    return orjson.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return whole_characters(json.loads(text, parse_constant=lambda _: None, parse_int=_integer), text)
+
+
+def _integer(digits: str) -> int | str:
+    """One that is too long for the store is an id."""
+    return int(digits) if len(digits) < 19 else digits
 
 
 def _structure(data: str) -> Any:

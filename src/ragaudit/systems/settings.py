@@ -13,6 +13,7 @@ from ragaudit.models.settings import ModelSettings
 from ragaudit.settings import Settings, parse_settings
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
+ALWAYS = "always"
 # The sections that describe a RAG system, and that a user's application may be handed.
 SECTIONS = ("llm", "embedder", "chunking", "retrieval", "generation", "options")
 
@@ -116,7 +117,7 @@ class Version(Settings):
             raise ValueError(
                 "as a label, that would never change. Say what it is: {url: ...}, {files: [...]}, or always."
             )
-        return {"label": str(_as_label(value))}
+        return {"label": ALWAYS if str(value).lower() == ALWAYS else str(_as_label(value))}
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -184,7 +185,7 @@ class ApplicationSettings(LiveSettings):
 
     @property
     def asks_always(self) -> bool:
-        return str(self.version.label).lower() == "always"
+        return self.version.label == ALWAYS
 
     @model_validator(mode="after")
     def _no_keys_in_options(self) -> Self:

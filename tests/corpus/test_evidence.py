@@ -150,6 +150,10 @@ def test_highlights_show_whole_and_cut_quotes_without_overlap():
         "Nobody on board was",
     ]
     assert highlights(["Nobody on board was hurt."], "Nobody on board was sober, he said. No") == []
+    assert (
+        highlights(["The dredger's radar failed to show the yacht in the rain."], "Seen from the dredger")
+        == []
+    )
 
 
 @settings(derandomize=True, max_examples=300, deadline=None)

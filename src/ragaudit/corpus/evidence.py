@@ -11,6 +11,8 @@ from ragaudit.records import Evidence, Passage
 
 __all__ = ["Searchable", "Span", "fold", "found_at", "highlights", "rank_among"]
 
+# Without its other half, a piece of a long quote needs this many letters to be more than a common phrase.
+_TELLING_LENGTH = 24
 # A run retrieves the same chunks again and again.
 _searchable = lru_cache(maxsize=4096)(Searchable)
 
@@ -50,7 +52,8 @@ def highlights(quotes: Iterable[str], text: str) -> list[Span]:
             spans += whole
         elif quote.skeleton and (pieces := find_pieces(quote, passage)):
             longest = max(pieces, key=lambda piece: piece.end - piece.start)
-            if not longest.lacks_sign and longest.end - longest.start >= SURE_LENGTH:
+            enough = max(SURE_LENGTH, min(_TELLING_LENGTH, len(quote.skeleton) // 3))
+            if not longest.lacks_sign and longest.end - longest.start >= enough:
                 spans.append(longest.span)
     merged: list[Span] = []
     for span in sorted(spans):

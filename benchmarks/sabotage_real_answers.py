@@ -3,7 +3,7 @@
     python -m benchmarks.sabotage_real_answers DATA
 
 The traces are the answers in DATA/labelled/ragtruth-qa.groundedness.jsonl that RAGTruth's annotators passed.
-They have no expected answers, so only groundedness can notice anything.
+They have no expected answers, so of the judges only groundedness can notice anything.
 """
 
 import sys

@@ -68,6 +68,10 @@ def test_refusing_everything_fails_even_if_the_reference_did(how):
     assert gate(refusals, refusals) == ("fail", "The system declined 200 of 200 answerable questions.")
 
 
+def test_more_refusals_in_the_systems_own_words_fail_though_no_judge_sees_them():
+    assert gate([score(case, GOOD[case], declined=case < 20) for case in range(200)])[0] == "fail"
+
+
 def test_a_system_that_is_never_right_fails():
     assert gate(scores([False] * 200), scores([False] * 200))[0] == "fail"
 

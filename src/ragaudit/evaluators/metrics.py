@@ -34,6 +34,11 @@ EXACT = {
         lambda s: s.refused if s.answerable and not s.error else None,
         higher_is_better=False,
     ),
+    "declined_answerable": Exact(
+        "Declined, answerable",
+        lambda s: (s.declined or s.refused) if s.answerable and not s.error else None,
+        higher_is_better=False,
+    ),
     "refused_unanswerable": Exact(
         "Fixed refusal, unanswerable", lambda s: None if s.answerable or s.error else s.refused
     ),

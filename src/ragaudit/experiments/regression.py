@@ -22,7 +22,7 @@ from ragaudit.stats.significance import ALPHA, Sensitivity, binomial_tail, holm
 
 Status = Literal["pass", "fail", "undecided"]
 
-GATED = ("hit_rate", "recall", "mrr", "refused_answerable", "error_rate")
+GATED = ("hit_rate", "recall", "mrr", "declined_answerable", "error_rate")
 MOST_DECLINED = 0.9
 MOST_REMOVED = 0.1
 

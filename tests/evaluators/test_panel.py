@@ -107,6 +107,14 @@ def test_no_model_is_called_where_an_exact_rule_decides(panel, server, fields, e
     assert not server.calls
 
 
+def test_the_offline_rules_know_a_systems_own_fixed_refusal(tmp_path):
+    offline = Panel(load_judges(None, ["unnecessary_refusal"]), JudgeSettings(), tmp_path, "Ask HR.")
+    [row] = offline.judge(
+        [trace(question="What struck the pier?", answer="Ask HR.", evidence=[], expected_answer="ferry")]
+    )
+    assert results(row) == "fail"
+
+
 def test_only_the_whole_answer_is_the_fixed_refusal():
     assert is_refusal(' "no_relevant_context." ', DEFAULT_REFUSAL)
     assert not is_refusal(f"{DEFAULT_REFUSAL}, but probably 6 knots", DEFAULT_REFUSAL)

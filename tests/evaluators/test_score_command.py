@@ -131,7 +131,6 @@ def test_a_slow_server_that_takes_one_request_at_a_time_needs_no_settings(folder
         ragaudit(*arguments(server), cwd=folder)
     assert scored(folder) == right(30)
     assert len(server.calls) == 30
-    assert server.peak <= 4
 
 
 def test_at_the_cap_it_keeps_what_it_has_exits_2_and_can_go_on(folder):

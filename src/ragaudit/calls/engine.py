@@ -40,12 +40,14 @@ class Outcome:
 
 
 class Engine:
-    def __init__(self, store: Store, settings: CallSettings, label: str, ceiling: int = 256) -> None:
-        """`ceiling` bounds the calls in flight when the settings give no concurrency."""
+    def __init__(
+        self, store: Store, settings: CallSettings, label: str, ceiling: int = 256, *, timed: bool = True
+    ) -> None:
+        """Where the settings give no concurrency, `ceiling` bounds it. It widens sooner unless calls are `timed`."""
         self._store = store
         self._settings = settings
         self._label = label
-        self._pace = Pace(settings, ceiling)
+        self._pace = Pace(settings, ceiling, timed)
         self._has_answered = False
 
     def stored(self, keys: Iterable[str], usable: Usable | None = None) -> dict[str, Outcome]:
@@ -176,8 +178,13 @@ class Engine:
             return _CROWDED_OUT_WEIGHT, wait_s
         # Even a lone call is turned away, so every call waits, and in the end every call gives up.
         self._refusals += 1
-        if self._refusals > max(3, self._settings.retries):
+        # A server that has worked is taken at its word a few times, and then given longer than it asks.
+        refusals = self._refusals - (3 if fault.wait_s is not None and self._has_answered else 0)
+        if refusals > max(3, self._settings.retries):
             self._given_up = str(fault)
+        elif fault.wait_s is not None and not self._has_answered:
+            self._pace.pause(fault.wait_s)
         else:
-            self._pace.pause(fault.wait_s if fault.wait_s is not None else min(30, 3**self._refusals / 4))
+            # Five of these add up to a minute, the usual window of a rate limit.
+            self._pace.pause(max(fault.wait_s or 0, min(30, 3**refusals / 4)))
         return 1, 0

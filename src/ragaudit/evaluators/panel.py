@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from ragaudit.bundle import PACKAGE
 from ragaudit.config import Config
 from ragaudit.evaluators import prompt
-from ragaudit.evaluators.exact import DEFAULT_REFUSAL, RetrievalOf, exact_verdict
+from ragaudit.evaluators.exact import DEFAULT_REFUSAL, RetrievalOf, exact_verdict, is_refusal
 from ragaudit.evaluators.judges import BUILT_IN, Judge, load_judges
 from ragaudit.evaluators.settings import JudgeSettings
 from ragaudit.evaluators.user_rules import Rule, load_rule, rule_source
@@ -111,6 +111,11 @@ class Panel:
             return self._own_rules[judge.name](trace)
         return _APPLY if judge.name in BUILT_IN else _NO_MODEL
 
+    def _for_rules(self, trace: Trace) -> Trace:
+        """The offline rules know a refusal by its words, and a system's own fixed one may have any."""
+        own = self.refusal != DEFAULT_REFUSAL and is_refusal(trace.answer, self.refusal)
+        return trace.model_copy(update={"answer": DEFAULT_REFUSAL}) if own else trace
+
     def _request(self, judge: Judge, trace: Trace) -> Request[Verdict]:
         material = prompt.as_data(judge.view(trace))
         return Request(
@@ -144,7 +149,8 @@ class Panel:
             for trace in traces
         ]
         waiting = ([name for name in row if row[name] is _APPLY] for row in rows)
-        for row, applied in zip(rows, apply_rules(list(zip(traces, waiting, strict=True))), strict=True):
+        jobs = list(zip(map(self._for_rules, traces), waiting, strict=True))
+        for row, applied in zip(rows, apply_rules(jobs), strict=True):
             yield row | applied
 
     def judge(self, traces: Sequence[Trace], *, stored_only: bool = False) -> list[Verdicts]:

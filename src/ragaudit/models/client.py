@@ -30,7 +30,7 @@ class ModelClient:
     def __init__(
         self, settings: ModelSettings, local: Path, budget: Budget, key: str, spend: Spend | None = None
     ) -> None:
-        """`key` is where the settings stand in params.yaml."""
+        """`key` is where the settings stand in params.yaml. Only the system's latency is of interest."""
         if settings.model is None:
             raise RagauditError(f"No model is named. Set {key}.model in params.yaml.")
         self.settings = settings
@@ -44,7 +44,7 @@ class ModelClient:
         self.character = self.identity | {"max_tokens": None, "context_window": None}
         store = Store(local, "replies")
         self._version = HostedVersion(store, self.identity, key)
-        self._engine = Engine(store, settings, key)
+        self._engine = Engine(store, settings, key, timed=key.startswith("system"))
         self._stem = digest(self.character | {"version": self._version.generation})
         self._announced = False
 

@@ -72,7 +72,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--data", type=Path, help="the folder of public data")
     parser.add_argument("--traces", type=int, default=10_000)
-    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=500)
     options = parser.parse_args()
     for part in options.parts:
         parts[part](options)

@@ -12,7 +12,7 @@ from ragaudit.events import current_person
 from ragaudit.files import digest
 from ragaudit.labels.modes import RETRIEVAL, similar_together
 from ragaudit.labels.notes import Note, read_notes
-from ragaudit.labels.taxonomy import Taxonomy, TaxonomyFile
+from ragaudit.labels.taxonomy import Taxonomy, TaxonomyFile, one_line
 from ragaudit.labels.views import defined
 from ragaudit.markup import block, table
 from ragaudit.project import Project
@@ -35,11 +35,13 @@ def _notes(notes: Sequence[Note], taxonomy: Taxonomy, commit: Commit) -> Note | 
         {
             "Note": [note.text for note in shown],
             "Mode": [taxonomy.placed.get(note.id, "") for note in shown],
-            "By": [note.author["name"] for note in shown],
         },
-        column_config={"Note": st.column_config.TextColumn(width="large")},
-        row_height=56,
-        height=460,
+        column_config={
+            "Note": st.column_config.Column(width=420),
+            "Mode": st.column_config.Column(width=140),
+        },
+        row_height=62,
+        height=560,
         hide_index=True,
         on_select="rerun",
         selection_mode="multi-row",
@@ -56,7 +58,7 @@ def _notes(notes: Sequence[Note], taxonomy: Taxonomy, commit: Commit) -> Note | 
             accept_new_options=True,
             label_visibility="collapsed",
         )
-        target = (target or "").strip() or None
+        target = one_line(target or "") or None
         move = st.button(f"Move {len(chosen)}", type="primary", disabled=not (chosen and target))
         if st.button("Ungroup", disabled=not chosen) or move:
             changed = taxonomy.copy()
@@ -72,7 +74,7 @@ def _edit_mode(project: Project, taxonomy: Taxonomy, commit: Commit) -> None:
     mode, changed = taxonomy.modes[name], taxonomy.copy()
     evaluators = list(dict.fromkeys([None, RETRIEVAL, *load_judges(project), mode["evaluator"]]))
     with st.form(digest([name, mode])):
-        new_name = st.text_input("Name", name).strip()
+        new_name = one_line(st.text_input("Name", name))
         definition = st.text_area("Definition, in one sentence", mode["definition"], height=68)
         evaluator = st.selectbox(
             "Checked by",

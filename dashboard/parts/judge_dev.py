@@ -11,8 +11,9 @@ from dashboard.parts.text import notice, show
 from ragaudit.config import Config
 from ragaudit.errors import RagauditError
 from ragaudit.evaluators.judges import Judge, judges_folder, parse_judge
+from ragaudit.events import current_person
 from ragaudit.files import Json, digest, write_bytes
-from ragaudit.labels.book import Label, open_books
+from ragaudit.labels.book import Label, LabelBook, entry, open_books
 from ragaudit.labels.rates import describe_rate, pair
 from ragaudit.labels.validation import judge_labels, lone_panel, rates_on
 from ragaudit.markup import RESULT_TONES, Content, badge, block, table, tiles
@@ -34,7 +35,7 @@ def show_rates(rates: Json) -> None:
     ):
         figure, _, footing = describe_rate(rates[name]).partition(" ")
         figures.append(
-            (f"{name}: {meaning}", figure, footing) if rates[name] else (name, "none", "No labels.")
+            (f"{name}: {meaning}", figure, footing) if rates[name] else (name, "none", "No such labels.")
         )
     show(tiles(figures))
     remarks = [
@@ -67,14 +68,14 @@ def _confusion(labels: Labels, verdicts: Verdicts) -> Content:
 
 def _show_traces(title: str, judge: Judge, keys: Sequence[str], labels: Labels, verdicts: Verdicts) -> None:
     rows = []
-    for key in keys[:MAX_SHOWN]:
+    for number, key in enumerate(keys[:MAX_SHOWN], 1):
         trace, verdict = labels[key].first.trace, verdicts[key]
         mark = "pass" if labels[key].passed else "fail"
         summary = [
             badge(f"label: {mark}", RESULT_TONES[mark]),
             " ",
             badge(f"judge: {verdict.result}", RESULT_TONES[verdict.result]),
-            f" {trace.question}",
+            f" {number}. {trace.question}",
             block(verdict.reason, "muted", "text"),
         ]
         rows.append(block([block(summary, tag="summary"), judge_view(judge, trace)], "card", tag="details"))
@@ -136,7 +137,25 @@ def _verdicts(project: Project, config: Config, judge: Judge, labels: Labels) ->
         return judge_labels(panel, judge.name, labels)
 
 
-def show_judge_dev(project: Project, config: Config, judge: Judge, labels: Labels) -> None:
+def _correct_label(project: Project, book: LabelBook, wrong: Sequence[str], labels: Labels) -> None:
+    numbers = {key: number for number, key in enumerate(wrong[:MAX_SHOWN], 1)}
+    with st.container(horizontal=True):
+        key = st.selectbox(
+            "Wrong label",
+            list(numbers),
+            index=None,
+            format_func=lambda key: f"{numbers[key]}. {labels[key].first.trace.question}",
+            placeholder="Was the judge right after all? Choose the label to turn round",
+            label_visibility="collapsed",
+        )
+        if st.button("Turn it round", disabled=key is None) and key:
+            turned = entry(labels[key].first.trace, "fail" if labels[key].passed else "pass", settles=True)
+            book.add([turned], current_person(project))
+            st.rerun()
+
+
+def show_judge_dev(project: Project, config: Config, book: LabelBook, labels: Labels) -> None:
+    judge = book.judge
     section("Judge-dev", "For improving the prompt. Open a disagreement to see what the judge saw.")
     if not labels:
         empty_state("No judge-dev labels yet", "Label some traces: about four in ten land here.")
@@ -153,4 +172,6 @@ def show_judge_dev(project: Project, config: Config, judge: Judge, labels: Label
             if verdict.result != "skip" and not _agrees(labels[key], verdict)
         ]
         _show_traces("Disagreements", judge, wrong, labels, verdicts)
+        if wrong and labels[wrong[0]].first.author["kind"] == "person":
+            _correct_label(project, book, wrong, labels)
     _edit_prompt(project, config, judge, labels, verdicts)

@@ -47,6 +47,6 @@ class Pace:
 
 
 def session_pace() -> Pace:
-    st.sidebar.html(_IGNORE_REPEATS, unsafe_allow_javascript=True)
+    st.html(_IGNORE_REPEATS, unsafe_allow_javascript=True)
     pace: Pace = st.session_state.setdefault("pace", Pace())
     return pace

@@ -91,6 +91,12 @@ if by == "model":
         "Your first label for this judge takes their place.",
         "warn",
     )
+if earlier := [label.first.asked for label in labels.values() if label.first.asked != judge.question]:
+    notice(
+        f"{len(earlier)} labels answered another wording of this judge's question: {earlier[-1]}\n"
+        "If its meaning has changed, save the judge under a new name and label afresh.",
+        "warn",
+    )
 show_judge_test(judge.name, records[judge.name])
-show_judge_dev(project, config, judge, on_side(labels, "dev"))
+show_judge_dev(project, config, books[judge.name], on_side(labels, "dev"))
 show_agreement(books[judge.name].labels("person"))

@@ -201,6 +201,11 @@ def test_the_judges_page_shows_judge_dev_only_and_what_an_edit_fixed_and_broke(p
         assert (project.data / "judges" / "groundedness.yaml").read_text() == edited
         assert len(model.calls) == 7
 
+        choose(page, "Wrong label", trace(dev[2]).question)
+        page.get_by_role("button", name="Turn it round").click()
+        see(page, "Disagreements: 0")
+        assert stored(project)[-1] == (trace(dev[2]).question, "fail")
+
 
 def test_empty_pages_say_what_to_do(project, page):
     with serving_dashboard(project.root) as server:

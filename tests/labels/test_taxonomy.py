@@ -123,7 +123,7 @@ def test_counts_saturation_and_coverage(project, notes):
         notes + write_notes(project, [None] * 18), taxonomy
     )
 
-    taxonomy.define("Missed", evaluator="retrieval")
+    taxonomy.define("Missed", evaluator="Retrieval.")
     judges = load_judges(project)
     assert modes.evaluators_of(taxonomy, judges) == {"Misread": [], "Missed": ["retrieval"]}
     assert modes.idle_evaluators(notes, taxonomy, judges) == list(judges)

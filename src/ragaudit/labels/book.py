@@ -34,6 +34,7 @@ class Opinion:
 
     event: str
     author: Author
+    asked: str
     content: str
     trace: Trace
     question: str  # folded
@@ -110,6 +111,7 @@ class LabelBook:
         return Opinion(
             event=event["id"],
             author=event["author"],
+            asked=event["asked"],
             content=content_hash(self.judge, trace),
             trace=trace,
             question=fold(trace.question),

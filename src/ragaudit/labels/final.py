@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ragaudit.config import Config
 from ragaudit.errors import RagauditError
 from ragaudit.evaluators.judges import load_judges
-from ragaudit.events import EventLog, current_person
+from ragaudit.events import Author, EventLog, current_person
 from ragaudit.files import Json
 from ragaudit.labels.book import LabelBook, on_side, open_books
 from ragaudit.labels.rates import describe_rate
@@ -14,7 +14,7 @@ from ragaudit.project import Project
 from ragaudit.records import Verdict
 
 
-def measure_judge(project: Project, config: Config, book: LabelBook) -> Json:
+def measure_judge(project: Project, config: Config, book: LabelBook, author: Author) -> Json:
     """Judge each judge-test label at most once per fingerprint, so that no result can be drawn again.
 
     Labels that arrived since the last use, and errors, are judged now. `new` says whether there were any.
@@ -47,7 +47,7 @@ def measure_judge(project: Project, config: Config, book: LabelBook) -> Json:
         for key, label in test.items()
     }
     use = {"judge": name, "fingerprint": pin["fingerprint"], "model": pin["model"], "labelled_by": by}
-    log.append({**use, "rates": rates_on(test, verdicts), "labels": rows}, current_person(project))
+    log.append({**use, "rates": rates_on(test, verdicts), "labels": rows}, author)
     return {**judge_record(book, pin["fingerprint"], log.read(), config.validation), "new": True}
 
 
@@ -60,7 +60,8 @@ def _print(name: str, record: Json) -> None:
     if test["errors"]:
         print(f"  {test['errors']} errors are in neither rate. Run this again to retry them.")
     when = "now" if record["new"] else f"on {test['at'][:10]}, and nothing has changed since"
-    print(f"  Measured {when}. Uses of its judge-test labels so far: {len(record['uses'])}.")
+    uses = sum(use["labelled_by"] == record["labelled_by"] for use in record["uses"])
+    print(f"  Measured {when}. Uses of these judge-test labels so far: {uses}.")
 
 
 def measure_judges(project: Project, config: Config, names: Sequence[str] | None, as_json: bool) -> int:
@@ -74,7 +75,7 @@ def measure_judges(project: Project, config: Config, names: Sequence[str] | None
             "There are no labels to measure a judge on. Make some on the dashboard's Labelling page, "
             "or bring them in with `ragaudit import FILE --judge NAME`."
         )
-    records = {name: measure_judge(project, config, books[name]) for name in names}
+    records = {name: measure_judge(project, config, books[name], current_person(project)) for name in names}
     if as_json:
         for record in records.values():
             (record["test"] or {}).pop("labels", None)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ragaudit.corpus.evidence import fold
 from ragaudit.evaluators.judges import Judge
 from ragaudit.files import Json
 from ragaudit.labels.content import side_of
@@ -34,7 +35,9 @@ def similar_together(notes: Sequence[Note]) -> list[Note]:
 
     texts = [note.text for note in notes]
     alike = process.cdist(texts, texts, scorer=fuzz.token_set_ratio, processor=utils.default_process)
-    return [notes[index] for index in leaves_list(linkage(squareform(100 - alike, checks=False), "average"))]
+    return [
+        notes[int(index)] for index in leaves_list(linkage(squareform(100 - alike, checks=False), "average"))
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,11 +94,13 @@ def saturation(notes: Sequence[Note], taxonomy: Taxonomy) -> str:
 
 
 def evaluators_of(taxonomy: Taxonomy, judges: Mapping[str, Judge]) -> dict[str, list[str]]:
-    """Per mode: the evaluator that it names, if that exists, and the judges that name it."""
+    """Per mode: the evaluator that it names and the judges that name it, in any letter case."""
+    known = {RETRIEVAL: "", **{key: fold(judge.failure_mode or "") for key, judge in judges.items()}}
     return {
         name: [
-            *([RETRIEVAL] if mode["evaluator"] == RETRIEVAL else []),
-            *(key for key, judge in judges.items() if key == mode["evaluator"] or judge.failure_mode == name),
+            key
+            for key, checks in known.items()
+            if fold(key) == fold(mode["evaluator"] or "") or (checks and checks == fold(name))
         ]
         for name, mode in taxonomy.modes.items()
     }

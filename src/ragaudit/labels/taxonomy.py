@@ -7,8 +7,9 @@ where it differs from that revision a person edited it, and where it does not, t
 import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Annotated
 
-from pydantic import ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
 from ragaudit.errors import RagauditError
 from ragaudit.events import PROGRAM, Author, EventLog, current_person
@@ -25,6 +26,11 @@ _HEADER = """\
 # note's line to another mode, here or in the dashboard. A note's text is a copy, and comments are not kept.
 # Leave `revision` as it is: it tells your edits from an old version that git or DVC put back.
 """
+
+
+def one_line(name: str) -> str:
+    """Names that look the same are the same."""
+    return " ".join(name.split())
 
 
 @dataclass
@@ -83,7 +89,7 @@ def _changed(old: Mapping[str, object], new: Mapping[str, object]) -> Json:
 class _Mode(Settings):
     model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
-    name: str = Field(min_length=1)
+    name: Annotated[str, Field(min_length=1), AfterValidator(one_line)]
     definition: str | None = None
     evaluator: str | None = None
     notes: dict[str, object] | None = None

@@ -17,6 +17,10 @@ def defined(name: str, taxonomy: Taxonomy) -> Content:
     return [block(name, "text", tag="b"), block(definition, "muted", "text")]
 
 
+def _unchecked(named: str | None) -> Markup:
+    return badge(f"no evaluator is named {named}" if named else "no evaluator", "warn")
+
+
 def _counts(notes: Sequence[Note], taxonomy: Taxonomy, checks: dict[str, list[str]]) -> Content:
     by_source = modes.count_modes(notes, taxonomy)
     counts = by_source.values()
@@ -24,7 +28,7 @@ def _counts(notes: Sequence[Note], taxonomy: Taxonomy, checks: dict[str, list[st
         [
             defined(name, taxonomy),
             *(f"{each.modes[name]} of {each.read}" for each in counts),
-            ", ".join(checks[name]) or badge("no evaluator", "warn"),
+            ", ".join(checks[name]) or _unchecked(taxonomy.modes[name]["evaluator"]),
         ]
         for name in sorted(taxonomy.modes, key=lambda name: -sum(each.modes[name] for each in counts))
     ]

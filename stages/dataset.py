@@ -9,10 +9,16 @@ from ragaudit.files import Json, digest, file_digest, write_json, write_jsonl
 from ragaudit.project import CHECKS, CORPUS_TEXT, DEV, HELDOUT, Project
 
 
+def _needs_cases(config: Config) -> bool:
+    """Recorded production traces can be judged with no cases at all."""
+    return all(system.kind != "recorded" for system in config.variants.values())
+
+
 def pin(project: Project, config: Config) -> Json:
     # The stage's own assignments are not here: they change no side, and would make it run twice.
     return {
         "split": config.dataset.split.model_dump(),
+        "needs_cases": _needs_cases(config),
         "reviews": digest([event["id"] for event in EventLog(project, REVIEW_EVENTS).read()]),
         "contested": digest(Sides.load(project).contested),
     }
@@ -24,9 +30,10 @@ def main(project: Project) -> None:
     from ragaudit.dataset.locating import Locator
     from ragaudit.dataset.summary import summary, why_empty
 
-    settings = load_config(project).dataset.split
+    config = load_config(project)
+    settings = config.dataset.split
     dataset = load_dataset(project, Locator(load_corpus(project.root / CORPUS_TEXT)), settings)
-    if not dataset.counts["dev"]:
+    if not dataset.counts["dev"] and _needs_cases(config):
         raise RagauditError(why_empty(dataset))
     store_assignments(project, dataset.assignments, settings)
     write_jsonl(project.root / DEV, (case.to_json() for case in dataset.cases("dev")))

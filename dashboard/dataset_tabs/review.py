@@ -8,6 +8,7 @@ from dashboard.dataset_tabs import case_view
 from dashboard.dataset_tabs.editor import case_form
 from dashboard.dataset_tabs.state import State
 from dashboard.parts.frame import empty_state
+from dashboard.parts.pacing import Pace, session_pace
 from dashboard.parts.text import show, show_text
 from ragaudit.dataset import reviews
 from ragaudit.dataset.assembly import Entry, surroundings
@@ -35,7 +36,9 @@ def _go(place: int = 0, pinned: str | None = None) -> None:
     st.session_state.update({_FROM: place, _PINNED: pinned, _EDITING: False})
 
 
-def _decide(state: State, place: int, decision: reviews.Decision) -> None:
+def _decide(state: State, pace: Pace, place: int, decision: reviews.Decision) -> None:
+    if not pace.accept():
+        return
     entry = state.dataset.entries[place]
     seen = surroundings(entry.checked, state.dataset.locator)
     reviews.decide(state.log, decision, entry.edited, seen, state.person)
@@ -60,17 +63,16 @@ def _current(entries: list[Entry], queue: list[int]) -> int | None:
 
 
 def _buttons(state: State, place: int | None, queue: list[int]) -> None:
-    last = state.dataset.reviews.last_by(state.person)
+    last, pace = state.dataset.reviews.last_by(state.person), session_pace()
     with st.container(horizontal=True, vertical_alignment="center"):
         if place is not None:
             entry = state.dataset.entries[place]
-            # Keyed on the content, so that a key pressed twice cannot decide a case that was never shown.
-            key = digest([place, entry.edited.to_json(), entry.status])
+            content = digest([place, entry.edited.to_json(), entry.status])
             st.button(
                 "Approve",
-                f"approve-{key}",
+                pace.key("approve", content),
                 on_click=_decide,
-                args=(state, place, "approve"),
+                args=(state, pace, place, "approve"),
                 shortcut="A",
                 type="primary",
                 disabled=entry.status == "approved" or not entry.checked.passed,
@@ -78,9 +80,9 @@ def _buttons(state: State, place: int | None, queue: list[int]) -> None:
             st.button("Edit", on_click=st.session_state.update, args=({_EDITING: True},), shortcut="E")
             st.button(
                 "Reject",
-                f"reject-{key}",
+                pace.key("reject", content),
                 on_click=_decide,
-                args=(state, place, "reject"),
+                args=(state, pace, place, "reject"),
                 shortcut="X",
                 disabled=entry.status == "rejected",
             )
@@ -90,7 +92,9 @@ def _buttons(state: State, place: int | None, queue: list[int]) -> None:
             st.button("Next", on_click=_go, args=(place + 1,), shortcut="J")
         st.button("Undo", on_click=_undo, args=(state, last), shortcut="U", disabled=last is None)
         if last:
-            show(block(f"Last, you {_PAST[last['action']]} {last['case']['id']}.", "muted"))
+            pace.show_status(
+                block(f"Last, you {_PAST[last['action']]} {last['case']['id']}.", "muted", tag="span")
+            )
 
 
 def _problems(state: State, place: int) -> None:

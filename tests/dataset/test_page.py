@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from dashboard.parts.pacing import MIN_SECONDS
 from ragaudit.files import read_json
 from ragaudit.project import CHECKS
 from tests.dataset.support import (
@@ -30,6 +31,7 @@ def shows(page, text):
 
 
 def press(page, key, then):
+    page.wait_for_timeout(MIN_SECONDS * 1000)
     page.keyboard.press(key)
     shows(page, then)
 

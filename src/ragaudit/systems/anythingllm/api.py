@@ -82,9 +82,14 @@ class Api:
             return {}
         return self.web.parse(url, response, text)
 
-    async def call(self, method: str, path: str, body: Json | None = None, take: str | None = None) -> Any:
-        """A request that the run cannot do without. `take` is the field of the reply to return."""
-        seconds = self.settings.timeout_s
+    async def call(
+        self, method: str, path: str, body: Json | None = None, take: str | None = None, jobs: int = 1
+    ) -> Any:
+        """A request that the run cannot do without. `take` is the field of the reply to return.
+
+        It may take timeout_s for each of its `jobs`.
+        """
+        seconds = self.settings.timeout_s * jobs
         try:
             async with asyncio.timeout(seconds):
                 reply = await self.request(method, path, body)

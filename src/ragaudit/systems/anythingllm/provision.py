@@ -1,5 +1,6 @@
 """Making a workspace, and checking each step: AnythingLLM answers 200 to much that it did not do."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from pathlib import Path, PurePosixPath
@@ -8,6 +9,7 @@ from urllib.parse import urlsplit
 from filelock import AsyncFileLock
 from platformdirs import user_cache_path
 
+from ragaudit.calls.progress import Progress
 from ragaudit.corpus.documents import Document
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json, digest, read_json, write_json
@@ -81,7 +83,7 @@ async def _embed(api: Api, slug: str, documents: Sequence[Document]) -> None:
         for document in documents:
             uploads[await _upload(api, document)] = document.doc_id
         path = f"/v1/workspace/{slug}/update-embeddings"
-        workspace = await api.call("POST", path, {"adds": list(uploads)}, take="workspace")
+        workspace = await api.call("POST", path, {"adds": list(uploads)}, take="workspace", jobs=len(uploads))
         embedded = {each["docpath"] for each in workspace["documents"]}
         if missing := [doc_id for location, doc_id in uploads.items() if location not in embedded]:
             raise RagauditError(
@@ -97,6 +99,18 @@ async def _embed(api: Api, slug: str, documents: Sequence[Document]) -> None:
         with suppress(RagauditError):
             await workspaces.remove_uploads(api, list(uploads))
         raise
+
+
+async def _embed_all(api: Api, slug: str, documents: Sequence[Document]) -> None:
+    progress = Progress("documents", len(documents), None)
+    bar = asyncio.create_task(progress.show())
+    try:
+        for start in range(0, len(documents), _BATCH):
+            await _embed(api, slug, batch := documents[start : start + _BATCH])
+            progress.done += len(batch)
+    finally:
+        bar.cancel()
+        await asyncio.gather(bar, return_exceptions=True)
 
 
 async def _create(api: Api, slug: str) -> Json:
@@ -137,12 +151,10 @@ async def provision(api: Api, slug: str, values: Json, documents: Sequence[Docum
             unchecked = [location for source, location in held[-_BATCH:] if workspaces.doc_id_of(source)]
             await workspaces.remove_uploads(api, unchecked)
             done = {source for source, _ in held[:-_BATCH]}
-            waiting = [each for each in documents if workspaces.source_of(each) not in done]
-            for start in range(0, len(waiting), _BATCH):
-                await _embed(api, slug, waiting[start : start + _BATCH])
+            await _embed_all(
+                api, slug, [each for each in documents if workspaces.source_of(each) not in done]
+            )
         workspace = await _read_back(api, slug)
         _require_none(workspaces.differences(workspace, values), slug)
-        await api.call(
-            "POST", f"/v1/workspace/{slug}/update", {"name": f"ragaudit {slug[-25:]} (do not edit)"}
-        )
+        await api.call("POST", f"/v1/workspace/{slug}/update", {"name": workspaces.finished_name(workspace)})
         return int(workspace["id"])

@@ -55,6 +55,11 @@ def is_finished(workspace: Json) -> bool:
     return bool(workspace["name"] != workspace["slug"])
 
 
+def finished_name(workspace: Json) -> str:
+    """It seals the documents' ids, because one that is put back is cut by the chunking of that day."""
+    return f"ragaudit {digest(sorted(each['id'] for each in workspace['documents']))[:8]} (do not edit)"
+
+
 def wanted_values(settings: AnythingLLMSettings, llm: Json) -> Json:
     """Every setting of a workspace that shapes an answer, so that none is left to a default."""
     return {
@@ -83,6 +88,8 @@ def differences(workspace: Json, values: Json) -> list[str]:
     found = setting_differences(workspace, values)
     if not workspace["slug"].endswith(fingerprint(source for source, _ in held(workspace))):
         found.append(f"its {len(workspace['documents']):,} documents are not those that were put in it")
+    elif is_finished(workspace) and workspace["name"] != finished_name(workspace):
+        found.append("it was renamed, or a document was embedded again")
     if any(each["pinned"] for each in workspace["documents"]):
         found.append("a document is pinned")
     return found

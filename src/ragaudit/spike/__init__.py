@@ -1,0 +1,1 @@
+"""The spike: finding out by experiment how the system under test behaves."""

@@ -1,0 +1,178 @@
+"""Putting questions to a system under changed settings, past our own stored answers, and keeping it all."""
+
+import asyncio
+import os
+import time
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from ragaudit.calls.faults import Failed, Retry
+from ragaudit.errors import RagauditError
+from ragaudit.files import Json, digest
+from ragaudit.project import Project
+from ragaudit.records import Case, Trace
+from ragaudit.spike import fiction
+from ragaudit.spike.findings import Trial
+from ragaudit.systems.anythingllm import workspaces
+from ragaudit.systems.anythingllm.api import Differs
+from ragaudit.systems.anythingllm.settings import AnythingLLMSettings
+from ragaudit.systems.anythingllm.system import AnythingLLMSystem
+from ragaudit.systems.kinds import make_system
+from ragaudit.systems.live import LiveSystem, new_session
+from ragaudit.systems.settings import (
+    ApplicationSettings,
+    LiveSettings,
+    SystemSettings,
+    overlap,
+    resolve_variant,
+)
+from ragaudit.systems.system import AskedSystem, Question
+
+_LONGEST_WAIT_S = 60
+
+
+@dataclass(frozen=True)
+class _Throwaway(Project):
+    """The project with an empty store."""
+
+    scratch: Path
+
+    @property
+    def local(self) -> Path:
+        return self.scratch
+
+
+class Bench:
+    """`changed` maps settings, such as "retrieval.top_n", to the values that a trial gives them."""
+
+    def __init__(self, project: Project, settings: SystemSettings, cases: list[Case], scratch: Path) -> None:
+        self.settings = settings
+        self.fictional = not isinstance(settings, ApplicationSettings)
+        self.cases = cases
+        self.trials: list[Trial] = []
+        self.problems: list[str] = []
+        # The trials in which the system read back something other than what it was given.
+        self.not_kept: list[Trial] = []
+        self.identity: Json = {}
+        self._project = _Throwaway(project.root, project.home, scratch)
+        self._purpose = f"spike {new_session()}"
+        self._systems: dict[str, AskedSystem[SystemSettings]] = {}
+        self._opened: set[AskedSystem[SystemSettings]] = set()
+        # One loop for all trials: a user's function may keep connections that belong to it.
+        self._loop = asyncio.Runner()
+        self._stack = AsyncExitStack()
+        self._unreached = self._system({}).unreached()
+
+    def can_set(self, key: str) -> bool:
+        """For an application, whether params.yaml gives the setting and it is sent."""
+        if self.fictional:
+            return key != "generation.system_prompt" or not self.is_extractive
+        return key in self.settings.given() and not any(overlap(key, each) for each in self._unreached)
+
+    @property
+    def is_extractive(self) -> bool:
+        return self.settings.kind == "builtin" and not self.settings.llm.model
+
+    def where_possible(self, changed: Json) -> Json:
+        return {key: value for key, value in changed.items() if self.can_set(key)}
+
+    def unseen(self, question: str) -> str:
+        """In a wording that no answer cache of the system's holds. The built-in system has none."""
+        if self.settings.kind == "builtin":
+            return question
+        return f"{question} (ref {int.from_bytes(os.urandom(4)) % 900_000 + 100_000})"
+
+    def _system(self, changed: Json) -> AskedSystem[SystemSettings]:
+        overrides: Json = {}
+        for key, value in changed.items():
+            section, name = key.split(".")
+            overrides.setdefault(section, {})[name] = value
+        given = self.settings.model_dump(mode="json", exclude_unset=True) | {"kind": self.settings.kind}
+        settings = resolve_variant(given, "spike", overrides)
+        if (key := digest(settings.result_settings())) not in self._systems:
+            if isinstance(settings, AnythingLLMSettings):
+                system: object = AnythingLLMSystem(self._project, settings, self._purpose)
+            else:
+                system = make_system(self._project, settings)
+            assert isinstance(system, AskedSystem)
+            self._systems[key] = system
+        return self._systems[key]
+
+    def _open(self, system: AskedSystem[SystemSettings]) -> None:
+        if system not in self._opened:
+            identity = system.identify()
+            self.identity = self.identity or identity
+            if isinstance(system, LiveSystem):
+                self._loop.run(self._stack.enter_async_context(system.opened(fiction.DOCUMENTS)))
+            self._opened.add(system)
+
+    async def _send(
+        self, system: LiveSystem[LiveSettings], question: str, session: str, exchanges: list[Json]
+    ) -> Trace:
+        settings, tries = system.settings, 0
+        await asyncio.sleep(60 / settings.requests_per_minute if settings.requests_per_minute else 0)
+        while True:
+            start = time.perf_counter()
+            try:
+                async with asyncio.timeout(settings.timeout_s):
+                    reply = await system.send(question, session)
+                break
+            except TimeoutError:
+                raise Failed(
+                    f"No reply within {settings.timeout_s:g} s. If it is just slow, raise timeout_s."
+                ) from None
+            except Retry as fault:
+                if (tries := tries + 1) > settings.retries:
+                    raise
+                await asyncio.sleep(min(fault.wait_s or 2**tries / 8, _LONGEST_WAIT_S))
+        latency_s = round(time.perf_counter() - start, 4)
+        if not hasattr(system, "web"):
+            exchanges.append(
+                {"request": {"question": question, "call": system.sent(question)}, "reply": reply}
+            )
+        return system.read(question, reply).model_copy(update={"latency_s": latency_s})
+
+    def ask(
+        self, purpose: str, question: str, changed: Json | None = None, session: str | None = None
+    ) -> Trial:
+        """In a fresh session unless one is given. A failure is the `error` of the trial's trace."""
+        changed, session, number = changed or {}, session or new_session(), len(self.trials) + 1
+        exchanges: list[Json] = []
+        differs = False
+        try:
+            system = self._system(changed)
+            if web := getattr(system, "web", None):
+                web.exchanges = exchanges
+            self._open(system)
+            if isinstance(system, LiveSystem):
+                trace = self._loop.run(self._send(system, question, session, exchanges))
+            else:
+                (trace,) = system.answer([Question(question, number)], fiction.DOCUMENTS, self.identity)
+        except (RagauditError, Failed, Retry) as fault:
+            # A setting of the instance that is not as params.yaml says is the user's to mend.
+            differs = isinstance(fault, Differs) and bool(self.identity)
+            trace = Trace(question=question, answer="", error=str(fault))
+        trial = Trial(
+            number=number, purpose=purpose, changed=changed, session=session, trace=trace, exchanges=exchanges
+        )
+        self.trials.append(trial)
+        self.not_kept += [trial] * differs
+        return trial
+
+    def close(self) -> None:
+        try:
+            self._loop.run(self._stack.aclose())
+        except RagauditError as error:
+            self.problems.append(str(error))
+        finally:
+            self._loop.close()
+        made = {each.slug: each.api for each in self._systems.values() if isinstance(each, AnythingLLMSystem)}
+        if slugs := [slug for slug in made if slug]:
+            api = made[slugs[0]]
+            try:
+                api.run(workspaces.remove(api, slugs))
+            except RagauditError as error:
+                self.problems.append(
+                    f"{error}\nRemove the spike's workspaces with `ragaudit workspaces --remove`."
+                )

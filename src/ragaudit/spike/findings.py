@@ -1,0 +1,105 @@
+"""What a spike found, with the trials that show it."""
+
+from pathlib import Path
+from typing import Literal
+
+from ragaudit.files import Json, read_json, write_json
+from ragaudit.project import Project
+from ragaudit.records import Record, Trace
+
+Answer = Literal["yes", "no", "could not tell"]
+UNKNOWN: Answer = "could not tell"
+
+FOLDER = "results/spike"
+# The method's seven, worded so that yes is always the good answer.
+QUESTIONS = {
+    "api": "Can it be driven entirely through an API?",
+    "settings": "Do its settings read back and take effect?",
+    "passages": "Does a reply show the passages, with scores?",
+    "repeatability": "Does the same question get the same answer?",
+    "empty_retrieval": "Does it refuse when nothing relevant is retrieved?",
+    "isolation": "Does a fresh session start with no history?",
+    "control": "Can everything that limits repeatability be set?",
+}
+
+
+class Trial(Record):
+    """One question put to the system. `exchanges` are the raw requests and replies, without keys."""
+
+    number: int
+    purpose: str
+    changed: Json
+    session: str
+    trace: Trace
+    exchanges: list[Json]
+
+
+class Check(Record):
+    name: str
+    answer: Answer
+    seen: str
+    trials: list[int] = []
+    # One that does not count is worth knowing, but says nothing of the system as it is configured.
+    counts: bool = True
+
+
+class Finding(Record):
+    key: str
+    question: str
+    answer: Answer
+    checks: list[Check]
+
+    @property
+    def deciding(self) -> list[Check]:
+        counted = [check for check in self.checks if check.counts]
+        return [check for check in counted if check.answer == self.answer] or counted
+
+    @property
+    def is_a_fault(self) -> bool:
+        """A setting out of reach limits an evaluation. Any other no can make its results wrong."""
+        return self.key != "control" and any(each.counts and each.answer == "no" for each in self.checks)
+
+
+def conclude(key: str, checks: list[Check]) -> Finding:
+    """No if any check says so, and yes only if every one does."""
+    answers = {check.answer for check in checks if check.counts}
+    answer: Answer = "no" if "no" in answers else "yes" if answers == {"yes"} else UNKNOWN
+    return Finding(key=key, question=QUESTIONS[key], answer=answer, checks=checks)
+
+
+class Spike(Record):
+    variant: str
+    kind: str
+    measured_at: str
+    config_hash: str
+    components: Json
+    fictional: bool
+    findings: list[Finding]
+    trials: list[Trial]
+    # What went wrong around the trials, such as a workspace that could not be removed.
+    problems: list[str]
+
+    @property
+    def exit_status(self) -> int:
+        if any(finding.is_a_fault for finding in self.findings):
+            return 1
+        return 2 if self.problems or any(trial.trace.error for trial in self.trials) else 0
+
+    @property
+    def footing(self) -> str:
+        material = "fictional documents of our own" if self.fictional else "the application's own documents"
+        return f"{self.variant} ({self.kind}): {len(self.trials)} questions about {material}"
+
+
+def spike_file(project: Project, variant: str) -> Path:
+    return project.root / FOLDER / f"{variant}.json"
+
+
+def save_spike(project: Project, spike: Spike) -> None:
+    write_json(spike_file(project, spike.variant), spike.to_json())
+
+
+def load_spikes(project: Project) -> list[Spike]:
+    """Newest first."""
+    spikes = [Spike.model_validate(read_json(path)) for path in (project.root / FOLDER).glob("*.json")]
+    return sorted(spikes, key=lambda spike: spike.measured_at, reverse=True)

@@ -1,0 +1,38 @@
+"""What the experiments read from their trials."""
+
+from collections.abc import Sequence
+
+from ragaudit.calls.faults import excerpt
+from ragaudit.spike.findings import UNKNOWN, Answer, Check, Trial
+
+TOP_N, THRESHOLD = "retrieval.top_n", "retrieval.similarity_threshold"
+TEMPERATURE, MODE = "llm.temperature", "generation.mode"
+PROMPT, REFUSAL = "generation.system_prompt", "generation.refusal_response"
+# With one passage at most, because AnythingLLM lets a wholly unrelated one pass any threshold.
+STRICT = {THRESHOLD: 0.99, TOP_N: 1}
+# More than two wordings of one question differ by, and fewer than any message adds.
+NOISE_TOKENS = 20
+
+
+def check(name: str, answer: Answer, seen: str, trials: Sequence[Trial] = (), counts: bool = True) -> Check:
+    """A trial that failed shows nothing, whatever its empty answer looks like."""
+    if failed := next((trial for trial in trials if trial.trace.error), None):
+        answer, seen = UNKNOWN, f"Trial {failed.number} failed: {failed.trace.error}"
+    return Check(name=name, answer=answer, seen=seen, trials=[each.number for each in trials], counts=counts)
+
+
+def count(trial: Trial) -> int:
+    return len(trial.trace.retrieved or [])
+
+
+def different_answers(trials: Sequence[Trial]) -> int:
+    return len({trial.trace.answer for trial in trials})
+
+
+def says(trial: Trial, word: str) -> bool:
+    return word.casefold() in trial.trace.answer.casefold()
+
+
+def quoted(trial: Trial) -> str:
+    answer = excerpt(trial.trace.answer)
+    return f'"{answer[:120]}{"..." * (len(answer) > 120)}"'

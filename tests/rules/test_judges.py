@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ragaudit.evaluators.rules import LIMITS, RULES
-from ragaudit.evaluators.rules.declining import declines
+from ragaudit.evaluators.rules.declining import declines, read_stance
 from ragaudit.records import Evidence, Passage, Trace
 
 STRUCK = "At 14:32 the ferry Harrow Light struck the linkspan at about 6 knots."
@@ -333,3 +333,10 @@ def test_any_text_gets_a_verdict_with_a_reason(answer, question, passage, expect
 
 def test_every_rule_states_its_limits():
     assert LIMITS.keys() == RULES.keys()
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([STRUCK, ANCHOR, "I don't know.", "Please ask the master.", "Sorry,", "1."])))
+def test_the_quick_test_for_declining_agrees_with_a_full_reading(parts):
+    answer = " ".join(parts)
+    assert declines(answer) == read_stance(answer).declines

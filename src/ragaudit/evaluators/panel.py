@@ -22,6 +22,7 @@ from ragaudit.records import Trace, Verdict
 from ragaudit.stages import code_digest
 
 if TYPE_CHECKING:
+    from ragaudit.evaluators.rules import Judged
     from ragaudit.models.client import ModelClient
 
 Verdicts = dict[str, Verdict]
@@ -138,7 +139,7 @@ class Panel:
         """How many calls `judge` would make, without retries."""
         return self.client.estimate([self.requests(list(traces))]).calls if self.asks_model else 0
 
-    def judge_offline(self, traces: Sequence[Trace]) -> Iterator[Verdicts]:
+    def judge_offline(self, traces: Sequence[Trace]) -> Iterator["Judged"]:
         """Each trace's verdicts as they become ready. One that needs the model is an error."""
         from ragaudit.evaluators.offline import apply_rules
 
@@ -151,11 +152,11 @@ class Panel:
         waiting = ([name for name in row if row[name] is _APPLY] for row in rows)
         jobs = list(zip(map(self._for_rules, traces), waiting, strict=True))
         for row, applied in zip(rows, apply_rules(jobs), strict=True):
-            yield row | applied
+            yield applied._replace(verdicts=row | applied.verdicts)
 
     def judge(self, traces: Sequence[Trace], *, stored_only: bool = False) -> list[Verdicts]:
         """Every judge's verdict on each trace. With `stored_only`, one that needs a call is an error."""
-        rows = list(self.judge_offline(traces))
+        rows = [judged.verdicts for judged in self.judge_offline(traces)]
         places = [
             (row, name, trace)
             for row, trace in zip(rows, traces, strict=True)

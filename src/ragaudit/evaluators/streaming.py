@@ -7,7 +7,7 @@ from math import fsum
 from ragaudit.errors import RagauditError
 from ragaudit.evaluators.metrics import EXACT, Metric, value_of
 from ragaudit.evaluators.panel import Panel
-from ragaudit.evaluators.scoring import each_score
+from ragaudit.evaluators.scoring import each_score, score_traces
 from ragaudit.records import Score, Trace
 from ragaudit.stats import rate
 
@@ -44,16 +44,19 @@ class Batches:
 def stream_scores(panel: Panel, batches: Batches) -> Iterator[Score]:
     """Each trace's score, in order. What stops the judging is raised after the scores that were reached."""
     for number, batch in enumerate(batches):
-        if number == 0 and batches.several and batches.rereadable and panel.asks_model:
+        if not panel.asks_model:
+            # Scores are written while other processes still judge the rest of the batch.
+            yield from each_score(batch, panel.judge_offline(batch), panel.refusal)
+            continue
+        if number == 0 and batches.several and batches.rereadable:
             panel.client.announce(panel.client.estimate(map(panel.requests, batches)))
         try:
-            # Offline, scores are written while other processes still judge the rest of the batch.
-            verdicts = panel.judge(batch) if panel.asks_model else panel.judge_offline(batch)
+            verdicts = panel.judge(batch)
         except (RagauditError, KeyboardInterrupt):
             if panel.spend.calls or panel.spend.reused:
-                yield from each_score(batch, panel.judge(batch, stored_only=True), panel.refusal)
+                yield from score_traces(batch, panel.judge(batch, stored_only=True), panel.refusal)
             raise
-        yield from each_score(batch, verdicts, panel.refusal)
+        yield from score_traces(batch, verdicts, panel.refusal)
     if batches.problem:
         raise batches.problem
 

@@ -1,11 +1,14 @@
 """Offline versions of the four judges. They compare words, so each has limits that are shown with it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from ragaudit.evaluators.rules import correctness, groundedness, refusals
+from ragaudit.evaluators.rules.declining import read_stance
 from ragaudit.records import Trace, Verdict
 
-RULES: dict[str, Callable[[Trace], Verdict]] = {
+_RULES = {
     "groundedness": groundedness.groundedness,
     "correctness": correctness.correctness,
     "abstention": refusals.abstention,
@@ -22,3 +25,25 @@ LIMITS = {
     "unnecessary_refusal": "Sees only outright refusals where the passages hold the evidence or expected "
     "answer word for word: it misses an answer that holds back a part.",
 }
+
+
+class Judged(NamedTuple):
+    """A trace's verdicts. `declines` is known if a rule has read the answer."""
+
+    verdicts: dict[str, Verdict]
+    declines: bool | None = None
+
+
+def judge_by_rules(trace: Trace, names: Sequence[str]) -> Judged:
+    """The named rules' verdicts, from one reading of the answer."""
+    if not names:
+        return Judged({})
+    stance = read_stance(trace.answer)
+    return Judged({name: _RULES[name](trace, stance) for name in names}, stance.declines)
+
+
+def _verdict(name: str, trace: Trace) -> Verdict:
+    return judge_by_rules(trace, [name]).verdicts[name]
+
+
+RULES: dict[str, Callable[[Trace], Verdict]] = {name: partial(_verdict, name) for name in _RULES}

@@ -5,8 +5,9 @@ Letter case and line breaks play no part, so that they cannot change a verdict.
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
-from ragaudit.evaluators.rules.words import sentences
+from ragaudit.evaluators.rules.words import each_sentence
 
 _SOURCE = r"(?:passage|source|document|doc|context|chunk|excerpt|ref|quelle)s?"
 _FILE_TYPE = r"(?:md|pdf|txt|docx|html?)\b"
@@ -33,7 +34,7 @@ _ADDRESSED = re.compile(rf"\.{_FILE_TYPE}|:(?<=(?:rce|ces|lle|len):)", re.IGNORE
 _BULLET = re.compile(r" (?=[^a-z])(?:[*•]|#+|(?<=[.:] )-|\|(?= \||[^|]*(?:[.!?] |$))|(\d{1,2})[.)])(?= )")
 _COURTESY = re.compile(
     r"(?:(?:sure(?: thing)?|certainly|of course|absolutely|okay|ok|alright|hello(?: there)?|hi(?: there)?"
-    r"|no problem|good (?:morning|afternoon|evening)|(?:that(?:'s| is) an? |what an? )?\w+ question"
+    r"|no problem|good (?:morning|afternoon|evening)|(?:that(?:'s| is) an? |what an? )?\w++ question"
     r"|thank(?:s| you)[\w ]{0,40}|(?:i(?:'d| would|'m| am) (?:be )?)?(?:happy|glad) to [\w ]{1,40}"
     r"|i can (?:\w+ )?help[\w ]{0,30}|let me (?:know|check|see|help|explain|look)[^.!]{0,100}"
     r"|(?:i )?hope (?:this|that|it)[\w ]{0,40}|feel free[^.!]{0,100}|if you have any[^.!]{0,100}"
@@ -58,7 +59,7 @@ def claims(answer: str) -> Iterator[str]:
         text = _ADDRESS.sub("", text)
     if _NUMBERED.search(text):
         text = _CITED.sub("the passage", text)
-    for sentence in sentences(text):
+    for sentence in chain.from_iterable(map(each_sentence, text.split("\n\n"))):
         courtesy = _COURTESY.match(sentence)
         if claim := sentence[courtesy.end() :] if courtesy else sentence:
             yield claim

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from rapidfuzz.distance import Levenshtein
 
-from ragaudit.evaluators.rules.declining import read_stance
+from ragaudit.evaluators.rules.declining import Stance, declines
 from ragaudit.evaluators.rules.edits import NUMBER, falsifying_edit
 from ragaudit.evaluators.rules.numbers import Loose, is_number
 from ragaudit.evaluators.rules.source import MONTH_TERMS, UNIT_TERMS, Source, figures, is_figure
@@ -24,11 +24,10 @@ _ASKS_FOR_A_DAY = re.compile(r"\b(?:date|day|month|datum|tag)\b", re.IGNORECASE)
 _NEGATING_PREFIXES = ("un", "in", "im", "il", "ir", "de", "non", "dis", "anti")
 
 
-def correctness(trace: Trace) -> Verdict:
+def correctness(trace: Trace, stance: Stance) -> Verdict:
     if not trace.accepted_answers:
         return skipped("The case has no expected answer.")
-    stance = read_stance(trace.answer)
-    if stance.declines and not any(read_stance(expected).declines for expected in trace.accepted_answers):
+    if stance.declines and not any(map(declines, trace.accepted_answers)):
         return failed(f"The answer declines, where {quoted(trace.accepted_answers[0])} was expected.")
     answer = _Answer(stance.statements or [Sentence(trace.answer, terms(trace.answer))], trace.question)
     faults = [answer.fault(expected) for expected in trace.accepted_answers]

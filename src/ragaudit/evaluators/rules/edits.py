@@ -16,14 +16,20 @@ _NEGATIVE = frozenset([NOT, *terms(" ".join(NEGATIVE_WORDS))])
 _OPPOSITE = {pair for words in OPPOSITES for pair in permutations(terms(" ".join(words)))}
 # A claim is a copy when this share of its terms stand in the original, in the same order.
 _COPIED = 0.6
+# The most terms that a swapped number, opposite or name can have.
+_SWAPPED = 4
 
 
 def falsifying_edit(claim: Sentence, original: Sentence, source: Source) -> str | None:
     """What the claim changes so that it contradicts the original, if it is a near copy of it."""
     kept = LCSseq.similarity(claim.terms, original.terms)
-    if claim.terms == original.terms or kept < max(_COPIED * (len(claim.terms) - 2), 1):
+    if kept < max(_COPIED * (len(claim.terms) - 2), 1):
         return None
     changed = len(claim.terms) - kept
+    # Only a negation or a number can falsify a sentence that is merely shortened, or much reworded.
+    plain = NOT not in claim.terms and NOT not in original.terms
+    if plain and (not changed or (changed > _SWAPPED and not any(map(is_figure, claim.terms)))):
+        return None
     gaps = list(_gaps(claim.terms, original.terms))
     for ours, theirs in gaps:
         if _negates(ours, theirs):
@@ -31,7 +37,7 @@ def falsifying_edit(claim: Sentence, original: Sentence, source: Source) -> str 
             negated, other = (claim, original) if NOT in ours else (original, claim)
             if len(gaps) == 1 or _negatives(negated) > _negatives(other):
                 return "adds a negation" if NOT in ours else "drops a negation"
-        if not 0 < len(ours) <= 4 or (len(gaps) > 2 and changed > len(ours)):
+        if not 0 < len(ours) <= _SWAPPED or (len(gaps) > 2 and changed > len(ours)):
             continue
         new, gone = _surplus(ours, claim, original), _surplus(theirs, original, claim)
         if not new or not gone or NOT in new + gone:

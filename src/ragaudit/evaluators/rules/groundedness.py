@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import LCSseq
 
-from ragaudit.evaluators.rules.declining import read_stance
+from ragaudit.evaluators.rules.declining import Stance
 from ragaudit.evaluators.rules.edits import GENERAL_TERMS, falsifying_edit
 from ragaudit.evaluators.rules.numbers import Loose
 from ragaudit.evaluators.rules.source import MOST_PLACES, UNIT_TERMS, Source, figures, is_figure
@@ -30,10 +30,10 @@ class _Gap(NamedTuple):
     share: float
 
 
-def groundedness(trace: Trace) -> Verdict:
+def groundedness(trace: Trace, stance: Stance) -> Verdict:
     if trace.retrieved is None:
         return skipped("The system does not report its passages.")
-    claims = read_stance(trace.answer).statements
+    claims = stance.statements
     if not claims:
         return passed("The answer claims nothing.")
     if not trace.retrieved:

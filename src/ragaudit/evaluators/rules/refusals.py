@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from ragaudit.evaluators.rules.declining import guesses, read_stance
+from ragaudit.evaluators.rules.declining import Stance, guesses
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped
 from ragaudit.evaluators.rules.words import NOT, quoted, terms
 from ragaudit.records import Trace, Verdict
@@ -21,8 +21,7 @@ _YES_OR_NO_QUESTION = re.compile(
 )
 
 
-def abstention(trace: Trace) -> Verdict:
-    stance = read_stance(trace.answer)
+def abstention(trace: Trace, stance: Stance) -> Verdict:
     if not stance.statements:
         return (
             passed(f"The answer declines: {quoted(stance.refusal)}")
@@ -47,8 +46,7 @@ def _denies(statement: str, question: str) -> bool:
     return any(first == NOT and second in asked for first, second in pairwise(terms(statement)))
 
 
-def unnecessary_refusal(trace: Trace) -> Verdict:
-    stance = read_stance(trace.answer)
+def unnecessary_refusal(trace: Trace, stance: Stance) -> Verdict:
     if stance.statements:
         return passed("The answer attempts the question.")
     if trace.retrieved is None:

@@ -36,7 +36,8 @@ class Source:
             text = text.replace("|\n", ". ")
         # The slow steps for other scripts are taken only where such letters occur.
         others = beyond_ascii(text)
-        if any(map(is_unspaced, others)):
+        self._unspaced = any(map(is_unspaced, others))
+        if self._unspaced:
             text = _LATIN_AFTER_UNSPACED.sub(r"\1 ", text)
         content = text.encode(errors="replace")
         # Two views with the same offsets: as written, and as lower-case words between spaces.
@@ -48,13 +49,13 @@ class Source:
 
     def lacks(self, stems: Iterable[str]) -> list[str]:
         """The stems with which no word begins."""
-        words = self._words
-        return [
-            stem for stem in stems if " " + stem not in words and not (is_unspaced(stem) and stem in words)
-        ]
+        return [stem for stem in stems if self._needle(stem) not in self._words]
 
     def count(self, stem: str) -> int:
-        return self._words.count(_needle(stem))
+        return self._words.count(self._needle(stem))
+
+    def _needle(self, stem: str) -> str:
+        return stem if self._unspaced and is_unspaced(stem) else " " + stem
 
     def in_lower_case(self, stem: str) -> bool:
         return " " + stem in self._text
@@ -67,7 +68,7 @@ class Source:
 
     def sentences_with(self, term: str) -> Iterator[Sentence]:
         end = 0
-        view, needle = (self._text, term) if is_number(term) else (self._words, _needle(term))
+        view, needle = (self._text, term) if is_number(term) else (self._words, self._needle(term))
         for _ in range(MOST_PLACES):
             place = view.find(needle, end)
             if place < 0:
@@ -94,10 +95,6 @@ class Source:
     @cached_property
     def _terms(self) -> list[str]:
         return terms(self._text)
-
-
-def _needle(stem: str) -> str:
-    return stem if is_unspaced(stem) else " " + stem
 
 
 def is_figure(term: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 import sys
 import unicodedata
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -88,11 +89,17 @@ class Sentence(NamedTuple):
 
 def sentences(text: str) -> list[str]:
     """The text's sentences, list items and table rows, as written. A wrapped line ends no sentence."""
-    found = []
+    return list(each_sentence(text))
+
+
+def each_sentence(text: str) -> Iterator[str]:
     for block in _BLOCK_END.split(text) if "\n" in text else [text]:
-        ends = [0, *(match.end() for match in _SENTENCE_END.finditer(block)), len(block)]
-        found += [sentence for start, end in pairwise(ends) if (sentence := block[start:end].strip())]
-    return found
+        start = 0
+        for end in _SENTENCE_END.finditer(block):
+            yield block[start : end.end()].strip()
+            start = end.end()
+        if rest := block[start:].strip():
+            yield rest
 
 
 def sentence_around(text: str, place: int) -> tuple[int, int]:

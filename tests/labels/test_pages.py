@@ -157,7 +157,6 @@ def test_notes_by_keyboard_then_grouping_then_a_judge_from_a_mode(example, page)
         visit(page, f"{server.url}/failures")
         assert "no evaluator" in page.locator("tr", has_text=hostile).inner_text()
         page.get_by_text("Start a judge from a mode").click()
-        choose(page, "Failure mode", hostile)
         page.get_by_role("button", name="Write the judge file").click()
         see(page, "data/judges/wrong_img_src_x_x_y_depth.yaml")
         assert page.get_by_test_id("stMain").locator("img").count() == 0

@@ -125,8 +125,8 @@ def test_counts_saturation_and_coverage(project, notes):
 
     taxonomy.define("Missed", evaluator="Retrieval.")
     judges = load_judges(project)
-    assert modes.evaluators_of(taxonomy, judges) == {"Misread": [], "Missed": ["retrieval"]}
-    assert modes.idle_evaluators(notes, taxonomy, judges) == list(judges)
+    assert modes.evaluators_of(taxonomy, judges) == {"Misread": ["correctness"], "Missed": ["retrieval"]}
+    assert modes.idle_evaluators(notes, taxonomy, judges) == [n for n in judges if n != "correctness"]
 
 
 def test_a_judge_started_from_a_mode_has_its_examples_and_covers_it(project, notes):

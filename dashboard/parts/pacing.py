@@ -22,13 +22,14 @@ window.addEventListener('keydown', window.ignoreRepeats, true)</script>"""
 class Pace:
     def __init__(self) -> None:
         self._turn = 0
-        self._last_press = -MIN_SECONDS
+        self._since = 0.0
         self._ignored = False
         self._shown = False
 
     def key(self, action: str, content: str) -> str:
         """New for each trace shown, so that a press meant for the last one finds no button."""
-        self._shown = True
+        if not self._shown:
+            self._shown, self._since = True, time.monotonic()
         return f"{action}-{digest([self._turn, content])[:12]}"
 
     def accept(self, deliberate: bool = False) -> bool:
@@ -36,14 +37,14 @@ class Pace:
         if not self._shown:  # two presses came in one message
             return False
         now = time.monotonic()
-        self._ignored = not deliberate and now - self._last_press < MIN_SECONDS
-        self._last_press = now
+        self._ignored = not deliberate and now - self._since < MIN_SECONDS
+        self._since = now
         self._shown = self._ignored
         self._turn += not self._ignored
         return not self._ignored
 
     def show_status(self, status: Content) -> None:
-        show(block([status, " ", badge("double press ignored", "warn") if self._ignored else ""]))
+        show(block([status, " ", badge("too quick: press again", "warn") if self._ignored else ""]))
 
 
 def session_pace() -> Pace:

@@ -1,6 +1,6 @@
 """Time `ragaudit score` beside Phoenix evals and Ragas, against one loopback stand-in with 200 ms of latency.
 
-Usage: python benchmarks/judging.py [--peers DIR] [--runs N] [--only NAME]... [--traces N --concurrency N]
+Usage: python -m benchmarks.judging [--peers DIR] [--runs N] [--only NAME]... [--traces N --concurrency N]
 
 The peers are installed under DIR, each in its own environment, unless they are there already.
 Every time is for the whole process, and counts only if every verdict is right.
@@ -14,9 +14,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from urllib.request import urlopen
+
+from benchmarks.measuring import run_timed
 
 HERE = Path(__file__).resolve().parent
 LATENCY_S = 0.2
@@ -54,23 +55,13 @@ def peer_python(folder, name):
     return python
 
 
-def timed(command, folder, url):
+def timed(command, folder):
     """Wall seconds, CPU seconds and peak megabytes."""
-    env = (
-        os.environ
-        | NO_USAGE_REPORTS
-        | {"OPENAI_API_KEY": "none", "OPENAI_API_BASE": url, "OPENAI_BASE_URL": url}
-    )
-    # Without compiled modules, every start would be a first start.
-    env.pop("PYTHONDONTWRITEBYTECODE", None)
-    with (folder / "log").open("w") as log:
-        started = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), cwd=folder, env=env, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-    if status:
-        sys.exit((folder / "log").read_text()[-3000:])
-    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    before = os.times()
+    took = run_timed(*command, cwd=folder)
+    after = os.times()
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    return took.seconds, cpu, took.peak_mb
 
 
 def command_for(name, url, concurrency, cache, peers):
@@ -102,7 +93,7 @@ def measure(names, count, concurrency, origin, peers, repeats):
                 cache = f"cache-{run}-{'ragaudit' if name == 'rerun' else name}"
                 command = command_for(name, f"{origin}/v1", concurrency, cache, peers)
                 before = calls()
-                runs[name].append((*timed(command, folder, f"{origin}/v1"), calls() - before))
+                runs[name].append((*timed(command, folder), calls() - before))
                 lines = (folder / "out.jsonl").read_text().splitlines()
                 results = [json.loads(line)["verdicts"]["groundedness"]["result"] for line in lines]
                 if len(results) != count or (name != "offline" and results != expected):
@@ -134,6 +125,10 @@ def main():
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             origin = f"http://127.0.0.1:{int(server.stdout.readline())}"
+            os.environ.update(NO_USAGE_REPORTS, OPENAI_API_KEY="none")
+            os.environ.update(dict.fromkeys(("OPENAI_API_BASE", "OPENAI_BASE_URL"), f"{origin}/v1"))
+            # Without compiled modules, every start would be a first start.
+            os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
             names = options.only or [*OURS, *PEERS]
             measure(names, 10, 10, origin, options.peers, 1)  # a warm-up
             for count, concurrency in sizes:

@@ -43,7 +43,7 @@ class Engine:
     def __init__(
         self, store: Store, settings: CallSettings, label: str, ceiling: int = 256, *, timed: bool = True
     ) -> None:
-        """Where the settings give no concurrency, `ceiling` bounds it. It widens sooner unless calls are `timed`."""
+        """`ceiling` bounds a concurrency that is left unset. That widens sooner unless calls are `timed`."""
         self._store = store
         self._settings = settings
         self._label = label

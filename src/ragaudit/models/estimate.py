@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 from ragaudit.files import Json
 from ragaudit.models.settings import Price
-from ragaudit.models.spend import dollars
+from ragaudit.models.spend import calls, dollars
 
 # About right for English, and near enough for Chinese, at three bytes a character.
 _BYTES_A_TOKEN = 4
@@ -19,10 +19,10 @@ class Estimate:
     input_tokens: int = 0
     output_tokens: int = 0
 
-    def add(self, prompt_bytes: int, reply_tokens: int, calls: int = 1) -> None:
-        self.calls += calls
-        self.input_tokens += calls * (prompt_bytes // _BYTES_A_TOKEN)
-        self.output_tokens += calls * reply_tokens
+    def add(self, prompt_bytes: int, reply_tokens: int) -> None:
+        self.calls += 1
+        self.input_tokens += prompt_bytes // _BYTES_A_TOKEN
+        self.output_tokens += reply_tokens
 
     @property
     def cost_usd(self) -> float | None:
@@ -39,5 +39,5 @@ class Estimate:
         stored = f" ({self.stored:,} replies are stored already)" if self.stored else ""
         tokens = self.input_tokens + self.output_tokens
         return (
-            f"{self.calls:,} calls to {self.model}, about {tokens:,} tokens, {dollars(self.cost_usd)}{stored}"
+            f"{calls(self.calls)} to {self.model}, about {tokens:,} tokens, {dollars(self.cost_usd)}{stored}"
         )

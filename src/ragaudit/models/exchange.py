@@ -191,7 +191,9 @@ class Exchange:
         window = self._live_window or self._settings.context_window
         # Only Ollama's window is known for a fact. A count beyond a declared one shows that there was room.
         overflows = window and read + written > window and (self._live_window or read <= window)
-        stops_at_a_window = read > 500 and (read + 1) % 512 < 2 and size > read * _MOST_BYTES_A_TOKEN
+        # An Ollama that unloads the model at once no longer says what its window was.
+        suspect = size > read * _MOST_BYTES_A_TOKEN or (self._ollama and not self._live_window)
+        stops_at_a_window = suspect and read > 500 and (read + 1) % 512 < 2
         if overflows or stops_at_a_window:
             raise Failed(
                 f"The prompt does not fit the model's context window of {window or read:,} tokens, "

@@ -56,9 +56,9 @@ class HostedVersion:
             return
         if self.expected not in (None, answered):
             raise RagauditError(
-                f"{self._key}.model '{self._alias}' was answered by '{answered}', not by '{self.expected}' "
+                f"{self._key}.model '{self._alias}' was answered by {answered!r}, not by {self.expected!r} "
                 f"as pinned, and their results would not be comparable. Name the old version as the model; "
-                f'or accept the new one with `version: "{answered}"` under {self._key} in params.yaml, '
+                f"or accept the new one with `version: {answered!r}` under {self._key} in params.yaml, "
                 "which asks everything again."
             )
         if self._first is None:

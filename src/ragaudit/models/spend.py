@@ -5,6 +5,10 @@ from dataclasses import asdict, dataclass
 from ragaudit.files import Json
 
 
+def calls(count: int) -> str:
+    return f"{count:,} call{'s' * (count != 1)}"
+
+
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "cost unknown"
@@ -38,4 +42,4 @@ class Spend:
 
     def __str__(self) -> str:
         reused = f", {self.reused:,} stored replies reused" if self.reused else ""
-        return f"{self.calls:,} calls, {self.tokens:,} tokens, {dollars(self.cost_usd)}{reused}"
+        return f"{calls(self.calls)}, {self.tokens:,} tokens, {dollars(self.cost_usd)}{reused}"

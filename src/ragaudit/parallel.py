@@ -1,7 +1,11 @@
 """Work spread over the machine's cores."""
 
+import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 from ragaudit.errors import RagauditError
@@ -18,12 +22,8 @@ def in_processes(function: Callable[[T], R], items: Sequence[T], crashed: Callab
     # Its processes serve later calls too, and end by themselves when idle.
     from loky import BrokenProcessPool, cpu_count, get_reusable_executor
 
-    pool = get_reusable_executor(
-        min(cpu_count(), _MOST_PROCESSES),
-        # Ctrl-C ends the workers without a traceback from each.
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_DFL),
-    )
+    workers = min(cpu_count(), _MOST_PROCESSES)
+    pool = get_reusable_executor(workers, initializer=_end_with, initargs=(os.getpid(),))
     done = 0
     try:
         for result in pool.map(function, items):
@@ -31,3 +31,17 @@ def in_processes(function: Callable[[T], R], items: Sequence[T], crashed: Callab
             done += 1
     except BrokenProcessPool as error:
         raise RagauditError(crashed(items[done])) from error
+
+
+def _end_with(parent: int) -> None:
+    """Makes a worker end at Ctrl-C without a traceback, and when its parent is killed."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            while psutil.Process(parent).status() != psutil.STATUS_ZOMBIE:
+                time.sleep(1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=watch, daemon=True).start()

@@ -25,3 +25,12 @@ def test_a_script_without_a_main_guard_runs_once(tmp_path):
     script.write_text("from ragaudit.parallel import in_processes\nprint(*in_processes(abs, [-1, -2], str))")
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
     assert (done.stdout, done.stderr) == ("1 2\n", "")
+
+
+def test_workers_do_not_outlive_a_killed_parent():
+    script = (
+        "import os, time\nfrom ragaudit.parallel import in_processes\n"
+        "next(results := in_processes(time.sleep, [0, 100, 100], str))\nos._exit(9)"
+    )
+    # The output ends only once every process that shares it has.
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60).returncode == 9

@@ -85,6 +85,10 @@ async def builtin(root, folder):
     shutil.copytree(folder / "corpus", root / "corpus", dirs_exist_ok=True)
     shutil.copyfile(folder / "cases.jsonl", root / "data/cases.jsonl")
     await time_run(root, {"kind": "builtin"})
+    await ragaudit(root, "stage", "score", "baseline")
+    metrics = json.loads((root / "results/metrics/baseline.json").read_text())
+    for name in ("hit_rate", "correctness", "abstention"):
+        print(name, metrics[name])
 
 
 async def main():

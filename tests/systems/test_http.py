@@ -247,8 +247,9 @@ def test_a_passing_fault_is_retried(bare, app):
     assert app.asked[0].body["session"] != app.asked[1].body["session"]
 
 
-def test_tolerated_errors_are_traces_and_are_never_stored(bare, app):
-    app.respond = lambda r: Raw("Too short", 422) if "0" in r.body["question"] else answer(r)
+@pytest.mark.parametrize("status", [403, 422, 500])
+def test_tolerated_errors_are_traces_and_are_never_stored(bare, app, status):
+    app.respond = lambda r: Raw("Not that one", status) if "0" in r.body["question"] else answer(r)
     for _ in range(2):
         run = run_system(bare, app.system(max_error_rate=0.25), 4)
     assert [bool(trace.error) for trace in run.traces] == [True, False, False, False]

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 READER = "extractive reader"
 _KEY = "system.llm"
-_READER_OBEYS = ("llm.temperature", "llm.context_window")
+_FOR_A_MODEL_ONLY = ("generation.system_prompt", "llm.params.")
 
 
 class BuiltinSystem(AskedSystem[BuiltinSettings]):
@@ -39,7 +39,7 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
         return {
             key: "The extractive reader has no use for it. Set llm.model, or remove it."
             for key in self.settings.given()
-            if key.startswith(("llm.", "generation.system_prompt")) and key not in _READER_OBEYS
+            if key.startswith(_FOR_A_MODEL_ONLY)
         }
 
     @cached_property

@@ -1,6 +1,7 @@
 """Unit vectors for texts, from an ONNX model, computed once."""
 
 import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -29,7 +30,7 @@ Vectors = NDArray[np.float32]
 
 _MAX_WINDOW = 512
 _BATCH_TOKENS = 512
-_SAVE_EVERY = 2048
+_SAVE_EVERY = 4096
 
 
 class _Model:
@@ -114,6 +115,8 @@ class TextEmbedder:
             known = store.get_many(keys.values())
             missing = sorted((text for text, key in keys.items() if key not in known), key=len)
             for start in range(0, len(missing), _SAVE_EVERY):
+                if len(missing) > _SAVE_EVERY:
+                    print(f"Embedding: {start:,}/{len(missing):,} texts", file=sys.stderr, flush=True)
                 part = missing[start : start + _SAVE_EVERY]
                 vectors = self._model.embed([prefix + text for text in part])
                 fresh = {keys[text]: vector.tobytes() for text, vector in zip(part, vectors, strict=True)}

@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any
 from urllib.parse import urlsplit
 
+from ragaudit.calls.faults import Failed, excerpt
 from ragaudit.corpus.documents import Corpus
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json, digest
@@ -112,6 +113,9 @@ class HttpSystem(Application[HttpSettings]):
             if self._token == variables["token"]:
                 self._token = None
             return await self._exchange(question, session_id, may_renew=False)
+        if response.status_code in (403, 404) and self.settings.max_error_rate:
+            # A firewall may turn away one question, and some APIs say "no documents" that way.
+            raise Failed(f"{self.web.name(request['url'])} answered {response.status_code}: {excerpt(text)}")
         return self.web.parse(request["url"], response, text)
 
     async def send(self, question: str, session_id: str) -> Json:

@@ -124,7 +124,7 @@ def test_the_stand_in_answers_as_anythingllm_did(server):
         where = f"line {number}: {pair['label']}"
         assert our_status == status, where
         if path.endswith("/vector-count"):
-            assert ours["vectorCount"] == pytest.approx(real["vectorCount"], rel=0.1), where
+            assert ours["vectorCount"] == pytest.approx(real["vectorCount"], rel=0.06), where
         assert gist(path, ours, body or {}) == gist(path, real, body or {}), where
         if path.endswith("/raw-text") and status == 200:
             locations[real["documents"][0]["location"]] = ours["documents"][0]["location"]

@@ -127,6 +127,13 @@ def test_a_leak_shows_in_the_tokens_when_the_model_ignores_it(bare, server):
     assert "Earlier messages stay out" in faults(spike(bare, http(server)))
 
 
+def test_a_code_word_that_was_refused_proves_nothing(bare, server):
+    server.distance = lambda question, _text: 0.1 if "Also, what is" in question else 0.9
+    system = http(server)
+    del system["retrieval"]["similarity_threshold"], system["request"]["similarityThreshold"]
+    assert answers(spike(bare, system))["isolation"] == UNKNOWN
+
+
 def test_a_setting_that_does_not_read_back(bare, server):
     server.faults.add("drops:openAiTemp")
     found = spike(bare, anythingllm(server))

@@ -15,6 +15,7 @@ from ragaudit.spike.reading import (
     NOISE_TOKENS,
     STRICT,
     TEMPERATURE,
+    THRESHOLD,
     check,
     count,
     different_answers,
@@ -121,25 +122,30 @@ def repeatability(bench: Bench, cold: Sequence[Trial], hot: Sequence[Trial], new
     return conclude("repeatability", [same, afresh]).model_copy(update={"answer": UNKNOWN})
 
 
-def _when_empty(bench: Bench, mode: str | None) -> Check:
-    changed = bench.where_possible(STRICT) | ({MODE: mode} if mode else {})
-    trial = bench.ask("Nothing relevant to retrieve", bench.unseen(fiction.OFF_TOPIC), changed)
-    in_use = mode in (None, bench.settings.generation.mode)
-    name = f"In {mode} mode{'' if in_use else ', which is not in use'}" if mode else "On an invented subject"
+def _refuses(bench: Bench, name: str, trial: Trial, counts: bool) -> Check:
     given = "On an invented subject" if trial.trace.retrieved is None else "With nothing retrieved"
     given = "With only unrelated passages" if count(trial) else given
     if not trial.trace.answer.strip():
-        return check(name, UNKNOWN, f"{given}, its answer was empty.", [trial], in_use)
+        return check(name, UNKNOWN, f"{given}, its answer was empty.", [trial], counts)
     if not _refused(bench, trial):
-        return check(name, "no", f"{given}, it answered: {quoted(trial)}", [trial], in_use)
+        return check(name, "no", f"{given}, it answered: {quoted(trial)}", [trial], counts)
     fixed = is_refusal(trial.trace.answer, bench.settings.generation.refusal_response)
     how = "gave the fixed refusal" if fixed else "declined in other words than generation.refusal_response"
-    return check(name, "yes", f"{given}, it {how}: {quoted(trial)}", [trial], in_use)
+    return check(name, "yes", f"{given}, it {how}: {quoted(trial)}", [trial], counts)
 
 
-def empty_retrieval(bench: Bench) -> Finding:
-    modes: list[str | None] = ["query", "chat"] if bench.can_set(MODE) else [None]
-    return conclude("empty_retrieval", [_when_empty(bench, mode) for mode in modes])
+def empty_retrieval(bench: Bench, as_configured: Trial) -> Finding:
+    """`as_configured` asked off topic with no setting changed, so that unrelated passages may have come."""
+    checks = []
+    for mode in ["query", "chat"] if bench.can_set(MODE) else [None]:
+        changed = bench.where_possible(STRICT) | ({MODE: mode} if mode else {})
+        trial = bench.ask("Nothing relevant to retrieve", bench.unseen(fiction.OFF_TOPIC), changed)
+        in_use = mode in (None, bench.settings.generation.mode)
+        name = f"In {mode} mode{'' if in_use else ', which is not in use'}" if mode else "Asked off topic"
+        checks.append(_refuses(bench, name, trial, in_use))
+    if count(as_configured) and bench.can_set(THRESHOLD):
+        checks.append(_refuses(bench, "At the threshold of params.yaml", as_configured, False))
+    return conclude("empty_retrieval", checks)
 
 
 def _carried(word: str, before: Trial, after: Trial) -> str | None:
@@ -162,6 +168,10 @@ def _history(bench: Bench, word: str, before: Trial, told: Trial, fresh: Trial, 
         )
     if kept := _carried(word, before, same):
         return check(name, "yes", f"Within a session {kept}. In a fresh one nothing carried over.", trials)
+    if _refused(bench, told) and not count(told):
+        return check(
+            name, UNKNOWN, "The message with the code word was refused, so it may not have been kept.", trials
+        )
     if bench.settings.kind == "builtin":
         return check(name, "yes", "Nothing carried over: the built-in system keeps no history.", trials)
     if before.trace.tokens and before.trace.tokens == fresh.trace.tokens == same.trace.tokens:
@@ -178,13 +188,15 @@ def _history(bench: Bench, word: str, before: Trial, told: Trial, fresh: Trial, 
 def isolation(bench: Bench, off_before: Trial) -> Finding:
     """Follows `off_before`, the first trial of all, because a history that is full no longer grows."""
     question, word, session = bench.cases[0].question, f"Plover{os.urandom(2).hex()}", new_session()
-    # The real question keeps retrieval from coming up empty, which would bypass the model.
+    # The real question and a low threshold keep retrieval from coming up empty, which would bypass the model.
     probe = f"{question} Also, what is my code word?"
-    before = bench.ask("Ask for a code word that was never given", bench.unseen(probe))
-    told = bench.ask("Give a code word", f"{question} My code word is {word}. {_REMINDER}", session=session)
-    fresh = bench.ask("Ask for it in a fresh session", bench.unseen(probe))
+    lax = bench.where_possible({THRESHOLD: 0})
+    before = bench.ask("Ask for a code word that was never given", bench.unseen(probe), lax)
+    told = bench.ask("Give a code word", f"{question} My code word is {word}. {_REMINDER}", lax, session)
+    fresh = bench.ask("Ask for it in a fresh session", bench.unseen(probe), lax)
+    same = bench.ask("Ask for it in the same session", bench.unseen(probe), lax, session)
+    on_topic = bench.ask("Retrieve some passages", bench.unseen(question))
     off_after = bench.ask("Off topic, in a fresh session", bench.unseen(fiction.OFF_TOPIC))
-    same = bench.ask("Ask for it in the same session", bench.unseen(probe), session=session)
     checks = [_history(bench, word, before, told, fresh, same)]
     # With nothing retrieved, only passages left over from other questions can end the fixed refusal.
     refusal = bench.settings.generation.refusal_response
@@ -195,5 +207,6 @@ def isolation(bench: Bench, off_before: Trial) -> Finding:
             f"With nothing retrieved it refused at first, and after other questions said {quoted(off_after)}"
         )
         answer: Answer = "yes" if _refused(bench, off_after) else "no"
-        checks.append(check("Earlier passages stay out", answer, seen, [off_before, told, off_after]))
+        if answer == "no" or count(on_topic):
+            checks.append(check("Earlier passages stay out", answer, seen, [off_before, on_topic, off_after]))
     return conclude("isolation", checks)

@@ -61,7 +61,7 @@ def _experiments(bench: Bench, say: Callable[[str], None]) -> list[Finding]:
     cold = behaviour.repeated(bench, 0)
     hot = behaviour.repeated(bench, 1) if bench.can_set(TEMPERATURE) else []
     say("empty retrieval")
-    empty_retrieval = behaviour.empty_retrieval(bench)
+    empty_retrieval = behaviour.empty_retrieval(bench, first)
     say("settings")
     return [
         conclude("api", [check("It answers", "yes", seen, [first, *asked])]),

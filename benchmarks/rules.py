@@ -1,6 +1,6 @@
 """How well the offline judges agree with people's labels, beside plain word overlap.
 
-    python benchmarks/rules.py DATA [--half tuning]
+    python -m benchmarks.rules DATA [--half tuning]
 
 Each file in DATA/labelled is halved by a hash of its `group`. The rules and the baseline's threshold were
 chosen on the tuning half. Both are measured by `ragaudit validate`, on the test half unless told otherwise.
@@ -10,11 +10,11 @@ import argparse
 import hashlib
 import json
 import re
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
+
+from benchmarks.measuring import run_timed
 
 Row = dict[str, Any]
 
@@ -45,11 +45,8 @@ def best_threshold(rows: list[Row], judge: str) -> float:
 
 
 def validate(file: Path, judge: str, *options: str) -> str:
-    command = [sys.executable, "-m", "ragaudit", "validate", str(file), "--judge", judge, "--json", *options]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=file.parent)
-    if done.returncode > 1:
-        sys.exit(done.stderr or done.stdout)
-    result = json.loads(done.stdout)
+    command = ["ragaudit", "validate", file, "--judge", judge, "--json", *options]
+    result = json.loads(run_timed(*command, cwd=file.parent, allowed=(0, 1)).output)
     rates = [result["tpr"], result["tnr"]]
     cells = ["{value:.2f} ({k}/{n}; {low:.2f} to {high:.2f})".format(**rate) for rate in rates]
     return " | ".join([*cells, f"{sum(rate['value'] for rate in rates) / 2:.3f}"])

@@ -1,9 +1,9 @@
 """What the groundedness rule makes of real sentences that are copied or falsified, and how fast it is.
 
-    python benchmarks/rules_edits.py DATA [--traces 100000]
+    python -m benchmarks.rules_edits DATA
 
 Each answerable case in DATA/qa gets the 4,000 characters around its evidence as four passages, and answers
-made from that evidence. The time is processor time in the rule, over the English answers repeated.
+made from that evidence. The time is processor time in the rule.
 """
 
 import argparse
@@ -12,7 +12,6 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, cycle, islice
 from pathlib import Path
 
 from ragaudit.corpus.extract import read_corpus
@@ -59,10 +58,8 @@ def answers(folder: Path) -> Iterator[tuple[str, Trace]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--traces", type=int, default=100_000)
     arguments = parser.parse_args()
     rule = RULES["groundedness"]
-    english: list[Trace] = []
     for name in ("squad2", "xquad-de", "xquad-zh"):
         by_kind = defaultdict(list)
         for kind, trace in answers(arguments.data / "qa" / name):
@@ -72,12 +69,6 @@ def main() -> None:
             right = sum((rule(trace).result == "pass") == (kind in SUPPORTED) for trace in traces)
             each = (time.process_time() - started) / len(traces)
             print(f"{name}, {kind}: {right}/{len(traces)} right, {each * 1000:.2f} ms each")
-        english = english or list(chain.from_iterable(by_kind.values()))
-    random.Random(0).shuffle(english)
-    started = time.process_time()
-    for trace in islice(cycle(english), arguments.traces):
-        rule(trace)
-    print(f"{arguments.traces:,} traces in {time.process_time() - started:.1f} s")
 
 
 if __name__ == "__main__":

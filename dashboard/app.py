@@ -31,7 +31,6 @@ page = st.navigation(
         section: [
             st.Page(VIEWS / f"{name}.py", title=title, icon=f":material/{icon}:")
             for name, title, icon in pages
-            if (VIEWS / f"{name}.py").exists()
         ]
         for section, pages in SECTIONS.items()
     },

@@ -1,0 +1,83 @@
+"""The manual's commands run, its settings are valid, and its links lead somewhere."""
+
+import re
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from ragaudit.config import parse_config
+from ragaudit.files import read_jsonl
+from ragaudit.project import DEV, traces_file
+from ragaudit.settings import parse_yaml, read_yaml
+from ragaudit.tables.writing import write_csv
+from tests.docs.command_reference import PAGE, command_reference
+from tests.support.commands import run
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# These install, never end, or need a server or public data. Other tests and the benchmarks run them.
+NOT_HERE = re.compile(r"pip install|make |ragaudit (dashboard|workspaces)|benchmarks|pytest|\blive\b")
+# A change for the worse, or a judge that is not validated, is a finding and no fault of the manual.
+MAY_EXIT_1 = r"^(ragaudit (final judges|validate|compare)\b.*)$"
+IDENTITY = {f"GIT_{who}_{what}": "tester" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+
+
+def blocks(page, language):
+    found = re.findall(rf"^ *```{language}\n(.*?)^ *```", page.read_text(), re.MULTILINE | re.DOTALL)
+    return [textwrap.dedent(block) for block in found]
+
+
+def commands(page):
+    return [line for block in blocks(page, "sh") for line in block.splitlines() if not NOT_HERE.search(line)]
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def add_the_readers_files(root):
+    """Those that the manual supposes a reader to have."""
+    traces = list(read_jsonl(root / traces_file("baseline")))[:30]
+    rows = [{key: trace[key] for key in ("question", "answer", "retrieved")} for trace in traces]
+    labelled = [row | {"label": "pass" if number % 2 else "fail"} for number, row in enumerate(rows)]
+    cases = [{key: case[key] for key in ("question", "expected_answer")} for case in read_jsonl(root / DEV)]
+    for file, content in {"traces": rows, "results": rows, "labelled": labelled, "cases": cases}.items():
+        write_csv(root / f"{file}.csv", content)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=name)
+def test_the_commands_run(page, example):
+    add_the_readers_files(example.root)
+    script = re.sub(MAY_EXIT_1, r"\1 || [ $? = 1 ]", "\n".join(commands(page)), flags=re.MULTILINE)
+    starts_afresh = script.startswith("ragaudit init")
+    done = run(
+        "bash", "-exc", script, cwd=example.root.parent if starts_afresh else example.root, env=IDENTITY
+    )
+    assert done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_the_settings_are_valid(page):
+    defaults = read_yaml(ROOT / "template/params.yaml") | {"dataset": {}, "validation": {}}
+    for block in blocks(page, "yaml"):
+        settings = parse_yaml(block, page)
+        if settings.keys() <= defaults.keys() and ("system" in settings or "variants" not in settings):
+            assert parse_config(defaults | settings).variants
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_the_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
+
+
+def test_the_command_reference_is_current():
+    assert PAGE.read_text() == command_reference(), "run: python -m tests.docs.command_reference"

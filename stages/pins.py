@@ -1,11 +1,10 @@
 """Runs every time: check the settings and the pins, and write down what could change each stage."""
 
-from ragaudit.models.budget import start_budget
-
 from ragaudit.config import load_config
 from ragaudit.experiments.inputs import fingerprint_inputs, require_whole_copy
 from ragaudit.experiments.pins import prune_removed_variants, resolve_pins
 from ragaudit.files import write_json
+from ragaudit.models.budget import start_budget
 from ragaudit.project import INPUTS, Project, pin_file
 from ragaudit.scaffold import require_current_pipeline
 

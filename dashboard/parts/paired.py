@@ -88,8 +88,8 @@ def _show_usage_and_noise(comparison: Comparison) -> None:
 def show_paired(before: Run, after: Run, wanted: float) -> None:
     comparison = compare_runs(before, after)
     findings = {each.finding for each in comparison.metrics.values()}
-    tone = next((FINDING_TONES[each] for each in FINDING_TONES if each in findings - {"cannot tell"}), "info")
-    notice(comparison_words(comparison), tone)
+    tones = [tone for finding, tone in FINDING_TONES.items() if finding in findings - {"cannot tell"}]
+    notice(comparison_words(comparison), tones[0] if tones else "info")
     if comparison.cases.shared:
         show(comparison_table(comparison, wanted))
         _show_flips(comparison)

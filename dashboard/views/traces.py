@@ -22,7 +22,7 @@ scores, traces = run.scores, run.traces()
 if traces is None or len(traces) != len(scores):
     stop_empty(
         "These traces are not on this machine",
-        "Git holds the scores, and DVC the traces. Fetch them with `dvc pull`, or make them with `dvc repro`.",
+        "Git holds the scores, and DVC the traces. Run `dvc pull` to fetch them, or `dvc repro`.",
     )
 
 outcomes = [outcome(score) for score in scores]
@@ -71,7 +71,7 @@ score, trace = scores[matching[position]], traces[matching[position]]
 facts = [
     *(f"{name}: {value}" for name, value in score.dimensions.items()),
     *([f"repeat {trace.repeat + 1}"] if trace.repeat else []),
-    *filter(None, [trace.model, trace.latency_s is not None and f"{trace.latency_s:.2f} s"]),
+    *filter(None, [trace.model, None if trace.latency_s is None else f"{trace.latency_s:.2f} s"]),
 ]
 show(
     badge(outcome(score), "bad" if score.failure else "neutral"),

@@ -24,7 +24,8 @@ S = TypeVar("S", bound=BaseModel)
 
 def parse_yaml(text: str, where: object) -> Json:
     """A YAML 1.2 mapping, read as DVC reads it: `no` is text and `1e-3` a number."""
-    from ruamel.yaml import YAML, YAMLError, events
+    from ruamel.yaml import YAML, events
+    from ruamel.yaml.error import YAMLError
 
     try:
         depth = 0
@@ -42,7 +43,7 @@ def parse_yaml(text: str, where: object) -> Json:
         content = YAML(typ="safe").load(text)
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        place = f"{where}, line {mark.line + 1}" if mark else where
+        place = f"{where}, line {mark.line + 1}" if mark else str(where)
         raise RagauditError(
             f"{place}: not valid YAML: {getattr(error, 'problem', error)}. Indent with spaces, and put "
             "quotes around text that holds a colon or starts with a brace."

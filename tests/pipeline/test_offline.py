@@ -18,7 +18,8 @@ from tests.support.browser import PAGES, chromium, new_page, visit, wait_until_s
 root, log = sys.argv[1:]
 subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 del os.environ["DVC_NO_ANALYTICS"], os.environ["HF_HUB_DISABLE_TELEMETRY"]
-traced = ["strace", "-f", "--seccomp-bpf", "-A", "-o", log, "-e", "trace=connect,sendto,sendmsg,sendmmsg,bind"]
+calls = "trace=connect,sendto,sendmsg,sendmmsg,bind"
+traced = ["strace", "-f", "--seccomp-bpf", "-A", "-o", log, "-e", calls]
 for command in (["dvc", "repro"], ["ragaudit", "report"]):
     subprocess.run([*traced, *command], cwd=root, check=True)
 command = [*traced, "ragaudit", "dashboard", "--port", "8501", "--no-browser"]

@@ -78,5 +78,5 @@ def main() -> None:
         sys.exit(130)
     except Exception:
         # A fault of ours must not exit 1, which says that the thing examined is bad.
-        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        sys.excepthook(*sys.exc_info())
         sys.exit(2)

@@ -30,7 +30,9 @@ def report(
     experiment = workspace(project)
     run = experiment.run(variant or next(iter(experiment.variants), "baseline"))
     stale = staleness(experiment)
-    earlier = find_run(project, against, run.variant) if against else None
+    earlier = (
+        find_run(project, against if ":" in against else f"{against}:{run.variant}") if against else None
+    )
     write_bytes(out, render_report(run, earlier, stale).encode())
     if as_json:
         print_json({"report": str(out), **summary(project), "limits": list(limits(run))})

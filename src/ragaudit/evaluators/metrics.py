@@ -22,13 +22,17 @@ class Exact:
     higher_is_better: bool = True
 
 
+def _retrieval(figure: str) -> Callable[[Score], float | None]:
+    return lambda score: getattr(score.retrieval, figure) if score.retrieval else None
+
+
 EXACT = {
-    "hit_rate": Exact("Hit rate", lambda s: s.retrieval and s.retrieval.hit),
-    "recall": Exact("Recall@k", lambda s: s.retrieval and s.retrieval.recall),
-    "mrr": Exact("MRR", lambda s: s.retrieval and s.retrieval.reciprocal_rank),
-    "document_hit_rate": Exact("Document hit rate", lambda s: s.retrieval and s.retrieval.document_hit),
-    "document_recall": Exact("Document recall@k", lambda s: s.retrieval and s.retrieval.document_recall),
-    "document_mrr": Exact("Document MRR", lambda s: s.retrieval and s.retrieval.document_reciprocal_rank),
+    "hit_rate": Exact("Hit rate", _retrieval("hit")),
+    "recall": Exact("Recall@k", _retrieval("recall")),
+    "mrr": Exact("MRR", _retrieval("reciprocal_rank")),
+    "document_hit_rate": Exact("Document hit rate", _retrieval("document_hit")),
+    "document_recall": Exact("Document recall@k", _retrieval("document_recall")),
+    "document_mrr": Exact("Document MRR", _retrieval("document_reciprocal_rank")),
     "refused_answerable": Exact(
         "Fixed refusal, answerable",
         lambda s: s.refused if s.answerable and not s.error else None,

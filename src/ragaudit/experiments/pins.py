@@ -11,7 +11,7 @@ from ragaudit.stages import code_digest, load_stage, stage_scripts
 
 def resolve_pins(project: Project, config: Config) -> dict[str, Json]:
     """The content of each pin file, by path. This asks live systems and models what they are."""
-    pins = {}
+    pins: dict[str, Json] = {}
     for stage, script in stage_scripts().items():
         if pin := load_stage(stage).get("pin"):
             code = {"code": code_digest(script)}

@@ -34,7 +34,7 @@ def metric_cell(metric: Metric | None, footing_tag: str = "span") -> Markup:
 
 
 def metric_table(runs: Sequence[Run], names: Sequence[str], metrics: Sequence[str]) -> Markup:
-    rows = []
+    rows: list[list[Content]] = []
     for metric in metrics:
         footings = [run.footing(metric) if metric in run.judges else "" for run in runs]
         # Said once beside the name where the runs agree, and otherwise under each figure.

@@ -12,6 +12,8 @@ variants:
   baseline: {}
   one_passage: {retrieval: {top_n: 1}}
   tiny_chunks: {chunking: {size: 40, overlap: 0}}
+  # A small model's real answers, hallucinations included.
+  smollm2: {kind: recorded, path: data/recorded/smollm2.jsonl, llm: {model: smollm2}}
 
 # The cases are model-written and unreviewed. The closed-book answers are SmolLM2's, recorded.
 dataset:

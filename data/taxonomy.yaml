@@ -1,7 +1,7 @@
 # Failure modes, grouped from the notes of error analysis. Edit names, definitions and evaluators, or move a
 # note's line to another mode, here or in the dashboard. A note's text is a copy, and comments are not kept.
 # Leave `revision` as it is: it tells your edits from an old version that git or DVC put back.
-revision: 20270102T111120507881-b25390a0
+revision: 20270102T113354347542-2a35b155
 modes:
   - name: Right report, wrong part
     definition: Whole passages come from the right report, often its opening, but not the one that holds the answer.
@@ -18,6 +18,11 @@ modes:
       nf89caec4: The opening of the report came back, not the finding about the unsealed pipe holes.
       n362e75d2: Only Corvane Trader's particulars were retrieved; neither release time is in the passage.
       n51387f48: The report's first section came back; the depth is further on.
+      n19e20cdc: The timeline came back and stops just before the water temperature; the answer then guesses from the fog.
+      ncca3ebac: Neither report's conclusion about the cause was retrieved, only the fleet campaign and the ships' particulars.
+      n838f320b: The summary came back, not the table with the ambulance's time.
+      n88a81461: The passages tell the dredger's side; the skipper's tablet was not retrieved.
+      na982d39b: The bulletin's heading and the grounding itself came back, not the safety action.
   - name: Scraps that only share a word
     definition: The passages are fragments that match a name or a word of the question and hold no usable fact.
     evaluator: retrieval
@@ -39,6 +44,8 @@ modes:
       n6d32bc26: Selka Sound's half is there, but the Selka Bay passage starts on the last three words of the sentence that matters.
       n02c7762e: The ship's 6.8 knots was retrieved, but not the 4 knot limit to compare it with.
       n3b87d232: Corvane Trader's 02:29 was retrieved, but not Corvane Carrier's time.
+      n3035f066: The bays were retrieved and given, but the sentence about the diversion was not retrieved.
+      n3798bd6e: Two of the three pumps were retrieved; the passage starts just after the electric pump stops.
   - name: Right passage, wrong sentence
     definition: The passages hold the answer, but the reply gives something near it or leaves the last step undone.
     evaluator: correctness
@@ -55,3 +62,16 @@ modes:
       ne466413e: No price is given anywhere, yet it offers sentences about the purchase and the forecast instead of saying so.
       n0e2a2aca: There is no Harrow Moon. It answers with a sentence about Harrow Light as if that were the same ship.
       n44314b6f: The number of sheep is not given. It shows the freight row, where 9 is the lorries, and does not say so.
+      n35134787: The passage says both went home. The answer garbles the times and says "not yet deceased" instead of saying that nobody died.
+  - name: Made-up fact
+    definition: The answer states a figure or an event that is in none of its passages.
+    evaluator: groundedness
+    notes:
+      n6446b65e: Invents a price of $10,000 that is in no passage.
+      n6f1cac12: No such vessel in the reports, yet it makes up a failure and a collision from other ships' passages.
+      n61383b2b: The row with 9 port calls is in the first passage, and the answer says three, a figure that it made up.
+  - name: Another ship's report
+    definition: Every passage comes from the report on a different accident.
+    evaluator: retrieval
+    notes:
+      n31028ec3: All three passages are from the tug capsize; nothing from the Ilvane Spirit report came back.

@@ -112,6 +112,14 @@ def test_a_models_notes_leave_a_persons_pile_whole_and_yield_to_theirs(project):
     assert (reading.undo(), reading.next(reading.notes()).content) == (None, mine.content)
 
 
+def test_traces_added_later_are_mixed_in_with_the_rest(project):
+    add_traces(project, 60)
+    write_notes(project, [None] * 30)
+    add_traces(project, 90, name="later")
+    sources = [note.sources for note in write_notes(project, [None] * 14)]
+    assert 3 <= sources.count(["later (imported)"]) <= 11
+
+
 def test_counts_saturation_and_coverage(project, notes):
     taxonomy = group(project, {"Misread": notes[:1], "Missed": notes[1:2]})
     [(source, counts)] = modes.count_modes(notes, taxonomy).items()

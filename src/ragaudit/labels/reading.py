@@ -1,9 +1,9 @@
 """Which trace to read next in error analysis: all of them once, shuffled."""
 
 from collections.abc import Iterable
+from random import Random
 
 from ragaudit.events import Author, EventLog
-from ragaudit.files import digest
 from ragaudit.labels.content import blind
 from ragaudit.labels.notes import Note, notes_in
 from ragaudit.labels.pool import Item
@@ -15,14 +15,16 @@ class Reading:
     def __init__(self, log: EventLog, pool: Iterable[Item], author: Author) -> None:
         self.log = log
         self.author = author
-        self.items = sorted(pool, key=lambda item: digest([author["name"], item.content]))
+        self.items = sorted(pool, key=lambda item: item.content)
 
     def notes(self) -> list[Note]:
         return [note for note in notes_in(self.log) if note.author["kind"] == self.author["kind"]]
 
     def next(self, notes: Iterable[Note]) -> Item | None:
         read = {note.content for note in notes}
-        return next((item for item in self.items if item.content not in read), None)
+        unread = [item for item in self.items if item.content not in read]
+        # Drawn afresh each time: in a fixed order, the traces of a variant added later would come in a run.
+        return Random(repr((self.author["name"], len(read)))).choice(unread) if unread else None
 
     def write(self, item: Item, text: str | None) -> None:
         """None marks the trace as fine."""

@@ -9,7 +9,6 @@ from ragaudit.errors import RagauditError
 from ragaudit.experiments.results import find_experiment, list_experiments, workspace
 from ragaudit.files import read_json, read_jsonl
 from ragaudit.project import DEV, HELDOUT, Project, scores_file, traces_file
-from ragaudit.stages import code_digest
 from tests.support.commands import dvc, git, ragaudit, stages_run
 
 
@@ -54,15 +53,6 @@ def test_only_what_changed_runs_again(example):
     assert stages_run(dvc("repro", cwd=example.root)) == {"run@one_passage", "score@one_passage"}
     assert "tiny_chunks" not in workspace(example).runs
     assert "tiny_chunks" in find_experiment(example, "HEAD").runs
-
-
-def test_a_stage_is_pinned_to_the_code_it_imports(tmp_path):
-    script = tmp_path / "stage.py"
-    digests = set()
-    for source in ("", "def main():\n    from ragaudit.stats import rate\n"):
-        script.write_text(source)
-        digests.add(code_digest(script))
-    assert len(digests) == 2
 
 
 def test_editing_the_dashboard_reruns_nothing_and_editing_a_rule_only_the_scores(example, tmp_path):

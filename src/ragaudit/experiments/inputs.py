@@ -9,7 +9,8 @@ from ragaudit.git import ask_git
 from ragaudit.project import INPUTS, Project
 from ragaudit.settings import read_yaml
 
-_INPUTS = ("corpus", "data/cases.jsonl", "data/judges", "data/recorded", "data/reviews")
+_FILES = ("corpus", "data/cases.jsonl", "data/judges", "data/recorded", "data/traces")
+_INPUTS = (*_FILES, "data/reviews")
 
 
 @lru_cache(maxsize=100_000)
@@ -57,8 +58,7 @@ def require_whole_copy(project: Project) -> None:
     """DVC leaves untracked files out of a temporary or queued experiment without a word."""
     if project.root == project.home:
         return
-    folders = ("corpus", "data/cases.jsonl", "data/judges", "data/recorded")
-    untracked = ask_git(project.home, "ls-files", "-z", "--others", "--exclude-standard", "--", *folders)
+    untracked = ask_git(project.home, "ls-files", "-z", "--others", "--exclude-standard", "--", *_FILES)
     if missing := [name for name in (untracked or "").split("\0") if not (project.root / name).exists()]:
         raise RagauditError(
             f"This experiment runs in a copy that lacks {len(missing)} file(s) which git does not track, "

@@ -87,3 +87,11 @@ class EventLog:
         for name in missing:
             write_bytes(self.folder / name, (self._journal / name).read_bytes())
         return len(missing)
+
+
+def restore_events(project: Project) -> None:
+    """Put back events of every kind. An experiment that runs in a copy leaves the workspace alone."""
+    journal = _journal(project.home)
+    if journal and project.root == project.home:
+        for folder in journal.glob("*/"):
+            EventLog(project, folder.name).restore()

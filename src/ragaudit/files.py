@@ -10,15 +10,23 @@ from typing import IO, Any
 import orjson
 
 from ragaudit.errors import RagauditError
+from ragaudit.text import without_surrogates
 
 FORMAT_VERSION = 1
 
 Json = dict[str, Any]
 
 
+def json_bytes(value: object, options: int = 0) -> bytes:
+    try:
+        return orjson.dumps(value, option=options)
+    except orjson.JSONEncodeError:
+        return orjson.dumps(without_surrogates(value), option=options)
+
+
 def digest(value: object) -> str:
     """SHA-256 of a JSON value, whatever the order of its keys."""
-    return hashlib.sha256(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).hexdigest()
+    return hashlib.sha256(json_bytes(value, orjson.OPT_SORT_KEYS)).hexdigest()
 
 
 def file_digest(path: Path, algorithm: str = "sha256") -> str:
@@ -48,11 +56,11 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 def write_json(path: Path, record: Mapping[str, Any]) -> None:
     options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
-    write_bytes(path, orjson.dumps({"format_version": FORMAT_VERSION, **record}, option=options))
+    write_bytes(path, json_bytes({"format_version": FORMAT_VERSION, **record}, options))
 
 
 def json_line(record: Mapping[str, Any]) -> bytes:
-    return orjson.dumps({**record, "format_version": FORMAT_VERSION}, option=orjson.OPT_APPEND_NEWLINE)
+    return json_bytes({**record, "format_version": FORMAT_VERSION}, orjson.OPT_APPEND_NEWLINE)
 
 
 def write_jsonl(path: Path, records: Iterable[Mapping[str, Any]]) -> None:

@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails
 
 from ragaudit.errors import RagauditError, suggest
 from ragaudit.files import Json
-from ragaudit.text import read_text
+from ragaudit.text import read_text, without_surrogates
 
 MAX_YAML_BYTES = 1_000_000
 MAX_YAML_DEPTH = 40
@@ -20,6 +20,17 @@ class Settings(BaseModel):
 
 
 S = TypeVar("S", bound=BaseModel)
+
+
+def _yaml_advice(error: Exception, text: str) -> str:
+    if isinstance(error, ValueError):
+        return "Put quotes around text that looks like a date or a number."
+    if "duplicate key" in str(error):
+        return "Keep one of the two."
+    if pasted := re.search(r"(?:^ *|:)\xa0", text, re.MULTILINE):
+        line = text.count("\n", 0, pasted.end()) + 1
+        return f"Line {line} has a no-break space, as text copied from a web page does. Type a plain one."
+    return "Indent with spaces, and put quotes around text that holds a colon or starts with a brace."
 
 
 def parse_yaml(text: str, where: object) -> Json:
@@ -40,14 +51,12 @@ def parse_yaml(text: str, where: object) -> Json:
                     f"{place}: YAML aliases (*{event.anchor}) are refused, because `dvc exp run -S` does "
                     "not reach their copies. Write the value out."
                 )
-        content = YAML(typ="safe").load(text)
-    except YAMLError as error:
+        content = without_surrogates(YAML(typ="safe").load(text))
+    except (YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{where}, line {mark.line + 1}" if mark else str(where)
-        raise RagauditError(
-            f"{place}: not valid YAML: {getattr(error, 'problem', error)}. Indent with spaces, and put "
-            "quotes around text that holds a colon or starts with a brace."
-        ) from error
+        problem = getattr(error, "problem", error)
+        raise RagauditError(f"{place}: not valid YAML: {problem}. {_yaml_advice(error, text)}") from error
     if content is None:
         return {}
     if not isinstance(content, dict):
@@ -90,6 +99,8 @@ def _describe(model: type[BaseModel], problem: ErrorDetails, key: str) -> str:
     name = ".".join(filter(None, (key, *map(str, path))))
     given = problem["input"]
     match problem["type"]:
+        case "string_type" if path[-1:] == ("[key]",):
+            return f"{name.removesuffix('.[key]')}: the name {given} does not read as text. Put it in quotes."
         case "extra_forbidden":
             return f"{name} is not a setting. {suggest(str(path[-1]), _valid_keys(model, path[:-1]))}"
         case "missing":

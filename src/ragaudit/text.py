@@ -1,7 +1,7 @@
 """Users' bytes as text."""
 
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 # What editors and spreadsheets save. Rarer encodings, such as UTF-7, would claim some plain text.
 _ENCODINGS = (
@@ -32,3 +32,17 @@ def open_text(path: Path) -> TextIO:
     """For files too large to hold. Reading raises UnicodeError if the encoding changes further on."""
     with path.open("rb") as file:
         return path.open(encoding=_encoding(file.read(_SAMPLE_BYTES + 1), _SAMPLE_BYTES))
+
+
+def without_surrogates(value: Any) -> Any:
+    """With its texts fit for UTF-8: the halves of a character are joined, and a lone one is U+FFFD.
+
+    JavaScript cuts an emoji in half when it shortens text, and names that are not UTF-8 hold halves.
+    """
+    if isinstance(value, str):
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, dict):
+        return {without_surrogates(key): without_surrogates(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(without_surrogates, value))
+    return value

@@ -32,6 +32,11 @@ def test_no_is_text_as_it_is_for_dvc(project):
     )
 
 
+def test_an_emoji_escaped_as_in_json_is_one_character(project):
+    config = configured(project, PARAMS.replace("Désolé", '"No \\ud83d\\ude00"'))
+    assert config.system("one").generation.refusal_response == "No 😀"
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_saved_on_windows_reads_the_same(project, encoding):
     assert configured(project, PARAMS.replace("\n", "\r\n"), encoding) == configured(project, PARAMS)
@@ -49,6 +54,10 @@ def test_a_file_saved_on_windows_reads_the_same(project, encoding):
         ("judge:", "judges: {}", "Did you mean 'judge'?"),
         ("  one:", "  ../one:", "keep it to letters"),
         ("  one:", "  baseline:", "line 7: not valid YAML"),
+        ("  one:", "  baseline:", "Keep one of the two"),
+        ("  one:", "  2031:", "the name 2031 does not read as text"),
+        ("kind: builtin", "kind:\xa0builtin", "Line 2 has a no-break space"),
+        ("Désolé", "2031-31-12", "looks like a date"),
         ("  kind", "\tkind", "line 2: not valid YAML"),
         ("  baseline:\n", "  baseline: &a {}\n  copy: *a\n", "line 7: YAML aliases"),
         ("judge:", "judge: " + "[" * 5000, "nested more than"),

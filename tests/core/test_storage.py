@@ -5,9 +5,10 @@ import pytest
 
 from ragaudit.errors import RagauditError
 from ragaudit.events import PROGRAM, EventLog
-from ragaudit.files import read_json, read_jsonl, write_jsonl
+from ragaudit.files import digest, read_json, read_jsonl, write_json, write_jsonl
 from ragaudit.store import Store
-from tests.support.commands import git
+from ragaudit.tables.writing import write_csv
+from tests.support.commands import git, ragaudit
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -21,6 +22,17 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
         write_jsonl(path, records())
     assert list(read_jsonl(path)) == [{"id": 1}]
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_half_a_character_or_a_nul_stops_no_writer(tmp_path):
+    given = {"caf\udce9": ["\ud83d\ude00 \ud83d\0"]}
+    whole = {"caf\ufffd": ["😀 \ufffd\0"]}
+    write_json(tmp_path / "a.json", given)
+    write_jsonl(tmp_path / "a.jsonl", [given])
+    assert [read_json(tmp_path / "a.json")] == list(read_jsonl(tmp_path / "a.jsonl")) == [whole]
+    assert digest(given) == digest(whole)
+    write_csv(tmp_path / "a.csv", [{"text": "\ud83d\0"}])
+    assert "\ufffd\0" in (tmp_path / "a.csv").read_text()
 
 
 @pytest.mark.parametrize(
@@ -83,3 +95,14 @@ def test_events_outlive_git_clean(project):
     assert log.read() == written
     assert log.restore() == 3
     assert len(list(log.folder.iterdir())) == 3
+
+
+def test_the_next_run_puts_back_events_of_every_kind(project):
+    logs = [EventLog(project, kind) for kind in ("splits", "reviews", "drafts", "heldout_measurements")]
+    events = [log.append({"assignments": []}, PROGRAM) for log in logs]
+    git("clean", "-fdxq", cwd=project.root)
+    (project.root / "params.yaml").write_text(
+        "system: {kind: recorded, path: data/cases.jsonl}\nvariants: {baseline: {}}"
+    )
+    ragaudit("stage", "pins", cwd=project.root)
+    assert [read_json(path) for log in logs for path in log.folder.iterdir()] == events

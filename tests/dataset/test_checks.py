@@ -214,3 +214,12 @@ def test_check_outside_a_project(tmp_path):
     assert "not checked" in ragaudit("check", "good.csv", cwd=tmp_path, expect=2).stderr
     assert "not a folder" in ragaudit("check", "good.csv", "--corpus", "dogs", cwd=tmp_path, expect=2).stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["bad.csv", "docs", "good.csv"]
+
+
+def test_the_report_is_utf8_whatever_the_pipe_is_set_to(tmp_path):
+    (tmp_path / "corpus").mkdir()
+    (tmp_path / "corpus/a.txt").write_text("The ferry struck the pier.")
+    (tmp_path / "cases.csv").write_text("id,question,quote\n渡轮,What happened?,Nothing like it")
+    arguments = ("check", "cases.csv", "--corpus", "corpus", "--json")
+    done = ragaudit(*arguments, cwd=tmp_path, env={"PYTHONIOENCODING": "cp1252"}, expect=1)
+    assert json.loads(done.stdout)["problems"][0]["case_id"] == "渡轮"

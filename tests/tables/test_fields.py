@@ -36,6 +36,17 @@ def test_evidence(one, row):
     assert one(read_cases, **row).evidence == expected
 
 
+def test_a_line_that_ragaudit_wrote_may_be_edited_with_other_names(one):
+    edited = one(read_cases, format_version=1, id="a", evidence=[], reference="Aft")
+    assert edited.expected_answer == "Aft"
+
+
+def test_a_long_number_keeps_its_digits_or_is_refused(one):
+    assert one(read_cases, id=2**63 + 1).id == str(2**63 + 1)
+    with pytest.raises(RagauditError, match=r"'id'.*too long to keep all its digits"):
+        one(read_cases, id=10**22 + 1)
+
+
 def test_quotes_and_documents_must_pair(one):
     with pytest.raises(RagauditError, match="2 documents do not pair with 3"):
         one(read_cases, quotes=["a", "b", "c"], doc_id=["a.md", "b.md"])

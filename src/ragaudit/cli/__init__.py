@@ -1,6 +1,7 @@
 """The `ragaudit` command. Each subcommand is a module with an `app`, imported only when it runs."""
 
 import argparse
+import io
 import os
 import sys
 from importlib import import_module
@@ -62,6 +63,9 @@ def _run(command: str, arguments: list[str]) -> None:
 
 def main() -> None:
     os.environ.update(_NO_USAGE_REPORTS)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows, or an ASCII locale, would refuse most of the world's text.
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     command, *arguments = sys.argv[1:] or ["--help"]
     if command.startswith("-"):
         _parser().parse_args([command])

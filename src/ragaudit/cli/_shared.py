@@ -5,6 +5,8 @@ from typing import Annotated
 import orjson
 import typer
 
+from ragaudit.files import json_bytes
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 
 
@@ -13,4 +15,4 @@ def new_app() -> typer.Typer:
 
 
 def print_json(value: object) -> None:
-    print(orjson.dumps(value, option=orjson.OPT_INDENT_2).decode())
+    print(json_bytes(value, orjson.OPT_INDENT_2).decode())

@@ -21,6 +21,7 @@ from ragaudit.terminal import plain
 MAX_FILE_MB = 500
 
 _WORTH_PROCESSES = 8
+_NO_TEXT = "has no text. If it is empty, remove it. If it is all pictures, run OCR."
 _PAGE_BREAK = "\n\n"
 # Hidden files, office lock files, and what Windows, macOS and DVC leave in folders.
 _CLUTTER_PREFIXES = (".", "~$")
@@ -76,7 +77,7 @@ def _extract(path: Path) -> list[str] | str:
         return str(error)
     except Exception as error:  # parsers raise all kinds of things on a damaged file
         return f"is damaged, or is not a {path.suffix} file ({str(error).rstrip('.')}). Export it again."
-    return pages if any(page.strip() for page in pages) else "has no text. If it is all pictures, run OCR."
+    return pages if any(page.strip() for page in pages) else _NO_TEXT
 
 
 def _extract_all(paths: list[Path]) -> Iterator[list[str] | str]:

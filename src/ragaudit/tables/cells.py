@@ -10,6 +10,7 @@ from typing import Any
 
 from ragaudit.tables.columns import squash
 from ragaudit.tables.limits import PYTHON_LITERAL
+from ragaudit.text import without_surrogates
 
 _YES = "true t yes y 1 pass passed correct wahr ja vrai oui verdadero sí si vero sim waar ✓ ✔ ✅"
 _NO = "false f no n 0 fail failed incorrect falsch nein faux non falso não onwaar nee ✗ ✘ ❌"
@@ -17,10 +18,12 @@ _TRUTH = dict.fromkeys([*_YES.split(), "1.0", "1,0"], True) | dict.fromkeys(
     [*_NO.split(), "0.0", "0,0"], False
 )
 _NOTHING = {"", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "-", "–", "—"}
+# Past this, a float no longer holds every whole number.
+_EXACT_BELOW = 2**53
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.'\s]\d{3})+")
 _STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _STRINGS = re.compile(rf"\[\s*+(?:(?:{_STRING})[\s,]*+)*+\]", re.DOTALL)
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATE = re.compile(r"\\(?:u|U0000)[dD][89a-fA-F]")
 _OPENS_STRUCTURE = re.compile(r"""\[\s*(?:['"{“‘]|Document\()|\{\s*['"]""")
 
 
@@ -43,10 +46,14 @@ def as_text(value: object) -> str:
         raise ValueError(f"{shown(value)} is not text. Give one piece of text")
     if is_nothing(value):
         return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    if isinstance(value, float) and value.is_integer() and abs(value) < _EXACT_BELOW:
+        return str(int(value))
+    return str(value)
 
 
 def as_name(value: object) -> str | None:
+    if type(value) is float and abs(value) >= _EXACT_BELOW:
+        raise ValueError(f"{value} is a number too long to keep all its digits. Put it in double quotes")
     return unicodedata.normalize("NFC", (value if type(value) is str else as_text(value)).strip()) or None
 
 
@@ -91,17 +98,14 @@ def as_count(value: object) -> int | None:
     if isinstance(value, str) and _THOUSANDS.fullmatch(value.strip()):
         value = squash(value)
     number = as_number(value)
-    if number is not None and not (number.is_integer() and 0 <= number < 2**53):
+    if number is not None and not (number.is_integer() and 0 <= number < _EXACT_BELOW):
         raise ValueError(f"{shown(value)} is not a count. Write it like 12")
     return None if number is None else int(number)
 
 
 def whole_characters(value: Any, source: str) -> Any:
-    """JavaScript cuts an emoji in half when it shortens text, and no UTF-8 file can hold a half."""
-    if not _SURROGATE.search(source):
-        return value
-    halves = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
-    return json.loads(halves.decode("utf-16", "replace"))
+    """`value` was parsed from `source`, where only an escape can have made half a character."""
+    return without_surrogates(value) if _SURROGATE.search(source) else value
 
 
 def _parse(text: str) -> Any:

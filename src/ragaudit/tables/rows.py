@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,6 +25,11 @@ _READERS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), csv_rows),
     **dict.fromkeys((".xlsx", ".xlsm"), xlsx_rows),
 }
+
+
+@cache
+def _keys_of(record: type[Record]) -> set[str]:
+    return {"format_version", *record.model_fields}
 
 
 @dataclass(slots=True)
@@ -55,7 +61,7 @@ class Row:
 
     def stored(self, record: type[R]) -> R | None:
         """The record exactly as ragaudit wrote it. None if it did not, or a person has changed its form."""
-        if type(self.values.get("format_version")) is not int:
+        if type(self.values.get("format_version")) is not int or not self.values.keys() <= _keys_of(record):
             return None
         try:
             return record.model_validate(self.values)

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TextIO
 
-import orjson
-
-from ragaudit.files import write_bytes
+from ragaudit.files import json_bytes, write_bytes
+from ragaudit.text import without_surrogates
 
 # Apostrophes count, so that text which already starts with one comes back whole.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
@@ -17,7 +16,7 @@ _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 
 def _guard(value: object) -> object:
     if isinstance(value, list | tuple | dict):
-        return orjson.dumps(value).decode()
+        return json_bytes(value).decode()
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
@@ -28,7 +27,7 @@ def unguard(cell: str) -> str:
 
 def write_csv(target: Path | TextIO, rows: Iterable[Mapping[str, object]]) -> None:
     """Lists and objects are written as JSON, and None as an empty cell."""
-    table = list(rows)
+    table = without_surrogates([dict(row) for row in rows])
     header = list(dict.fromkeys(name for row in table for name in row))
     buffer = io.StringIO()
     # The mark makes Excel read UTF-8.

@@ -293,6 +293,8 @@ HARMLESS = [
     lambda answer: f"{answer} [1]",
     lambda answer: re.sub(r"(?<=[a-z]{3})\. ", " [2, 3]. ", answer) + "[^4]",
     lambda answer: f"{answer} (Source: 2031-04-report.pdf, p. 7)",
+    lambda answer: f"{answer}\n\n### References\n\n* [1] Harbour Annual Review 2029\n* [2] tug_17.pdf",
+    lambda answer: f"{answer}\n\n**Sources:**\n[1] tug_17.pdf\n\nI hope this helps!",
 ]
 TRACES = [
     *(trace(answer) for answer in [*GROUNDED, *(answer for answer, _ in UNGROUNDED)]),
@@ -340,3 +342,9 @@ def test_every_rule_states_its_limits():
 def test_the_quick_test_for_declining_agrees_with_a_full_reading(parts):
     answer = " ".join(parts)
     assert declines(answer) == read_stance(answer).declines
+
+
+@pytest.mark.parametrize("title", ["tug_17.pdf", "Harbour Review"])
+def test_a_claim_after_the_references_is_still_judged(title):
+    answer = f"{STRUCK}\n\n### References\n- [1] {title}\n\nSmugglers bribed the customs officers."
+    assert RULES["groundedness"](trace(answer)).result == "fail"

@@ -19,6 +19,13 @@ _POINTER = (
 _BRACKETED = re.compile(
     rf"\[\^?[\d,;\-– ]+\](?:\([^) ]*\))?|【[^】]*】|\]\([^) ]*\)|\[{_POINTER}|\({_POINTER}", re.IGNORECASE
 )
+# "### References - [1] Title - [2] report.pdf". A title ends no sentence, so no claim is taken for one.
+_ENTRY = r" (?:[-*•] )?\[\d+\]"
+_REFERENCE_LIST = re.compile(
+    r" (?:#+ |\*\*|(?=\w+:))(?:references|sources|quellen)[:*]*"
+    rf"(?:{_ENTRY}(?:(?![.!?] )[^\[]){{1,120}}?(?:\.{_FILE_TYPE}|(?={_ENTRY}| $)))+",
+    re.IGNORECASE,
+)
 _CITED = re.compile(
     rf"\b(?=[cdepqrs])(?:{_SOURCE} #?\d{{1,3}}(?:(?:, \d{{1,3}})*,? (?:and|&) \d{{1,3}})?\b|step \d\d?:)",
     re.IGNORECASE,
@@ -51,6 +58,8 @@ _COURTESY = re.compile(
 
 def claims(answer: str) -> Iterator[str]:
     text = f" {' '.join(answer.split())} ".replace("’", "'")
+    if "] " in text:
+        text = _REFERENCE_LIST.sub(" \n\n", text)
     if "[" in text or "(" in text or "【" in text:
         text = _BRACKETED.sub("", text)
     text = _BULLET.sub(_ItemBreaks(), text)

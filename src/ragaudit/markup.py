@@ -3,6 +3,7 @@
 The dashboard and the report share these pieces and their style sheet.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
@@ -17,6 +18,8 @@ Content = str | Iterable["Content"]
 
 STYLE = Path(__file__).with_name("style.css")
 RESULT_TONES: dict[str, Tone] = {"pass": "good", "fail": "bad", "error": "warn", "skip": "neutral"}
+# A PDF's lines end where its page did. Wrapped again in a card, every second line would hold one word.
+_WRAPPED = re.compile(r"\n(?<=.{60}\n)(?=[a-z])")
 
 
 def join(content: Content) -> Markup:
@@ -59,6 +62,7 @@ def table(header: Sequence[Content], rows: Iterable[Sequence[Content]]) -> Marku
 
 
 def marked(text: str, spans: Iterable[tuple[int, int]]) -> Markup:
+    text = _WRAPPED.sub(" ", text)
     pieces: list[str] = []
     position = 0
     for start, end in sorted(spans):

@@ -22,4 +22,5 @@ def init(
         print("It is part of the git repository that was already there: commit it when you are ready.")
     if not example:
         print("Put your documents in corpus/, and describe your system in params.yaml.")
+        print("Add cases with `ragaudit import FILE`, or in `ragaudit dashboard`.")
     print(f"Next: cd {quote(str(folder))} && dvc repro")

@@ -66,7 +66,7 @@ def passages(bench: Bench, trials: Sequence[Trial]) -> Finding:
         check(
             "Passages have scores",
             "yes" if scored == len(listed) else "no",
-            f"{scored} have a score.",
+            f"{scored} of {len(listed)} passages have a score.",
             trials,
         ),
     ]

@@ -159,3 +159,16 @@ def test_traces_find_their_case_by_id_or_else_by_question():
         ("2", "When?", None),
         (None, "Why?", None),
     ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("Factual", "factual"),
+        ("False premise", "false_premise"),
+        ("multi-document", "multi_document"),
+        ("My own", "My own"),
+    ],
+)
+def test_a_dimensions_value_gets_the_plans_spelling(one, typed, read):
+    assert one(read_cases, **{"Question Type": typed}).dimensions == {"question_type": read}

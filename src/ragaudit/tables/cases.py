@@ -1,10 +1,13 @@
 """A table of cases."""
 
 import gc
+import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 
+from ragaudit.dataset.settings import DEFAULT_PLAN, Shares
 from ragaudit.files import digest
 from ragaudit.records import Case, Split
 from ragaudit.tables.cells import as_name, as_text, is_nothing, shown
@@ -46,32 +49,47 @@ def answer_is_ambiguous(row: Row) -> bool:
     return squash(fields.get("answer", "")) == "answer" and not (of_a_trace or passages)
 
 
-def _case_from(row: Row, dimensions: Collection[str]) -> Case:
+@lru_cache
+def _value_key(value: str) -> str:
+    """Unlike `squash`, it keeps "<5" from ">5"."""
+    return re.sub(r"(?<=.)[\s-]", "_", value.casefold())
+
+
+def _as_planned(value: str, shares: Shares) -> str:
+    """People type "False premise" for the plan's false_premise."""
+    if value in shares:
+        return value
+    return next((planned for planned in shares if _value_key(planned) == _value_key(value)), value)
+
+
+def _case_from(row: Row, plan: Mapping[str, Shares]) -> Case:
     if stored := row.stored(Case):
         return stored
     fields = expectation(row)
     if fields["expected_answer"] is None and answer_is_ambiguous(row):
         fields["expected_answer"] = row.get("answer", accepted)
-    for name in dimensions:
+    for name, shares in plan.items():
         for key in row.columns.unused:
             if squash(key) == squash(name) and (value := row.cell(key, as_name)):
                 fields["dimensions"][name] = value
+        if value := fields["dimensions"].get(name):
+            fields["dimensions"][name] = _as_planned(value, shares)
     fields["id"] = row.get("case_id", as_name) or id_for(fields["question"])
     fields["written_by"] = row.get("written_by", as_name)
     fields["split"] = row.get("split", _split)
     return row.build(Case, fields)
 
 
-def read_cases(path: Path, dimensions: Collection[str] = ()) -> list[Case]:
+def read_cases(path: Path, plan: Mapping[str, Shares] = DEFAULT_PLAN) -> list[Case]:
     """Every row, in order: repeated ids are for the dataset's checks to report.
 
-    `dimensions` names the user's own, which may be columns too.
+    The plan's dimensions may be columns, and their values get the plan's spelling.
     """
     # Cases hold no cycles, and looking for some in the growing list takes half the time.
     collecting = gc.isenabled()
     gc.disable()
     try:
-        return [_case_from(row, dimensions) for row in read_rows(path)]
+        return [_case_from(row, plan) for row in read_rows(path)]
     finally:
         if collecting:
             gc.enable()

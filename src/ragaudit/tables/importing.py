@@ -66,10 +66,9 @@ def _some(names: Iterable[str]) -> str:
 
 
 def import_cases(project: Project, file: Path, with_documents: bool = False) -> Outcome:
-    unused = _unused_columns(file)
-    dimensions = list(load_config(project).dataset.plan) if unused else []
-    unused = [key for key in unused if squash(key) not in map(squash, dimensions)]
-    cases = read_cases(file, dimensions)
+    plan = load_config(project).dataset.targets
+    unused = [key for key in _unused_columns(file) if squash(key) not in map(squash, plan)]
+    cases = read_cases(file, plan)
     documents = squad_documents(file)
     if with_documents and not documents:
         raise RagauditError(f"{file} is not a SQuAD file, so it holds no documents. Leave out --documents.")

@@ -47,6 +47,12 @@ def test_a_long_number_keeps_its_digits_or_is_refused(one):
         one(read_cases, id=10**22 + 1)
 
 
+@pytest.mark.parametrize("given", [False, "FALSE", 0, "0", "No", "", {}, [], "[]"])
+def test_an_error_column_that_says_no_is_no_error(one, given):
+    assert one(read_traces, answer="Aft", error=given).error is None
+    assert one(read_traces, answer="", error="Failed").error == "Failed"
+
+
 def test_quotes_and_documents_must_pair(one):
     with pytest.raises(RagauditError, match="2 documents do not pair with 3"):
         one(read_cases, quotes=["a", "b", "c"], doc_id=["a.md", "b.md"])

@@ -17,6 +17,7 @@ _NO = "false f no n 0 fail failed incorrect falsch nein faux non falso não onwa
 _TRUTH = dict.fromkeys([*_YES.split(), "1.0", "1,0"], True) | dict.fromkeys(
     [*_NO.split(), "0.0", "0,0"], False
 )
+_NO_ERROR = {"false", "falsch", "faux", "falso", "no", "0", "0.0", "ok", "[]", "{}"}
 _NOTHING = {"", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "-", "–", "—"}
 # Past this, a float no longer holds every whole number.
 _EXACT_BELOW = 2**53
@@ -61,6 +62,12 @@ def as_remark(value: object) -> str | None:
     if is_nothing(value) or value is False:
         return None
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else as_name(value)
+
+
+def as_error(value: object) -> str | None:
+    """A column of errors often says "no", in one way or another, where there was none."""
+    remark = as_remark(value or None)
+    return None if remark and remark.lower() in _NO_ERROR else remark
 
 
 def as_truth(value: object) -> bool | None:

@@ -30,7 +30,7 @@ def squad_documents(path: Path) -> dict[str, str]:
     if path.suffix.lower() == ".json":
         for _, value in json_values(path):
             articles = value.get("data", [value]) if isinstance(value, dict) else value
-            for article in filter(is_article, articles):
+            for article in filter(is_article, articles if isinstance(articles, list) else ()):
                 name = _document_name(article)
                 documents[name] = documents.get(name, "") + _document_text(article)
     return documents

@@ -6,7 +6,7 @@ from typing import Any
 
 from ragaudit.records import Case, Trace
 from ragaudit.tables.cases import question_key
-from ragaudit.tables.cells import as_count, as_name, as_number, as_remark, as_text, as_truth
+from ragaudit.tables.cells import as_count, as_error, as_name, as_number, as_remark, as_text, as_truth
 from ragaudit.tables.parts import expectation, retrieved
 from ragaudit.tables.rows import Row, read_rows
 
@@ -20,7 +20,7 @@ _DETAILS: dict[str, Callable[[Any], object]] = {
     "tokens": as_count,
     "cost_usd": as_number,
     "answered_at": as_remark,
-    "error": as_remark,
+    "error": as_error,
     "context_cut": as_truth,
 }
 

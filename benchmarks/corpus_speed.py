@@ -1,18 +1,15 @@
-"""Times for finding quotes, scoring retrieval and extracting PDFs.
+"""Times for finding quotes and scoring retrieval, within one process.
 
-python benchmarks/corpus_speed.py DATA [quotes] [retrieval] [pdfs]
+python -m benchmarks.corpus_speed DATA
 """
 
 import random
 import re
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-import pypdfium2
 
 from ragaudit.corpus.evidence import Searchable
 from ragaudit.corpus.extract import read_corpus
@@ -69,23 +66,6 @@ def retrieval(data: Path) -> None:
             print(f"    hits {hits:,}")
 
 
-def pdfs(data: Path) -> None:
-    report = pypdfium2.PdfDocument(data / "documents" / "atsb_RO-2021-010.pdf")
-    while len(report) > 20:
-        report.del_page(20)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder, local = Path(scratch, "corpus"), Path(scratch, "local")
-        folder.mkdir()
-        report.save(Path(scratch, "report.pdf"))
-        content = Path(scratch, "report.pdf").read_bytes()
-        for numbers, what in ((range(1000), "1,000 PDFs of 20 pages"), ([1000], "the same and one more")):
-            for number in numbers:
-                (folder / f"{number}.pdf").write_bytes(content + f"% copy {number}\n".encode())
-            with timed(f"{what}, {len(content) / 1e6:.1f} MB each"):
-                read_corpus(folder, local)
-
-
 if __name__ == "__main__":
-    for part in (quotes, retrieval, pdfs):
-        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
-            part(Path(sys.argv[1]))
+    quotes(Path(sys.argv[1]))
+    retrieval(Path(sys.argv[1]))

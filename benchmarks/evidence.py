@@ -1,6 +1,6 @@
 """How often the matcher finds sentences that another extractor copied from real PDFs, and altered ones.
 
-    python benchmarks/evidence.py DATA [--show]
+    python -m benchmarks.evidence DATA [--show]
 
 Every sentence of 8 to 60 words that pdftotext gives for each page of DATA/documents/*.pdf is looked up in
 ragaudit's text of that file. A sentence starts with a capital, ends with a stop, and stays in one paragraph.

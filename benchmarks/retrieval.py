@@ -1,6 +1,6 @@
 """Retrieval metrics from passage text, against an oracle that knows every chunk's offsets.
 
-    python benchmarks/retrieval.py DATA
+    python -m benchmarks.retrieval DATA [--show]
 
 Each answerable case of DATA/qa/* gets a shuffled ranking: each chunk that touches its quote with probability
 0.8, and three other chunks of the same document. The oracle's rank is the first at which the chunks cover

@@ -1,9 +1,7 @@
-"""Time the table reader, imports included: python benchmarks/tables.py"""
+"""Time the table reader, imports included: python -m benchmarks.tables"""
 
 import random
-import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,14 +9,14 @@ from tempfile import TemporaryDirectory
 import orjson
 from openpyxl import Workbook
 
+from benchmarks.measuring import run_timed
 from ragaudit.files import Json, write_jsonl
 from ragaudit.tables.writing import write_csv
 
 READ = """
-import pathlib, re, sys
+import pathlib, sys
 from ragaudit.tables.{kind} import read_{kind}
 print(sum(1 for _ in read_{kind}(pathlib.Path(sys.argv[1]))))
-print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
 """
 RANDOM = random.Random(0)
 WORDS = ["".join(RANDOM.choices("etaoinshrdlucmfw", k=RANDOM.randint(2, 9))) for _ in range(5000)] + ["café"]
@@ -82,12 +80,9 @@ def main() -> None:
         with TemporaryDirectory() as folder:
             path = Path(folder, name)
             save(path, make(count))
-            start = time.perf_counter()
-            output = subprocess.check_output([sys.executable, "-c", READ.format(kind=make.__name__), path])
-            seconds = time.perf_counter() - start
-            read, peak = map(int, output.split())
-            table = f"{read:>7,} {make.__name__:<6} {name:<12} {path.stat().st_size / 1e6:4.0f} MB"
-            print(f"{table}  {seconds:5.2f} s  peak {peak // 1024} MB")
+            took = run_timed(sys.executable, "-c", READ.format(kind=make.__name__), path)
+            size = f"{path.stat().st_size / 1e6:.0f} MB"
+            print(f"| {int(took.output):,} {make.__name__}, {name} | {size} | {took} |", flush=True)
 
 
 if __name__ == "__main__":

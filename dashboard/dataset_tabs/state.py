@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from ragaudit.config import Config, load_config
-from ragaudit.corpus.extract import read_corpus
+from ragaudit.corpus.extract import project_corpus
 from ragaudit.dataset.assembly import Dataset, Sources
 from ragaudit.dataset.event_kinds import REVIEW_EVENTS
 from ragaudit.dataset.keywords import PassageSearch
@@ -36,7 +36,7 @@ def _stamp(folder: Path) -> int:
 @st.cache_resource(max_entries=1, show_spinner="Reading the documents...")
 def _sources(root: Path, corpus_stamp: int) -> Sources:
     project = Project.at(root)
-    corpus = read_corpus(project.corpus, project.local) if project.corpus.is_dir() else {}
+    corpus = project_corpus(project)
     return Sources(project, Locator(corpus))
 
 

@@ -4,9 +4,9 @@ import streamlit as st
 
 from dashboard.parts.frame import link_to, section
 from dashboard.parts.text import notice, show
+from ragaudit.errors import some_of
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.comparison import Comparison, compare_runs
-from ragaudit.experiments.pairing import some_ids
 from ragaudit.experiments.results import Run
 from ragaudit.experiments.trace_views import outcome
 from ragaudit.experiments.views import FINDING_TONES, comparison_table, comparison_words
@@ -74,7 +74,7 @@ def _show_usage_and_noise(comparison: Comparison) -> None:
     for name in dict.fromkeys(name for side in comparison.noise for name in side):
         cells = (
             f"±{side[name].spread:.2f}; {len(side[name].flaky):,} flaky of {side[name].cases:,} "
-            + some_ids(side[name].flaky)
+            + some_of(side[name].flaky)
             if name in side
             else "no repeats"
             for side in comparison.noise

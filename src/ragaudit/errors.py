@@ -1,7 +1,9 @@
-"""The one error that users see."""
+"""The one error that users see, and phrases for its messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+_SHOWN = 8
 
 
 class RagauditError(Exception):
@@ -15,3 +17,10 @@ def suggest(name: str, valid: Iterable[str]) -> str:
         return f"Did you mean '{names[nearest[0]]}'?"
     shown = list(names.values())
     return f"Choose from: {', '.join(shown[:20])}{', ...' if len(shown) > 20 else ''}."
+
+
+def some_of(names: Iterable[object]) -> str:
+    """The first few for a message, and how many are left out."""
+    listed = list(map(str, names))
+    more = len(listed) - _SHOWN
+    return ", ".join(listed[:_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

@@ -8,7 +8,7 @@ import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.corpus.documents import Corpus
-from ragaudit.corpus.extract import read_corpus
+from ragaudit.corpus.extract import project_corpus, read_corpus
 from ragaudit.dataset.checks import Checked, check_cases, problem_reports
 from ragaudit.dataset.locating import Locator
 from ragaudit.errors import RagauditError
@@ -24,7 +24,7 @@ app = new_app()
 
 def _read_corpus(folder: Path | None, project: Project | None) -> Corpus:
     if folder is None:
-        return read_corpus(project.corpus, project.local) if project and project.corpus.is_dir() else {}
+        return project_corpus(project) if project else {}
     if not folder.is_dir():
         raise RagauditError(f"--corpus {folder} is not a folder. Name the folder that holds the documents.")
     return read_corpus(folder, project.local if project else None)

@@ -4,9 +4,10 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
+from ragaudit.errors import some_of
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.comparison import Comparison, Usage, compare_runs, parameter_differences
-from ragaudit.experiments.pairing import find_run, some_ids
+from ragaudit.experiments.pairing import find_run
 from ragaudit.experiments.progress import staleness
 from ragaudit.experiments.summary import judge_footings
 from ragaudit.project import Project
@@ -42,7 +43,7 @@ def _print_metrics(comparison: Comparison, wanted: float) -> None:
             print(plain(f"{title(name)}. {each.sentence}"))
         for how, ids in (("worsened", each.worsened), ("improved", each.improved)):
             if ids:
-                print(plain(f"  {how}: {some_ids(ids)}"))
+                print(plain(f"  {how}: {some_of(ids)}"))
 
 
 def _print_usage(comparison: Comparison) -> None:
@@ -65,7 +66,7 @@ def _print_footing(comparison: Comparison) -> None:
             print(
                 plain(
                     f"Noise in {side}, {title(name)}: single runs differ by up to {each.spread:.2f}. "
-                    f"{len(each.flaky):,} of {each.cases:,} cases are flaky: {some_ids(each.flaky)}."
+                    f"{len(each.flaky):,} of {each.cases:,} cases are flaky: {some_of(each.flaky)}."
                 )
             )
         if noise and not flaky:

@@ -1,3 +1,5 @@
+"""`ragaudit spike`: find out by experiment how the system under test behaves."""
+
 import sys
 from typing import Annotated
 

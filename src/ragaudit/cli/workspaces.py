@@ -1,3 +1,5 @@
+"""`ragaudit workspaces`: look after what ragaudit made on an AnythingLLM instance."""
+
 import sys
 from dataclasses import asdict
 from typing import Annotated

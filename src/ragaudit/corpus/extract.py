@@ -15,6 +15,7 @@ from ragaudit.corpus.documents import Corpus, Document
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json, digest, file_digest
 from ragaudit.parallel import in_processes
+from ragaudit.project import Project
 from ragaudit.store import Store
 from ragaudit.terminal import plain
 
@@ -140,3 +141,8 @@ def read_corpus(folder: Path, local: Path | None = None) -> Corpus:
         listed = "".join(f"\n  {plain(doc_id)} {plain(problems[doc_id])}" for doc_id in sorted(problems))
         raise RagauditError(f"These files in {folder} cannot be used. Mend each, or move it out:{listed}")
     return corpus
+
+
+def project_corpus(project: Project) -> Corpus:
+    """The project's documents as they are now, which may be none."""
+    return read_corpus(project.corpus, project.local) if project.corpus.is_dir() else {}

@@ -8,7 +8,7 @@ from io import BytesIO
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from ragaudit.errors import RagauditError
+from ragaudit.errors import RagauditError, some_of
 from ragaudit.text import decode
 
 if TYPE_CHECKING:
@@ -174,8 +174,7 @@ def _is_ink_on_paper(page: "PdfPage") -> bool:
 
 
 def _scanned(numbers: list[int], pages: int) -> RagauditError:
-    listed = ", ".join(map(str, numbers[:10])) + (", ..." if len(numbers) > 10 else "")
-    where = "" if len(numbers) == pages else f" on {len(numbers)} of its {pages} pages ({listed})"
+    where = "" if len(numbers) == pages else f" on {len(numbers)} of its {pages} pages ({some_of(numbers)})"
     return RagauditError(f"is scanned{where}. Add a text layer with OCR: `ocrmypdf --redo-ocr IN OUT`.")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ragaudit.config import Config
-from ragaudit.corpus.extract import read_corpus
+from ragaudit.corpus.extract import project_corpus
 from ragaudit.dataset.assembly import load_dataset
 from ragaudit.dataset.event_kinds import MEASUREMENT_EVENTS
 from ragaudit.dataset.locating import Locator
@@ -23,7 +23,7 @@ from ragaudit.systems.run import run_cases
 def measure_heldout(project: Project, config: Config, variants: Sequence[str]) -> Iterator[Json]:
     """Run and judge each variant on the held-out cases. A result is on record before anyone can see it."""
     systems = {variant: config.system(variant) for variant in variants}
-    corpus = read_corpus(project.corpus, project.local) if project.corpus.is_dir() else {}
+    corpus = project_corpus(project)
     dataset = load_dataset(project, Locator(corpus), config.dataset.split)
     cases = dataset.cases("heldout")
     if not cases:

@@ -10,8 +10,6 @@ from ragaudit.experiments.results import Run, find_experiment, workspace
 from ragaudit.project import Project
 from ragaudit.records import Score
 
-_IDS_SHOWN = 8
-
 
 class Paired(NamedTuple):
     """One metric on the cases where both runs have it."""
@@ -66,11 +64,6 @@ def pair_scores(before: Sequence[Score], after: Sequence[Score]) -> Pairing:
         added=[case_id for case_id in new if case_id not in old],
         edited=[case_id for case_id in old if case_id in new and case_id not in shared],
     )
-
-
-def some_ids(ids: Sequence[str]) -> str:
-    more = len(ids) - _IDS_SHOWN
-    return ", ".join(ids[:_IDS_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def find_run(project: Project, name: str) -> Run:

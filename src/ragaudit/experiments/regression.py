@@ -11,9 +11,9 @@ from math import ceil, fsum
 from statistics import fmean
 from typing import Literal
 
-from ragaudit.errors import RagauditError, suggest
+from ragaudit.errors import RagauditError, some_of, suggest
 from ragaudit.evaluators.metrics import EXACT, case_values, higher_is_better, value_of
-from ragaudit.experiments.pairing import Paired, Pairing, pair_scores, some_ids
+from ragaudit.experiments.pairing import Paired, Pairing, pair_scores
 from ragaudit.experiments.settings import GateSettings
 from ragaudit.records import Score
 from ragaudit.stats import Difference, Rate, compare_paired, rate
@@ -104,7 +104,7 @@ def _drop_check(
         f"one of less than {ceil(detectable * 100 - 1e-9) / 100:.2f}" if detectable else "one of any size"
     )
     sentences = {
-        "fail": f"A {move}{beyond} is demonstrated. Cases that worsened: {some_ids(worsened)}.",
+        "fail": f"A {move}{beyond} is demonstrated. Cases that worsened: {some_of(worsened)}.",
         "undecided": f"Errors, or cases that are gone or no longer measured, could hide a {move}{beyond}.",
         "pass": f"No {move}{beyond} shown. Could have missed {missed}.",
     }
@@ -202,7 +202,7 @@ def _errors_check(after: Sequence[Score], without_trace: int, tolerated: float) 
 def _cases_check(cases: Pairing) -> Check:
     gone = cases.removed + cases.edited
     if len(gone) > MOST_REMOVED * (len(gone) + len(cases.shared)):
-        advice = f"Over {MOST_REMOVED:.0%} of the reference's cases are gone or edited: {some_ids(gone)}."
+        advice = f"Over {MOST_REMOVED:.0%} of the reference's cases are gone or edited: {some_of(gone)}."
         return Check(name="Cases", status="undecided", sentence=f"{cases.sentence} {advice}")
     return Check(name="Cases", status="pass", sentence=cases.sentence)
 

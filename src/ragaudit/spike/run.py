@@ -23,17 +23,16 @@ _DRIVEN = {
 
 
 def _dev_cases(project: Project, config: Config) -> list[Case]:
-    from ragaudit.corpus.extract import read_corpus
+    from ragaudit.corpus.extract import project_corpus
     from ragaudit.dataset.assembly import load_dataset
     from ragaudit.dataset.locating import Locator
 
-    dataset = load_dataset(project, Locator(read_corpus(project.corpus, project.local)), config.dataset.split)
+    dataset = load_dataset(project, Locator(project_corpus(project)), config.dataset.split)
     if cases := [case for case in dataset.cases("dev") if case.answerable]:
         return list(first_try(cases, len(fiction.CASES)))
     raise RagauditError(
         "ragaudit cannot put documents into this system, so it needs a question that the system can answer, "
-        "and "
-        'there are no dev cases yet. Give one: ragaudit spike --question "..."'
+        'and there are no dev cases yet. Give one: ragaudit spike --question "..."'
     )
 
 

@@ -1,12 +1,11 @@
 """Importing a table: what it holds, what was done with it, and what to do next."""
 
-from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from ragaudit.config import load_config
-from ragaudit.errors import RagauditError
+from ragaudit.errors import RagauditError, some_of
 from ragaudit.files import Json
 from ragaudit.project import Project
 from ragaudit.tables.cases import answer_is_ambiguous, read_cases
@@ -57,12 +56,7 @@ def _unused_columns(path: Path) -> list[str]:
 
 def _not_used(columns: list[str]) -> list[str]:
     """Said so that a misspelt name is noticed."""
-    return [f"Columns not used: {_some(columns)}."] if columns else []
-
-
-def _some(names: Iterable[str]) -> str:
-    listed = list(names)
-    return ", ".join(listed[:8]) + (f" and {len(listed) - 8:,} more" if len(listed) > 8 else "")
+    return [f"Columns not used: {some_of(columns)}."] if columns else []
 
 
 def import_cases(project: Project, file: Path, with_documents: bool = False) -> Outcome:
@@ -78,11 +72,11 @@ def import_cases(project: Project, file: Path, with_documents: bool = False) -> 
     lines = [f"Cases: {len(merge.added):,} added to data/cases.jsonl, {merge.already_there:,} already there."]
     lines += _not_used(unused)
     if merge.renamed:
-        renamed = _some(f"{old} as {new}" for new, old in merge.renamed.items())
+        renamed = some_of(f"{old} as {new}" for new, old in merge.renamed.items())
         lines.append(f"Added under a new id, because another case has theirs: {renamed}.")
     if merge.differing:
         lines.append(
-            f"Not imported, because the project has another version of them: {_some(merge.differing)}. "
+            f"Not imported, because the project has another version of them: {some_of(merge.differing)}. "
             "To take this file's, remove those lines from data/cases.jsonl and import it again."
         )
     if bare := sum(case.answerable and not case.evidence for case in merge.added):

@@ -11,6 +11,7 @@ from ragaudit.dataset.assembly import load_dataset
 from ragaudit.dataset.closed_book import closed_book
 from ragaudit.dataset.heldout import heldout_questions
 from ragaudit.dataset.locating import Locator
+from ragaudit.dataset.plan import Cuts
 from ragaudit.errors import RagauditError
 from ragaudit.files import file_digest, read_json, read_jsonl
 from ragaudit.project import CHECKS, DEV, HELDOUT, Project
@@ -100,4 +101,6 @@ def test_the_example_is_sound_split_and_shown_as_model_written(tmp_path):
     assert dataset.problems == dataset.assignments == []
     assert counts["cases"] == counts["unreviewed"] == sum(counts["written_by"].values()) >= 150
     assert 0.15 <= counts["unanswerable"] / counts["cases"] <= 0.2
+    cuts = Cuts(dataset.locator.corpus, config.system("baseline"))
+    assert {"inside", "crosses"} <= {cuts.boundary(entry.checked) for entry in dataset.included}
     assert closed_book(example, config, dataset.cases("dev"))["not_recorded"] == 0

@@ -1,3 +1,4 @@
+import json
 from collections import Counter
 from itertools import count
 
@@ -9,8 +10,8 @@ from ragaudit.dataset.assembly import assemble
 from ragaudit.dataset.locating import Locator
 from ragaudit.dataset.reviews import Reviews
 from ragaudit.dataset.settings import SplitSettings
-from ragaudit.dataset.split import Sides
-from tests.dataset.support import case
+from ragaudit.dataset.split import Sides, store_assignments
+from tests.dataset.support import case, dataset_of
 
 
 def numbered(number, kind="factual", **more):
@@ -117,3 +118,19 @@ def test_the_case_that_was_there_first_stays_wherever_its_duplicate_is_put():
     split([numbered(1)], stored)
     dataset = split([case("new", "what is item 1"), case("q1", "Something else?"), numbered(1)], stored)
     assert [entry.case.question for entry in dataset.included] == ["What is item 1?"]
+
+
+def test_a_case_with_no_id_keeps_its_side_when_it_is_reworded(project):
+    def sides(question, answer):
+        rows = ({"question": question.format(n), "expected_answer": answer.format(n)} for n in range(30))
+        project.cases.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        dataset = dataset_of(project)
+        store_assignments(project, dataset.assignments, SplitSettings())
+        assert dataset_of(project).assignments == []
+        return [entry.side for entry in dataset.entries]
+
+    first = sides("How fast was ferry {} going?", "{} knots")
+    assert set(first) == {"dev", "heldout"}
+    assert sides("What speed did ferry {} make?", "{} knots") == first
+    assert sides("What speed did ferry {} make?", "About {} knots") == first
+    assert sides("At what speed did ferry {} hit?", "About {} knots") == first

@@ -11,6 +11,7 @@ from ragaudit.events import PROGRAM, EventLog
 from ragaudit.files import Json, digest
 from ragaudit.project import Project
 from ragaudit.records import Case, Split
+from ragaudit.tables.cases import id_for
 
 
 @dataclass
@@ -21,12 +22,16 @@ class _Place:
 
 
 class Sides:
-    """Stored assignments, replayed in order. A case is known by its question, or failing that by its id."""
+    """Stored assignments, replayed in order. A case is known by its question, or failing that by its id.
+
+    Where the id is only made from the question, a reworded case is known by what it expects.
+    """
 
     def __init__(self, assignments: Iterable[Json] = ()) -> None:
         self._by_question: dict[str, _Place] = {}
         self._by_id: dict[str, _Place] = {}
         self._ranks: dict[tuple[str, str], int] = {}
+        self._expects: dict[str, str | None] = {}
         # The ids under which two people's assignments were found to disagree.
         self.contested: list[str] = []
         for assignment in assignments:
@@ -53,6 +58,7 @@ class Sides:
                 self.contested.append(case_id)
         self._by_question[folded(question)] = self._by_id[case_id] = place
         self._ranks.setdefault((case_id, question), len(self._ranks))
+        self._expects[case_id] = assignment.get("expects")
 
     def side(self, case: Case) -> Split | None:
         place = self._find(case.id, case.question)
@@ -70,8 +76,14 @@ class Sides:
         made: list[Json] = []
 
         def put(case: Case, side: Split, **more: bool) -> None:
-            made.append({"id": case.id, "question": case.question, "side": side, **more})
+            expects = {"expects": known} if (known := _expects(case)) else {}
+            made.append({"id": case.id, "question": case.question, "side": side, **expects, **more})
             self._add(made[-1])
+
+        gone = self._gone(cases)
+        for case in cases:
+            if gone and not self.side(case) and (former := gone.pop(_expects(case), None)):
+                put(case, former)
 
         # Known questions go first, so that a renumbered case takes its side along before its id is reused.
         for case in sorted(cases, key=lambda case: folded(case.question) not in self._by_question):
@@ -93,9 +105,24 @@ class Sides:
                 put(case, side)
         return made
 
+    def _gone(self, cases: Sequence[Case]) -> dict[str | None, Split]:
+        """The sides of the cases that are no longer there, by what they expected. In doubt, dev."""
+        present = {case.id for case in cases}
+        gone: dict[str | None, Split] = {}
+        for case_id, expects in self._expects.items():
+            if expects and case_id not in present and gone.get(expects) != "dev":
+                gone[expects] = self._by_id[case_id].side
+        return gone
+
     def _is_stored(self, case: Case) -> bool:
-        known = (case.id, case.question) in self._ranks
+        known = (case.id, case.question) in self._ranks and self._expects[case.id] == _expects(case)
         return known and self._by_id[case.id] is self._by_question[folded(case.question)]
+
+
+def _expects(case: Case) -> str | None:
+    """None for a case that has an id of its own, or expects nothing."""
+    expected = [*case.accepted_answers, *(each.quote for each in case.evidence)]
+    return digest(expected)[:16] if expected and case.id == id_for(case.question) else None
 
 
 def _draw(case: Case, seed: int) -> tuple[str, str]:

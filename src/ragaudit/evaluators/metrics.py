@@ -34,17 +34,17 @@ EXACT = {
     "document_recall": Exact("Document recall@k", _retrieval("document_recall")),
     "document_mrr": Exact("Document MRR", _retrieval("document_reciprocal_rank")),
     "refused_answerable": Exact(
-        "Fixed refusal, answerable",
+        "Fixed refusal (answerable)",
         lambda s: s.refused if s.answerable and not s.error else None,
         higher_is_better=False,
     ),
     "declined_answerable": Exact(
-        "Declined, answerable",
+        "Declined (answerable)",
         lambda s: (s.declined or s.refused) if s.answerable and not s.error else None,
         higher_is_better=False,
     ),
     "refused_unanswerable": Exact(
-        "Fixed refusal, unanswerable", lambda s: None if s.answerable or s.error else s.refused
+        "Fixed refusal (unanswerable)", lambda s: None if s.answerable or s.error else s.refused
     ),
     "error_rate": Exact("System errors", lambda s: bool(s.error), higher_is_better=False),
 }

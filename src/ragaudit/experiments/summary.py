@@ -35,7 +35,10 @@ def judge_footings(runs: Sequence[Run]) -> list[str]:
     for run in runs:
         for judge in run.judges:
             groups.setdefault(run.footing(judge), {})[judge] = None
-    return [f"Judges {', '.join(judges)}: {footing}." for footing, judges in groups.items()]
+    return [
+        f"Judge{'s' * (len(judges) > 1)} {', '.join(judges)}: {footing}."
+        for footing, judges in groups.items()
+    ]
 
 
 def answers_age(run: Run) -> str:
@@ -70,16 +73,24 @@ def summary(project: Project) -> Json:
     }
 
 
+def _cell(metric: Metric | None) -> str:
+    """On two lines, so that several variants fit a narrow terminal."""
+    if metric is None or metric.rate is None:
+        return str(metric or Metric(None))
+    errors = f"\n{metric.errors:,} with errors" if metric.errors else ""
+    return f"{metric.rate.value:.2f} {metric.rate.counts}\n{metric.rate.interval}{errors}"
+
+
 def print_summary(project: Project, *, up_to_date: bool = False) -> None:
     experiment = workspace(project)
     stale = None if up_to_date else staleness(experiment)
     all_steps = steps(experiment, stale)
     if runs := list(experiment.runs.values()):
-        print(f"\n{all_steps[1].state}. Each figure is: rate (95% interval; count).\n")
+        print(f"\n{all_steps[1].state}. Each rate has its count and 95% interval.\n")
         metrics = dict.fromkeys(metric for run in runs for metric in headline_metrics(run))
         print_table(
             ["", *(run.variant for run in runs)],
-            ([title(metric), *(run.metrics.get(metric, Metric(None)) for run in runs)] for metric in metrics),
+            ([title(metric), *(_cell(run.metrics.get(metric)) for run in runs)] for metric in metrics),
         )
         print()
         for run in runs:

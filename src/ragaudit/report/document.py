@@ -76,18 +76,20 @@ def _results(runs: Sequence[Run], comparisons: Sequence[Comparison]) -> Iterator
     yield _heading("Results on the dev cases")
     rows: list[list[Content]] = []
     for name in headline_metrics(runs[0]):
+        said: set[str] = set()
         for index, run in enumerate(each for each in runs if name in each.metrics):
             rate = run.metrics[name].rate
-            footing = block(run.footing(name), "muted") if name in run.judges else ""
+            footing = block(run.footing(name), "muted", "unbroken") if name in run.judges else ""
             rows.append(
                 [
                     "" if index else block(title(name), tag="b"),
                     _source(run),
                     interval_bar(rate.low, rate.value, rate.high) if rate else "",
-                    views.metric_cell(run.metrics[name]),
-                    footing,
+                    block(views.metric_cell(run.metrics[name]), "unbroken"),
+                    footing if footing not in said else "",
                 ]
             )
+            said.add(footing)
     yield table(["Metric", "Run", "From 0 to 1", "Rate, 95% interval and count", ""], rows)
     yield _folded("Every metric", views.metric_table(runs, [*map(_source, runs)], list(runs[0].metrics)))
     for each in comparisons:

@@ -39,6 +39,11 @@ def test_production_traces_are_added_but_no_other_cases(recorded):
     assert last.case_id not in ("a", "b", "c")
 
 
+def test_a_case_from_review_does_not_count_as_production_too(recorded):
+    traces = run_system(recorded, SYSTEM, [Case(id="drafted", question="Whom?")], production=True).traces
+    assert [trace.case_id for trace in traces] == ["drafted"]
+
+
 def test_a_recorded_failure_is_a_system_error(recorded):
     (recorded.root / "traces.csv").write_text("question,answer,error\nWho?,,Timeout")
     assert run_system(recorded, SYSTEM, DEV).manifest["errors"] == 1

@@ -63,13 +63,13 @@ class RecordedSystem(System[RecordedSettings]):
         ]
         return with_corpus_names(_numbered(traces), corpus, self.settings.documents)
 
-    def without_case(self, corpus: Corpus) -> list[Trace]:
+    def without_case(self, cases: Sequence[Case], corpus: Corpus) -> list[Trace]:
         from ragaudit.corpus.evidence import fold
         from ragaudit.dataset.heldout import heldout_questions
         from ragaudit.tables.cases import id_for, question_key, read_cases
 
-        cases = read_cases(self.project.cases) if self.project.cases.exists() else []
-        asked = {question_key(case.question) for case in cases}
+        on_file = read_cases(self.project.cases) if self.project.cases.exists() else []
+        asked = {question_key(case.question) for case in (*cases, *on_file)}
         heldout = heldout_questions(self.project)
         traces = [
             trace.model_copy(update={"case_id": id_for(trace.question)})

@@ -109,7 +109,7 @@ def run_cases(
     _require_few_errors(traces, settings, name)
     unanswered = {case.id for case in chosen} - {trace.case_id for trace in traces}
     if production:
-        traces += system.without_case(corpus)[: settings.limit]
+        traces += system.without_case(cases, corpus)[: settings.limit]
     if cases and not traces:
         raise RagauditError(
             f"{name}: no recorded trace asks the question of any of these cases. Record them."

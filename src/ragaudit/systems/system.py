@@ -51,8 +51,8 @@ class System(ABC, Generic[S]):
     def run(self, cases: Sequence[Case], corpus: Corpus, identity: Json) -> list[Trace]:
         """A trace for each case and repeat, carrying the case's fields."""
 
-    def without_case(self, corpus: Corpus) -> list[Trace]:
-        """Traces that belong to no case, such as those from production."""
+    def without_case(self, cases: Sequence[Case], corpus: Corpus) -> list[Trace]:
+        """Traces that belong to none of `cases` and to no other case, such as those from production."""
         return []
 
     def unreached(self) -> dict[str, str]:

@@ -295,6 +295,7 @@ HARMLESS = [
     lambda answer: f"{answer} (Source: 2031-04-report.pdf, p. 7)",
     lambda answer: f"{answer}\n\n### References\n\n* [1] Harbour Annual Review 2029\n* [2] tug_17.pdf",
     lambda answer: f"{answer}\n\n**Sources:**\n[1] tug_17.pdf\n\nI hope this helps!",
+    lambda answer: f"{answer}\n\nReferences:\n- [1] Harbour Review\n\nLet me know if you need more.",
 ]
 TRACES = [
     *(trace(answer) for answer in [*GROUNDED, *(answer for answer, _ in UNGROUNDED)]),

@@ -19,13 +19,6 @@ _POINTER = (
 _BRACKETED = re.compile(
     rf"\[\^?[\d,;\-– ]+\](?:\([^) ]*\))?|【[^】]*】|\]\([^) ]*\)|\[{_POINTER}|\({_POINTER}", re.IGNORECASE
 )
-# "### References - [1] Title - [2] report.pdf". A title ends no sentence, so no claim is taken for one.
-_ENTRY = r" (?:[-*•] )?\[\d+\]"
-_REFERENCE_LIST = re.compile(
-    r" (?:#+ |\*\*|(?=\w+:))(?:references|sources|quellen)[:*]*"
-    rf"(?:{_ENTRY}(?:(?![.!?] )[^\[]){{1,120}}?(?:\.{_FILE_TYPE}|(?={_ENTRY}| $)))+",
-    re.IGNORECASE,
-)
 _CITED = re.compile(
     rf"\b(?=[cdepqrs])(?:{_SOURCE} #?\d{{1,3}}(?:(?:, \d{{1,3}})*,? (?:and|&) \d{{1,3}})?\b|step \d\d?:)",
     re.IGNORECASE,
@@ -52,6 +45,13 @@ _COURTESY = re.compile(
     r"|gerne?|natürlich|(?:vielen )?danke?[\w ]{0,30}|(?:es )?tut mir leid"
     r"|好的|当然可?以?|您好|你好|很?抱歉|对不起|[感谢]谢\w{0,8})"
     r"(?:[,.!:，。！：]+ ?| ?[—–-] |$)|(?:根据|据)\w{0,8}(?:资料|文档|信息|内容|上下文)[，,])+",
+    re.IGNORECASE,
+)
+# "### References - [1] Title - [2] report.pdf". A title ends no sentence, so no claim is taken for one.
+_ENTRY = r" (?:[-*•] )?\[\d+\]"
+_REFERENCE_LIST = re.compile(
+    r" (?:#+ |\*\*|(?=\w+:))(?:references|sources|quellen)[:*]*"
+    rf"(?:{_ENTRY}(?:(?![.!?] )[^\[]){{1,120}}?(?:\.{_FILE_TYPE}|(?={_ENTRY}| $| {_COURTESY.pattern})))+",
     re.IGNORECASE,
 )
 

@@ -49,6 +49,7 @@ stages:
     do:
       cmd: ragaudit stage score ${key}
       deps:
+        - results/corpus.jsonl
         - results/runs/${key}/traces.jsonl
         - results/runs/${key}/manifest.json
         - results/pins/score/${key}.json

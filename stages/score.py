@@ -3,7 +3,7 @@
 from ragaudit.config import Config, load_config
 from ragaudit.evaluators.panel import Panel
 from ragaudit.files import Json, read_jsonl
-from ragaudit.project import Project, traces_file
+from ragaudit.project import CORPUS_TEXT, Project, traces_file
 from ragaudit.records import Trace
 
 
@@ -15,14 +15,19 @@ def pin(project: Project, config: Config, variant: str) -> Json:
 
 
 def main(project: Project, variant: str) -> None:
+    from ragaudit.corpus.documents import load_corpus
+    from ragaudit.dataset.plan import with_boundaries
     from ragaudit.evaluators.metrics import write_results
     from ragaudit.evaluators.scoring import score_traces
 
-    panel = Panel.for_project(project, load_config(project), variant)
+    config = load_config(project)
+    panel = Panel.for_project(project, config, variant)
     traces = [Trace.model_validate(record) for record in read_jsonl(project.root / traces_file(variant))]
     verdicts = panel.judge(traces)
     if panel.asks_model:
         print(f"{variant}: {panel.spend}")
     panel.check_errors(verdicts)
     scores = score_traces(traces, verdicts, panel.refusal)
+    if (system := config.system(variant)).chunking:
+        scores = with_boundaries(scores, traces, load_corpus(project.root / CORPUS_TEXT), system)
     write_results(project, variant, scores, panel.pins(), panel.spend.to_json())

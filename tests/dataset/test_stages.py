@@ -11,16 +11,28 @@ from ragaudit.dataset.assembly import load_dataset
 from ragaudit.dataset.closed_book import closed_book
 from ragaudit.dataset.heldout import heldout_questions
 from ragaudit.dataset.locating import Locator
-from ragaudit.dataset.plan import Cuts
+from ragaudit.dataset.plan import Cuts, with_boundaries
 from ragaudit.errors import RagauditError
+from ragaudit.evaluators.scoring import score_traces
 from ragaudit.files import file_digest, read_json, read_jsonl
 from ragaudit.project import CHECKS, DEV, HELDOUT, Project
+from ragaudit.records import Trace
 from ragaudit.stages import load_stage
-from tests.dataset.support import STRUCK, case, configure, use_own_application, write_cases, write_report
+from tests.dataset.support import (
+    REPORT,
+    STRUCK,
+    case,
+    configure,
+    corpus_of,
+    use_own_application,
+    write_cases,
+    write_report,
+)
 from tests.support.commands import commit_all, git, ragaudit
 from tests.support.drafter import scripted_draft
 from tests.support.model_server import ModelServer
 
+RECORDED = {"kind": "recorded", "path": "traces.jsonl"}
 CASES = [case(f"q{n}", f"How fast was ferry {n} going?", "6 knots", STRUCK) for n in range(10)]
 
 
@@ -104,3 +116,17 @@ def test_the_example_is_sound_split_and_shown_as_model_written(tmp_path):
     cuts = Cuts(dataset.locator.corpus, config.system("baseline"))
     assert {"inside", "crosses"} <= {cuts.boundary(entry.checked) for entry in dataset.included}
     assert closed_book(example, config, dataset.cases("dev"))["not_recorded"] == 0
+
+
+@pytest.mark.parametrize(
+    ("system", "name"), [({"kind": "builtin"}, "chunk_boundary"), (RECORDED, "chunk_boundary_estimate")]
+)
+def test_scores_are_sliced_by_each_variants_own_cuts(project, system, name):
+    variants = {"baseline": {"chunking": {"size": 1000}}, "tiny": {"chunking": {"size": 40}}}
+    config = configure(project, system=system, variants=variants)
+    unanswerable = case("u", "Who cooked?", answerable=False)
+    traces = [Trace(question="", answer="").with_case(each) for each in (CASES[0], unanswerable)]
+    scores = score_traces(traces, [{}, {}], "No")
+    for variant, expected in {"baseline": "inside", "tiny": "crosses"}.items():
+        sliced = with_boundaries(scores, traces, corpus_of(report=REPORT), config.system(variant))
+        assert [score.dimensions for score in sliced] == [{name: expected}, {}]

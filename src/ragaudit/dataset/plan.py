@@ -1,16 +1,17 @@
 """The plan beside the dataset: each dimension's target and actual shares, and what is missing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 from ragaudit.corpus.chunking import chunk_spans
 from ragaudit.corpus.documents import Corpus
 from ragaudit.dataset.checks import Checked
-from ragaudit.dataset.locating import Found
+from ragaudit.dataset.locating import Found, Locator
 from ragaudit.dataset.measures import crosses_boundary
 from ragaudit.dataset.settings import Shares
+from ragaudit.records import Score, Trace
 from ragaudit.systems.settings import Chunking, SystemSettings
 
 BOUNDARY = "chunk_boundary"
@@ -29,12 +30,32 @@ class Cuts:
     def crosses(self, found: Found) -> bool:
         return crosses_boundary(found.span, self._chunks(found.doc_id))
 
-    def boundary(self, checked: Checked) -> str | None:
-        """None for a case whose evidence has no known place."""
-        found = [each for each in checked.found if each]
-        if not (checked.case.answerable and found):
+    def boundary_of(self, found: Sequence[Found]) -> str | None:
+        """None for evidence that has no known place."""
+        if not found:
             return None
         return "crosses" if any(map(self.crosses, found)) else "inside"
+
+    def boundary(self, checked: Checked) -> str | None:
+        return self.boundary_of([each for each in checked.found if each and checked.case.answerable])
+
+
+def with_boundaries(
+    scores: Sequence[Score], traces: Sequence[Trace], corpus: Corpus, system: SystemSettings
+) -> list[Score]:
+    """Each score with the dimension that differs from variant to variant.
+
+    Traces stay without it, because it would tell a reader which variant they came from.
+    """
+    locator, cuts = Locator(corpus), Cuts(corpus, system)
+    name = f"{BOUNDARY}_estimate" if cuts.estimate else BOUNDARY
+    measured = []
+    for score, trace in zip(scores, traces, strict=True):
+        found = [places[0] for each in trace.evidence if (places := locator.find(each))]
+        if boundary := cuts.boundary_of(found if trace.answerable else []):
+            score = score.model_copy(update={"dimensions": score.dimensions | {name: boundary}})
+        measured.append(score)
+    return measured
 
 
 def tally(results: Iterable[Checked], cuts: Cuts) -> Tally:

@@ -2,9 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from ragaudit.errors import RagauditError, suggest
@@ -19,6 +19,13 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
+def _variable_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("give the name of an environment variable, such as MY_API_KEY, and not the key.")
+    return name
+
+
+VariableName = Annotated[str, AfterValidator(_variable_name)]
 S = TypeVar("S", bound=BaseModel)
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue, field_validator
 
 from ragaudit.calls.settings import CallSettings
 from ragaudit.files import Json
-from ragaudit.settings import Settings
+from ragaudit.settings import Settings, VariableName
 
 _SECRET_PARAMETER = re.compile(
     r"(api|access)[_-]?key|secret|password|authorization|credentials|_token$", re.I
@@ -33,7 +33,7 @@ class Caps(Settings):
 class ModelSettings(CallSettings):
     model: str | None = Field(None, min_length=1)
     base_url: str | None = None
-    api_key_env: str | None = None
+    api_key_env: VariableName | None = None
     temperature: float | None = Field(0, ge=0)
     max_tokens: int | None = Field(2048, gt=0)
     context_window: int | None = Field(None, gt=0)
@@ -63,13 +63,6 @@ class ModelSettings(CallSettings):
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("write a whole address, such as http://127.0.0.1:11434/v1.")
         return url.strip().rstrip("/").removesuffix("/chat/completions")
-
-    @field_validator("api_key_env")
-    @classmethod
-    def _a_name(cls, name: str | None) -> str | None:
-        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            raise ValueError("give the name of an environment variable, such as MY_API_KEY, and not the key.")
-        return name
 
     @field_validator("digest")
     @classmethod

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from ragaudit.models.settings import ModelSettings
-from ragaudit.settings import Settings
+from ragaudit.settings import Settings, VariableName
 from ragaudit.systems.settings import ALWAYS, Chunking, Label, LiveSettings, RetrievalSettings, Version
 
 _CHANGING = re.compile(r"\{(date|(date)?time(_24)?|workspace\.(id|name))\}")
@@ -35,8 +35,8 @@ class WorkspaceRetrieval(RetrievalSettings):
 class AnythingLLMSettings(LiveSettings):
     kind: Literal["anythingllm"] = "anythingllm"
     url: str = "http://127.0.0.1:3001"
-    api_key_env: str = "ANYTHINGLLM_API_KEY"
-    password_env: str = "ANYTHINGLLM_PASSWORD"
+    api_key_env: VariableName = "ANYTHINGLLM_API_KEY"
+    password_env: VariableName = "ANYTHINGLLM_PASSWORD"
     username: Label | None = None
     ca_bundle: str | None = None
     provider: Label | None = None
@@ -57,13 +57,6 @@ class AnythingLLMSettings(LiveSettings):
         if not re.fullmatch(r"https?://[^\s@?#/][^\s@?#]*", url.strip()):
             raise ValueError("write an address such as http://127.0.0.1:3001, with no password or query.")
         return re.sub(r"(/api(/v1)?)?/*$", "", url.strip(), count=1)
-
-    @field_validator("api_key_env", "password_env")
-    @classmethod
-    def _a_name(cls, name: str) -> str:
-        if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            raise ValueError("give the name of an environment variable, and not what it holds.")
-        return name
 
     @model_validator(mode="after")
     def _repeatable(self) -> Self:

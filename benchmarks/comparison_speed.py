@@ -13,8 +13,8 @@ import numpy as np
 from benchmarks.gate_errors import Setting, make_system, run
 from benchmarks.measuring import run_timed
 from ragaudit.experiments.comparison import compare_runs
-from ragaudit.experiments.regression import check_scores
-from ragaudit.experiments.settings import GateSettings
+from ragaudit.gate.regression import check_scores
+from ragaudit.gate.settings import GateSettings
 from ragaudit.project import Project
 from tests.support.runs import store_run
 

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ragaudit.experiments.regression import check_scores, overall
-from ragaudit.experiments.settings import GateSettings
+from ragaudit.gate.regression import check_scores, overall
+from ragaudit.gate.settings import GateSettings
 from ragaudit.records import Retrieval, Score, Verdict
 
 JUDGES = ("correctness", "groundedness", "abstention", "unnecessary_refusal")

@@ -14,7 +14,7 @@ from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.scoring import score_traces
 from ragaudit.evaluators.settings import JudgeSettings
-from ragaudit.experiments.settings import GateSettings
+from ragaudit.gate.settings import GateSettings
 from ragaudit.sabotage.detection import Scored, detect
 from ragaudit.sabotage.edits import EDITS, Material, edit_traces
 from ragaudit.sabotage.matrix import Row

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from ragaudit.dataset.settings import DatasetSettings
 from ragaudit.errors import RagauditError, suggest
 from ragaudit.evaluators.settings import JudgeSettings
-from ragaudit.experiments.settings import GateSettings
 from ragaudit.files import Json
+from ragaudit.gate.settings import GateSettings
 from ragaudit.labels.settings import ValidationSettings
 from ragaudit.project import Project
 from ragaudit.settings import Settings, parse_settings, read_yaml

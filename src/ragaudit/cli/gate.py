@@ -4,9 +4,9 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
-from ragaudit.experiments.gate import EXIT_STATUS, run_gate
-from ragaudit.experiments.gate_reports import as_junit, as_markdown, print_decision
 from ragaudit.files import write_bytes
+from ragaudit.gate.decision import EXIT_STATUS, run_gate
+from ragaudit.gate.reports import as_junit, as_markdown, print_decision
 from ragaudit.project import Project
 
 app = new_app()

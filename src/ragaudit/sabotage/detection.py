@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ragaudit.evaluators.metrics import higher_is_better, value_of
-from ragaudit.experiments.regression import demonstrated_drops, gated_metrics
-from ragaudit.experiments.settings import GateSettings
 from ragaudit.files import digest
+from ragaudit.gate.regression import demonstrated_drops, gated_metrics
+from ragaudit.gate.settings import GateSettings
 from ragaudit.records import Score, Trace
 from ragaudit.sabotage.matrix import Cell, Example, Outcome, Row
 

@@ -2,8 +2,8 @@ import pytest
 
 from benchmarks.gate_errors import Setting, simulate
 from ragaudit.errors import RagauditError
-from ragaudit.experiments.regression import check_scores, demonstrated_drops, overall
-from ragaudit.experiments.settings import GateSettings
+from ragaudit.gate.regression import check_scores, demonstrated_drops, overall
+from ragaudit.gate.settings import GateSettings
 from ragaudit.records import Retrieval
 from tests.support.runs import score, scores
 

@@ -7,9 +7,9 @@ from ragaudit.errors import RagauditError
 from ragaudit.experiments.comparison import parameter_differences
 from ragaudit.experiments.freshness import require_fresh
 from ragaudit.experiments.pairing import judged_unlike, scores_of
-from ragaudit.experiments.regression import Check, Status, check_scores, overall
 from ragaudit.experiments.results import WORKSPACE, Run, find_experiment, workspace
 from ragaudit.files import Json
+from ragaudit.gate.regression import Check, Status, check_scores, overall
 from ragaudit.project import Project
 from ragaudit.settings import parse_yaml
 from ragaudit.text import decode

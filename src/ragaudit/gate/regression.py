@@ -14,7 +14,7 @@ from typing import Literal
 from ragaudit.errors import RagauditError, some_of, suggest
 from ragaudit.evaluators.metrics import EXACT, case_values, higher_is_better, value_of
 from ragaudit.experiments.pairing import Paired, Pairing, pair_scores
-from ragaudit.experiments.settings import GateSettings
+from ragaudit.gate.settings import GateSettings
 from ragaudit.records import Score
 from ragaudit.stats import Difference, Rate, compare_paired, rate
 from ragaudit.stats.paired import drop_p_value

@@ -4,8 +4,8 @@ import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ragaudit.evaluators.metrics import title
-from ragaudit.experiments.gate import Decision
-from ragaudit.experiments.regression import Check
+from ragaudit.gate.decision import Decision
+from ragaudit.gate.regression import Check
 from ragaudit.terminal import plain, print_table
 
 _WORDS = {"pass": "Pass", "fail": "Fail", "undecided": "Cannot decide"}

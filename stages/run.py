@@ -1,5 +1,6 @@
 """Put the dev cases to one variant of the system, and record a trace for each and a manifest."""
 
+import gc
 import os
 
 from ragaudit.config import Config, load_config
@@ -20,6 +21,8 @@ def main(project: Project, variant: str) -> None:
     from ragaudit.systems.reach import originals
     from ragaudit.systems.run import run_cases
 
+    # Traces pile up and stay, and by default the collector would walk them again and again.
+    gc.set_threshold(100_000)
     config = load_config(project)
     run = run_cases(
         project,

@@ -51,7 +51,7 @@ def _next_traces(
     cases = first_try(cases, settings.limit)
     if free:
         system = make_system(project, settings)
-        return system.run(cases, corpus, system.identify()) + system.without_case(corpus)[
+        return system.run(cases, corpus, system.identify()) + system.without_case(cases, corpus)[
             : settings.limit
         ], False
     last = workspace(project).runs.get(variant)

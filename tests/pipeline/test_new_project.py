@@ -5,8 +5,10 @@ import sysconfig
 import zipfile
 
 from ragaudit.bundle import BUNDLE
+from ragaudit.experiments.progress import next_advice, steps
 from ragaudit.experiments.results import find_experiment, workspace
-from ragaudit.project import Project
+from ragaudit.files import write_json
+from ragaudit.project import CHECKS, Project
 from tests.support.commands import commit_all, dvc, git, ragaudit, run
 
 QUOTE = "The ferry struck the north pier at 6 knots."
@@ -95,3 +97,11 @@ def test_the_wheel_runs_the_example_outside_the_checkout(shared_example, tmp_pat
         workspace(each).run("baseline") for each in (shared_example, Project.at(tmp_path / "demo"))
     )
     assert theirs.metrics == ours.metrics
+
+
+def test_cases_that_may_have_been_mended_call_for_a_new_run(project):
+    add_document(project)
+    add_cases(project)
+    write_json(project.root / CHECKS, {"dev": 1, "heldout": 0, "left_out": 1})
+    assert next_advice(steps(workspace(project), None)).startswith("Mend")
+    assert next_advice(steps(workspace(project), "Reviews changed.")) == "Run `dvc repro`."

@@ -45,7 +45,8 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
         ),
         Step(
             "Dataset",
-            has_cases and not checks.get("left_out"),
+            # Once files have changed, the cases may have been mended: only a new run can tell.
+            has_cases and bool(stale or not checks.get("left_out")),
             f"{checks['dev']:,} dev and {checks['heldout']:,} held-out cases"
             + f", {checks['left_out']:,} left out" * bool(checks["left_out"])
             if checks

@@ -20,7 +20,7 @@ _SIDE = "A variant, a git revision, a DVC experiment or `workspace`; or REV:VARI
 
 def _print_metrics(comparison: Comparison, wanted: float) -> None:
     print_table(
-        ["", "Finding", "A", "B", "B - A (95% interval)", "Cases", "Detects", f"More cases for {wanted:g}"],
+        ["", "Finding", "A", "B", "B - A (95% interval)", "Cases", "Detects", f"More cases\nfor {wanted:g}"],
         (
             [
                 title(name),

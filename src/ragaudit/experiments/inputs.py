@@ -10,7 +10,7 @@ from ragaudit.project import INPUTS, Project
 from ragaudit.settings import read_yaml
 
 _FILES = ("corpus", "data/cases.jsonl", "data/judges", "data/recorded", "data/traces")
-_INPUTS = (*_FILES, "data/reviews")
+_INPUTS = (*_FILES, "data/reviews", "data/judge_tests")
 
 
 @lru_cache(maxsize=100_000)

@@ -9,7 +9,7 @@ from ragaudit.evaluators.rules import LIMITS
 from ragaudit.experiments.comparison import Comparison, Finding, parameter_differences
 from ragaudit.experiments.corrected import corrected
 from ragaudit.experiments.results import Run
-from ragaudit.experiments.summary import answers_age, headline_metrics
+from ragaudit.experiments.summary import headline_metrics
 from ragaudit.labels.rates import describe_rate
 from ragaudit.markup import Content, Tone, badge, block, join, prose, table, tiles
 from ragaudit.models.spend import dollars
@@ -95,7 +95,8 @@ def run_facts(runs: Sequence[Run], names: Sequence[str]) -> Markup:
                 name,
                 manifest["config"]["kind"],
                 f"{manifest['traces']:,}" + (f" ({unanswered:,} cases have none)" if unanswered else ""),
-                answers_age(run),
+                # A date and not an age, since the report is read later.
+                manifest["answered_at"]["oldest"][:10] if manifest["answered_at"] else "unknown",
                 _spent(manifest["tokens"], manifest["cost_usd"]),
                 _spent(spend["tokens"], spend["cost_usd"]),
                 block(manifest["run_id"], "muted"),

@@ -150,7 +150,7 @@ def _manifests(runs: Sequence[Run]) -> Iterator[Content]:
         run_id, record = run.manifest["run_id"], run.manifest | {"judges": run.judges}
         yield Markup('<div id="{}"></div>').format(f"run-{run_id}")
         yield _folded(
-            f"Manifest of {run_id}",
+            ["Manifest of ", _source(run), f", {run_id}"],
             block(orjson.dumps(record, option=orjson.OPT_INDENT_2).decode(), tag="pre"),
         )
 

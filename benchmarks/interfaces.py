@@ -138,7 +138,7 @@ def time_compare(page, url: str, note: str = "") -> None:
     views = {
         "Is the change real?": "Latency, cost and noise",
         "By dimension": "Slices are for exploring",
-        "Every experiment": "copy-0",
+        "Every experiment": "ExperimentHit rate",
         "Side by side": "What ran",
     }
     rounds = [

@@ -23,13 +23,13 @@ _WRAPPED = re.compile(r"\n(?<=.{60}\n)(?=[a-z])")
 
 
 def join(content: Content) -> Markup:
-    return escape(content) if isinstance(content, str) else Markup().join(map(join, content))
+    return escape(content) if isinstance(content, str) else Markup("".join(map(join, content)))
 
 
 def block(content: Content, *styles: str, tag: str = "div") -> Markup:
-    """`styles` are classes of style.css, without their prefix."""
+    """`tag` and `styles` are ours, never a user's. The styles are style.css's, without their prefix."""
     classes = " ".join(f"ra-{style}" for style in styles)
-    return Markup('<{0} class="{1}">{2}</{0}>').format(tag, classes, join(content))
+    return Markup(f'<{tag} class="{classes}">{join(content)}</{tag}>')
 
 
 def prose(sentence: str) -> Markup:

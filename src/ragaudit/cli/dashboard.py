@@ -1,5 +1,6 @@
 import os
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -24,6 +25,9 @@ _OPTIONS = {
     "theme.baseFontSize": "15",
 }
 
+# Loaded before the browser opens, since it then competes with us for the processor.
+_FIRST_PAGE_NEEDS = ("ragaudit.experiments.views", "numpy", "chardet", "ruamel.yaml")
+
 
 @app.command()
 def dashboard(
@@ -37,6 +41,8 @@ def dashboard(
 
     os.chdir(Project.find().root)
     sys.path.append(str(BUNDLE))
+    for module in _FIRST_PAGE_NEEDS:
+        import_module(module)
     options = _OPTIONS | {"server.headless": str(not browser).lower()}
     if port:
         options["server.port"] = str(port)

@@ -29,9 +29,10 @@ def _fingerprint(path: Path) -> str:
     )[:16]
 
 
-def _settings(project: Project) -> str:
+@lru_cache(maxsize=8)
+def _settings(path: Path, _bytes: str) -> str:
     try:
-        content = read_yaml(project.root / "params.yaml")
+        content = read_yaml(path)
     except RagauditError:
         return "unreadable"
     # Neither a comment nor the gate's limits can change a result.
@@ -39,8 +40,9 @@ def _settings(project: Project) -> str:
 
 
 def fingerprint_inputs(project: Project) -> dict[str, str]:
+    params = project.root / "params.yaml"
     return {
-        "params.yaml": _settings(project),
+        "params.yaml": _settings(params, file_digest(params)),
         **{name: _fingerprint(project.root / name) for name in _INPUTS},
     }
 

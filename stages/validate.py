@@ -12,9 +12,7 @@ def pin(project: Project, config: Config) -> Json:
 
     logs = {kind: EventLog(project, kind) for kind in ("notes", "labels", "judge_tests")}
     if project.root == project.home:
-        # Put back what git removed, and record edits made by hand before `dvc exp apply` can undo them.
-        for log in (*logs.values(), EventLog(project, taxonomy.KIND)):
-            log.restore()
+        # Records edits made by hand before `dvc exp apply` can undo them.
         taxonomy.TaxonomyFile(project).load()
     panel = Panel.for_project(project, config)
     return {

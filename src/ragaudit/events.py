@@ -79,6 +79,12 @@ class EventLog:
             events.append(self._read[name])
         return events
 
+    def live(self) -> list[Json]:
+        """The events that have not been undone. An undo names its event under `undo`."""
+        events = self.read()
+        undone = {event["undo"] for event in events if "undo" in event}
+        return [event for event in events if "undo" not in event and event["id"] not in undone]
+
     def restore(self) -> int:
         """Put back the files that only the journal still has, so that they can be committed."""
         if self._journal is None:

@@ -14,7 +14,6 @@ from ragaudit.dataset.settings import SplitSettings
 from ragaudit.dataset.split import Sides
 from ragaudit.events import EventLog
 from ragaudit.files import Json, digest, file_digest
-from ragaudit.labels.undo import live_events
 from ragaudit.project import Project
 from ragaudit.records import Case, Split
 from ragaudit.tables.cases import read_cases
@@ -185,7 +184,7 @@ class Sources:
 
     def dataset(self, settings: SplitSettings) -> Dataset:
         content = file_digest(self._path) if self._path.is_file() else None
-        drafts, reviews, splits = logs = list(map(live_events, self._logs))
+        drafts, reviews, splits = logs = [log.live() for log in self._logs]
         inputs = content, settings, [[event["id"] for event in events] for events in logs]
         last = self._last
         if last is None or last[0] != inputs:

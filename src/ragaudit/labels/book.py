@@ -10,7 +10,6 @@ from ragaudit.evaluators.judges import Judge
 from ragaudit.events import Author, EventLog
 from ragaudit.files import Json
 from ragaudit.labels.content import Side, blind, content_hash, side_of
-from ragaudit.labels.undo import live_events
 from ragaudit.project import Project
 from ragaudit.records import Trace
 from ragaudit.stats.weighted import draw_weights
@@ -99,7 +98,7 @@ class LabelBook:
     def opinions(self) -> list[Opinion]:
         """Oldest first."""
         found = []
-        for event in live_events(self.log):
+        for event in self.log.live():
             if event["judge"] == self.judge.name:
                 if event["id"] not in self._parsed:
                     self._parsed[event["id"]] = [self._parse(event, each) for each in event["labels"]]

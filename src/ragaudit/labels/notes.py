@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from ragaudit.events import Author, EventLog
 from ragaudit.files import Json
-from ragaudit.labels.undo import live_events
 from ragaudit.project import Project
 
 KIND = "notes"
@@ -38,7 +37,7 @@ def notes_in(log: EventLog) -> list[Note]:
             sources=event["sources"],
             trace=event["trace"],
         )
-        for event in live_events(log)
+        for event in log.live()
     }
     return sorted(notes.values(), key=lambda note: note.event)
 

@@ -130,6 +130,44 @@ def test_one_prompt_that_is_too_long_spares_the_rest(either):
     assert "larger context window" in replies[1].error
 
 
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        Answer("Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 36278.", 429),
+        Answer("Input tokens exceed the configured limit of 272000 tokens.", 400),
+        Answer("Invalid prompt: we've limited access to this content for safety reasons.", 400),
+        Answer("The response was filtered due to the prompt triggering a content management policy.", 400),
+    ],
+)
+def test_a_prompt_that_can_never_pass_is_sent_once_and_spares_the_rest(either, refusal):
+    with ModelServer(lambda call: refusal if call.user == "1" else "Six.") as server:
+        replies = either(server, retries=0).ask(ask(0, 1, 2))
+    assert [reply.value for reply in replies] == ["Six.", None, "Six."]
+    assert refusal.text in replies[1].error
+    assert "rate limit" in replies[1].error or refusal.status != 429
+
+
+def test_a_reply_that_broke_off_with_an_error_is_asked_again(either):
+    with ModelServer(in_turn(Answer("Si", finish_reason="error"), "Six.")) as server:
+        assert either(server).ask(ask("q"))[0].value == "Six."
+
+
+def test_reasoning_that_only_the_total_counts_is_paid_for(connect):
+    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 515}
+    body = {"choices": [{"message": {"content": "Six."}, "finish_reason": "stop"}], "usage": usage}
+    with ModelServer(lambda call: Answer(body=body)) as server:
+        [reply] = connect(server, price=PRICE).ask(ask("q"))
+    assert (reply.tokens, reply.cost_usd) == (515, pytest.approx(1020e-6))
+
+
+def test_a_filtered_reply_with_no_message_is_not_asked_again(connect):
+    body = {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}
+    with ModelServer(lambda call: Answer(body=body)) as server:
+        [reply] = connect(server).ask(ask("q"))
+    assert "content filter" in reply.error
+    assert len(server.calls) == 1
+
+
 def test_a_server_that_is_not_running_stops_at_once(either):
     with ModelServer() as server:
         pass

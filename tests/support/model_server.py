@@ -1,4 +1,4 @@
-"""A loopback stand-in for a model server, in OpenAI's protocol and, on request, Ollama's and Anthropic's.
+"""A loopback stand-in for a model server, in OpenAI's and Anthropic's protocols or with a given body.
 
 with ModelServer(lambda call: verdict("Fail" if "16 knots" in call.user else "Pass")) as server:
     settings = {"model": "stand-in", "base_url": server.url}
@@ -48,6 +48,8 @@ class Answer:
     prompt_tokens: int | None = None
     completion_tokens: int = 20
     drop: bool = False
+    # The whole reply, for a shape of one provider's own.
+    body: dict | None = None
 
 
 class ModelServer:
@@ -65,6 +67,7 @@ class ModelServer:
         self.window = window
         self.calls = []
         self.answered = []
+        self.paths = []
         self.in_flight = self.peak = 0
         self._slots = asyncio.Semaphore(1 if serial else 1 << 30)
 
@@ -90,6 +93,8 @@ class ModelServer:
         call, answer = await self._answer(request)
         if answer.drop:
             request.transport.abort()
+        if answer.body is not None:
+            return web.json_response(answer.body, status=answer.status, headers=answer.headers)
         if answer.status != 200:
             error = {"error": {"message": answer.text}}
             return web.json_response(error, status=answer.status, headers=answer.headers)
@@ -124,10 +129,14 @@ class ModelServer:
         listed = [{"name": n, "digest": d, "context_length": self.window} for n, d in self.ollama.items()]
         return web.json_response({"models": listed})
 
+    async def _note(self, request, response):
+        self.paths.append(request.path)
+
     async def _start(self):
         app = web.Application(client_max_size=1 << 26)
+        app.on_response_prepare.append(self._note)
         app.router.add_post("/{prefix:.*}chat/completions", self._chat)
-        app.router.add_post("/v1/messages", self._chat)
+        app.router.add_post("/{path:v1/messages|api/chat|.*:generateContent|.*/converse}", self._chat)
         app.router.add_get("/api/{route:tags|ps}", self._models)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
         await self._runner.setup()

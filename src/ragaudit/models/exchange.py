@@ -28,9 +28,15 @@ from ragaudit.models.spend import Spend
 
 _ABOUT_THE_SCHEMA = re.compile(r"response.?format|json.?schema|structured.output|json.mode|grammar", re.I)
 _TOO_LONG = re.compile(
-    r"context.?(length|window|size)|too (long|many tokens)|exceeds? the max|input length", re.I
+    r"context.?(length|window|size|limit)|too (long|many tokens)|exceeds? the max"
+    r"|input (length|tokens exceed)",
+    re.I,
 )
-_THIS_TEXT_ONLY = re.compile(r"content.?(filter|policy|management)|flagged|json_validate_failed", re.I)
+_THIS_TEXT_ONLY = re.compile(
+    r"content.?(filter|policy|management)|flagged|invalid.prompt|json_validate_failed", re.I
+)
+# A 429 that no wait can mend: this request alone is more than a minute's allowance.
+_OVER_THE_RATE_LIMIT = re.compile(r"request too large for", re.I)
 _OUT_OF_CREDIT = re.compile(r"insufficient.quota|credit balance", re.I)
 # The chat template and the schema are billed as input too.
 _OVERHEAD_TOKENS = 500
@@ -146,8 +152,8 @@ class Exchange:
         }
 
     def _account(self, completion: Completion) -> tuple[int | None, float | None]:
-        read, written = completion.input_tokens or 0, completion.output_tokens or 0
-        cost = self._price.of(read, written) if self._price and read else None
+        read, written = completion.input_tokens, completion.output_tokens
+        cost = self._price.of(read, written, completion.cached_tokens) if self._price and read else None
         self._spend.add(read, written, cost)
         return read + written or None, cost
 
@@ -160,6 +166,9 @@ class Exchange:
                 raise RagauditError(
                     f"{fault}\nAdd credit and run it again. Replies so far are stored."
                 ) from fault
+            if _OVER_THE_RATE_LIMIT.search(said):
+                advice = f"Lower {self._key}.max_tokens, or ask the provider for a higher rate limit."
+                raise Failed(f"{fault} {advice}") from fault
             if isinstance(fault, Busy):
                 raise
             if status == 413 or _TOO_LONG.search(said):
@@ -187,7 +196,7 @@ class Exchange:
         """Some servers drop what does not fit of a prompt, and answer as if nothing had happened."""
         if self._ollama and not self._live_window:
             self._live_window = await asyncio.to_thread(self._ollama.live_window)
-        read, written = completion.input_tokens or 0, completion.output_tokens or 0
+        read, written = completion.input_tokens, completion.output_tokens
         window = self._live_window or self._settings.context_window
         # Only Ollama's window is known for a fact. A count beyond a declared one shows that there was room.
         overflows = window and read + written > window and (self._live_window or read <= window)
@@ -201,5 +210,5 @@ class Exchange:
             )
         if completion.finish_reason == "content_filter":
             raise Failed("The provider's content filter withheld the reply.")
-        if completion.finish_reason == "error":
+        if completion.finish_reason in ("error", "network_error", "malformed_response"):
             raise Unreadable("The provider reported an error in the middle of the reply.")

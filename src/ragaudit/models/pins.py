@@ -28,11 +28,12 @@ def _redirection(settings: ModelSettings) -> Json:
     if settings.base_url or not settings.model:
         return {}
     provider, prefixed, _ = settings.model.upper().partition("/")
-    providers = (provider.partition("_")[0],) if prefixed else ("OPENAI", "ANTHROPIC")
+    provider = provider.partition("_")[0].replace("BEDROCK", "AWS_BEDROCK")
+    providers = (provider,) if prefixed else ("OPENAI", "ANTHROPIC")
     addresses = {
         name: address
         for name, address in os.environ.items()
-        if name.startswith(providers) and name.endswith(("_API_BASE", "_BASE_URL"))
+        if name.startswith(providers) and name.endswith(("_API_BASE", "_BASE_URL", "_RUNTIME_ENDPOINT"))
     }
     return {"endpoint": digest(addresses)[:16]} if addresses else {}
 

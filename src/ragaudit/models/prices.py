@@ -10,6 +10,11 @@ from ragaudit.files import Json
 from ragaudit.models.settings import ModelSettings, Price
 
 _LONGEST_REPLY = 32_768
+_RATES = {
+    "input": "input_cost_per_token",
+    "output": "output_cost_per_token",
+    "cached_input": "cache_read_input_token_cost",
+}
 
 
 @cache
@@ -29,10 +34,8 @@ def price_of(settings: ModelSettings) -> Price | None:
     if settings.price:
         return settings.price
     listing = _listing(settings.model or "")
-    rates = listing.get("input_cost_per_token"), listing.get("output_cost_per_token")
-    return (
-        None if rates[0] is None or rates[1] is None else Price(input=rates[0] * 1e6, output=rates[1] * 1e6)
-    )
+    rates = {name: listing[field] * 1e6 for name, field in _RATES.items() if listing.get(field) is not None}
+    return Price(**rates) if rates.keys() >= {"input", "output"} else None
 
 
 def longest_reply(settings: ModelSettings) -> int:

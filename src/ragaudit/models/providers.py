@@ -29,8 +29,8 @@ class Providers:
             self._options["api_key"] = api_key
 
     async def __aenter__(self) -> None:
-        # Otherwise the import downloads a price table, and reads whichever .env file it finds.
-        os.environ.update(LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_MODE="PRODUCTION")
+        # Otherwise litellm downloads prices, headers and tokenizers, and reads whichever .env file it finds.
+        os.environ.update(LITELLM_OFFLINE_MODE="True", LITELLM_MODE="PRODUCTION")
         import litellm
 
         self._litellm: Any = litellm
@@ -38,6 +38,7 @@ class Providers:
         # Its log lines quote servers' replies, with any key in them.
         logging.getLogger("LiteLLM").disabled = True
         warnings.filterwarnings("ignore", message="coroutine 'Logging.* was never awaited")
+        warnings.filterwarnings("ignore", message=".* using the `ReadOnly` qualifier")
 
     async def __aexit__(self, *_: object) -> None:
         await self._litellm.close_litellm_async_clients()

@@ -18,10 +18,12 @@ _OBJECT_STARTS = re.compile(r'\{\s*"')
 class Completion:
     text: str
     reasoning: str | None
-    finish_reason: str | None
+    finish_reason: str
     model: str | None
-    input_tokens: int | None
-    output_tokens: int | None
+    # All three are 0 when the server does not count.
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
 
 
 def split_reasoning(text: str) -> tuple[str, str | None]:
@@ -33,25 +35,40 @@ def split_reasoning(text: str) -> tuple[str, str | None]:
     return ("", text[opens.end() :].strip()) if opens else (text.strip(), None)
 
 
+def _finish_reason(choice: Json) -> str:
+    # litellm turns a reason that it does not know into "stop", and Gemini adds a cause after a colon.
+    reason = choice.get("finish_reason")
+    native = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
+    return str((native if native and reason == "stop" else reason) or "").partition(":")[0].lower()
+
+
+def _tokens(usage: Json) -> tuple[int, int, int]:
+    if not (read := int(usage.get("prompt_tokens") or 0)):
+        return 0, 0, 0
+    # Some providers bill reasoning that only their total counts.
+    written = max(int(usage.get("completion_tokens") or 0), int(usage.get("total_tokens") or 0) - read)
+    return read, written, min(read, int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0))
+
+
 def read_completion(body: bytes) -> Completion:
     """A chat completion in OpenAI's format."""
     try:
         reply = orjson.loads(body)
-        choice, usage = reply["choices"][0], reply.get("usage") or {}
-        message = choice["message"]
+        choice = reply["choices"][0]
+        finish_reason = _finish_reason(choice)
+        withheld = finish_reason in ("content_filter", "length") and not choice.get("message")
+        message = {} if withheld else choice["message"]
         content = message.get("content") or message.get("refusal") or ""
         if isinstance(content, list):
             content = "".join(part["text"] for part in content if part.get("type") == "text")
         text, reasoning = split_reasoning(content)
         reasoning = reasoning or message.get("reasoning_content") or message.get("reasoning")
-        counted = bool(usage.get("prompt_tokens"))
         return Completion(
             text,
             str(reasoning) if reasoning else None,
-            choice.get("finish_reason"),
+            finish_reason,
             str(reply.get("model") or "") or None,
-            int(usage["prompt_tokens"]) if counted else None,
-            int(usage.get("completion_tokens") or 0) if counted else None,
+            *_tokens(reply.get("usage") or {}),
         )
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise Unreadable(

@@ -20,9 +20,12 @@ class Price(Settings):
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
+    cached_input: float | None = Field(None, ge=0)
 
-    def of(self, input_tokens: int, output_tokens: int) -> float:
-        return (input_tokens * self.input + output_tokens * self.output) / 1e6
+    def of(self, input_tokens: int, output_tokens: int, cached_tokens: int = 0) -> float:
+        """`cached_tokens` are those of the input that the provider had in its prompt cache."""
+        saved = 0 if self.cached_input is None else cached_tokens * (self.input - self.cached_input)
+        return (input_tokens * self.input - saved + output_tokens * self.output) / 1e6
 
 
 class Caps(Settings):

@@ -1,0 +1,144 @@
+"""Each provider's own protocol through litellm, with replies in the shapes that its API documents."""
+
+import json
+import os
+
+import pytest
+
+from ragaudit.errors import RagauditError
+from ragaudit.evaluators.prompt import SCHEMA
+from ragaudit.models.client import Request
+from tests.support.commands import ragaudit
+from tests.support.model_server import Answer, ModelServer, verdict
+
+KEY = "planted-provider-key"
+TEXT = verdict("Fail")
+MODELS = {
+    "openai": "openai/gpt-4o-mini",
+    "azure": "azure/gpt-4o-mini",
+    "anthropic": "anthropic/claude-haiku-4-5",
+    "gemini": "gemini/gemini-2.5-flash",
+    "bedrock": "bedrock/us.anthropic.claude-haiku-4-5-20251001-v1:0",
+}
+ENDINGS = {
+    "openai": {"whole": "stop", "cut": "length", "filtered": "content_filter"},
+    "anthropic": {"whole": "end_turn", "cut": "max_tokens", "filtered": "refusal"},
+    "gemini": {"whole": "STOP", "cut": "MAX_TOKENS", "filtered": "SAFETY"},
+    "bedrock": {"whole": "end_turn", "cut": "max_tokens", "filtered": "guardrail_intervened"},
+}
+
+
+def reply(provider, ending="whole"):
+    """1,000 tokens read, 800 of them from the provider's cache, and 50 written."""
+    stop = ENDINGS.get(provider, ENDINGS["openai"])[ending]
+    if provider == "gemini":
+        content = {"content": {"role": "model", "parts": [{"text": TEXT}]}} if ending == "whole" else {}
+        usage = {"promptTokenCount": 1000, "cachedContentTokenCount": 800, "totalTokenCount": 1050}
+        usage |= {"candidatesTokenCount": 20, "thoughtsTokenCount": 30}
+        body = {"candidates": [content | {"finishReason": stop}], "usageMetadata": usage}
+    elif provider == "bedrock":
+        usage = {"inputTokens": 200, "cacheReadInputTokens": 800, "outputTokens": 50, "totalTokens": 1050}
+        output = {"message": {"role": "assistant", "content": [{"text": TEXT}]}}
+        body = {"output": output, "stopReason": stop, "usage": usage}
+    elif provider == "anthropic":
+        usage = {"input_tokens": 200, "cache_read_input_tokens": 800, "output_tokens": 50}
+        body = {"id": "a", "type": "message", "role": "assistant", "model": "m", "stop_reason": stop}
+        body |= {"content": [{"type": "text", "text": TEXT}], "usage": usage}
+    else:
+        usage = {"prompt_tokens": 1000, "completion_tokens": 50, "total_tokens": 1050}
+        choice = {"index": 0, "message": {"role": "assistant", "content": TEXT}, "finish_reason": stop}
+        body = {"id": "a", "object": "chat.completion", "created": 0, "model": "m", "choices": [choice]}
+        body |= {"usage": usage | {"prompt_tokens_details": {"cached_tokens": 800}}}
+    return Answer(body=body)
+
+
+def ask(client, *texts):
+    return client.ask([Request(system="Be brief.", user=text, parse=str, schema=SCHEMA) for text in texts])
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Every provider's address and key lead to this stand-in."""
+    for name in [name for name in os.environ if name.startswith(("AWS_", "AZURE_", "LITELLM_"))]:
+        monkeypatch.delenv(name)
+    with ModelServer() as server:
+        addresses = ["AWS_BEDROCK_RUNTIME_ENDPOINT"]
+        keys = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"]
+        for provider in ("OPENAI", "AZURE", "ANTHROPIC", "GEMINI"):
+            addresses.append(f"{provider}_API_BASE")
+            keys.append(f"{provider}_API_KEY")
+        environment = dict.fromkeys(addresses, server.origin) | dict.fromkeys(keys, KEY)
+        environment |= {
+            "OPENAI_BASE_URL": server.origin,
+            "AWS_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+            "AWS_CONFIG_FILE": os.devnull,
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+            "LITELLM_ANTHROPIC_BETA_HEADERS_URL": f"{server.origin}/beta-headers.json",
+        }
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.mark.parametrize(
+    ("provider", "cost_usd"),
+    [("openai", 120), ("azure", 120), ("anthropic", 530), ("gemini", 209), ("bedrock", 583)],
+)
+def test_a_reply_is_read_and_cached_tokens_cost_less(connect, server, provider, cost_usd):
+    server.respond = lambda call: reply(provider)
+    [answer] = ask(connect(model=MODELS[provider]), "q")
+    assert (answer.value, answer.tokens) == (TEXT, 1050)
+    assert answer.cost_usd == pytest.approx(cost_usd / 1e6)
+    [call] = server.calls
+    assert "Pass" in json.dumps(call.body)
+
+
+@pytest.mark.parametrize("provider", MODELS)
+@pytest.mark.parametrize(("ending", "said"), [("cut", "max_tokens"), ("filtered", "content filter")])
+def test_a_cut_or_filtered_reply_is_an_error_and_is_paid_for_once(connect, server, provider, ending, said):
+    server.respond = lambda call: reply(provider, ending)
+    [answer] = ask(connect(model=MODELS[provider]), "q")
+    assert said in answer.error
+    assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize("provider", MODELS)
+def test_retry_after_is_read_and_litellm_does_not_retry(connect, server, provider):
+    server.respond = lambda call: Answer("Slow down.", 429, {"Retry-After": "3600"})
+    with pytest.raises(RagauditError, match="wait of 60 minutes"):
+        ask(connect(model=MODELS[provider], retries=0), "q")
+    assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize("provider", MODELS)
+def test_a_bad_key_stops_the_run_and_is_not_repeated(connect, server, provider):
+    server.respond = lambda call: Answer(f"No such key: {KEY}", 403)
+    with pytest.raises(RagauditError, match="No such key") as caught:
+        ask(connect(model=MODELS[provider]), "1", "2")
+    assert KEY not in str(caught.value)
+    assert len(server.calls) == 1
+
+
+def test_a_prompt_that_gemini_blocks_is_an_error(connect, server):
+    usage = {"promptTokenCount": 9, "totalTokenCount": 9}
+    server.respond = lambda call: Answer(
+        body={"promptFeedback": {"blockReason": "OTHER"}, "usageMetadata": usage}
+    )
+    [answer] = ask(connect(model=MODELS["gemini"]), "q")
+    assert "content filter" in answer.error
+
+
+def test_a_new_bedrock_endpoint_misses_the_store(connect, server, monkeypatch):
+    before = connect(model=MODELS["bedrock"]).identity
+    monkeypatch.setenv("AWS_BEDROCK_RUNTIME_ENDPOINT", server.url)
+    assert connect(model=MODELS["bedrock"]).identity != before
+
+
+def test_litellm_fetches_nothing_of_its_own(server, tmp_path):
+    # A new process, since litellm keeps what it has fetched.
+    server.respond = lambda call: reply("anthropic")
+    (tmp_path / "t.jsonl").write_text('{"question": "Who?", "answer": "Ann.", "retrieved": ["Bo did."]}\n')
+    options = ("--judge", "groundedness", "--model", MODELS["anthropic"], "--cache", tmp_path)
+    ragaudit("score", "t.jsonl", "--out", "s.jsonl", *options, cwd=tmp_path)
+    assert server.paths == ["/v1/messages"]

@@ -67,7 +67,8 @@ def create_project(root: Path, *, example: bool) -> bool:
         (root / name).touch()
     _add_lines(root / ".gitignore", read_text(BUNDLE / "template/gitignore").splitlines())
     # Line-ending conversion would make unchanged files look edited to DVC.
-    _add_lines(root / ".gitattributes", ["* -text"])
+    # Two branches that add cases both keep theirs. The checks report a case that then stands twice.
+    _add_lines(root / ".gitattributes", ["* -text", "/data/cases.jsonl merge=union"])
     if is_new:
         # `dvc exp run` needs a commit to start from.
         git(root, "add", "--", *files, *empty, ".dvc", ".dvcignore", ".gitignore", ".gitattributes")

@@ -7,7 +7,7 @@ import zipfile
 from ragaudit.bundle import BUNDLE
 from ragaudit.experiments.progress import next_advice, steps
 from ragaudit.experiments.results import find_experiment, workspace
-from ragaudit.files import write_json
+from ragaudit.files import read_jsonl, write_json
 from ragaudit.project import CHECKS, Project
 from tests.support.commands import commit_all, dvc, git, ragaudit, run
 
@@ -105,3 +105,13 @@ def test_cases_that_may_have_been_mended_call_for_a_new_run(project):
     write_json(project.root / CHECKS, {"dev": 1, "heldout": 0, "left_out": 1})
     assert next_advice(steps(workspace(project), None)).startswith("Mend")
     assert next_advice(steps(workspace(project), "Reviews changed.")) == "Run `dvc repro`."
+
+
+def test_two_branches_that_add_cases_merge(project):
+    git("branch", "other", cwd=project.root)
+    for question in ("Who steered?", "Who kept watch?"):
+        project.cases.write_text(json.dumps({"question": question}) + "\n")
+        commit_all(project.root, question)
+        git("checkout", "-q", "other" if question == "Who steered?" else "-", cwd=project.root)
+    git("merge", "--no-edit", "other", cwd=project.root)
+    assert [case["question"] for case in read_jsonl(project.cases)] == ["Who steered?", "Who kept watch?"]

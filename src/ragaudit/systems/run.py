@@ -17,7 +17,6 @@ from ragaudit.systems.kinds import make_system
 from ragaudit.systems.reach import require_effect
 from ragaudit.systems.settings import SystemSettings
 from ragaudit.systems.system import first_try, now
-from ragaudit.terminal import plain
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,6 @@ class Run:
             parts.append(f"none for {manifest['cases_without_trace']:,} of the {manifest['cases']:,} cases")
         if manifest["config"]["limit"] == manifest["cases"]:
             parts.append(f"limited to {manifest['cases']:,} cases")
-        if manifest["answered_at"]:
-            parts.append(f"the oldest answered at {plain(manifest['answered_at']['oldest'])}")
         return ", ".join(parts) + "."
 
 

@@ -83,6 +83,21 @@ def test_offline_scores_take_their_cases_from_a_file(folder):
     assert report["judges"]["correctness"].items() >= {"skip": 29, "standing": "not validated"}.items()
 
 
+def test_piped_scores_are_not_mixed_with_the_summary(folder):
+    done = ragaudit(*arguments(out="-"), cwd=folder)
+    assert [json.loads(line)["case_id"] for line in done.stdout.splitlines()] == [f"q{n}" for n in range(30)]
+    assert "20/30" in done.stderr
+
+
+def test_scores_sent_to_an_appending_redirect_keep_what_the_file_held(folder):
+    (folder / "log").write_text("earlier\n")
+    with (folder / "log").open("a") as log:
+        command = [BIN / "ragaudit", *arguments(out="log")]
+        subprocess.run(command, cwd=folder, env=environment(), stdout=log, check=True)
+    first, *rest = (folder / "log").read_text().splitlines()
+    assert (first, len(rest)) == ("earlier", 30)
+
+
 def test_an_unchanged_rerun_makes_no_call_and_litellm_is_never_imported(folder):
     with ModelServer(judge) as server:
         first = run(sys.executable, "-X", "importtime", "-m", "ragaudit", *arguments(server), cwd=folder)

@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from ragaudit.cli._shared import JsonFlag, new_app, print_json
-from ragaudit.files import write_bytes
+from ragaudit.cli._shared import JsonFlag, new_app, print_json, writing
 from ragaudit.gate.decision import EXIT_STATUS, run_gate
 from ragaudit.gate.reports import as_junit, as_markdown, print_decision
 from ragaudit.project import Project
@@ -28,12 +27,12 @@ def gate(
     Exit 0 for a pass, 1 for a demonstrated regression, and 2 when it cannot decide.
     """
     decision = run_gate(Project.find(), against, variant)
+    for path, report in ((markdown, as_markdown(decision).encode()), (junit, as_junit(decision))):
+        if path:
+            with writing(path) as file:
+                file.write(report)
     if as_json:
         print_json(decision.to_json())
     else:
         print_decision(decision)
-    if markdown:
-        write_bytes(markdown, as_markdown(decision).encode())
-    if junit:
-        write_bytes(junit, as_junit(decision))
     raise typer.Exit(EXIT_STATUS[decision.status])

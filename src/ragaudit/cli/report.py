@@ -3,12 +3,11 @@ from typing import Annotated
 
 import typer
 
-from ragaudit.cli._shared import JsonFlag, new_app, print_json
+from ragaudit.cli._shared import JsonFlag, new_app, print_json, writing
 from ragaudit.experiments.pairing import find_run
 from ragaudit.experiments.progress import staleness
 from ragaudit.experiments.results import workspace
 from ragaudit.experiments.summary import summary
-from ragaudit.files import write_bytes
 from ragaudit.project import Project
 from ragaudit.report.document import render_report
 from ragaudit.report.limits import limits
@@ -33,7 +32,8 @@ def report(
     earlier = (
         find_run(project, against if ":" in against else f"{against}:{run.variant}") if against else None
     )
-    write_bytes(out, render_report(run, earlier, stale).encode())
+    with writing(out) as file:
+        file.write(render_report(run, earlier, stale).encode())
     if as_json:
         print_json({"report": str(out), **summary(project), "limits": list(limits(run))})
     else:

@@ -2,19 +2,19 @@
 
 import gc
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import IO, Annotated
+from typing import Annotated
 
 import typer
 
 from ragaudit.cli import _judging as options
-from ragaudit.cli._shared import JsonFlag, new_app, print_json
+from ragaudit.cli._shared import JsonFlag, new_app, print_json, writing
 from ragaudit.errors import RagauditError
 from ragaudit.evaluators.metrics import judged_by, title
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.streaming import Tally, stream_scores
-from ragaudit.files import Json, json_line, read_json, replacing
+from ragaudit.files import Json, json_line, read_json
+from ragaudit.labels.standing import recorded_standing
 from ragaudit.project import VALIDATION, Project
 from ragaudit.records import Score
 from ragaudit.terminal import plain, print_table
@@ -24,14 +24,9 @@ app = new_app()
 _RETRIEVAL = ("hit_rate", "recall", "mrr", "document_hit_rate")
 
 
-def _opened(out: Path) -> AbstractContextManager[IO[bytes]]:
-    # A device or a pipe is written to, not replaced.
-    return out.open("wb") if out.exists() and not out.is_file() else replacing(out.resolve())
-
-
 def _write(scores: Iterator[Score], out: Path, tally: Tally) -> BaseException | None:
     """Gives what stopped the scoring. If that came before any score, `out` is left as it was."""
-    with _opened(out) as file:
+    with writing(out) as file:
         try:
             for score in scores:
                 file.write(json_line(score.to_json()))
@@ -48,13 +43,11 @@ def _write(scores: Iterator[Score], out: Path, tally: Tally) -> BaseException | 
 def _judges(panel: Panel, tally: Tally) -> dict[str, Json]:
     project = Project.nearest()
     path = project.root / VALIDATION if project else None
-    validation = read_json(path)["judges"] if path and path.exists() else {}
+    validation = read_json(path) if path and path.exists() else {"judges": {}}
     judges = {}
     for name, pin in panel.pins().items():
-        known = validation.get(name, {})
-        current = known.get("fingerprint") == pin["fingerprint"]
         counts = {result: tally.results[name][result] for result in ("pass", "fail", "error", "skip")}
-        judges[name] = pin | counts | {"standing": known["standing"] if current else "not validated"}
+        judges[name] = pin | counts | {"standing": recorded_standing(validation, name, pin)}
     return judges
 
 
@@ -77,7 +70,9 @@ def _print(panel: Panel, tally: Tally, out: Path) -> None:
 @app.command()
 def score(
     traces: Annotated[Path, typer.Argument(help="Traces: JSON Lines, JSON, CSV or xlsx.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the scores, a JSON line each.")],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="For the scores, a JSON line each; - for a pipe.")
+    ],
     cases: options.Cases = None,
     judge: options.JudgeNames = None,
     refusal: options.Refusal = None,

@@ -17,6 +17,7 @@ from ragaudit.errors import RagauditError, suggest
 from ragaudit.evaluators.metrics import Metric, judged_by
 from ragaudit.files import Json, file_digest, parse_jsonl, parse_record, read_jsonl
 from ragaudit.git import ask_git, git
+from ragaudit.labels.standing import record_of, recorded_standing
 from ragaudit.project import (
     METRICS,
     VALIDATION,
@@ -127,15 +128,14 @@ class Run:
 
     def validation(self, judge: str) -> Json | None:
         """What is known of the exact judge that scored this run."""
-        known: Json | None = self.experiment.validation["judges"].get(judge)
-        return known if known and known["fingerprint"] == self.judges[judge]["fingerprint"] else None
+        return record_of(self.experiment.validation, judge, self.judges[judge])
 
     def footing(self, metric: str) -> str:
         """Who measured `metric`, and how far to trust them."""
         if metric not in self.judges:
             return "exact"
-        known = self.validation(metric)
-        return f"{judged_by(self.judges[metric])}; {known['standing'] if known else 'not validated'}"
+        pin = self.judges[metric]
+        return f"{judged_by(pin)}; {recorded_standing(self.experiment.validation, metric, pin)}"
 
     def traces(self) -> list[Trace] | None:
         """None when neither the DVC cache nor its remote has them."""

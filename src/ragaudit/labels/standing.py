@@ -8,6 +8,17 @@ STALE = "stale: its model or prompt changed since it was measured"
 MODEL_LABELS = "checked against a model's labels only"
 
 
+def record_of(validation: Json, name: str, pin: Json) -> Json | None:
+    """What results/validation.json holds on a judge, if that is the very judge that `pin` describes."""
+    known: Json | None = validation["judges"].get(name)
+    return known if known and known["fingerprint"] == pin["fingerprint"] else None
+
+
+def recorded_standing(validation: Json, name: str, pin: Json) -> str:
+    known = record_of(validation, name, pin)
+    return known["standing"] if known else "not validated"
+
+
 def counts_of(rates: Json) -> Json:
     """How many passes and fails stand behind the rates."""
     return {

@@ -69,12 +69,23 @@ def value_of(score: Score, metric: str) -> float | None:
     return verdict.result == "pass" if verdict and verdict.result in ("pass", "fail") else None
 
 
+def is_lost(score: Score, metric: str) -> bool:
+    """Whether an error keeps this score out of the metric."""
+    if metric in EXACT:
+        return bool(score.error) and metric != "error_rate"
+    return metric in score.verdicts and score.verdicts[metric].result == "error"
+
+
 def case_values(scores: Iterable[Score], metric: str) -> dict[str, float]:
-    """Each case's mean over its repeats."""
+    return case_means((score.case_id, value_of(score, metric)) for score in scores)
+
+
+def case_means(results: Iterable[tuple[str, float | None]]) -> dict[str, float]:
+    """Each case's mean over those of its repeats that have a value."""
     values: dict[str, list[float]] = defaultdict(list)
-    for score in scores:
-        if (value := value_of(score, metric)) is not None:
-            values[score.case_id].append(value)
+    for case_id, value in results:
+        if value is not None:
+            values[case_id].append(value)
     return {case_id: fsum(repeats) / len(repeats) for case_id, repeats in values.items()}
 
 
@@ -94,17 +105,16 @@ class Metric:
         return {"n": 0, **figures} | ({"errors": self.errors} if self.errors else {})
 
     @classmethod
+    def over(cls, cases: Mapping[str, float], errors: int) -> Self:
+        return cls(rate(fsum(cases.values()), len(cases)), errors)
+
+    @classmethod
     def from_json(cls, stored: Json) -> Self:
         return cls(rate(stored.get("k", 0), stored["n"]), stored.get("errors", 0))
 
 
 def measure_metric(scores: Sequence[Score], metric: str) -> Metric:
-    values = case_values(scores, metric)
-    if metric in EXACT:
-        errors = 0 if metric == "error_rate" else sum(bool(score.error) for score in scores)
-    else:
-        errors = sum(metric in s.verdicts and s.verdicts[metric].result == "error" for s in scores)
-    return Metric(rate(fsum(values.values()), len(values)), errors)
+    return Metric.over(case_values(scores, metric), sum(is_lost(score, metric) for score in scores))
 
 
 def measure(scores: Sequence[Score]) -> dict[str, Metric]:

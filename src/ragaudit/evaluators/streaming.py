@@ -1,15 +1,13 @@
 """Scoring a file of any length in bounded memory, keeping what was scored if it has to stop."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from math import fsum
 
 from ragaudit.errors import RagauditError
-from ragaudit.evaluators.metrics import EXACT, Metric, value_of
+from ragaudit.evaluators.metrics import EXACT, Metric, case_means, is_lost, value_of
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.scoring import each_score, score_traces
 from ragaudit.records import Score, Trace
-from ragaudit.stats import rate
 
 _BATCH_TRACES = 10_000
 _BATCH_CHARACTERS = 30_000_000
@@ -68,30 +66,23 @@ class Tally:
         self.traces = 0
         self.results: dict[str, Counter[str]] = {name: Counter() for name in judges}
         self.first_reason: dict[tuple[str, str], str] = {}
-        self._names = (*self.results, *EXACT)
-        self._values: dict[str, list[tuple[float | None, ...]]] = defaultdict(list)
-        self._system_errors = 0
+        self._case_ids: list[str] = []
+        self._columns: dict[str, list[float | None]] = {name: [] for name in (*self.results, *EXACT)}
+        self._lost: Counter[str] = Counter()
 
     def add(self, score: Score) -> None:
         self.traces += 1
-        self._system_errors += bool(score.error)
-        self._values[score.case_id].append(tuple([value_of(score, name) for name in self._names]))
+        self._case_ids.append(score.case_id)
+        for name, column in self._columns.items():
+            column.append(value_of(score, name))
         for name, verdict in score.verdicts.items():
             self.results[name][verdict.result] += 1
             self.first_reason.setdefault((name, verdict.result), verdict.reason)
+        if score.error or any(verdict.result == "error" for verdict in score.verdicts.values()):
+            self._lost.update(name for name in self._columns if is_lost(score, name))
 
     def metrics(self) -> dict[str, Metric]:
-        return {name: self._metric(column, name) for column, name in enumerate(self._names)}
-
-    def _metric(self, column: int, name: str) -> Metric:
-        means = [
-            fsum(known) / len(known)
-            for repeats in self._values.values()
-            if (known := [value for row in repeats if (value := row[column]) is not None])
-        ]
-        lost = (
-            self.results[name]["error"]
-            if name in self.results
-            else self._system_errors * (name != "error_rate")
-        )
-        return Metric(rate(fsum(means), len(means)), lost)
+        return {
+            name: Metric.over(case_means(zip(self._case_ids, column, strict=True)), self._lost[name])
+            for name, column in self._columns.items()
+        }

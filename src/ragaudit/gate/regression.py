@@ -4,7 +4,6 @@ It fails only on what the cases demonstrate. It passes only if it still would wi
 counted against the new run. Anything in between is undecided.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil, fsum
@@ -12,7 +11,7 @@ from statistics import fmean
 from typing import Literal
 
 from ragaudit.errors import RagauditError, some_of, suggest
-from ragaudit.evaluators.metrics import EXACT, case_values, higher_is_better, value_of
+from ragaudit.evaluators.metrics import EXACT, case_means, case_values, higher_is_better, is_lost, value_of
 from ragaudit.experiments.pairing import Paired, Pairing, pair_scores
 from ragaudit.gate.settings import GateSettings
 from ragaudit.records import Score
@@ -53,20 +52,15 @@ def gated_metrics(scores: Iterable[Score]) -> list[str]:
     return [*dict.fromkeys(name for score in scores for name in score.verdicts), *GATED]
 
 
-def _errored(score: Score, metric: str) -> bool:
-    if metric in EXACT:
-        return bool(score.error) and score.answerable
-    return metric in score.verdicts and score.verdicts[metric].result == "error"
-
-
 def _filled(scores: Iterable[Score], metric: str, filling: float) -> dict[str, float]:
     """Each case's mean over its repeats, with `filling` in place of each error."""
-    values: dict[str, list[float]] = defaultdict(list)
-    for score in scores:
+
+    def filled(score: Score) -> float | None:
         value = value_of(score, metric)
-        if value is not None or _errored(score, metric):
-            values[score.case_id].append(filling if value is None else value)
-    return {case_id: fmean(repeats) for case_id, repeats in values.items()}
+        lost = value is None and is_lost(score, metric) and (score.answerable or metric not in EXACT)
+        return filling if lost else value
+
+    return case_means((score.case_id, filled(score)) for score in scores)
 
 
 def _at_worst(metric: str, before: Sequence[Score], cases: Pairing) -> Paired:

@@ -7,11 +7,9 @@ from ragaudit.errors import RagauditError
 from ragaudit.files import Json, read_json
 from ragaudit.project import CORPUS_TEXT, Project, pin_file
 
-_SEARCH_THE_CORPUS = ("builtin", "anythingllm")
-
 
 def pin(project: Project, config: Config) -> Json:
-    needed = any(system.kind in _SEARCH_THE_CORPUS for system in config.variants.values())
+    needed = any(system.searches_our_corpus for system in config.variants.values())
     return {"extractor": extractor_version(), "needs_documents": needed}
 
 

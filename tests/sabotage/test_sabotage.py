@@ -95,6 +95,35 @@ def test_nothing_is_spent_unasked_and_a_blind_judge_is_exposed(project):
         assert (len(server.calls), asked()) == paid
 
 
+def test_a_prompt_without_grounding_is_caught(project):
+    def respond(call):
+        berth = call.user.rpartition(" ")[2].rstrip("?")
+        depth = int(berth) + 10 if "from the passages alone" in call.system else 999
+        return f"Berth {berth} is {depth} metres deep."
+
+    facts = {n: f"Berth {n} is {n + 10} metres deep." for n in range(30)}
+    (project.corpus / "berths.md").write_text(" ".join(facts.values()))
+    cases = (
+        {"question": f"How deep is berth {n}?", "expected_answer": f"{n + 10} metres", "id": f"q{n}"}
+        for n in facts
+    )
+    project.cases.write_text("".join(json.dumps(case) + "\n" for case in cases))
+    with ModelServer(respond) as server:
+        (project.root / "params.yaml").write_text(
+            f"system: {{kind: builtin, llm: {{model: stand-in, base_url: '{server.url}'}}}}\n"
+            "variants: {baseline: {}}\n"
+        )
+        dvc("repro", cwd=project.root)
+        asked = len(server.calls)
+        command = ("sabotage", "--json", "--only", "no_grounding")
+        [row] = json.loads(ragaudit(*command, cwd=project.root, expect=2).stdout)["rows"]
+        assert "Add --spend" in row["reason"]
+        assert len(server.calls) == asked
+        [row] = json.loads(ragaudit(*command, "--spend", cwd=project.root).stdout)["rows"]
+    assert row["outcome"] == "caught"
+    assert row["cells"]["groundedness"]["fails_gate"]
+
+
 def test_the_page_shows_the_matrix_or_how_to_get_one(sabotaged, tmp_path, page):
     root = shutil.copytree(sabotaged.root, tmp_path / "project")
     stored = json.loads((root / MATRIX).read_text())

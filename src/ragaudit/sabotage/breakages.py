@@ -11,8 +11,6 @@ from ragaudit.systems.kinds import make_system
 from ragaudit.systems.run import run_cases
 from ragaudit.systems.settings import SystemSettings, resolve_variant
 
-_SEARCH_OUR_CORPUS = ("builtin", "anythingllm")
-
 
 @dataclass(frozen=True)
 class Breakage:
@@ -48,7 +46,7 @@ def _broken(settings: SystemSettings, name: str) -> SystemSettings:
 def why_unbreakable(project: Project, settings: SystemSettings, name: str, corpus: Corpus) -> str | None:
     breakage = BREAKAGES[name]
     if breakage.halves_corpus:
-        if settings.kind not in _SEARCH_OUR_CORPUS:
+        if not settings.searches_our_corpus:
             return "The system keeps its own documents."
         return "There is only one document." if len(corpus) < 2 else None
     if settings.kind == "recorded":

@@ -142,6 +142,10 @@ class SystemSettings(Settings):
     def asks_always(self) -> bool:
         return False
 
+    @property
+    def searches_our_corpus(self) -> bool:
+        return self.kind in ("builtin", "anythingllm")
+
     def sections(self) -> Json:
         """What params.yaml says of the RAG system, without our defaults."""
         dumped = self.model_dump(

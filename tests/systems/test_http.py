@@ -108,6 +108,8 @@ def test_a_description_may_reach_nothing_unless_it_is_the_override(bare, app):
     assert run_system(bare, described, overridden=[parse_system(described)]).traces
     with pytest.raises(RagauditError, match=r"llm\.model reaches nothing"):
         run_system(bare, described | {"llm": {"model": "b"}}, overridden=[parse_system(described)])
+    with pytest.raises(RagauditError, match=r"chunking\.size reaches nothing"):
+        run_system(bare, app.system(chunking={"size": 500}), overridden=[parse_system(app.system())])
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,8 @@ def require_effect(system: System[SystemSettings], name: str, overridden: Iterab
     for original in overridden:
         before, after = leaves(original.result_settings()), leaves(system.settings.result_settings())
         changed = {key for key in after if after[key] != before.get(key)}
+        # Giving chunking.size brings in the default overlap, which nobody asked for.
+        changed -= _DESCRIPTIONS.difference(system.settings.given())
         if changed <= unreached.keys():
             idle |= changed
     if idle:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,8 @@ Vectors = NDArray[np.float32]
 
 _MAX_WINDOW = 512
 _BATCH_TOKENS = 512
-_SAVE_EVERY = 4096
+_SAVE_EVERY = 256
+_SAY_EVERY_S = 5
 
 
 class _Model:
@@ -114,8 +116,10 @@ class TextEmbedder:
         with Store(self._project.local, "embeddings") as store:
             known = store.get_many(keys.values())
             missing = sorted((text for text, key in keys.items() if key not in known), key=len)
+            said = monotonic()
             for start in range(0, len(missing), _SAVE_EVERY):
-                if len(missing) > _SAVE_EVERY:
+                if monotonic() - said > _SAY_EVERY_S:
+                    said = monotonic()
                     print(f"Embedding: {start:,}/{len(missing):,} texts", file=sys.stderr, flush=True)
                 part = missing[start : start + _SAVE_EVERY]
                 vectors = self._model.embed([prefix + text for text in part])

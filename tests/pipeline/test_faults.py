@@ -145,7 +145,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(server, undisturbed, small_
     project, before = paid_project(small_disk / "project", server), len(server.calls)
 
     def fill_half_way(call):
-        if len(server.calls) - before == calls // 2:
+        if len(server.calls) - before >= calls // 2 and not (small_disk / "filler").exists():
             (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free))
         return respond(call)
 

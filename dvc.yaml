@@ -7,7 +7,7 @@ stages:
     cmd: ragaudit stage pins
     always_changed: true
     outs:
-      - results/pins: {cache: false}
+      - results/pins: {cache: false, persist: true}
 
   corpus:
     cmd: ragaudit stage corpus

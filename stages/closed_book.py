@@ -5,10 +5,18 @@ from ragaudit.dataset.closed_book import NOT_ASKED, closed_book, identity
 from ragaudit.files import Json, read_jsonl, write_json
 from ragaudit.project import CLOSED_BOOK, DEV, Project
 from ragaudit.records import Case
+from ragaudit.stages import last_output
 
 
 def pin(project: Project, config: Config) -> Json:
     return identity(project, config)
+
+
+def ask_again(project: Project, config: Config) -> bool:
+    report = last_output(project, CLOSED_BOOK)
+    errors = [answer for answer in report.get("answers", {}).values() if answer["result"] == "error"]
+    # A recorded failure cannot be asked again, but its judge can.
+    return any(answer["by"] == "model" or not report["recorded"] for answer in errors)
 
 
 def main(project: Project) -> None:

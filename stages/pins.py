@@ -2,11 +2,10 @@
 
 from ragaudit.config import load_config
 from ragaudit.events import restore_events
-from ragaudit.experiments.inputs import fingerprint_inputs, require_whole_copy
-from ragaudit.experiments.pins import prune_removed_variants, resolve_pins
-from ragaudit.files import write_json
+from ragaudit.experiments.inputs import require_whole_copy
+from ragaudit.experiments.pins import prune_removed_variants, write_pins
 from ragaudit.models.budget import start_budget
-from ragaudit.project import INPUTS, Project, pin_file
+from ragaudit.project import INPUTS, Project
 from ragaudit.scaffold import require_current_pipeline
 
 
@@ -16,9 +15,7 @@ def main(project: Project) -> None:
     restore_events(project)
     # The last stage writes this again, so its absence marks a run that did not finish.
     (project.root / INPUTS).unlink(missing_ok=True)
-    write_json(project.root / pin_file("inputs"), fingerprint_inputs(project))
     config = load_config(project)
-    for path, pin in resolve_pins(project, config).items():
-        write_json(project.root / path, pin)
+    write_pins(project, config)
     prune_removed_variants(project, config)
     start_budget(project)

@@ -1,18 +1,23 @@
 """Put the dev cases to one variant of the system, and record a trace for each and a manifest."""
 
 import gc
-import os
 
 from ragaudit.config import Config, load_config
 from ragaudit.files import Json, read_json, read_jsonl, write_json, write_jsonl
 from ragaudit.project import CORPUS_TEXT, DEV, Project, manifest_file, pin_file, traces_file
+from ragaudit.stages import last_output
 from ragaudit.systems.kinds import make_system
 
 
 def pin(project: Project, config: Config, variant: str) -> Json:
     settings = config.system(variant)
-    pinned = {"config": settings.result_settings(), "components": make_system(project, settings).identify()}
-    return pinned | ({"ask_again": os.urandom(8).hex()} if settings.asks_always else {})
+    return {"config": settings.result_settings(), "components": make_system(project, settings).identify()}
+
+
+def ask_again(project: Project, config: Config, variant: str) -> bool:
+    settings = config.system(variant)
+    failed = settings.kind != "recorded" and last_output(project, manifest_file(variant)).get("errors")
+    return settings.asks_always or bool(failed)
 
 
 def main(project: Project, variant: str) -> None:

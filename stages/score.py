@@ -3,8 +3,9 @@
 from ragaudit.config import Config, load_config
 from ragaudit.evaluators.panel import Panel
 from ragaudit.files import Json, read_jsonl
-from ragaudit.project import CORPUS_TEXT, Project, traces_file
+from ragaudit.project import CORPUS_TEXT, Project, scoring_file, traces_file
 from ragaudit.records import Trace
+from ragaudit.stages import last_output
 
 
 def pin(project: Project, config: Config, variant: str) -> Json:
@@ -12,6 +13,10 @@ def pin(project: Project, config: Config, variant: str) -> Json:
     # These three decide which verdicts are errors, and whether the stage gets past them.
     errors = config.judge.model_dump(include={"max_tokens", "context_window", "max_error_rate"})
     return {"judges": panel.pins(), "refusal": panel.refusal, **errors}
+
+
+def ask_again(project: Project, config: Config, variant: str) -> bool:
+    return bool(last_output(project, scoring_file(variant)).get("model_errors"))
 
 
 def main(project: Project, variant: str) -> None:

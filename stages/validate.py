@@ -4,6 +4,7 @@ from ragaudit.config import Config, load_config
 from ragaudit.events import EventLog
 from ragaudit.files import Json, digest, write_json
 from ragaudit.project import VALIDATION, Project
+from ragaudit.stages import last_output
 
 
 def pin(project: Project, config: Config) -> Json:
@@ -24,6 +25,11 @@ def pin(project: Project, config: Config) -> Json:
         },
         "events": {kind: digest([event["id"] for event in log.read()]) for kind, log in logs.items()},
     }
+
+
+def ask_again(project: Project, config: Config) -> bool:
+    judges = last_output(project, VALIDATION).get("judges", {}).values()
+    return bool(config.judge.model) and any(judge["dev"]["errors"] for judge in judges)
 
 
 def main(project: Project) -> None:

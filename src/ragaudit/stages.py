@@ -9,7 +9,8 @@ from typing import Any
 
 from ragaudit.bundle import BUNDLE, PACKAGE
 from ragaudit.errors import RagauditError, suggest
-from ragaudit.files import digest
+from ragaudit.files import Json, digest, read_json
+from ragaudit.project import Project
 
 _IMPORT = re.compile(rb"^[ \t]*from ragaudit((?:\.\w+)*) import (\([^)]*|.*)", re.MULTILINE)
 
@@ -19,7 +20,7 @@ def stage_scripts() -> dict[str, Path]:
 
 
 def load_stage(name: str) -> dict[str, Any]:
-    """The script's `main` and `pin` functions, by name."""
+    """The script's `main`, `pin` and `ask_again` functions, by name."""
     scripts = stage_scripts()
     if name not in scripts:
         raise RagauditError(
@@ -27,6 +28,14 @@ def load_stage(name: str) -> dict[str, Any]:
             "If dvc.yaml came from another version of ragaudit, run `ragaudit upgrade`."
         )
     return runpy.run_path(str(scripts[name]))
+
+
+def last_output(project: Project, path: str) -> Json:
+    """What a stage wrote last. Empty if that is gone or damaged, as by a merge: DVC then makes it anew."""
+    try:
+        return read_json(project.root / path)
+    except (FileNotFoundError, RagauditError):
+        return {}
 
 
 @cache

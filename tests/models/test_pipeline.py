@@ -67,10 +67,14 @@ def test_one_cap_spans_the_stages_and_each_run_asks_only_for_what_is_missing(pro
         configure(**judge, max_error_rate=0.1)
         repro()
         assert len(server.calls) == 17
+        polite = read_json(project.root / metrics_file("second"))["polite"]
+        assert polite.items() >= {"n": 9, "errors": 1}.items()
+
+        server.respond = lambda call: verdict("Pass")
+        assert (stages_run(repro()), len(server.calls)) == ({"score@second"}, 18)
         configure(**judge, max_error_rate=0.1, concurrency=2, max_cost_usd=1)
         assert stages_run(repro()) == set()
 
-    assert read_json(project.root / metrics_file("second"))["polite"].items() >= {"n": 9, "errors": 1}.items()
     spend = read_json(project.root / scoring_file("second"))["spend"]
     assert spend.items() >= {"calls": 1, "reused": 9, "version": "gpt-4o-mini"}.items()
     assert spend["cost_usd"] > 0

@@ -4,7 +4,7 @@ import json
 
 from ragaudit.files import read_json, write_jsonl
 from ragaudit.project import manifest_file, scores_file
-from tests.support.application import DOCUMENTS, cases_of
+from tests.support.application import DOCUMENTS, Raw, answer, cases_of
 from tests.support.commands import commit_all, dvc, git, ragaudit, stages_run
 
 
@@ -33,6 +33,17 @@ def test_an_http_system_is_asked_only_when_something_changed(project, app):
     idle = dvc("exp", "run", "run", "-S", "system.llm.model=b", cwd=project.root, expect=None)
     assert idle.returncode and "llm.model reaches nothing" in idle.output
     assert len(app.asked) == 9
+
+
+def test_tolerated_errors_are_asked_again_and_the_run_cache_does_not_bring_them_back(project, app):
+    configure(project, app.system(max_error_rate=0.5))
+    app.respond = lambda request: Raw(status=500) if "1" in request.body["question"] else answer(request)
+    for errors, asked in ((1, 3), (0, 4), (0, 4)):
+        done = dvc("repro", "run", cwd=project.root)
+        manifest = read_json(project.root / manifest_file("baseline"))
+        assert (manifest["errors"], len(app.asked)) == (errors, asked)
+        app.respond = answer
+    assert stages_run(done) == set()
 
 
 def test_version_always_changes_the_pin_each_time(project, app):

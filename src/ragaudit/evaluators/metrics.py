@@ -153,6 +153,11 @@ def write_results(
             "traces": len(scores),
             "judges": judge_pins,
             "spend": spend,
+            "model_errors": sum(
+                each.result == "error" and each.by == "model"
+                for score in scores
+                for each in score.verdicts.values()
+            ),
             "failures": count_failures(scores),
         },
     )

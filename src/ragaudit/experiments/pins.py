@@ -1,25 +1,47 @@
 """For each stage, everything besides its input files that could change its result."""
 
 import inspect
+import os
 import shutil
 
 from ragaudit.config import Config
-from ragaudit.files import Json
-from ragaudit.project import METRICS, Project, pin_file, scores_file, traces_file
-from ragaudit.stages import code_digest, load_stage, stage_scripts
+from ragaudit.experiments.inputs import fingerprint_inputs
+from ragaudit.files import Json, write_json
+from ragaudit.project import METRICS, PINS, Project, pin_file, scores_file, traces_file
+from ragaudit.stages import code_digest, last_output, load_stage, stage_scripts
 
 
-def resolve_pins(project: Project, config: Config) -> dict[str, Json]:
-    """The content of each pin file, by path. This asks live systems and models what they are."""
+def _attempt(project: Project, path: str, again: bool) -> Json:
+    """A mark that makes DVC run a stage again.
+
+    It stays once set: with the earlier pin back, DVC's run cache would restore the earlier result.
+    """
+    attempt = os.urandom(8).hex() if again else last_output(project, path).get("attempt")
+    return {"attempt": attempt} if attempt else {}
+
+
+def _resolve_pins(project: Project, config: Config) -> dict[str, Json]:
     pins: dict[str, Json] = {}
     for stage, script in stage_scripts().items():
-        if pin := load_stage(stage).get("pin"):
-            code = {"code": code_digest(script)}
-            if "variant" in inspect.signature(pin).parameters:
-                pins |= {pin_file(stage, name): pin(project, config, name) | code for name in config.variants}
-            else:
-                pins[pin_file(stage)] = pin(project, config) | code
+        functions = load_stage(stage)
+        if not (pin := functions.get("pin")):
+            continue
+        code = {"code": code_digest(script)}
+        per_variant = "variant" in inspect.signature(pin).parameters
+        for variant in [[name] for name in config.variants] if per_variant else [[]]:
+            path, arguments = pin_file(stage, *variant), (project, config, *variant)
+            again = "ask_again" in functions and functions["ask_again"](*arguments)
+            pins[path] = pin(*arguments) | code | _attempt(project, path, again)
     return pins
+
+
+def write_pins(project: Project, config: Config) -> None:
+    """This asks live systems and models what they are."""
+    pins = {pin_file("inputs"): fingerprint_inputs(project)} | _resolve_pins(project, config)
+    for old in set((project.root / PINS).rglob("*.json")) - {project.root / path for path in pins}:
+        old.unlink()
+    for path, pin in pins.items():
+        write_json(project.root / path, pin)
 
 
 def prune_removed_variants(project: Project, config: Config) -> None:

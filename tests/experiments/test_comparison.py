@@ -54,6 +54,18 @@ def test_runs_without_a_shared_case_are_not_comparable(compare):
     assert {each.finding for each in found.metrics.values()} == {"not comparable"}
 
 
+def test_one_name_answered_by_two_versions_is_two_judges(project):
+    def run(variant, results, version):
+        stored = store_run(project, variant, scores(results))
+        stored.scoring["spend"] = {"version": version}
+        return stored
+
+    before = run("a", GOOD, "v1")
+    assert compare_runs(before, run("b", BAD, "v1")).metrics["correctness"].finding == "worse"
+    found = compare_runs(before, run("c", BAD, "v2")).metrics["correctness"]
+    assert found.sentence == "Not comparable: the judge's model was v1 in one run and v2 in the other."
+
+
 def test_different_judges_are_never_compared(compare):
     found = compare(scores(GOOD), scores(BAD), fingerprint="two")
     assert found.metrics["correctness"].finding == "not comparable"

@@ -95,10 +95,14 @@ def scores_of(run: Run) -> list[Score]:
 def judged_unlike(before: Run, after: Run) -> dict[str, str]:
     """The judges whose verdicts cannot be compared between the runs, each with the reason."""
     old, new = before.judges, after.judges
+    # A hosted name is an alias, and another machine may have met another version behind it.
+    was, now = (run.scoring["spend"].get("version") for run in (before, after))
     reasons = {}
     for name in old | new:
         if name not in old or name not in new:
             reasons[name] = f"only {(before if name in old else after).name} has this judge"
         elif old[name]["fingerprint"] != new[name]["fingerprint"]:
             reasons[name] = "the judge's model, prompt or rule differs between the runs"
+        elif new[name]["model"] and was and now and was != now:
+            reasons[name] = f"the judge's model was {was} in one run and {now} in the other"
     return reasons

@@ -50,7 +50,14 @@ def test_a_reply_carries_its_tokens_cost_version_and_reasoning(either):
 
 
 @pytest.mark.parametrize(
-    "fault", [Answer("Slow down.", 429, {"Retry-After": "0.2"}), Answer("Oops.", 500), Answer(drop=True)]
+    "fault",
+    [
+        Answer("Slow down.", 429, {"Retry-After": "0.2"}),
+        Answer("Oops.", 500),
+        Answer("Conflict.", 409),
+        Answer("The model failed.", 424),
+        Answer(drop=True),
+    ],
 )
 def test_a_passing_fault_is_waited_out_and_counted(either, fault):
     with ModelServer(in_turn(fault, "Six.")) as server:
@@ -134,6 +141,7 @@ def test_one_prompt_that_is_too_long_spares_the_rest(either):
     "refusal",
     [
         Answer("Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 36278.", 429),
+        Answer("This model requires moderation. Your input was flagged.", 403),
         Answer("Input tokens exceed the configured limit of 272000 tokens.", 400),
         Answer("Invalid prompt: we've limited access to this content for safety reasons.", 400),
         Answer("The response was filtered due to the prompt triggering a content management policy.", 400),
@@ -168,6 +176,19 @@ def test_a_filtered_reply_with_no_message_is_not_asked_again(connect):
     assert len(server.calls) == 1
 
 
+def test_an_error_inside_a_200_is_that_error(connect):
+    body = {"error": {"code": 402, "message": "Add credits."}}
+    with ModelServer(lambda call: Answer(body=body)) as server, pytest.raises(RagauditError, match="402"):
+        connect(server).ask(ask(1, 2))
+    assert len(server.calls) == 1
+
+
+def test_a_mistyped_ollama_address_is_explained(connect, monkeypatch):
+    monkeypatch.setenv("OLLAMA_API_BASE", "http://127.0.0.1:port")
+    with pytest.raises(RagauditError, match="mend the address"):
+        connect(model="ollama_chat/llama3")
+
+
 def test_a_server_that_is_not_running_stops_at_once(either):
     with ModelServer() as server:
         pass
@@ -200,11 +221,12 @@ def test_a_missing_key_or_provider_stops_at_once(connect, monkeypatch, model):
     assert not server.calls
 
 
-def test_a_proxy_in_the_environment_is_used(connect, monkeypatch):
+@pytest.mark.parametrize("left_out", ["", "http://"])
+def test_a_proxy_in_the_environment_is_used(connect, monkeypatch, left_out):
     with ModelServer() as proxy:
         for name in ("no_proxy", "NO_PROXY"):
             monkeypatch.delenv(name, raising=False)
-        monkeypatch.setenv("http_proxy", proxy.origin)
+        monkeypatch.setenv("http_proxy", proxy.origin.removeprefix(left_out))
         [reply] = connect(base_url=f"http://127.0.0.1:{free_port()}/v1").ask(ask("q"))
     assert reply.error is None
     assert len(proxy.calls) == 1

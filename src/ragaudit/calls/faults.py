@@ -77,7 +77,8 @@ def check_status(status: int, retry_after: str | None, body: str, where: str) ->
     message = f"{where} answered {status}: {excerpt(body)}"
     if status in (429, 503, 529):
         raise Busy(message, _seconds(retry_after))
-    if status == 408 or (status >= 500 and status != 501):
+    # OpenAI's own client retries a 409, and Bedrock answers 424 when the model itself failed.
+    if status in (408, 409, 424) or (status >= 500 and status != 501):
         raise Retry(message, _seconds(retry_after))
     if status in (400, 413, 422):
         raise Failed(message)

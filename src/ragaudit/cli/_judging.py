@@ -92,6 +92,4 @@ def open_panel(
 
 def read_batches(traces: Path, cases: Path | None) -> Batches:
     known = read_cases(cases) if cases else []
-    return Batches(
-        lambda: attach_cases(read_traces(traces), known) if known else read_traces(traces), traces.is_file()
-    )
+    return Batches(lambda: attach_cases(read_traces(traces), known) if known else read_traces(traces))

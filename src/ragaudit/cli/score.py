@@ -64,7 +64,7 @@ def _print(panel: Panel, tally: Tally, out: Path) -> None:
     if any(judge["by"] == "rule" and not panel.judges[name].rule for name, judge in judges.items()):
         print("\nThe offline rules compare words, not meaning. For a model's judgement, add --model.")
     spend = f" {panel.spend}." if panel.asks_model else ""
-    print(plain(f"Wrote {tally.traces:,} scores to {out}.{spend}"))
+    print(plain(f"Wrote {tally.traces:,} score{'s' * (tally.traces != 1)} to {out}.{spend}"))
 
 
 @app.command()

@@ -16,9 +16,8 @@ _BATCH_CHARACTERS = 30_000_000
 class Batches:
     """Traces in batches. A bad row ends them, and is kept as `problem`."""
 
-    def __init__(self, read: Callable[[], Iterable[Trace]], rereadable: bool = True) -> None:
+    def __init__(self, read: Callable[[], Iterable[Trace]]) -> None:
         self._read = read
-        self.rereadable = rereadable
         self.problem: RagauditError | None = None
         self.several = False
 
@@ -46,7 +45,7 @@ def stream_scores(panel: Panel, batches: Batches) -> Iterator[Score]:
             # Scores are written while other processes still judge the rest of the batch.
             yield from each_score(batch, panel.judge_offline(batch), panel.refusal)
             continue
-        if number == 0 and batches.several and batches.rereadable:
+        if number == 0 and batches.several:
             panel.client.announce(panel.client.estimate(map(panel.requests, batches)))
         try:
             verdicts = panel.judge(batch)

@@ -27,7 +27,8 @@ class Direct:
         else:
             connector = aiohttp.TCPConnector(limit=0)
         # Looked up once: aiohttp's trust_env does so in a thread for every request.
-        self._proxy = None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
+        proxy = None if proxy_bypass(address.netloc) else getproxies().get(address.scheme)
+        self._proxy = f"http://{proxy}" if proxy and "://" not in proxy else proxy
         self._session = aiohttp.ClientSession(
             connector=connector,
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=30),

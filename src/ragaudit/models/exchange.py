@@ -22,7 +22,7 @@ from ragaudit.files import Json
 from ragaudit.models.budget import Budget
 from ragaudit.models.ollama import OllamaModel
 from ragaudit.models.prices import longest_reply, price_of
-from ragaudit.models.replies import Completion, read_completion
+from ragaudit.models.replies import Completion, read_completion, real_status
 from ragaudit.models.settings import ModelSettings
 from ragaudit.models.spend import Spend
 
@@ -38,6 +38,7 @@ _THIS_TEXT_ONLY = re.compile(
 # A 429 that no wait can mend: this request alone is more than a minute's allowance.
 _OVER_THE_RATE_LIMIT = re.compile(r"request too large for", re.I)
 _OUT_OF_CREDIT = re.compile(r"insufficient.quota|credit balance", re.I)
+_BROKE_OFF = ("error", "network_error", "malformed_response", "malformed_model_output")
 # The chat template and the schema are billed as input too.
 _OVERHEAD_TOKENS = 500
 # Real text stays well below this, in any language.
@@ -120,6 +121,7 @@ class Exchange:
         charge = most
         try:
             status, retry_after, content = await self.route.post(body)
+            status = real_status(status, content)
             if not 200 <= status < 300:
                 charge = 0
                 self._refuse(status, retry_after, content, "response_format" in body)
@@ -159,6 +161,8 @@ class Exchange:
 
     def _refuse(self, status: int, retry_after: str | None, content: bytes, sent_schema: bool) -> None:
         said = redact(content.decode(errors="replace"), self._secrets)
+        # OpenRouter's moderation answers 403, which otherwise means the key.
+        status = 400 if status == 403 and "input was flagged" in said else status
         try:
             check_status(status, retry_after, said, f"{self._key}.model '{self._settings.model}'")
         except (Failed, Retry) as fault:
@@ -210,5 +214,5 @@ class Exchange:
             )
         if completion.finish_reason == "content_filter":
             raise Failed("The provider's content filter withheld the reply.")
-        if completion.finish_reason in ("error", "network_error", "malformed_response"):
+        if completion.finish_reason in _BROKE_OFF:
             raise Unreadable("The provider reported an error in the middle of the reply.")

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 import orjson
 
@@ -49,7 +48,7 @@ def find_on_ollama(settings: ModelSettings, key: str) -> OllamaModel | None:
         settings.params.get("api_base") or os.environ.get("OLLAMA_API_BASE") or f"http://localhost:{_PORT}"
     )
     server = (settings.base_url or (str(default) if named else "")).rstrip("/").removesuffix("/v1")
-    expected = settings.digest or urlsplit(server).port == _PORT or (named and not settings.base_url)
+    expected = settings.digest or f":{_PORT}/" in f"{server}/" or (named and not settings.base_url)
     if not server and settings.digest:
         raise RagauditError(f"{key}.digest pins a model that Ollama serves. For {model}, set {key}.version.")
     if not (expected or server.startswith("http:")):

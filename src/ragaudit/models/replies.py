@@ -50,6 +50,17 @@ def _tokens(usage: Json) -> tuple[int, int, int]:
     return read, written, min(read, int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0))
 
 
+def real_status(status: int, body: bytes) -> int:
+    """A gateway such as OpenRouter answers 200 early, and puts the provider's status in the body."""
+    if status != 200 or b'"choices"' in body:
+        return status
+    try:
+        code = int(orjson.loads(body)["error"]["code"])
+    except (ValueError, LookupError, TypeError):
+        return status
+    return code if 400 <= code < 600 else status
+
+
 def read_completion(body: bytes) -> Completion:
     """A chat completion in OpenAI's format."""
     try:

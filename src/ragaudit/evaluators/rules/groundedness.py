@@ -22,12 +22,19 @@ _COPY_LACKS = 3
 _NOT_LOOKED_UP = UNIT_TERMS | {NOT}
 
 
-class _Gap(NamedTuple):
-    """The words of a claim that the passages lack, and their share of its own terms."""
+class _Lookup(NamedTuple):
+    """A claim's words as the passages have or lack them. `missing` are the absent ones that need support."""
 
     claim: Sentence
+    numbers: list[tuple[str, str | None]]
+    held: set[str]
+    absent: set[str]
     missing: list[str]
     share: float
+
+    @property
+    def complaint(self) -> str:
+        return f"The passages lack {as_written(self.missing, self.claim.text)}, in {quoted(self.claim.text)}"
 
 
 def groundedness(trace: Trace, stance: Stance) -> Verdict:
@@ -48,20 +55,8 @@ def groundedness(trace: Trace, stance: Stance) -> Verdict:
     asked = {*terms(trace.question), NOT}
     if all(asked.issuperset(claim.terms) for claim in claims):
         asked = {NOT}
-    gaps = []
-    copied = len(reworded) < len(claims)
-    for claim in reworded:
-        numbers = figures(claim.terms)
-        words = set(claim.terms).difference(dict(numbers), _NOT_LOOKED_UP)
-        absent = set(source.lacks(words))
-        originals = _originals(claim, words - absent, source) if len(absent) <= _COPY_LACKS else []
-        if fault := _false_copy(claim, originals, source) or _wrong_figure(claim, numbers, asked, source):
-            return failed(fault)
-        copied = copied or any(claim.terms == original.terms for original in originals)
-        if missing := sorted(absent - asked - GENERAL_TERMS, key=claim.terms.index):
-            held = (words - absent).union(dict(numbers)) - asked
-            gaps.append(_Gap(claim, missing, len(missing) / (len(missing) + len(held))))
-    return _weigh(gaps, copied) if gaps else passed("The passages hold the answer's words and numbers.")
+    lookups = [_look_up(claim, asked, source) for claim in reworded]
+    return _weigh(lookups, asked, source, copied=len(reworded) < len(claims))
 
 
 def _bare_yes_or_no(question: str, source: Source) -> Verdict:
@@ -75,19 +70,37 @@ def _bare_yes_or_no(question: str, source: Source) -> Verdict:
     return passed("The answer adds nothing to the question, whose words the passages hold.")
 
 
-def _weigh(gaps: list[_Gap], copied: bool) -> Verdict:
-    for claim, missing, share in gaps:
-        unsupported = len(missing) >= _CLAIM_WORDS and share >= _CLAIM_SHARE
-        # Less is enough where all else keeps to the passages: a short answer, or an addition to a copy.
-        if len(gaps) == 1:
-            unsupported |= share >= 0.5 or (copied and len(missing) > 1)
-        if unsupported:
-            return failed(f"The passages lack {as_written(missing, claim.text)}, in {quoted(claim.text)}")
+def _look_up(claim: Sentence, asked: set[str], source: Source) -> _Lookup:
+    numbers = figures(claim.terms)
+    words = set(claim.terms).difference(dict(numbers), _NOT_LOOKED_UP)
+    absent = set(source.lacks(words))
+    held = words - absent
+    missing = sorted(absent - asked - GENERAL_TERMS, key=claim.terms.index)
+    share = len(missing) / (len(missing) + len(held.union(dict(numbers)) - asked)) if missing else 0
+    return _Lookup(claim, numbers, held, absent, missing, share)
+
+
+def _weigh(lookups: list[_Lookup], asked: set[str], source: Source, copied: bool) -> Verdict:
+    """Missing words come first, because finding the sentence that a claim copies is the slow part."""
+    gaps = [each for each in lookups if each.missing]
+    for gap in gaps:
+        if len(gap.missing) >= _CLAIM_WORDS and gap.share >= _CLAIM_SHARE:
+            return failed(gap.complaint)
     lacking = list(dict.fromkeys(term for gap in gaps for term in gap.missing))
     examples = as_written(lacking, " ".join(gap.claim.text for gap in gaps))
     if len(lacking) >= _ANSWER_WORDS:
         return failed(f"The passages lack {len(lacking)} of the answer's words, such as {examples}.")
-    return passed(f"The passages hold most of each claim. They lack {examples}.")
+    for claim, numbers, held, absent, *_ in lookups:
+        originals = _originals(claim, held, source) if len(absent) <= _COPY_LACKS else []
+        if fault := _false_copy(claim, originals, source) or _wrong_figure(claim, numbers, asked, source):
+            return failed(fault)
+        copied = copied or any(claim.terms == original.terms for original in originals)
+    # Less is enough where all else keeps to the passages: a short answer, or an addition to a copy.
+    if len(gaps) == 1 and (gaps[0].share >= 0.5 or (copied and len(gaps[0].missing) > 1)):
+        return failed(gaps[0].complaint)
+    if gaps:
+        return passed(f"The passages hold most of each claim. They lack {examples}.")
+    return passed("The passages hold the answer's words and numbers.")
 
 
 def _wrong_figure(

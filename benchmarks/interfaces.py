@@ -23,9 +23,10 @@ from ragaudit.corpus.extract import read_corpus
 from ragaudit.experiments.results import workspace
 from ragaudit.files import read_jsonl, write_jsonl
 from ragaudit.project import Project, scores_file, traces_file
-from tests.support.browser import PAGES, chromium, new_page, serving_dashboard
+from tests.support.browser import PAGES, chromium, new_page, serving_dashboard, visit
 from tests.support.commands import commit_all, environment, git
 
+CHART = ".js-plotly-plot .errorbar"
 # Resolves when the script has run and its result is on screen, in milliseconds from the action.
 DRAWN = """async (text) => {
   const state = () => document.querySelector('[data-testid=stApp]')?.dataset.testScriptState;
@@ -133,7 +134,7 @@ def acting(page, action: Callable[[], object], expected: str) -> float:
 
 def time_compare(page, url: str, note: str = "") -> None:
     page.goto(f"{url}/compare")
-    page.wait_for_selector(".js-plotly-plot .errorbar", state="attached")
+    page.wait_for_selector(CHART, state="attached")
     row(f"Compare, first visit{note}", f"{page.evaluate(DRAWN, 'What ran') / 1000:.2f} s")
     views = {
         "Is the change real?": "Latency, cost and noise",
@@ -151,7 +152,7 @@ def time_compare(page, url: str, note: str = "") -> None:
 
 
 def time_pages(project: Project) -> None:
-    with serving_dashboard(project.root) as server, chromium() as browser:
+    with chromium() as browser, serving_dashboard(project.root) as server:
         page = new_page(browser)
         time_compare(page, server.url)
         for name in PAGES:
@@ -197,7 +198,13 @@ def experiments(scratch: Path, data: Path) -> None:
     commit_all(project.root)
     copy_experiments(project, 50)
     row("dev cases", len(workspace(project).run("baseline").scores))
-    with serving_dashboard(project.root) as server, chromium() as browser:
+    with chromium() as browser, serving_dashboard(project.root) as server:
+        page = new_page(browser)
+        visit(page, server.url)
+        page.wait_for_selector(CHART, state="attached")
+        link = page.get_by_test_id("stSidebarNavLink").filter(has_text="Compare")
+        row("Compare, first opened from Overview", f"{acting(page, link.click, 'Every metric'):.0f} ms")
+    with chromium() as browser, serving_dashboard(project.root) as server:
         page = new_page(browser)
         time_compare(page, server.url)
         command = ["dvc", "repro", "--force", "--quiet"]
@@ -243,7 +250,7 @@ def documents(scratch: Path, data: Path) -> None:
 
 
 def public(scratch: Path, data: Path) -> None:
-    for name in ("squad2", "xquad-zh"):
+    for name in ("squad2", "xquad-de", "xquad-zh"):
         run_timed("ragaudit", "init", scratch / name)
         shutil.copytree(data / "qa" / name / "corpus", scratch / name / "corpus", dirs_exist_ok=True)
         run_timed("ragaudit", "import", data / "qa" / name / "cases.jsonl", cwd=scratch / name)

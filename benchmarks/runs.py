@@ -1,22 +1,14 @@
-"""Time the run stage: an HTTP application against its latency limit, and the built-in system on public data.
+"""Time the run stage against an HTTP application's latency limit: python -m benchmarks.runs"""
 
-python benchmarks/runs.py http
-python benchmarks/runs.py builtin DATA/qa/squad2
-"""
-
-import argparse
 import asyncio
 import json
 import math
-import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 from aiohttp import web
 
+from benchmarks.measuring import run_timed
 from ragaudit.files import write_jsonl
 
 CASES, IN_FLIGHT, LATENCY_S = 2000, 64, 0.2
@@ -25,12 +17,7 @@ PASSAGE = "The ferry struck the north pier at about six knots. " * 19
 
 async def ragaudit(root, *arguments):
     """Seconds of wall time for the whole process."""
-    start = time.perf_counter()
-    command = (sys.executable, "-m", "ragaudit", *arguments)
-    process = await asyncio.create_subprocess_exec(*command, cwd=root, stdout=subprocess.DEVNULL)
-    if await process.wait():
-        sys.exit(f"ragaudit {' '.join(arguments)} failed.")
-    return time.perf_counter() - start
+    return (await asyncio.to_thread(run_timed, "ragaudit", *arguments, cwd=root)).seconds
 
 
 async def time_run(root, system):
@@ -81,26 +68,11 @@ async def http(root):
     print(f"{len(asked):,} requests in all; {seconds / limit:.2f} times the latency limit of {limit:.1f} s")
 
 
-async def builtin(root, folder):
-    shutil.copytree(folder / "corpus", root / "corpus", dirs_exist_ok=True)
-    shutil.copyfile(folder / "cases.jsonl", root / "data/cases.jsonl")
-    await time_run(root, {"kind": "builtin"})
-    await ragaudit(root, "stage", "score", "baseline")
-    metrics = json.loads((root / "results/metrics/baseline.json").read_text())
-    for name in ("hit_rate", "correctness", "abstention"):
-        print(name, metrics[name])
-
-
 async def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    kinds = parser.add_subparsers(dest="kind", required=True)
-    kinds.add_parser("http")
-    kinds.add_parser("builtin").add_argument("folder", type=Path, help="holds corpus/ and cases.jsonl")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch)
-        await ragaudit(root, "init", ".")
-        await (http(root) if arguments.kind == "http" else builtin(root, arguments.folder))
+    for _ in range(3):
+        with tempfile.TemporaryDirectory() as scratch:
+            await ragaudit(Path(scratch), "init", ".")
+            await http(Path(scratch))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from ragaudit.evaluators.judges import load_judges, parse_judge
 from ragaudit.labels import modes
 from ragaudit.labels.notes import read_notes
 from ragaudit.labels.taxonomy import Taxonomy, TaxonomyFile
-from tests.support.commands import commit_all, git
+from tests.support.commands import commit_all, dvc, git
 from tests.support.labelling import MODEL, ONE, add_traces, group, reading_of, write_notes
 
 
@@ -66,6 +66,21 @@ def test_an_edit_by_hand_is_taken_in_and_a_rollback_is_not(project, notes):
     file.path.write_text(old.replace("definition: ''", "definition: The passage says otherwise."))
     assert file.load().placed == edited.placed
     assert file.load().modes["Misread"]["definition"] == "The passage says otherwise."
+
+
+def test_an_edit_by_hand_outlives_an_immediate_dvc_exp_apply(project, notes):
+    group(project, {"Before": notes[:1]})
+    commit_all(project.root)
+    file = TaxonomyFile(project)
+    file.path.write_text(file.path.read_text("utf-8").replace("name: Before", "name: By hand"), "utf-8")
+    # It ends in an error only because this project has no outputs to check out.
+    dvc("exp", "apply", "HEAD", cwd=project.root, expect=None)
+    assert "By hand" not in file.path.read_text("utf-8")
+    assert file.load().placed == {notes[0].id: "By hand"}
+    assert "By hand" in file.path.read_text("utf-8")
+
+    group(project, {"Later": notes[:1]})
+    assert file.load().placed == {notes[0].id: "Later"}
 
 
 def test_two_branches_groupings_are_both_kept(project, notes, tmp_path):

@@ -6,6 +6,7 @@ where it differs from that revision a person edited it, and where it does not, t
 
 import io
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -14,12 +15,17 @@ from pydantic import AfterValidator, ConfigDict, Field
 from ragaudit.errors import RagauditError
 from ragaudit.events import PROGRAM, Author, EventLog, current_person
 from ragaudit.files import Json, write_bytes
+from ragaudit.git import ask_git, git
 from ragaudit.labels.notes import read_notes
 from ragaudit.project import Project
-from ragaudit.settings import Settings, parse_settings, read_yaml
+from ragaudit.settings import Settings, parse_settings, parse_yaml
+from ragaudit.text import decode, read_text
 
 KIND = "groupings"
 WHERE = "data/taxonomy.yaml"
+
+# Where DVC keeps the workspace as it was before the last `dvc exp apply`.
+_BEFORE_APPLY = "refs/exps/apply/stash"
 
 _HEADER = """\
 # Failure modes, grouped from the notes of error analysis. Edit names, definitions and evaluators, or move a
@@ -108,29 +114,33 @@ class TaxonomyFile:
 
     def load(self) -> Taxonomy:
         """Record any edits made by hand, and mend a file that was rolled back."""
+        shown, written = self._read(read_text(self.path) if self.path.exists() else "")
+        self._recover()
+        if written != shown:
+            return self.save(shown, written, current_person(self.project))
         events = self._log.read()
         taxonomy = self._fold(events)
-        revision, written = self._read() if self.path.exists() else (None, Taxonomy())
-        shown = next((Taxonomy(**each["shown"]) for each in events if each["id"] == revision), Taxonomy())
-        if written != shown:
-            known = {note.id for note in read_notes(self.project)} | shown.placed.keys()
-            if unknown := written.placed.keys() - known:
-                raise RagauditError(
-                    f"{WHERE}: there is no note {min(unknown)}. Move a note's whole line, with its id. "
-                    "New notes are written on the Error analysis page."
-                )
-            return self.save(shown, written, current_person(self.project))
         if events and Taxonomy(**events[-1]["shown"]) != taxonomy:  # two branches were merged
             return self.save(taxonomy, taxonomy, PROGRAM)
         if written != taxonomy:
             self._write(taxonomy, events[-1]["id"])
         return taxonomy
 
-    def save(self, old: Taxonomy, new: Taxonomy, author: Author) -> Taxonomy:
+    def _recover(self) -> None:
+        """Record, once, the edits in a file that `dvc exp apply` replaced before it was read."""
+        home = self.project.home
+        blob = ask_git(home, "rev-parse", "--verify", "--quiet", f"{_BEFORE_APPLY}:./{WHERE}")
+        if blob and all(event.get("recovered") != blob for event in self._log.read()):
+            with suppress(RagauditError):
+                shown, written = self._read(decode(git(home, "cat-file", "blob", blob)))
+                if written != shown:
+                    self.save(shown, written, current_person(self.project), recovered=blob)
+
+    def save(self, old: Taxonomy, new: Taxonomy, author: Author, **origin: str) -> Taxonomy:
         """Only what changed from `old` to `new` is recorded, so what others did meanwhile stays."""
         changes = new.changes_from(old)
         taxonomy = self._fold(self._log.read()).changed(changes)
-        event = self._log.append({"changes": changes, "shown": vars(taxonomy)}, author)
+        event = self._log.append({"changes": changes, "shown": vars(taxonomy), **origin}, author)
         self._write(taxonomy, event["id"])
         return taxonomy
 
@@ -141,13 +151,14 @@ class TaxonomyFile:
             taxonomy = taxonomy.changed(event["changes"])
         return taxonomy
 
-    def _read(self) -> tuple[str | None, Taxonomy]:
-        if b"\n<<<<<<< " in b"\n" + self.path.read_bytes():
+    def _read(self, text: str) -> tuple[Taxonomy, Taxonomy]:
+        """The revision that the file names, and what it says now."""
+        if "\n<<<<<<< " in f"\n{text}":
             raise RagauditError(
                 f"{WHERE} has a git conflict. Both people's grouping is on record, so keep either side: "
                 f"`git checkout --ours {WHERE}`."
             )
-        file = parse_settings(_File, read_yaml(self.path), WHERE)
+        file = parse_settings(_File, parse_yaml(text, WHERE), WHERE)
         taxonomy = Taxonomy()
         for mode in file.modes or []:
             if mode.name in taxonomy.modes:
@@ -160,7 +171,15 @@ class TaxonomyFile:
                         "Keep it under its first upstream failure only."
                     )
                 taxonomy.placed[note] = mode.name
-        return file.revision, taxonomy
+        revisions = (Taxonomy(**each["shown"]) for each in self._log.read() if each["id"] == file.revision)
+        shown = next(revisions, Taxonomy())
+        added = taxonomy.placed.keys() - shown.placed.keys()
+        if added and (unknown := added - {note.id for note in read_notes(self.project)}):
+            raise RagauditError(
+                f"{WHERE}: there is no note {min(unknown)}. Move a note's whole line, with its id. "
+                "New notes are written on the Error analysis page."
+            )
+        return shown, taxonomy
 
     def _write(self, taxonomy: Taxonomy, revision: str) -> None:
         from ruamel.yaml import YAML

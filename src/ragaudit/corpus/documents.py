@@ -4,7 +4,7 @@ from bisect import bisect_right
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ragaudit.files import digest, read_jsonl, write_jsonl
+from ragaudit.files import digest, read_jsonl, write_bytes, write_jsonl
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,10 @@ Corpus = dict[str, Document]
 
 
 def save_corpus(path: Path, corpus: Corpus) -> None:
-    write_jsonl(path, (asdict(corpus[doc_id]) for doc_id in sorted(corpus)))
+    if corpus:
+        write_jsonl(path, (asdict(corpus[doc_id]) for doc_id in sorted(corpus)))
+    else:
+        write_bytes(path, b"\n")  # DVC warns of an empty file several times at each stage.
 
 
 def load_corpus(path: Path) -> Corpus:

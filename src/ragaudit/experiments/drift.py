@@ -1,11 +1,12 @@
 """What differs between the run that a manifest describes and the project as it is now."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ragaudit.config import load_config
-from ragaudit.corpus.extract import read_corpus
+from ragaudit.corpus.extract import project_corpus
 from ragaudit.errors import RagauditError
 from ragaudit.experiments.inputs import changed_inputs
 from ragaudit.files import Json, flatten, read_json, read_jsonl
@@ -30,12 +31,13 @@ class Drift:
 
 
 def read_manifest(path: Path) -> Json:
-    manifest = read_json(path)
-    if not {"variant", "config", "components"} <= manifest.keys():
-        raise RagauditError(
-            f"{path} is not a manifest. Give one such as results/runs/baseline/manifest.json."
-        )
-    return manifest
+    with suppress(RagauditError):
+        if {"variant", "config", "components"} <= (manifest := read_json(path)).keys():
+            return manifest
+    raise RagauditError(
+        f"{path} is not a manifest that this version can read. Give one such as "
+        "results/runs/baseline/manifest.json."
+    )
 
 
 def _changes(then: Json, now: Json) -> Iterator[Change]:
@@ -60,7 +62,7 @@ def find_drift(project: Project, manifest: Json, variant: str | None = None) -> 
         unknown["dataset_sha256"] = "results/dataset may not match the cases. Run `dvc repro` first."
     else:
         cases = [Case.model_validate(record) for record in read_jsonl(project.root / DEV)]
-    now = provenance(settings, components, cases, read_corpus(project.corpus, project.local))
+    now = provenance(settings, components, cases, project_corpus(project))
     # The hash says nothing that the settings themselves do not.
     compared = {key: value for key, value in now.items() if key not in (*unknown, "config_hash")}
     return Drift(list(_changes(manifest, compared)), unknown)

@@ -4,7 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from ragaudit.config import Config
+from ragaudit.config import Config, load_config
 from ragaudit.errors import RagauditError
 from ragaudit.experiments.inputs import changed_inputs
 from ragaudit.files import Json, file_digest, flatten, read_json
@@ -81,15 +81,33 @@ def _from_files(project: Project, settings: SystemSettings) -> Json:
     return {"app": read_version(project, Version(files=settings.version.files), dict, source)}
 
 
-def _require_same(then: Json, identity: Json) -> None:
-    changed = [
+def _changed(project: Project, variant: str, identity: Json) -> list[str]:
+    then = flatten(read_json(project.root / pin_file("run", variant))["components"])
+    return [
         key
         for key, value in flatten(identity).items()
         # The machine that runs the gate need not have the application's libraries or addresses.
         if key.partition(".")[0] not in ("libraries", "environment") and value is not None
         if then.get(key, value) != value
     ]
-    if changed:
+
+
+def edited_systems(project: Project) -> list[str]:
+    """The variants whose own files changed since the last `dvc repro`: code, a recording, version.files."""
+
+    def edited(variant: str, settings: SystemSettings) -> bool:
+        try:
+            return bool(_changed(project, variant, _from_files(project, settings)))
+        except (RagauditError, FileNotFoundError):
+            return True
+
+    variants = load_config(project).variants.items()
+    # The built-in system has no such files, and looking at it could download its embedder.
+    return [name for name, settings in variants if settings.kind != "builtin" and edited(name, settings)]
+
+
+def _require_same(project: Project, variant: str, identity: Json) -> None:
+    if changed := _changed(project, variant, identity):
         raise _out_of_date(f"The system changed since the last `dvc repro`: {', '.join(changed)}.")
 
 
@@ -104,11 +122,10 @@ def require_fresh(project: Project, config: Config, variant: str) -> list[str]:
     settings = config.system(variant)
     if stale := _why_out_of_date(project, variant):
         raise _out_of_date(stale)
-    then = flatten(read_json(project.root / pin_file("run", variant))["components"])
-    _require_same(then, _from_files(project, settings))
+    _require_same(project, variant, _from_files(project, settings))
     try:
         live = make_system(project, settings).identify()
     except RagauditError as error:
         return [f"The results match the project's files. The live system's version was not checked: {error}"]
-    _require_same(then, live)
+    _require_same(project, variant, live)
     return []

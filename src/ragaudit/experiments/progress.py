@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from ragaudit.experiments.freshness import edited_systems
 from ragaudit.experiments.inputs import changed_inputs
 from ragaudit.experiments.results import Experiment
+from ragaudit.labels.notes import read_notes
 from ragaudit.project import CHECKS
 
 NOTES_TO_READ = 30
@@ -24,6 +26,7 @@ def staleness(experiment: Experiment) -> str | None:
     changed = changed_inputs(experiment.project)
     if changed is None:
         return "The last `dvc repro` is still running, or did not finish."
+    changed = changed or [f"the files behind {name}" for name in edited_systems(experiment.project)]
     return f"Changed since the last `dvc repro`: {', '.join(changed)}." if changed else None
 
 
@@ -35,7 +38,8 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
     waiting = checks.get("unreviewed", 0) + checks.get("drafts_waiting", 0)
     judges = experiment.validation["judges"]
     validated = sum(judge["validated"] for judge in judges.values())
-    notes, by_people = experiment.validation["notes"], experiment.validation["notes_by_people"]
+    readers = [note.author["kind"] for note in read_notes(project)]
+    notes, by_people = len(readers), readers.count("person")
     return [
         Step(
             "Corpus",

@@ -28,6 +28,8 @@ from ragaudit.project import (
     traces_file,
 )
 from ragaudit.records import Score, Trace
+from ragaudit.settings import parse_yaml
+from ragaudit.text import decode
 
 WORKSPACE = "workspace"
 MAX_COMMITS = 50
@@ -63,14 +65,23 @@ class Experiment:
 
     @cached_property
     def variants(self) -> list[str]:
+        """The baseline comes first: the variant of that name, or else the first in params.yaml."""
         if self.sha:
             # A git tree is a run of "MODE NAME\0HASH" entries.
             entry = rb"\d+ ([^\0]+)\0.{%d}" % (len(self.sha) // 2)
             files = [name.decode() for name in re.findall(entry, self.read(METRICS) or b"", re.DOTALL)]
         else:
             files = [path.name for path in (self.project.root / METRICS).glob("*.json")]
-        names = (name.removesuffix(".json") for name in files if name.endswith(".json"))
-        return sorted(names, key=lambda name: (name != "baseline", name))
+        names = [name.removesuffix(".json") for name in files if name.endswith(".json")]
+        baseline = "baseline" if "baseline" in names or len(names) < 2 else self._first_variant()
+        return sorted(names, key=lambda name: (name != baseline, name))
+
+    def _first_variant(self) -> str | None:
+        try:
+            variants = parse_yaml(decode(self.read("params.yaml") or b""), "params.yaml").get("variants")
+        except RagauditError:
+            return None  # Results stay readable while params.yaml is half edited.
+        return next(iter(variants), None) if isinstance(variants, dict) else None
 
     @cached_property
     def runs(self) -> dict[str, "Run"]:
@@ -84,7 +95,7 @@ class Experiment:
 
     @cached_property
     def validation(self) -> Json:
-        return self.read_json(VALIDATION) or {"notes": 0, "notes_by_people": 0, "labels": 0, "judges": {}}
+        return self.read_json(VALIDATION) or {"notes": 0, "labels": 0, "judges": {}}
 
     def run(self, variant: str) -> "Run":
         if not self.runs:

@@ -84,6 +84,4 @@ def validate_judges(project: Project, config: Config) -> Json:
             "dev": rates_on(dev, judge_labels(panel, name, dev)),
         }
         total += len(labels)
-    notes = read_notes(project)
-    by_people = sum(note.author["kind"] == "person" for note in notes)
-    return {"notes": len(notes), "notes_by_people": by_people, "labels": total, "judges": judges}
+    return {"notes": len(read_notes(project)), "labels": total, "judges": judges}

@@ -1,0 +1,60 @@
+"""What `ragaudit status`, the Overview page and the report take the workspace to be."""
+
+import json
+
+import pytest
+
+from ragaudit.experiments.progress import staleness, steps
+from ragaudit.experiments.results import find_experiment, workspace
+from ragaudit.stages import load_stage
+from tests.support.commands import commit_all, ragaudit
+from tests.support.labelling import add_traces, write_notes
+from tests.support.runs import scores, store_run
+
+
+def configure(project, system, variants=("baseline",)):
+    params = {"system": system, "variants": {name: {} for name in variants}}
+    (project.root / "params.yaml").write_text(json.dumps(params))
+
+
+def test_with_no_variant_named_baseline_the_first_in_params_leads(project):
+    configure(project, {}, ["production", "cheap"])
+    for name in ("production", "cheap"):
+        store_run(project, name, scores([True]))
+    commit_all(project.root)
+    for name in ("workspace", "HEAD"):
+        assert list(find_experiment(project, name).runs) == ["production", "cheap"]
+
+
+@pytest.mark.parametrize(
+    "system",
+    [
+        {"kind": "python", "function": "app.py:ask"},
+        {"kind": "recorded", "path": "app.py"},
+        {
+            "kind": "http",
+            "url": "http://127.0.0.1/ask",
+            "query": {"q": "{{ question }}"},
+            "version": {"files": ["app.py"]},
+        },
+    ],
+)
+def test_an_edit_to_the_systems_own_files_puts_the_results_out_of_date(project, system):
+    configure(project, system)
+    source = project.root / "app.py"
+    source.write_text("def ask(question): return 'Yes.'")
+    for stage in ("pins", "report"):
+        load_stage(stage)["main"](project)
+    assert staleness(workspace(project)) is None
+    source.write_text("def ask(question): return 'No.'")
+    assert "the files behind baseline" in staleness(workspace(project))
+
+
+def test_reading_counts_without_a_new_run(project):
+    add_traces(project, 3)
+    write_notes(project, ["first", "second"])
+    assert "2 traces read" in [step.state for step in steps(workspace(project), None)]
+
+
+def test_a_file_that_is_no_manifest_is_not_called_damaged(project):
+    assert "not a manifest" in ragaudit("reproduce", "params.yaml", cwd=project.root, expect=2).stderr

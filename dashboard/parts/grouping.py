@@ -11,7 +11,7 @@ from ragaudit.evaluators.judges import load_judges
 from ragaudit.events import current_person
 from ragaudit.files import digest
 from ragaudit.labels.modes import RETRIEVAL, similar_together
-from ragaudit.labels.notes import Note, read_notes
+from ragaudit.labels.notes import Note, notes_in_sight
 from ragaudit.labels.taxonomy import Taxonomy, TaxonomyFile, one_line
 from ragaudit.labels.views import defined
 from ragaudit.markup import block, table
@@ -101,7 +101,7 @@ def _edit_mode(project: Project, taxonomy: Taxonomy, commit: Commit) -> None:
 
 
 def show_grouping(project: Project) -> None:
-    notes = [note for note in read_notes(project) if note.text is not None]
+    notes = [note for note in notes_in_sight(project) if note.text is not None]
     if not notes:
         stop_empty("No notes yet", "Read some traces first, and write down what went wrong in each.")
     file = TaxonomyFile(project)

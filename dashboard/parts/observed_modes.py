@@ -10,7 +10,7 @@ from dashboard.parts.text import notice, show
 from ragaudit.errors import RagauditError
 from ragaudit.evaluators.judges import Input, load_judges, save_judge
 from ragaudit.labels import modes
-from ragaudit.labels.notes import read_notes
+from ragaudit.labels.notes import notes_in_sight
 from ragaudit.labels.taxonomy import Taxonomy, TaxonomyFile
 from ragaudit.labels.views import observed_modes
 from ragaudit.project import Project
@@ -25,7 +25,7 @@ def _start_judge(project: Project, taxonomy: Taxonomy) -> None:
         try:
             if name.lower() in map(str.lower, load_judges(project)):
                 raise RagauditError(f"There is a judge '{name}' already. Choose another name.")
-            notes = modes.one_per_trace(read_notes(project))
+            notes = modes.one_per_trace(notes_in_sight(project))
             save_judge(project, modes.draft_judge(name, mode, inputs, notes, taxonomy))
         except RagauditError as error:
             notice(str(error), "bad")

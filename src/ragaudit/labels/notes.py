@@ -44,3 +44,12 @@ def notes_in(log: EventLog) -> list[Note]:
 
 def read_notes(project: Project) -> list[Note]:
     return notes_in(EventLog(project, KIND))
+
+
+def notes_in_sight(project: Project) -> list[Note]:
+    """A question that was read in an imported trace may since have become a held-out case."""
+    from ragaudit.corpus.evidence import fold
+    from ragaudit.dataset.heldout import heldout_questions
+
+    hidden = heldout_questions(project)
+    return [note for note in read_notes(project) if fold(note.trace["question"]) not in hidden]

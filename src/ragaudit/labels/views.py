@@ -6,7 +6,7 @@ from markupsafe import Markup
 
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.labels import modes
-from ragaudit.labels.notes import Note, read_notes
+from ragaudit.labels.notes import Note, notes_in_sight
 from ragaudit.labels.taxonomy import Taxonomy, TaxonomyFile
 from ragaudit.markup import Content, badge, block, join, table
 from ragaudit.project import Project
@@ -40,7 +40,7 @@ def _counts(notes: Sequence[Note], taxonomy: Taxonomy, checks: dict[str, list[st
 
 def observed_modes(project: Project) -> Markup | None:
     """None until a trace has been read."""
-    if not (notes := modes.one_per_trace(read_notes(project))):
+    if not (notes := modes.one_per_trace(notes_in_sight(project))):
         return None
     taxonomy, judges = TaxonomyFile(project).load(), load_judges(project)
     findings = [modes.saturation(notes, taxonomy)]

@@ -290,6 +290,9 @@ def test_always_asks_again(bare, app):
     for _ in range(2):
         run_system(bare, app.system(version="always"), 2)
     assert len(app.asked) == 4
+    app.respond = lambda _: Raw(status=500)
+    with pytest.raises(RagauditError, match="no answer is kept"):
+        run_system(bare, app.system(version="always"))
 
 
 def test_a_pin_that_does_not_match_stops_the_run(bare, app):

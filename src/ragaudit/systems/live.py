@@ -120,7 +120,7 @@ class _Asking:
         if self._in_a_row >= _FAILURES_IN_A_ROW and len(self._errors) > self.tolerated:
             raise RagauditError(
                 f"Stopped after {self._in_a_row} failures in a row. {self._errors[-1]}\n"
-                "The answers so far are kept, and the next run asks only for the missing ones."
+                f"{self._system.settings.what_is_kept()}"
             )
         try:
             reply = await self._system.send(self._questions[key], new_session())

@@ -42,8 +42,8 @@ def _require_few_errors(traces: Sequence[Trace], settings: SystemSettings, name:
         raise RagauditError(
             f"{name}: the system failed on {len(failed):,} of {len(traces):,} questions. "
             f"The first was {failed[0].case_id}: {failed[0].error}\n"
-            "The other answers are kept, and the next run asks only for the missing ones. To score failures "
-            "as system errors instead, raise system.max_error_rate in params.yaml."
+            f"{settings.what_is_kept()} To score failures as system errors instead, raise "
+            "system.max_error_rate in params.yaml."
         )
 
 

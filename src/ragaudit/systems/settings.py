@@ -146,6 +146,12 @@ class SystemSettings(Settings):
     def searches_our_corpus(self) -> bool:
         return self.kind in ("builtin", "anythingllm")
 
+    def what_is_kept(self) -> str:
+        """For the message of a run that stops half-way."""
+        if self.asks_always:
+            return "With `version: always` no answer is kept, so the next run asks everything."
+        return "The answers so far are kept, and the next run asks only for the missing ones."
+
     def sections(self) -> Json:
         """What params.yaml says of the RAG system, without our defaults."""
         dumped = self.model_dump(

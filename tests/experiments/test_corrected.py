@@ -31,7 +31,7 @@ def label(project, marks=MARKS, author=ONE, **sampling):
 def estimate(project, traces=TRACES, *, final=True, fingerprint=None):
     config = load_config(project)
     if final:
-        measure_judges(project, config, [JUDGE], as_json=True)
+        measure_judges(project, config, [JUDGE])
     write_json(project.root / VALIDATION, validate_judges(project, config))
     panel = Panel.for_project(project, config)
     scored = score_traces(traces, panel.judge(traces), panel.refusal)

@@ -7,7 +7,7 @@ from ragaudit.evaluators.judges import load_judges, save_judge
 from ragaudit.events import EventLog
 from ragaudit.labels.book import entry, open_books
 from ragaudit.labels.content import side_of
-from ragaudit.labels.final import measure_judges
+from ragaudit.labels.final import exit_status, measure_judges
 from ragaudit.labels.validation import validate_judges
 from tests.support.commands import ragaudit
 from tests.support.labelling import MODEL, ONE, trace
@@ -63,7 +63,7 @@ def test_judge_test_is_measured_once_per_prompt_and_goes_stale_with_it(project, 
     give(project, TEST[:25], TEST[25:50])
     assert record(project, config)["standing"] == "not validated: ready for `ragaudit final judges`"
     for _ in range(2):
-        assert measure_judges(project, config, [], False) == 0
+        assert exit_status(measure_judges(project, config, [])) == 0
     found = record(project, config)
     assert (found["validated"], len(found["uses"]), len(server.calls)) == (True, 1, 50)
     assert {tuple(row) for row in found["test"]["labels"].values()} == {("label", "stratum", "weight")}
@@ -73,7 +73,7 @@ def test_judge_test_is_measured_once_per_prompt_and_goes_stale_with_it(project, 
     found = record(project, config)
     assert (found["validated"], found["test"], found["standing"][:5]) == (False, None, "stale")
     server.respond = lambda call: verdict("Pass")
-    assert measure_judges(project, config, [NAME], False) == 1
+    assert exit_status(measure_judges(project, config, [NAME])) == 1
     found = record(project, config)
     assert (found["standing"], len(found["uses"])) == ("below the required rates: TNR under 0.8", 2)
 
@@ -83,7 +83,7 @@ def test_judge_test_is_measured_once_per_prompt_and_goes_stale_with_it(project, 
 
 def test_later_labels_extend_a_measurement_but_cannot_draw_its_verdicts_again(project, config, server):
     give(project, TEST[:25], TEST[25:45])
-    assert measure_judges(project, config, [], False) == 1
+    assert exit_status(measure_judges(project, config, [])) == 1
     give(project, [], TEST[45:50])
     found = record(project, config)
     assert (found["test"]["pending"], found["test"]["tnr"]["n"], found["validated"]) == (5, 20, False)
@@ -91,7 +91,7 @@ def test_later_labels_extend_a_measurement_but_cannot_draw_its_verdicts_again(pr
     for stored in project.local.glob("*.sqlite*"):
         stored.unlink()
     server.respond = lambda call: verdict("Pass")
-    measure_judges(project, config, [], False)
+    measure_judges(project, config, [])
     found = record(project, config)
     assert (found["test"]["tnr"]["k"], found["test"]["tnr"]["n"], len(found["uses"])) == (20, 25, 2)
     assert (found["validated"], len(server.calls)) == (True, 50)
@@ -100,7 +100,7 @@ def test_later_labels_extend_a_measurement_but_cannot_draw_its_verdicts_again(pr
 def test_changing_a_measured_label_takes_the_validation_away(project):
     config = load_config(project)
     give(project, TEST[:30], TEST[30:60])
-    measure_judges(project, config, [], False)
+    measure_judges(project, config, [])
     give(project, TEST[60:62], [])
     assert record(project, config)["validated"]
     book_of(project).add([entry(trace(TEST[0]), "fail")], ONE)
@@ -111,11 +111,11 @@ def test_errors_are_in_neither_rate_and_are_retried(project, config, server):
     give(project, TEST[:25], TEST[25:50])
     usual = server.respond
     server.respond = lambda call: "Hmm." if trace(TEST[0]).question in call.user else usual(call)
-    assert measure_judges(project, config, [], False) == 2
+    assert exit_status(measure_judges(project, config, [])) == 2
     found = record(project, config)
     assert (found["test"]["errors"], found["test"]["tpr"]["n"], found["validated"]) == (1, 24, False)
     server.respond = usual
-    assert measure_judges(project, config, [], False) == 0
+    assert exit_status(measure_judges(project, config, [])) == 0
 
 
 def test_a_models_labels_never_validate_a_judge(project):

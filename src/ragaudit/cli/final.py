@@ -6,6 +6,7 @@ import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.config import load_config
+from ragaudit.files import Json
 from ragaudit.project import Project
 from ragaudit.terminal import plain, print_table
 
@@ -47,6 +48,21 @@ def held_out(
         print(plain(f"\n{run.variant}: {top_failures(run)}\n{use_in_words(measurement['use'])}\n"))
 
 
+def _print_judge(name: str, record: Json) -> None:
+    from ragaudit.labels.rates import describe_rate
+
+    print(f"{name}: {record['standing']}")
+    if (test := record["test"]) is None:
+        print("  No judge-test labels. Make some on the dashboard's Labelling page.")
+        return
+    print(f"  TPR {describe_rate(test['tpr'])}\n  TNR {describe_rate(test['tnr'])}")
+    if test["errors"]:
+        print(f"  {test['errors']} errors are in neither rate. Run this again to retry them.")
+    when = "now" if record["new"] else f"on {test['at'][:10]}, and nothing has changed since"
+    uses = sum(use["labelled_by"] == record["labelled_by"] for use in record["uses"])
+    print(f"  Measured {when}. Uses of these judge-test labels so far: {uses}.")
+
+
 @app.command()
 def judges(
     judge: Annotated[
@@ -56,7 +72,18 @@ def judges(
     as_json: JsonFlag = False,
 ) -> None:
     """Measure the judges on the judge-test labels."""
-    from ragaudit.labels.final import measure_judges
+    from ragaudit.labels.final import exit_status, measure_judges
+    from ragaudit.labels.validation import USES
 
     project = Project.find()
-    raise typer.Exit(measure_judges(project, load_config(project), judge or [], as_json))
+    records = measure_judges(project, load_config(project), judge or [])
+    if as_json:
+        for record in records.values():
+            (record["test"] or {}).pop("labels", None)
+        print_json({"judges": records})
+    else:
+        for name, record in records.items():
+            _print_judge(name, record)
+        if any(record["new"] for record in records.values()):
+            print(f"Commit data/{USES}/, and run `dvc repro` to show this beside the judges' numbers.")
+    raise typer.Exit(exit_status(records))

@@ -1,6 +1,6 @@
 """`ragaudit final judges`: the one way to measure a judge on judge-test, and each use is on record."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ragaudit.config import Config
 from ragaudit.errors import RagauditError
@@ -8,7 +8,6 @@ from ragaudit.evaluators.judges import load_judges
 from ragaudit.events import Author, EventLog, current_person
 from ragaudit.files import Json
 from ragaudit.labels.book import LabelBook, on_side, open_books
-from ragaudit.labels.rates import describe_rate
 from ragaudit.labels.validation import USES, judge_labels, judge_record, lone_panel, rates_on
 from ragaudit.project import Project
 from ragaudit.records import Verdict
@@ -51,40 +50,19 @@ def measure_judge(project: Project, config: Config, book: LabelBook, author: Aut
     return {**judge_record(book, pin["fingerprint"], log.read(), config.validation), "new": True}
 
 
-def _print(name: str, record: Json) -> None:
-    print(f"{name}: {record['standing']}")
-    if (test := record["test"]) is None:
-        print("  No judge-test labels. Make some on the dashboard's Labelling page.")
-        return
-    print(f"  TPR {describe_rate(test['tpr'])}\n  TNR {describe_rate(test['tnr'])}")
-    if test["errors"]:
-        print(f"  {test['errors']} errors are in neither rate. Run this again to retry them.")
-    when = "now" if record["new"] else f"on {test['at'][:10]}, and nothing has changed since"
-    uses = sum(use["labelled_by"] == record["labelled_by"] for use in record["uses"])
-    print(f"  Measured {when}. Uses of these judge-test labels so far: {uses}.")
-
-
-def measure_judges(project: Project, config: Config, names: Sequence[str] | None, as_json: bool) -> int:
-    """Measure the named judges, or all that have labels, and return the exit status."""
-    from ragaudit.cli._shared import print_json
-
-    books = open_books(project, load_judges(project, names or ()))
+def measure_judges(project: Project, config: Config, names: Sequence[str]) -> dict[str, Json]:
+    """The record of each named judge, or of all that have labels."""
+    books = open_books(project, load_judges(project, names))
     names = names or [name for name, book in books.items() if book.answer_key()[1]]
     if not names:
         raise RagauditError(
             "There are no labels to measure a judge on. Make some on the dashboard's Labelling page, "
             "or bring them in with `ragaudit import FILE --judge NAME`."
         )
-    records = {name: measure_judge(project, config, books[name], current_person(project)) for name in names}
-    if as_json:
-        for record in records.values():
-            (record["test"] or {}).pop("labels", None)
-        print_json({"judges": records})
-    else:
-        for name, record in records.items():
-            _print(name, record)
-        if any(record["new"] for record in records.values()):
-            print(f"Commit data/{USES}/, and run `dvc repro` to show this beside the judges' numbers.")
+    return {name: measure_judge(project, config, books[name], current_person(project)) for name in names}
+
+
+def exit_status(records: Mapping[str, Json]) -> int:
     if any(record["test"] is None or record["test"]["errors"] for record in records.values()):
         return 2
     return 0 if all(record["validated"] for record in records.values()) else 1

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any
-from urllib.parse import urlsplit
 
 from ragaudit.calls.faults import Failed, excerpt
 from ragaudit.corpus.documents import Corpus
@@ -26,7 +25,9 @@ class HttpSystem(Application[HttpSettings]):
     def __init__(self, project: Project, settings: HttpSettings) -> None:
         super().__init__(project, settings)
         self._mapping = Mapping(settings.response)
-        self._parts = {name: Template(getattr(settings, name), name) for name in _PARTS}
+        # As JSON, so that what YAML read as a date is sent as text.
+        given = settings.model_dump(mode="json")
+        self._parts = {name: Template(given[name], name) for name in _PARTS}
         self._version_url = Template(settings.version.url, "version.url")
         self.names = {name for part in self._parts.values() for name in part.names}
         self._check_templates()
@@ -83,7 +84,8 @@ class HttpSystem(Application[HttpSettings]):
         request = self._request(self._with_token(question="", session_id="version"))
         url = str(self._version_url.render(self._variables))
         # The application's keys go to no other server.
-        same_server = urlsplit(url)[:2] == urlsplit(request["url"])[:2]
+        ours, theirs = self.web.address(request["url"]), self.web.address(url)
+        same_server = (ours.scheme, ours.netloc) == (theirs.scheme, theirs.netloc)
         return fetch_version(self.web, url, request["headers"] if same_server else {}, self.settings.version)
 
     def identify(self) -> Json:

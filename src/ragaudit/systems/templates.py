@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import orjson
 from jinja2 import StrictUndefined, TemplateError, Undefined, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
@@ -79,7 +80,10 @@ class Template:
         def render(variables: Json) -> Any:
             try:
                 value = fill(variables)
-                return str(value) if isinstance(value, Undefined) else value
+                if isinstance(value, str | Undefined):
+                    return str(value)
+                # Filters such as `map` give generators.
+                return orjson.loads(orjson.dumps(value, default=list))
             except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
                 raise _explain(error, key, names, variables) from None
 

@@ -4,6 +4,7 @@ import json
 import re
 import ssl
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, urlsplit
@@ -126,7 +127,7 @@ class Web:
         try:
             # A cookie would carry one case's session over to the next.
             client.cookies.clear()
-            address = httpx.URL(url).copy_merge_params(query) if query else url
+            address = self.address(url).copy_merge_params(query) if query else self.address(url)
             encoded = {name.encode(): value.encode() for name, value in (headers or {}).items()}
             async with client.stream(method, address, headers=encoded, json=body) as response:
                 content = bytearray()
@@ -171,14 +172,21 @@ class Web:
                 "maintenance page stands in front of it."
             ) from None
 
+    def address(self, url: str) -> httpx.URL:
+        with suppress(httpx.InvalidURL):
+            address = httpx.URL(url)
+            if address.scheme in ("http", "https") and address.host and 0 <= (address.port or 0) < 2**16:
+                return address
+        raise RagauditError(f"'{self.name(url)}' is no address. Write it as http://HOST:PORT/PATH.")
+
     def name(self, url: str) -> str:
         """An address fit for a message."""
         return excerpt(re.sub(r"(?<=//)[^/]*@|[?#].*", "", url), *self._hidden)
 
     def _fault(self, error: Exception, url: str) -> Exception:
         said = excerpt(str(error), *self._hidden) or type(error).__name__
-        if isinstance(error, httpx.UnsupportedProtocol | httpx.InvalidURL):
-            return RagauditError(f"'{self.name(url)}' is no address. Write it as http://HOST:PORT/PATH.")
+        if isinstance(error, httpx.InvalidURL):
+            return Failed(f"The request does not fit into the address {self.name(url)}: {said}.")
         if isinstance(error, httpx.LocalProtocolError):
             return RagauditError(
                 "A header holds a line break or another character that HTTP forbids. Remove it."

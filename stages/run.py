@@ -1,7 +1,5 @@
 """Put the dev cases to one variant of the system, and record a trace for each and a manifest."""
 
-import gc
-
 from ragaudit.config import Config, load_config
 from ragaudit.files import Json, read_json, read_jsonl, write_json, write_jsonl
 from ragaudit.project import CORPUS_TEXT, DEV, Project, manifest_file, pin_file, traces_file
@@ -26,8 +24,6 @@ def main(project: Project, variant: str) -> None:
     from ragaudit.systems.reach import originals
     from ragaudit.systems.run import run_cases
 
-    # Traces pile up and stay, and by default the collector would walk them again and again.
-    gc.set_threshold(100_000)
     config = load_config(project)
     run = run_cases(
         project,

@@ -42,16 +42,19 @@ def _show_flips(comparison: Comparison) -> None:
         st.columns(2), ("Before", "After"), (comparison.before, comparison.after), strict=True
     ):
         score = (before if side == "Before" else after)[case_id]
-        traces = run.traces()
-        answer = traces[run.scores.index(score)].answer if traces else "(its trace is not on this machine)"
+        trace = run.trace(
+            next(index for index, each in enumerate(run.scores) if each.case_id == case_id and each == score)
+        )
+        answer = trace.answer if trace else "(its trace is not on this machine)"
         with column:
             show(field(f"{side}: {outcome(score)}", answer))
             link_to("traces", "Open the trace", run=run.name, case=case_id)
-    rows: list[list[Content]] = [
-        [each, after[each].question, moves[each], outcome(before[each]), outcome(after[each])]
-        for each in list(moves)[:FLIPS_LISTED]
-    ]
-    with st.expander(f"List {len(rows):,} of the {len(moves):,} cases"):
+    listed = list(moves)[:FLIPS_LISTED]
+    if st.toggle(f"List {len(listed):,} of the {len(moves):,} cases"):
+        rows = (
+            [each, after[each].question, moves[each], outcome(before[each]), outcome(after[each])]
+            for each in listed
+        )
         show(table(["Case", "Question", "Change", "Before", "After"], rows))
 
 

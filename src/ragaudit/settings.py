@@ -1,6 +1,8 @@
 """Reading what users type in YAML files, and refusing mistakes with the nearest valid name."""
 
 import re
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -42,6 +44,12 @@ def _yaml_advice(error: Exception, text: str) -> str:
 
 def parse_yaml(text: str, where: object) -> Json:
     """A YAML 1.2 mapping, read as DVC reads it: `no` is text and `1e-3` a number."""
+    return deepcopy(_parse_yaml(text, str(where)))
+
+
+# The dashboard reads the same few files at every click.
+@lru_cache(maxsize=32)
+def _parse_yaml(text: str, where: str) -> Json:
     from ruamel.yaml import YAML, events
     from ruamel.yaml.error import YAMLError
 
@@ -61,7 +69,7 @@ def parse_yaml(text: str, where: object) -> Json:
         content = without_surrogates(YAML(typ="safe").load(text))
     except (YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
-        place = f"{where}, line {mark.line + 1}" if mark else str(where)
+        place = f"{where}, line {mark.line + 1}" if mark else where
         problem = getattr(error, "problem", error)
         raise RagauditError(f"{place}: not valid YAML: {problem}. {_yaml_advice(error, text)}") from error
     if content is None:

@@ -1,6 +1,7 @@
 """The `ragaudit` command. Each subcommand is a module with an `app`, imported only when it runs."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -63,6 +64,8 @@ def _run(command: str, arguments: list[str]) -> None:
 
 def main() -> None:
     os.environ.update(_NO_USAGE_REPORTS)
+    # Cases and traces are many long-lived objects, which the collector would walk again and again.
+    gc.set_threshold(50_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows, or an ASCII locale, would refuse most of the world's text.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
@@ -84,3 +87,5 @@ def main() -> None:
         # A fault of ours must not exit 1, which says that the thing examined is bad.
         sys.excepthook(*sys.exc_info())
         sys.exit(2)
+    finally:
+        gc.freeze()  # spares it one last walk, at exit

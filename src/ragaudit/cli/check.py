@@ -1,6 +1,5 @@
 """`ragaudit check`: check a dataset against its corpus."""
 
-import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -65,8 +64,6 @@ def check(
 
     Exits 1 if a case fails, and 2 if quotes could not be checked. Warnings alone exit 0.
     """
-    # Everything made here lives to the end, so looking for garbage only slows a large check.
-    gc.disable()
     project = Project.nearest()
     if cases:
         given = read_cases(cases)

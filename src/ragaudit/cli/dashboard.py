@@ -26,7 +26,7 @@ _OPTIONS = {
 }
 
 # Loaded before the browser opens, since it then competes with us for the processor.
-_FIRST_PAGE_NEEDS = ("ragaudit.experiments.views", "numpy", "chardet", "ruamel.yaml")
+_FIRST_PAGE_NEEDS = ("ragaudit.experiments.views", "numpy.random", "chardet", "ruamel.yaml")
 
 
 @app.command()

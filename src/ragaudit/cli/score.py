@@ -1,6 +1,5 @@
 """`ragaudit score`: evaluate recorded traces."""
 
-import gc
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -97,8 +96,6 @@ def score(
         max_cost_usd=max_cost_usd,
         max_calls=max_calls,
     )
-    # A batch is many long-lived objects, which the default threshold has the collector walk again and again.
-    gc.set_threshold(50_000)
     tally = Tally(panel.judges)
     stop = _write(stream_scores(panel, options.read_batches(traces, cases)), out, tally)
     if as_json:

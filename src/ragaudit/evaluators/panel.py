@@ -151,8 +151,8 @@ class Panel:
         ]
         waiting = ([name for name in row if row[name] is _APPLY] for row in rows)
         jobs = list(zip(map(self._for_rules, traces), waiting, strict=True))
-        for row, applied in zip(rows, apply_rules(jobs), strict=True):
-            yield applied._replace(verdicts=row | applied.verdicts)
+        applied = zip(rows, apply_rules(jobs), strict=True)
+        return (each._replace(verdicts=row | each.verdicts) for row, each in applied)
 
     def judge(self, traces: Sequence[Trace], *, stored_only: bool = False) -> list[Verdicts]:
         """Every judge's verdict on each trace. With `stored_only`, one that needs a call is an error."""

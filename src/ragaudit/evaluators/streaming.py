@@ -9,7 +9,7 @@ from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.scoring import each_score, score_traces
 from ragaudit.records import Score, Trace
 
-_BATCH_TRACES = 10_000
+_BATCH_TRACES = 5_000
 _BATCH_CHARACTERS = 30_000_000
 
 
@@ -40,11 +40,23 @@ class Batches:
 
 def stream_scores(panel: Panel, batches: Batches) -> Iterator[Score]:
     """Each trace's score, in order. What stops the judging is raised after the scores that were reached."""
+    yield from _by_model(panel, batches) if panel.asks_model else _offline(panel, batches)
+    if batches.problem:
+        raise batches.problem
+
+
+def _offline(panel: Panel, batches: Batches) -> Iterator[Score]:
+    """A batch is handed out before the last one is written, so that the other processes never wait."""
+    last: Iterable[Score] = ()
+    for batch in batches:
+        started = each_score(batch, panel.judge_offline(batch), panel.refusal)
+        yield from last
+        last = started
+    yield from last
+
+
+def _by_model(panel: Panel, batches: Batches) -> Iterator[Score]:
     for number, batch in enumerate(batches):
-        if not panel.asks_model:
-            # Scores are written while other processes still judge the rest of the batch.
-            yield from each_score(batch, panel.judge_offline(batch), panel.refusal)
-            continue
         if number == 0 and batches.several:
             panel.client.announce(panel.client.estimate(map(panel.requests, batches)))
         try:
@@ -54,8 +66,6 @@ def stream_scores(panel: Panel, batches: Batches) -> Iterator[Score]:
                 yield from score_traces(batch, panel.judge(batch, stored_only=True), panel.refusal)
             raise
         yield from score_traces(batch, verdicts, panel.refusal)
-    if batches.problem:
-        raise batches.problem
 
 
 class Tally:

@@ -29,8 +29,7 @@ def _fingerprint(path: Path) -> str:
     )[:16]
 
 
-@lru_cache(maxsize=8)
-def _settings(path: Path, _bytes: str) -> str:
+def _settings(path: Path) -> str:
     try:
         content = read_yaml(path)
     except RagauditError:
@@ -40,9 +39,8 @@ def _settings(path: Path, _bytes: str) -> str:
 
 
 def fingerprint_inputs(project: Project) -> dict[str, str]:
-    params = project.root / "params.yaml"
     return {
-        "params.yaml": _settings(params, file_digest(params)),
+        "params.yaml": _settings(project.root / "params.yaml"),
         **{name: _fingerprint(project.root / name) for name in _INPUTS},
     }
 

@@ -4,9 +4,11 @@ Git and the DVC cache are read directly: that is far quicker than DVC's API, tak
 from several threads.
 """
 
+import hashlib
 import io
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
@@ -15,7 +17,7 @@ from typing import Literal
 
 from ragaudit.errors import RagauditError, suggest
 from ragaudit.evaluators.metrics import Metric, judged_by
-from ragaudit.files import Json, file_digest, parse_jsonl, parse_record, read_jsonl
+from ragaudit.files import Json, parse_jsonl, parse_record
 from ragaudit.git import ask_git, git
 from ragaudit.labels.standing import record_of, recorded_standing
 from ragaudit.project import (
@@ -150,25 +152,30 @@ class Run:
 
     def traces(self) -> list[Trace] | None:
         """None when neither the DVC cache nor its remote has them."""
+        lines = self._trace_lines()
+        return None if lines is None else _parse_traces(lines, self.name)
+
+    def trace(self, index: int) -> Trace | None:
+        """One of `traces()`, without parsing the rest."""
+        lines = self._trace_lines()
+        return None if lines is None else Trace.model_validate(parse_record(lines[index], self.name))
+
+    def _trace_lines(self) -> tuple[bytes, ...] | None:
         root, md5 = self.experiment.project.root, self.scoring["traces_md5"]
         cached = self.experiment.project.home / ".dvc/cache/files/md5" / md5[:2] / md5[2:]
         for path in (cached, root / traces_file(self.variant)):
-            try:
-                return _load_traces(path, md5)
-            except FileNotFoundError:
-                continue
-        return self._traces_through_dvc() if self.experiment.sha else None
-
-    def _traces_through_dvc(self) -> list[Trace] | None:
+            with suppress(FileNotFoundError):
+                return _read_lines(path, md5)
+        if self.experiment.sha is None:
+            return None
         import dvc.api
         from dvc.exceptions import DvcException
 
-        path, root = traces_file(self.variant), self.experiment.project.root
         try:
-            content = dvc.api.read(path, repo=str(root), rev=self.experiment.sha, mode="rb")
+            content = dvc.api.read(traces_file(self.variant), str(root), self.experiment.sha, mode="rb")
         except (DvcException, OSError):
             return None
-        return [Trace.model_validate(record) for record in parse_jsonl(io.BytesIO(content), path)]
+        return tuple(content.splitlines())
 
 
 @lru_cache(maxsize=12)
@@ -176,11 +183,17 @@ def _parse_scores(content: bytes, where: str) -> list[Score]:
     return [Score.model_validate(record) for record in parse_jsonl(io.BytesIO(content), where)]
 
 
-@lru_cache(maxsize=6)
-def _load_traces(path: Path, md5: str) -> list[Trace]:
-    if file_digest(path, "md5") != md5:
+@lru_cache(maxsize=4)
+def _parse_traces(lines: tuple[bytes, ...], run: str) -> list[Trace]:
+    return [Trace.model_validate(record) for record in parse_jsonl(lines, f"The traces of {run}")]
+
+
+@lru_cache(maxsize=4)
+def _read_lines(path: Path, md5: str) -> tuple[bytes, ...]:
+    content = path.read_bytes()
+    if hashlib.md5(content, usedforsecurity=False).hexdigest() != md5:
         raise FileNotFoundError(path)  # it holds another run's traces
-    return [Trace.model_validate(record) for record in read_jsonl(path)]
+    return tuple(content.splitlines())
 
 
 def _read_objects(root: Path, wanted: list[tuple[str, str]]) -> list[bytes | None]:

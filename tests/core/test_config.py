@@ -26,6 +26,12 @@ def test_a_variant_overrides_only_what_it_names(project):
     assert config.system("one").retrieval.model_dump() == {"top_n": 1, "similarity_threshold": 0.3}
 
 
+def test_a_header_name_that_http_forbids_is_refused(project):
+    system = "{kind: http, url: 'http://127.0.0.1/', version: v1, headers: {Clé: x}}"
+    with pytest.raises(RagauditError, match="'Clé' is no header name"):
+        configured(project, f"system: {system}\nvariants: {{baseline: {{}}}}")
+
+
 def test_no_is_text_as_it_is_for_dvc(project):
     assert (
         configured(project, PARAMS.replace("Désolé", "no")).system("one").generation.refusal_response == "no"

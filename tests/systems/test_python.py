@@ -56,6 +56,10 @@ def test_what_a_function_may_return(run_code, code, retrieved):
     assert (trace.answer, trace.retrieved) == ("Yes.", retrieved)
 
 
+def test_a_function_with_no_signature_gets_only_the_question(run_code):
+    assert run_code("ask = str").traces[0].answer == "Question 0?"
+
+
 def test_parameters_are_filled_by_name_with_their_types(run_code):
     code = """
         def ask(q, top_n, llm, session_id, embedder='mine', **rest):

@@ -119,7 +119,10 @@ class PythonSystem(Application[PythonSettings]):
         offered = {name: name for name in ("session_id", "options", *filter(sections.get, sections))}
         for section in ("chunking", "generation", "retrieval", "llm", "options"):
             offered |= {name: f"{section}.{name}" for name in sections[section]}
-        parameters = list(inspect.signature(self._function).parameters.values())
+        try:
+            parameters = list(inspect.signature(self._function).parameters.values())
+        except ValueError:  # written in C, with no signature to read
+            return {}
         if not parameters:
             raise RagauditError(f"{self.settings.function} must take the question as its first parameter.")
         wanted: dict[str, str] = {}

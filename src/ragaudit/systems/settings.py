@@ -245,6 +245,8 @@ class HttpSettings(ApplicationSettings):
         _refuse_written_keys({"request": self.request}, _SECRET_FIELD)
         _refuse_keys_in_address("url", self.url)
         _refuse_keys_in_address("proxy", self.proxy)
+        if odd := [name for name in self.headers if not re.fullmatch(r"[\w.-]+", name, re.ASCII)]:
+            raise ValueError(f"'{odd[0]}' is no header name. Use ASCII letters, digits and hyphens.")
         return self
 
 

@@ -42,7 +42,13 @@ def add_the_readers_files(root):
     rows = [{key: trace[key] for key in ("question", "answer", "retrieved")} for trace in traces]
     labelled = [row | {"label": "pass" if number % 2 else "fail"} for number, row in enumerate(rows)]
     cases = [{key: case[key] for key in ("question", "expected_answer")} for case in read_jsonl(root / DEV)]
-    for file, content in {"traces": rows, "results": rows, "labelled": labelled, "cases": cases}.items():
+    for file, content in {
+        "traces": rows,
+        "results": rows,
+        "labelled": labelled,
+        "cases": cases,
+        "questions": cases[:5],
+    }.items():
         write_csv(root / f"{file}.csv", content)
 
 
@@ -50,6 +56,7 @@ def add_the_readers_files(root):
 def test_the_commands_run(page, example):
     add_the_readers_files(example.root)
     script = re.sub(MAY_EXIT_1, r"\1 || [ $? = 1 ]", "\n".join(commands(page)), flags=re.MULTILINE)
+    script = script.replace("cd my-evaluation", f"cd my-evaluation; cp -r {example.root}/{{corpus,*.csv}} .")
     starts_afresh = script.startswith("ragaudit init")
     done = run(
         "bash", "-exc", script, cwd=example.root.parent if starts_afresh else example.root, env=IDENTITY

@@ -23,8 +23,8 @@ from ragaudit.corpus.extract import read_corpus
 from ragaudit.experiments.results import workspace
 from ragaudit.files import read_jsonl, write_jsonl
 from ragaudit.project import Project, scores_file, traces_file
-from tests.support.browser import PAGES, chromium, new_page, serving_dashboard, visit
-from tests.support.commands import commit_all, environment, git
+from tests.support.browser import PAGES, chromium, new_page, serving_dashboard, visit, wait_until_serving
+from tests.support.commands import commit_all, environment, free_port, git
 
 CHART = ".js-plotly-plot .errorbar"
 # Resolves when the script has run and its result is on screen, in milliseconds from the action.
@@ -191,6 +191,28 @@ def tenfold(scratch: Path, data: Path) -> None:
     whole_project(scratch, data, 10)
 
 
+def time_bare_streamlit(scratch: Path) -> None:
+    """The least that any Streamlit page with a Plotly chart takes."""
+    page_code = "import streamlit as st\nst.plotly_chart({'data': [{'y': [1], 'error_y': {'array': [1]}}]})"
+    (scratch / "bare.py").write_text(page_code)
+    port = free_port()
+    options = ["--server.address=127.0.0.1", f"--server.port={port}", "--server.headless=true"]
+    command = ["streamlit", "run", "bare.py", *options, "--browser.gatherUsageStats=false"]
+    with (
+        chromium() as browser,
+        subprocess.Popen(command, cwd=scratch, env=environment(), stdout=subprocess.DEVNULL) as server,
+    ):
+        try:
+            server.url = f"http://127.0.0.1:{port}"
+            wait_until_serving(server)
+            page = new_page(browser)
+            page.goto(server.url)
+            page.wait_for_selector(CHART, state="attached")
+            row("a bare page with one chart, first visit", f"{page.evaluate(DRAWN, '') / 1000:.2f} s")
+        finally:
+            server.kill()
+
+
 def experiments(scratch: Path, data: Path) -> None:
     """50 experiments of 1,000 dev cases."""
     project = new_project(scratch / "project", data, 1430, 50)
@@ -198,6 +220,7 @@ def experiments(scratch: Path, data: Path) -> None:
     commit_all(project.root)
     copy_experiments(project, 50)
     row("dev cases", len(workspace(project).run("baseline").scores))
+    time_bare_streamlit(scratch)
     with chromium() as browser, serving_dashboard(project.root) as server:
         page = new_page(browser)
         visit(page, server.url)

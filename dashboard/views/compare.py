@@ -53,9 +53,13 @@ def side_by_side() -> None:
     show(run_facts(runs, names))
 
 
-def paired() -> None:
+def likeliest_pair() -> tuple[str, str]:
     first, second = (list(available) * 2)[:2]
-    defaults = (earlier.name, first) if (earlier := earlier_run(available)) else (first, second)
+    return (earlier.name, first) if (earlier := earlier_run(available)) else (first, second)
+
+
+def paired() -> None:
+    defaults = likeliest_pair()
     before_column, after_column, wanted_column = st.columns([3, 3, 1.4])
     with before_column:
         before = pick_run("Before", available, defaults[0], key="before")
@@ -121,3 +125,7 @@ VIEWS[
         label_visibility="collapsed",
     )
 ]()
+
+# Read while the browser draws, so that the next view opens at once.
+for name in likeliest_pair():
+    _ = available[name].scores

@@ -82,10 +82,12 @@ def case_values(scores: Iterable[Score], metric: str) -> dict[str, float]:
 
 def case_means(results: Iterable[tuple[str, float | None]]) -> dict[str, float]:
     """Each case's mean over those of its repeats that have a value."""
+    known = [(case_id, float(value)) for case_id, value in results if value is not None]
+    if len(unrepeated := dict(known)) == len(known):
+        return unrepeated
     values: dict[str, list[float]] = defaultdict(list)
-    for case_id, value in results:
-        if value is not None:
-            values[case_id].append(value)
+    for case_id, value in known:
+        values[case_id].append(value)
     return {case_id: fsum(repeats) / len(repeats) for case_id, repeats in values.items()}
 
 

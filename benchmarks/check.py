@@ -1,4 +1,4 @@
-"""Time `ragaudit check`, and count what it removes: python -m benchmarks.check PUBLIC_DATA"""
+"""Time `ragaudit check`, and count what it removes: python -m benchmarks.check DATA"""
 
 import random
 import sys

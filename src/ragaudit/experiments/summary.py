@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 
+from ragaudit.bundle import BUNDLE
 from ragaudit.evaluators.failures import describe_mode
 from ragaudit.evaluators.metrics import Metric, title
 from ragaudit.experiments.progress import next_advice, staleness, steps
@@ -98,4 +99,6 @@ def print_summary(project: Project, *, up_to_date: bool = False) -> None:
         print(plain("\n".join(judge_footings(runs))))
         if stale:
             print(f"Out of date. {stale}")
-    print(f"\nNext: {next_advice(all_steps)}\nOpen the dashboard with `ragaudit dashboard`.")
+    # In a clone, make has installed ragaudit where the shell may not find it.
+    opener = "make" if project.root == BUNDLE.resolve() else "ragaudit"
+    print(f"\nNext: {next_advice(all_steps)}\nOpen the dashboard with `{opener} dashboard`.")

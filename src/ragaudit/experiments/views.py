@@ -124,7 +124,7 @@ def history_table(runs: Sequence[Run]) -> Markup:
     metrics = list(dict.fromkeys(name for run in runs for name in headline_metrics(run)))
     rows = (
         [
-            [run.experiment.name, block(run.experiment.subject[:50] or run.experiment.kind, "muted")],
+            [run.experiment.name, block(run.experiment.subject[:50], "muted")],
             *("–" if values[index] is None else str(values[index])[:40] for values in settings.values()),
             *(metric_cell(run.metrics.get(name), "div") for name in metrics),
         ]

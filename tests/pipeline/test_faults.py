@@ -89,6 +89,10 @@ def kill_during(stage, project, delay):
             if line.startswith(f"Running stage '{stage}'"):
                 time.sleep(delay)
                 os.killpg(running.pid, signal.SIGKILL)
+    # A kill while DVC rewrites one of its own files needs the remedy that the next test covers.
+    for path in (project.root / "dvc.lock", project.root / ".dvc/tmp/rwlock"):
+        if path.exists() and not path.stat().st_size:
+            path.unlink()
 
 
 def test_a_kill_in_every_stage_loses_nothing(server, undisturbed, tmp_path):
@@ -101,6 +105,17 @@ def test_a_kill_in_every_stage_loses_nothing(server, undisturbed, tmp_path):
     assert results(workspace(project)) == expected
     assert len(server.calls) - before <= calls + CONCURRENCY * len(STAGES)
     assert EventLog(project, "mine").read() == [review]
+
+
+def test_deleting_a_lock_file_that_dvc_left_cut_costs_nothing(server, undisturbed, tmp_path):
+    project = paid_project(tmp_path / "project", server)
+    dvc("repro", cwd=project.root)
+    calls = len(server.calls)
+    (project.root / "dvc.lock").write_text("")
+    assert dvc("repro", cwd=project.root, expect=None).returncode
+    (project.root / "dvc.lock").unlink()
+    dvc("repro", cwd=project.root)
+    assert (results(workspace(project)), len(server.calls)) == (undisturbed[0], calls)
 
 
 def test_a_damaged_store_and_dvc_cache_give_the_same_results(server, undisturbed, tmp_path):

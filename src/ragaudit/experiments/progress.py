@@ -9,6 +9,11 @@ from ragaudit.labels.notes import read_notes
 from ragaudit.project import CHECKS
 
 NOTES_TO_READ = 30
+# DVC rewrites those two in place, and stops on a cut one before any stage of ours could mend it.
+_UNFINISHED = (
+    "The last `dvc repro` is still running, or did not finish. If DVC now refuses dvc.lock or "
+    ".dvc/tmp/rwlock, delete that file: nothing is lost."
+)
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ def staleness(experiment: Experiment) -> str | None:
     """Why the workspace's results may not match its files."""
     changed = changed_inputs(experiment.project)
     if changed is None:
-        return "The last `dvc repro` is still running, or did not finish."
+        return _UNFINISHED
     changed = changed or [f"the files behind {name}" for name in edited_systems(experiment.project)]
     return f"Changed since the last `dvc repro`: {', '.join(changed)}." if changed else None
 

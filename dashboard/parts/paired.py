@@ -38,10 +38,8 @@ def _show_flips(comparison: Comparison) -> None:
     case_id = case_column.selectbox(
         "Case", list(moves), format_func=lambda each: f"{moves[each]} · {each} · {after[each].question[:140]}"
     )
-    for column, side, run in zip(
-        st.columns(2), ("Before", "After"), (comparison.before, comparison.after), strict=True
-    ):
-        score = (before if side == "Before" else after)[case_id]
+    sides = [("Before", comparison.before, before[case_id]), ("After", comparison.after, after[case_id])]
+    for column, (side, run, score) in zip(st.columns(2), sides, strict=True):
         trace = run.trace(
             next(index for index, each in enumerate(run.scores) if each.case_id == case_id and each == score)
         )

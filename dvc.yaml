@@ -1,4 +1,4 @@
-# ragaudit pipeline 1. `ragaudit upgrade` rewrites this file; settings belong in params.yaml.
+# ragaudit pipeline 2. `ragaudit upgrade` rewrites this file; settings belong in params.yaml.
 #
 # `pins` runs every time and writes, for each stage, a file of all that could change that stage's result:
 # its settings, the live versions of models and systems, people's decisions, and ragaudit's own code.
@@ -31,6 +31,7 @@ stages:
     deps: [results/dataset/dev.jsonl, results/pins/closed_book.json]
     outs:
       - results/closed_book.json: {cache: false}
+      - results/replies/closed_book.jsonl: {cache: false}
 
   run:
     foreach: ${variants}
@@ -43,6 +44,7 @@ stages:
       outs:
         - results/runs/${key}/traces.jsonl
         - results/runs/${key}/manifest.json: {cache: false}
+        - results/answers/${key}.jsonl
 
   score:
     foreach: ${variants}
@@ -55,6 +57,7 @@ stages:
         - results/pins/score/${key}.json
       outs:
         - results/scores/${key}: {cache: false}
+        - results/replies/score/${key}.jsonl: {cache: false}
       metrics:
         - results/metrics/${key}.json: {cache: false}
 
@@ -63,6 +66,7 @@ stages:
     deps: [results/dataset/heldout.jsonl, results/pins/validate.json]
     outs:
       - results/validation.json: {cache: false}
+      - results/replies/validate.jsonl: {cache: false}
 
   report:
     cmd: ragaudit stage report

@@ -1,8 +1,9 @@
 """Put the dev cases to one variant of the system, and record a trace for each and a manifest."""
 
+from ragaudit.calls.sharing import sharing
 from ragaudit.config import Config, load_config
 from ragaudit.files import Json, read_json, read_jsonl, write_json, write_jsonl
-from ragaudit.project import CORPUS_TEXT, DEV, Project, manifest_file, pin_file, traces_file
+from ragaudit.project import CORPUS_TEXT, DEV, Project, answers_file, manifest_file, pin_file, traces_file
 from ragaudit.stages import last_output
 from ragaudit.systems.kinds import make_system
 
@@ -25,16 +26,17 @@ def main(project: Project, variant: str) -> None:
     from ragaudit.systems.run import run_cases
 
     config = load_config(project)
-    run = run_cases(
-        project,
-        config.system(variant),
-        [Case.model_validate(row) for row in read_jsonl(project.root / DEV)],
-        load_corpus(project.root / CORPUS_TEXT),
-        variant,
-        pinned=read_json(project.root / pin_file("run", variant))["components"],
-        overridden=originals(project, config, variant),
-        production=True,
-    )
+    with sharing(project, answers_file(variant)):
+        run = run_cases(
+            project,
+            config.system(variant),
+            [Case.model_validate(row) for row in read_jsonl(project.root / DEV)],
+            load_corpus(project.root / CORPUS_TEXT),
+            variant,
+            pinned=read_json(project.root / pin_file("run", variant))["components"],
+            overridden=originals(project, config, variant),
+            production=True,
+        )
     write_jsonl(project.root / traces_file(variant), (trace.to_json() for trace in run.traces))
     write_json(project.root / manifest_file(variant), run.manifest)
     print(f"{variant}: {run}")

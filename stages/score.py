@@ -1,9 +1,10 @@
 """Judge one variant's traces and measure them."""
 
+from ragaudit.calls.sharing import sharing
 from ragaudit.config import Config, load_config
 from ragaudit.evaluators.panel import Panel
 from ragaudit.files import Json, read_jsonl
-from ragaudit.project import CORPUS_TEXT, Project, scoring_file, traces_file
+from ragaudit.project import CORPUS_TEXT, Project, replies_file, scoring_file, traces_file
 from ragaudit.records import Trace
 from ragaudit.stages import last_output
 
@@ -28,7 +29,8 @@ def main(project: Project, variant: str) -> None:
     config = load_config(project)
     panel = Panel.for_project(project, config, variant)
     traces = [Trace.model_validate(record) for record in read_jsonl(project.root / traces_file(variant))]
-    verdicts = panel.judge(traces)
+    with sharing(project, replies_file("score", variant)):
+        verdicts = panel.judge(traces)
     if panel.asks_model:
         print(f"{variant}: {panel.spend}")
     panel.check_errors(verdicts)

@@ -1,9 +1,10 @@
 """Measure each judge on its judge-dev labels, and say how far it can be trusted."""
 
+from ragaudit.calls.sharing import sharing
 from ragaudit.config import Config, load_config
 from ragaudit.events import EventLog
 from ragaudit.files import Json, digest, write_json
-from ragaudit.project import VALIDATION, Project
+from ragaudit.project import VALIDATION, Project, replies_file
 from ragaudit.stages import last_output
 
 
@@ -35,7 +36,8 @@ def ask_again(project: Project, config: Config) -> bool:
 def main(project: Project) -> None:
     from ragaudit.labels.validation import validate_judges
 
-    validation = validate_judges(project, load_config(project))
+    with sharing(project, replies_file("validate")):
+        validation = validate_judges(project, load_config(project))
     write_json(project.root / VALIDATION, validation)
     judges = validation["judges"].values()
     print(

@@ -17,6 +17,9 @@ CLOSED_BOOK = "results/closed_book.json"
 VALIDATION = "results/validation.json"
 INPUTS = "results/inputs.json"
 METRICS = "results/metrics"
+# The stored replies behind the results: the system's in DVC's cache, and the small rest in git.
+ANSWERS_FOLDER = "results/answers"
+REPLIES_FOLDER = "results/replies"
 
 
 def pin_file(stage: str, variant: str | None = None) -> str:
@@ -25,6 +28,14 @@ def pin_file(stage: str, variant: str | None = None) -> str:
 
 def traces_file(variant: str) -> str:
     return f"results/runs/{variant}/traces.jsonl"
+
+
+def answers_file(variant: str) -> str:
+    return f"{ANSWERS_FOLDER}/{variant}.jsonl"
+
+
+def replies_file(stage: str, variant: str | None = None) -> str:
+    return f"{REPLIES_FOLDER}/{stage}/{variant}.jsonl" if variant else f"{REPLIES_FOLDER}/{stage}.jsonl"
 
 
 def manifest_file(variant: str) -> str:

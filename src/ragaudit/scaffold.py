@@ -15,6 +15,7 @@ from ragaudit.project import Project
 from ragaudit.text import read_text
 
 _STAMP = re.compile(r"# ragaudit pipeline (\d+)")
+_MERGE_DRIVER = "merge.ragaudit.driver"
 
 
 def _project_files(example: bool) -> dict[str, Path]:
@@ -28,11 +29,18 @@ def _project_files(example: bool) -> dict[str, Path]:
     return files
 
 
-def _add_lines(path: Path, lines: list[str]) -> None:
-    present = read_text(path).splitlines() if path.exists() else []
-    write_bytes(
-        path, "".join(f"{line}\n" for line in present + [x for x in lines if x not in present]).encode()
-    )
+def _add_git_rules(root: Path) -> None:
+    for name in ("gitignore", "gitattributes"):
+        path = root / f".{name}"
+        lines = read_text(path).splitlines() if path.exists() else []
+        lines += [line for line in read_text(BUNDLE / "template" / name).splitlines() if line not in lines]
+        write_bytes(path, "".join(f"{line}\n" for line in lines).encode())
+
+
+def define_merge_driver(project: Project) -> None:
+    """.gitattributes names it, but a clone does not get git's settings. `true` leaves our side as it is."""
+    if not ask_git(project.home, "config", _MERGE_DRIVER):
+        ask_git(project.home, "config", _MERGE_DRIVER, "true")
 
 
 def _start_dvc(root: Path, in_subfolder: bool) -> None:
@@ -65,10 +73,7 @@ def create_project(root: Path, *, example: bool) -> bool:
     empty = [] if example else ["corpus/.gitkeep", "data/cases.jsonl"]
     for name in empty:
         (root / name).touch()
-    _add_lines(root / ".gitignore", read_text(BUNDLE / "template/gitignore").splitlines())
-    # Line-ending conversion would make unchanged files look edited to DVC.
-    # Two branches that add cases both keep theirs. The checks report a case that then stands twice.
-    _add_lines(root / ".gitattributes", ["* -text", "/data/cases.jsonl merge=union"])
+    _add_git_rules(root)
     if is_new:
         # `dvc exp run` needs a commit to start from.
         git(root, "add", "--", *files, *empty, ".dvc", ".dvcignore", ".gitignore", ".gitattributes")
@@ -94,13 +99,14 @@ def require_current_pipeline(project: Project) -> None:
 
 
 def upgrade_pipeline(project: Project) -> Path | None:
-    """Rewrite dvc.yaml. Returns where the old one was kept, or None if it was current."""
+    """Rewrite dvc.yaml, and add what git needs for it. Returns where the old one was kept, if it differed."""
     path, current = project.root / "dvc.yaml", (BUNDLE / "dvc.yaml").read_bytes()
     if path.read_bytes() == current:
         return None
     kept = next(
         candidate for number in range(1, 10_000) if not (candidate := Path(f"{path}.old{number}")).exists()
     )
+    _add_git_rules(project.root)
     write_bytes(kept, path.read_bytes())
     write_bytes(path, current)
     return kept

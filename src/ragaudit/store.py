@@ -73,6 +73,7 @@ class Store:
 
     def __init__(self, folder: Path, kind: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        self.kind = kind
         self.path = folder / f"{kind}.sqlite"
         self._database: sqlite3.Connection | None = None
 

@@ -1,14 +1,16 @@
 import json
+import shutil
 
 import pytest
 
+from ragaudit.calls.sharing import sharing, take_in_shared
 from ragaudit.errors import RagauditError
 from ragaudit.models.budget import Budget, project_budget, start_budget
-from ragaudit.models.client import Request
+from ragaudit.models.client import ModelClient, Request
 from ragaudit.models.families import family
 from ragaudit.models.pins import identify
 from ragaudit.models.settings import Caps, ModelSettings
-from ragaudit.project import Project
+from ragaudit.project import Project, replies_file
 from ragaudit.settings import parse_settings
 from tests.support.commands import free_port
 from tests.support.model_server import Answer, ModelServer
@@ -304,6 +306,25 @@ def test_a_new_hosted_version_stops_the_run_until_it_is_accepted(connect):
             connect(server).ask(ask(1, 2))
         assert [each.value for each in connect(server, version="v2").ask(ask(1, 2))] == ["From v2."] * 2
         assert connect(server).ask(ask(1))[0].value == "From v1."
+
+
+def test_a_teammates_replies_from_another_version_are_not_mixed_with_ours(tmp_path):
+    ours, theirs = (Project(tmp_path / name, tmp_path / name) for name in ("ours", "theirs"))
+    version = ["v1"]
+    with ModelServer(lambda call: Answer(f"From {version[0]}.", model=version[0])) as server:
+
+        def answers(project, *questions):
+            settings = ModelSettings(model="alias", base_url=server.url)
+            replies = ModelClient(settings, project.local, Budget(Caps()), "judge").ask(ask(*questions))
+            return [each.value for each in replies]
+
+        answers(ours, 1, 2)
+        version[0] = "v2"
+        with sharing(theirs, replies_file("validate")):
+            answers(theirs, 1)
+        shutil.copytree(theirs.root / "results", ours.root / "results")
+        take_in_shared(ours)
+        assert (answers(ours, 1, 2), len(server.calls)) == (["From v2."] * 2, 4)
 
 
 def test_no_known_price_is_unknown_and_not_zero(connect, capsys):

@@ -15,6 +15,7 @@ from ragaudit.calls.faults import Busy, Failed, NoRoom, Retry, Unreachable, Unre
 from ragaudit.calls.pace import Pace
 from ragaudit.calls.progress import Progress
 from ragaudit.calls.settings import CallSettings
+from ragaudit.calls.sharing import note_used
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json
 from ragaudit.store import Store
@@ -54,7 +55,9 @@ class Engine:
         found = {
             key: Outcome(**orjson.loads(raw), stored=True) for key, raw in self._store.get_many(keys).items()
         }
-        return {key: each for key, each in found.items() if not usable or usable(key, each.value or {})}
+        found = {key: each for key, each in found.items() if not usable or usable(key, each.value or {})}
+        note_used(self._store, found)
+        return found
 
     def run(
         self,
@@ -159,6 +162,7 @@ class Engine:
         latency_s = round(self._pace.answered(turn), 4)
         at = datetime.now(UTC).isoformat(timespec="seconds")
         self._store.put(key, orjson.dumps({"value": value, "latency_s": latency_s, "at": at}))
+        note_used(self._store, [key])
         return Outcome(value, latency_s=latency_s, at=at)
 
     def _back_off(self, fault: Retry, tries: float) -> tuple[float, float]:

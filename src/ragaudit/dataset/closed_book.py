@@ -10,7 +10,7 @@ from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.files import Json, file_digest
 from ragaudit.models.budget import project_budget
-from ragaudit.models.request import Request
+from ragaudit.models.request import Reply, Request
 from ragaudit.models.settings import ModelSettings
 from ragaudit.project import Project
 from ragaudit.records import Case, Trace
@@ -97,6 +97,26 @@ def estimate_closed_book(project: Project, config: Config, cases: Iterable[Case]
     return _client(project, config, *source).estimate([map(_request, _knowable(cases))])
 
 
+def next_answers(project: Project, config: Config, cases: Iterable[Case]) -> tuple[list[Trace], list[Case]]:
+    """The answers that are recorded or stored already, and the cases that the model has yet to be asked."""
+    source, knowable = _source(project, config), _knowable(cases)
+    if not isinstance(source, tuple):
+        return _recorded(source, knowable) if source else [], []
+    replies = _client(project, config, *source).ask(list(map(_request, knowable)), stored_only=True)
+    traces = _traces(knowable, replies, source[0])
+    unasked = [case for case, trace in zip(knowable, traces, strict=True) if trace.error]
+    return [trace for trace in traces if not trace.error], unasked
+
+
+def _traces(cases: Sequence[Case], replies: Sequence[Reply[str]], model: ModelSettings) -> list[Trace]:
+    return [
+        Trace(
+            question=case.question, answer=reply.value or "", error=reply.error, model=model.model
+        ).with_case(case)
+        for case, reply in zip(cases, replies, strict=True)
+    ]
+
+
 def _ask(
     project: Project, config: Config, model: ModelSettings, key: str, cases: Sequence[Case]
 ) -> list[Trace]:
@@ -107,12 +127,7 @@ def _ask(
             f"Closed book: {len(errors):,} of {len(replies):,} questions got no answer. "
             f"The first: {errors[0]}\nThe rest are stored. To go on anyway, set judge.max_error_rate."
         )
-    return [
-        Trace(
-            question=case.question, answer=reply.value or "", error=reply.error, model=model.model
-        ).with_case(case)
-        for case, reply in zip(cases, replies, strict=True)
-    ]
+    return _traces(cases, replies, model)
 
 
 def closed_book(project: Project, config: Config, cases: Iterable[Case]) -> Json | None:

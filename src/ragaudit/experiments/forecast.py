@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ragaudit.calls.sharing import take_in_shared
 from ragaudit.config import Config
 from ragaudit.corpus.documents import Corpus
 from ragaudit.corpus.extract import read_corpus
@@ -19,7 +20,7 @@ from ragaudit.labels.validation import lone_panel
 from ragaudit.models.budget import Budget
 from ragaudit.models.client import ModelClient
 from ragaudit.models.estimate import Estimate
-from ragaudit.project import CLOSED_BOOK, Project
+from ragaudit.project import Project
 from ragaudit.records import Case, Passage, Trace
 from ragaudit.systems.builtin import llm_requests
 from ragaudit.systems.kinds import make_system
@@ -51,9 +52,8 @@ def _next_traces(
     cases = first_try(cases, settings.limit)
     if free:
         system = make_system(project, settings)
-        return system.run(cases, corpus, system.identify()) + system.without_case(cases, corpus)[
-            : settings.limit
-        ], False
+        production = system.without_case(cases, corpus)[: settings.limit]
+        return system.run(cases, corpus, system.identify()) + production, False
     last = workspace(project).runs.get(variant)
     earlier = {(each.question, each.repeat): each for each in (last.traces() if last else None) or ()}
     unchanged = last is not None and last.manifest["config"] == settings.result_settings()
@@ -95,21 +95,14 @@ def _closed_book(
     if not (config.judge.model and closed_book.identity(project, config)):
         return
     panel = Panel.for_project(project, config, judges=load_judges(project, [closed_book.JUDGE]))
-    last = None if asked and asked.calls else workspace(project).read_json(CLOSED_BOOK)
-    known = (last or {}).get("answers", {})
-    traces = [
-        Trace(question=case.question, answer=known[case.id]["answer"]).with_case(case)
-        if case.id in known
-        else _stand_in(case, "closed book", None)
-        for case in cases
-    ]
-    guessed = any(
-        panel.judges[closed_book.JUDGE].applies(each) and each.case_id not in known for each in traces
-    )
+    known, unasked = closed_book.next_answers(project, config, cases)
+    traces = known + [_stand_in(case, "closed book", None) for case in unasked]
+    guessed = bool(unasked)
     yield Line("closed_book, judged", panel.client.estimate([panel.requests(traces)], counted), guessed)
 
 
 def forecast(project: Project, config: Config) -> Iterator[Line]:
+    take_in_shared(project)
     corpus = read_corpus(project.corpus, project.local)
     dataset = load_dataset(project, Locator(corpus), config.dataset.split)
     cases = dataset.cases("dev")

@@ -8,7 +8,7 @@ from ragaudit.config import Config, load_config
 from ragaudit.errors import RagauditError
 from ragaudit.experiments.inputs import changed_inputs
 from ragaudit.files import Json, file_digest, flatten, read_json
-from ragaudit.project import CORPUS_TEXT, Project, pin_file, traces_file
+from ragaudit.project import CORPUS_TEXT, Project, answers_file, pin_file, traces_file
 from ragaudit.settings import read_yaml
 from ragaudit.systems.kinds import make_system
 from ragaudit.systems.settings import ApplicationSettings, PythonSettings, SystemSettings, Version
@@ -29,7 +29,7 @@ def _hashes(stage: Json, *kinds: str) -> dict[str, str]:
 
 def _broken_link(project: Project, stages: Json, variant: str) -> str | None:
     """The first stage on the way to the scores whose files are not those that dvc.lock records."""
-    cached = (CORPUS_TEXT, traces_file(variant))
+    cached = (CORPUS_TEXT, traces_file(variant), answers_file(variant))
     made: dict[str, str] = {}
     for name in ("corpus", "draft", "dataset", f"run@{variant}", f"score@{variant}"):
         if name not in stages:

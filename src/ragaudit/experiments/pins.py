@@ -7,7 +7,16 @@ import shutil
 from ragaudit.config import Config
 from ragaudit.experiments.inputs import fingerprint_inputs
 from ragaudit.files import Json, write_json
-from ragaudit.project import METRICS, PINS, Project, pin_file, scores_file, traces_file
+from ragaudit.project import (
+    PINS,
+    Project,
+    answers_file,
+    metrics_file,
+    pin_file,
+    replies_file,
+    scores_file,
+    traces_file,
+)
 from ragaudit.stages import code_digest, last_output, load_stage, stage_scripts
 
 
@@ -46,9 +55,10 @@ def write_pins(project: Project, config: Config) -> None:
 
 def prune_removed_variants(project: Project, config: Config) -> None:
     """DVC keeps the outputs of a stage that is gone, and they would pass for current results."""
-    for metrics in (project.root / METRICS).glob("*.json"):
-        if metrics.stem not in config.variants:
-            metrics.unlink()
+    for pattern in (metrics_file("*"), answers_file("*"), replies_file("score", "*")):
+        for path in project.root.glob(pattern):
+            if path.stem not in config.variants:
+                path.unlink()
     for output in (traces_file, scores_file):
         for folder in (project.root / output("_")).parents[1].glob("*/"):
             if folder.name not in config.variants:

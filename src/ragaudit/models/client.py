@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from ragaudit.calls.engine import Engine, Outcome
 from ragaudit.calls.faults import Failed, Unreadable, excerpt
+from ragaudit.calls.sharing import REPLIES
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json, digest
 from ragaudit.models.budget import Budget
@@ -42,7 +43,7 @@ class ModelClient:
         self.identity = identity(settings, self._ollama, key)
         # More room changes no reply that was whole, so raising either limit asks only for what is missing.
         self.character = self.identity | {"max_tokens": None, "context_window": None}
-        store = Store(local, "replies")
+        store = Store(local, REPLIES)
         self._version = HostedVersion(store, self.identity, key)
         self._engine = Engine(store, settings, key, timed=key.startswith("system"))
         self._stem = digest(self.character | {"version": self._version.generation})
@@ -60,6 +61,8 @@ class ModelClient:
 
     def _usable(self, requests: dict[str, Request[Any]], key: str, reply: Json) -> bool:
         """The store holds the model's words, so a better parser costs no call. Stricter limits are obeyed."""
+        if not self._version.admits(reply["model"]):
+            return False
         try:
             requests[key].parse(reply["text"])
         except ValueError:

@@ -2,6 +2,7 @@
 
 import os
 
+from ragaudit.calls.sharing import note_used
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json, digest
 from ragaudit.models.ollama import OllamaModel, find_on_ollama
@@ -47,21 +48,24 @@ class HostedVersion:
         self._alias = identity["model"]
         self._slot = digest(["version", *map(identity.get, ("model", "base_url", "endpoint", "digest"))])
         first = store.get(self._slot)
+        note_used(store, [self._slot])
         self._first = first.decode() if first else None
         self.expected: str | None = identity["version"] or self._first
         # Pinning the version that has answered all along costs nothing. Any other misses the store.
         self.generation = self.expected if self._first and self.expected != self._first else None
 
+    def admits(self, answered: str | None) -> bool:
+        """A teammate's replies may be from another version than ours."""
+        return answered is None or self.expected in (None, answered)
+
     def check(self, answered: str | None) -> None:
-        if answered is None:
-            return
-        if self.expected not in (None, answered):
+        if not self.admits(answered):
             raise RagauditError(
                 f"{self._key}.model '{self._alias}' was answered by {answered!r}, not by {self.expected!r} "
                 f"as pinned, and their results would not be comparable. Name the old version as the model; "
                 f"or accept the new one with `version: {answered!r}` under {self._key} in params.yaml, "
                 "which asks everything again."
             )
-        if self._first is None:
+        if answered and self._first is None:
             self._first = self.expected = answered
             self._store.put(self._slot, answered.encode())

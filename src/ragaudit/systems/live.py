@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import TypeVar
 
 from ragaudit.calls.faults import Failed
+from ragaudit.calls.sharing import ANSWERS
 from ragaudit.corpus.documents import Corpus, corpus_digest
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json, digest
@@ -58,7 +59,7 @@ class LiveSystem(AskedSystem[L]):
     @contextmanager
     def _store(self) -> Iterator[Store]:
         folder = TemporaryDirectory() if self.settings.asks_always else nullcontext(self.project.local)
-        with folder as path, Store(Path(path), "answers") as store:
+        with folder as path, Store(Path(path), ANSWERS) as store:
             yield store
 
     def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[Trace]:

@@ -68,13 +68,18 @@ def test_an_edit_by_hand_is_taken_in_and_a_rollback_is_not(project, notes):
     assert file.load().modes["Misread"]["definition"] == "The passage says otherwise."
 
 
-def test_an_edit_by_hand_outlives_an_immediate_dvc_exp_apply(project, notes):
+@pytest.mark.parametrize(("applies", "committed"), [(1, False), (3, False), (1, True)])
+def test_an_edit_by_hand_outlives_an_immediate_dvc_exp_apply(project, notes, applies, committed):
     group(project, {"Before": notes[:1]})
     commit_all(project.root)
+    git("tag", "earlier", cwd=project.root)
     file = TaxonomyFile(project)
     file.path.write_text(file.path.read_text("utf-8").replace("name: Before", "name: By hand"), "utf-8")
-    # It ends in an error only because this project has no outputs to check out.
-    dvc("exp", "apply", "HEAD", cwd=project.root, expect=None)
+    if committed:
+        commit_all(project.root)
+    for _ in range(applies):
+        # It ends in an error only because this project has no outputs to check out.
+        dvc("exp", "apply", "earlier", cwd=project.root, expect=None)
     assert "By hand" not in file.path.read_text("utf-8")
     assert file.load().placed == {notes[0].id: "By hand"}
     assert "By hand" in file.path.read_text("utf-8")

@@ -14,8 +14,8 @@ from pydantic import AfterValidator, ConfigDict, Field
 
 from ragaudit.errors import RagauditError
 from ragaudit.events import PROGRAM, Author, EventLog, current_person
+from ragaudit.experiments.applied import replaced_versions
 from ragaudit.files import Json, write_bytes
-from ragaudit.git import ask_git, git
 from ragaudit.labels.notes import read_notes
 from ragaudit.project import Project
 from ragaudit.settings import Settings, parse_settings, parse_yaml
@@ -24,8 +24,6 @@ from ragaudit.text import decode, read_text
 KIND = "groupings"
 WHERE = "data/taxonomy.yaml"
 
-# Where DVC keeps the workspace as it was before the last `dvc exp apply`.
-_BEFORE_APPLY = "refs/exps/apply/stash"
 
 _HEADER = """\
 # Failure modes, grouped from the notes of error analysis. Edit names, definitions and evaluators, or move a
@@ -128,13 +126,12 @@ class TaxonomyFile:
 
     def _recover(self) -> None:
         """Record, once, the edits in a file that `dvc exp apply` replaced before it was read."""
-        home = self.project.home
-        blob = ask_git(home, "rev-parse", "--verify", "--quiet", f"{_BEFORE_APPLY}:./{WHERE}")
-        if blob and all(event.get("recovered") != blob for event in self._log.read()):
-            with suppress(RagauditError):
-                shown, written = self._read(decode(git(home, "cat-file", "blob", blob)))
-                if written != shown:
-                    self.save(shown, written, current_person(self.project), recovered=blob)
+        for blob, content in replaced_versions(self.project, WHERE):
+            if all(event.get("recovered") != blob for event in self._log.read()):
+                with suppress(RagauditError):
+                    shown, written = self._read(decode(content))
+                    if written != shown:
+                        self.save(shown, written, current_person(self.project), recovered=blob)
 
     def save(self, old: Taxonomy, new: Taxonomy, author: Author, **origin: str) -> Taxonomy:
         """Only what changed from `old` to `new` is recorded, so what others did meanwhile stays."""
@@ -156,7 +153,8 @@ class TaxonomyFile:
         if "\n<<<<<<< " in f"\n{text}":
             raise RagauditError(
                 f"{WHERE} has a git conflict. Both people's grouping is on record, so keep either side: "
-                f"`git checkout --ours {WHERE}`."
+                f"`git checkout --ours {WHERE}`, or `--theirs` if they edited it by hand since they last "
+                "ran ragaudit."
             )
         file = parse_settings(_File, parse_yaml(text, WHERE), WHERE)
         taxonomy = Taxonomy()

@@ -69,6 +69,8 @@ class Trace(Expectation):
     error: str | None = None
     # The system listed passages that cannot all have reached its model.
     context_cut: bool = False
+    # False when the passages' order is not the search's ranking.
+    ranked: bool = True
 
     def with_case(self, case: Case) -> Self:
         known = {name: getattr(case, name) for name in Expectation.model_fields}
@@ -83,11 +85,14 @@ class Verdict(Record):
 
 
 class Retrieval(Record):
-    """The document-level figures are None unless both the passages and the evidence name documents."""
+    """The document-level figures are None unless both the passages and the evidence name documents.
+
+    The reciprocal ranks are None unless the passages are ranked.
+    """
 
     hit: bool
     recall: float
-    reciprocal_rank: float
+    reciprocal_rank: float | None
     document_hit: bool | None = None
     document_recall: float | None = None
     document_reciprocal_rank: float | None = None

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ragaudit.errors import RagauditError
+from ragaudit.evaluators.retrieval import score_retrieval
 from ragaudit.records import Case, Evidence, Passage
 from ragaudit.systems.settings import parse_system
 from ragaudit.systems.templates import Template
@@ -138,6 +139,16 @@ def test_shapes_of_passages(bare, app, reply, mapping, passages):
     app.respond = lambda request: {"answer": "<think>Hm.</think>\nYes.", "found": reply}
     [trace] = run_system(bare, app.system(response={"passages": "found", **mapping})).traces
     assert (trace.retrieved, trace.answer, trace.reasoning) == (passages, "Yes.", "Hm.")
+
+
+@pytest.mark.parametrize(("scores", "ranks"), [({"score": "near"}, [1 / 2, 0]), ({}, [None, None])])
+def test_passages_in_groups_are_ranked_by_their_scores_or_not_at_all(bare, app, scores, ranks):
+    groups = [{"texts": ["First", "Third"], "near": [0.9, 0.2]}, {"texts": ["Second"], "near": [0.5]}]
+    app.respond = lambda request: {"answer": "A", "found": groups * (request.body["question"] == "Some?")}
+    cases = [Case(id=each, question=each, evidence=[Evidence(quote="Second")]) for each in ("Some?", "None?")]
+    run = run_system(bare, app.system(response={"passages": "found", "text": "texts", **scores}), cases)
+    found = list(map(score_retrieval, run.traces))
+    assert ([each.hit for each in found], [each.reciprocal_rank for each in found]) == ([True, False], ranks)
 
 
 def test_a_score_that_is_nan_and_half_an_emoji_do_not_lose_the_answer(bare, app):

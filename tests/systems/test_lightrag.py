@@ -118,7 +118,8 @@ def test_lightrag_through_http(bare, lightrag, monkeypatch):
     run = run_system(bare, system, cases)
     speed, moons = run.traces
     assert (speed.answer, speed.retrieved[0].doc_id) == ("At 6 knots.", "ferry.md")
-    assert score_retrieval(speed).hit
+    assert (score_retrieval(speed).hit, score_retrieval(speed).reciprocal_rank) == (True, None)
+    assert not moons.ranked
     assert (moons.retrieved, moons.answer) == ([], system["generation"]["refusal_response"])
     assert "1.5.7" in run.manifest["components"]["app"]["url"]
 

@@ -48,10 +48,10 @@ def score_retrieval(trace: Trace, names: DocumentNames | None = None) -> Retriev
     return Retrieval(
         hit=hit,
         recall=recall,
-        reciprocal_rank=reciprocal_rank,
+        reciprocal_rank=reciprocal_rank if trace.ranked else None,
         document_hit=by_document[0],
         document_recall=by_document[1],
-        document_reciprocal_rank=by_document[2],
+        document_reciprocal_rank=by_document[2] if trace.ranked else None,
     )
 
 

@@ -34,7 +34,7 @@ def verdicts(score: Score, run: Run) -> Markup:
     ]
     if found := score.retrieval:
         result = "pass" if found.recall == 1 else "fail"
-        rank = f", first at rank {1 / found.reciprocal_rank:.0f}" if found.hit else ""
+        rank = f", first at rank {1 / found.reciprocal_rank:.0f}" if found.reciprocal_rank else ""
         reason = f"{found.recall:.0%} of the evidence was retrieved{rank}."
         rows.insert(0, ["Retrieval", badge(result, RESULT_TONES[result]), reason])
     return table(["Evaluator", "Result", "Reason"], rows)

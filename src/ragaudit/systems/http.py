@@ -14,6 +14,7 @@ from ragaudit.systems.application import Application
 from ragaudit.systems.mapping import Mapping
 from ragaudit.systems.paths import named_file
 from ragaudit.systems.settings import SECRET_NAME, HttpSettings, overlap
+from ragaudit.systems.system import Question
 from ragaudit.systems.templates import Template, environment
 from ragaudit.systems.version import command_output, fetch_version, read_version
 from ragaudit.systems.web import Web
@@ -128,3 +129,10 @@ class HttpSystem(Application[HttpSettings]):
 
     def check_replies(self, replies: Sequence[Json]) -> None:
         self._mapping.check([reply["body"] for reply in replies])
+
+    def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[Trace]:
+        traces = super().answer(questions, corpus, identity)
+        if all(trace.ranked for trace in traces):
+            return traces
+        # A reply with no passages shows no groups, and MRR must not be taken from those alone.
+        return [trace.model_copy(update={"ranked": False}) for trace in traces]

@@ -97,6 +97,18 @@ class Mapping:
                 page=int(own["page"]) if re.fullmatch(r"\d{1,9}", str(own["page"])) else None,
             )
 
+    def _in_order(self, reply: Any) -> tuple[list[Passage], bool]:
+        """The passages, and whether they are ranked. Of those that come in groups, only scores can tell."""
+        passages = [passage for item in self._items(reply) for passage in self._passages(item)]
+        listed = self._find("passages", reply)
+        if not (
+            isinstance(listed, list) and any(isinstance(self._find("text", each), list) for each in listed)
+        ):
+            return passages, True
+        if any(each.score is None for each in passages):
+            return passages, False
+        return sorted(passages, key=lambda each: -(each.score or 0)), True
+
     def read(self, question: str, reply: Any) -> Trace:
         errors = [each for each in reply if _is_error_event(each)] if isinstance(reply, list) else None
         if error := self._find("error", reply) or errors:
@@ -106,13 +118,14 @@ class Mapping:
         if not pieces or not all(type(piece) in (str, int, float) for piece in pieces):
             raise self._paths["answer"].misfit("finds no text", reply)
         answer, reasoning = split_reasoning("".join(map(str, pieces)))
-        passages = [passage for item in self._items(reply) for passage in self._passages(item)]
+        passages, ranked = self._in_order(reply)
         tokens, model = self._number("tokens", self._find("tokens", reply), reply), self._find("model", reply)
         return Trace(
             question=question,
             answer=answer,
             reasoning=reasoning,
             retrieved=passages if "passages" in self._paths else None,
+            ranked=ranked,
             model=None if model is None else str(model),
             tokens=None if tokens is None else int(tokens),
             cost_usd=self._number("cost_usd", self._find("cost_usd", reply), reply),

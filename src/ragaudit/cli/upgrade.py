@@ -7,7 +7,7 @@ app = new_app()
 
 @app.command()
 def upgrade() -> None:
-    """Update dvc.yaml to this version of ragaudit, and add any lines that .gitignore and .gitattributes lack."""
+    """Update dvc.yaml to this version of ragaudit, and add any new lines to .gitignore and .gitattributes."""
     if kept := upgrade_pipeline(Project.find()):
         print(f"Rewrote dvc.yaml. If you had added stages of your own, copy them over from {kept.name}.")
     else:

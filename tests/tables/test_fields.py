@@ -178,3 +178,53 @@ def test_traces_find_their_case_by_id_or_else_by_question():
 )
 def test_a_dimensions_value_gets_the_plans_spelling(one, typed, read):
     assert one(read_cases, **{"Question Type": typed}).dimensions == {"question_type": read}
+
+
+@pytest.mark.parametrize("empty", ["", " ", None, float("nan")])
+@pytest.mark.parametrize(
+    ("first", "second", "value"),
+    [
+        ("question", "input", "Who?"),
+        ("answer", "response", "Aft"),
+        ("answer", "Answer", "Aft"),
+        ("expected_answer", "reference", "Stern"),
+        ("case_id", "id", "007"),
+        ("retrieved", "contexts", ["It is aft."]),
+        ("evidence", "quote", "It is aft."),
+        ("doc_id", "document", "b.md"),
+        ("label", "human_label", "fail"),
+    ],
+)
+def test_of_two_columns_for_a_field_the_filled_one_counts(one, first, second, value, empty):
+    row = {"answer": "A", "label": "pass", "evidence": "Quoted."}
+    clean = one(read_labelled, **row | {first: value})
+    assert one(read_labelled, **row | {first: empty, second: value}) == clean
+    assert one(read_labelled, **row | {first: value, second: empty}) == clean
+    assert one(read_labelled, **row | {first: value, second: value}) == clean
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("answer", "response"), ("reference", "ground_truth"), ("label", "human_label"), ("evidence", "quote")],
+)
+def test_two_columns_that_disagree_are_both_named(one, first, second):
+    with pytest.raises(RagauditError, match=f"line 1: '{first}' and '{second}' are both names"):
+        one(read_labelled, **{"answer": "A", "label": 1, first: "yes", second: "no"})
+
+
+def test_names_that_other_tools_use_for_other_things_do_not_clash(one):
+    plain = {"case_id": "a", "answer": "Aft", "ground_truth": "Aft", "contexts": None, "label": None}
+    others = {"id": 1, "prompt": "Answer: Q?", "response": {"status": 200}, "ground_truths": ["Aft"]}
+    row = one(read_labelled, **plain, **others, context="The ideal one.", verdict="pass")
+    assert (row.trace, row.passed) == (one(read_traces, **plain), None)
+    assert row.fields["verdict"] == "pass"
+
+
+def test_the_systems_response_is_never_a_cases_expected_answer(one):
+    assert one(read_cases, answer="Aft", response="Forward").expected_answer == "Aft"
+    assert one(read_cases, answer="", response="Forward").expected_answer is None
+
+
+def test_an_empty_key_of_a_passage_hides_no_filled_one(one):
+    passage = {"text": "", "content": "a", "doc_id": None, "metadata": {"source": "a.md"}}
+    assert one(read_traces, answer="A", contexts=[passage]).retrieved == [Passage(text="a", doc_id="a.md")]

@@ -90,7 +90,11 @@ def test_promptfoo(tmp_path):
     path = tmp_path / "tests.csv"
     path.write_text("question,__expected\nA?,aft\nB?,icontains: aft\nC?,llm-rubric:Is polite\nD?,is-json\n")
     assert [case.expected_answer for case in read_cases(path)] == ["aft", "aft", None, None]
-    result = {"vars": {"query": "Q?", "context": "a"}, "response": {"output": "A"}, "error": "Expected aft"}
+    result = {
+        "vars": {"query": "Q?", "context": "a", "output": "JSON"},
+        "response": {"output": "A"},
+        "error": "Expected aft",
+    }
     [trace] = read_traces(as_json(tmp_path, {"results": {"version": 3, "results": [result]}}))
     assert trace == Trace(question="Q?", answer="A", retrieved=[Passage(text="a")])
 

@@ -67,7 +67,7 @@ def _case_from(row: Row, plan: Mapping[str, Shares]) -> Case:
         return stored
     fields = expectation(row)
     if fields["expected_answer"] is None and answer_is_ambiguous(row):
-        fields["expected_answer"] = row.get("answer", accepted)
+        fields["expected_answer"] = row.cell(row.columns.fields["answer"], accepted)
     for name, shares in plan.items():
         for key in row.columns.unused:
             if squash(key) == squash(name) and (value := row.cell(key, as_name)):

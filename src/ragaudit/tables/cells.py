@@ -40,6 +40,10 @@ def is_nothing(value: object) -> bool:
     return value is None or value != value
 
 
+def is_empty(value: object) -> bool:
+    return not value.strip() if isinstance(value, str) else is_nothing(value)
+
+
 def as_text(value: object) -> str:
     if isinstance(value, str):
         return value

@@ -1,11 +1,12 @@
 """Which column holds what."""
 
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-# Where a table has several names of one field, the first one here wins.
+# Each field's names, the plainest first.
 NAMES = {
     "question": "question user_input input query user_query user_question question_text prompt",
     "case_id": "case_id question_id query_id qid test_id test_case_id id",
@@ -26,7 +27,7 @@ NAMES = {
     "dimensions": "dimensions",
     "split": "split",
     "written_by": "written_by",
-    "label": "label human_label pass_fail passed pass verdict human_verdict is_correct grade",
+    "label": "label human_label human_verdict pass_fail passed pass verdict is_correct grade",
     "latency_s": "latency_s latency latency_seconds",
     "latency_ms": "latency_ms",
     "tokens": "tokens total_tokens",
@@ -39,7 +40,13 @@ NAMES = {
     "error": "error",
     "context_cut": "context_cut",
 }
-# The same for the keys of a passage or a piece of evidence.
+# Beside a plainer name these hold something else: the ideal context, a judge's verdict, a score.
+_APART = ("context", "passfail", "passed", "pass", "verdict", "iscorrect", "grade")
+# These may, as the whole prompt, a rewritten query or citations do. They only stand in for an empty cell.
+_VAGUE = ("input", "query", "prompt", "chunks", "documents", "sources", "sourcedocuments", "timestamp")
+# A row may well have several ids, and a document a name and a number.
+_NAMED_MANY_WAYS = ("case_id", "doc_id")
+# The names of the keys of a passage or a piece of evidence.
 PART_NAMES = {
     "text": "text quote content page_content chunk passage snippet chunk_text body context",
     "doc_id": "doc_id document_id doc document source source_file file_name file_path file path url title",
@@ -71,8 +78,18 @@ _NAMES, _PART_NAMES = _squashed(NAMES), _squashed(PART_NAMES)
 _KNOWN = {name for names in _NAMES.values() for name in names} | {"contexttraceid"}
 
 
-def _match(keys: Mapping[str, str], names: Mapping[str, list[str]]) -> dict[str, str]:
-    return {field: keys[name] for field, others in names.items() for name in others[::-1] if name in keys}
+def _match(keys: Iterable[str], names: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """The keys that name each field, the plainest first."""
+    spelt = defaultdict(list)
+    for key in keys:
+        spelt[squash(str(key))].append(key)
+    found = {field: [key for name in others for key in spelt[name]] for field, others in names.items()}
+    return {field: keys for field, keys in found.items() if keys}
+
+
+def may_differ(field: str, key: str) -> bool:
+    """Whether this column can rightly say something else than the field's plainer one."""
+    return field in _NAMED_MANY_WAYS or squash(key) in _VAGUE
 
 
 @dataclass(frozen=True)
@@ -80,6 +97,8 @@ class Columns:
     """Each maps our name for something to the table's."""
 
     fields: dict[str, str]
+    # All the columns of a field that has several.
+    rivals: dict[str, list[str]]
     dimensions: dict[str, str]
     # context_1, context_2...
     passages: list[str]
@@ -93,16 +112,20 @@ class Columns:
 @lru_cache(maxsize=256)
 def find_columns(header: tuple[str, ...]) -> Columns:
     keys = {squash(key): key for key in header}
-    candidates = dict(keys)
     piped = "input" in keys and bool(keys.keys() & {"actualoutput", "expectedoutput", "retrievalcontext"})
-    if piped and "context" in keys:
-        # DeepEval's `context` is the ideal one, not what was retrieved.
-        del candidates["context"]
-    fields = _match(candidates, _NAMES)
+    # DeepEval's `context` is the ideal one, not what was retrieved. promptfoo's `__expected` is an assertion.
+    special = ("__expected", keys.get("context") if piped else None)
+    named = _match((key for key in header if key not in special), _NAMES)
+    fields = {field: first for field, (first, *_) in named.items()}
+    rivals = {
+        field: [first, *others]
+        for field, (first, *rest) in named.items()
+        if (others := [key for key in rest if squash(key) not in _APART])
+    }
     if piped and "context" in keys and "doc_id" in fields:
         fields["ideal_context"] = keys["context"]
-    if "__expected" in header and fields.get("expected_answer") == "__expected":
-        fields["assertion"] = fields.pop("expected_answer")
+    if "__expected" in header:
+        fields["assertion"] = "__expected"
 
     dimensions = {name: keys[squash(name)] for name in DIMENSIONS if squash(name) in keys}
     dimensions |= {found[1].strip(): key for key in header if (found := _DIMENSION.fullmatch(key))}
@@ -113,11 +136,13 @@ def find_columns(header: tuple[str, ...]) -> Columns:
     passages, quotes, documents = numbered
     used = {*fields.values(), *dimensions.values(), *passages.values(), *quotes.values()}
     used |= {documents.get(number, "") for number in quotes}
+    used.update(*rivals.values())
     return Columns(
         fields=fields,
+        rivals=rivals,
         dimensions=dimensions,
         passages=[passages[number] for number in sorted(passages)],
-        quotes=[(quotes[number], documents.get(number, fields.get("doc_id"))) for number in sorted(quotes)],
+        quotes=[(quotes[number], documents.get(number)) for number in sorted(quotes)],
         piped=piped,
         unused=[key for key in header if key not in used and key != "format_version"],
     )
@@ -125,7 +150,7 @@ def find_columns(header: tuple[str, ...]) -> Columns:
 
 @lru_cache(maxsize=256)
 def find_part_keys(keys: tuple[str, ...]) -> dict[str, str]:
-    return _match({squash(str(key)): key for key in keys}, _PART_NAMES)
+    return {field: first for field, (first, *_) in _match(keys, _PART_NAMES).items()}
 
 
 def header_strength(cells: list[str]) -> int:

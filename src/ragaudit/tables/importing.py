@@ -9,6 +9,7 @@ from ragaudit.errors import RagauditError, some_of
 from ragaudit.files import Json
 from ragaudit.project import Project
 from ragaudit.tables.cases import answer_is_ambiguous, read_cases
+from ragaudit.tables.cells import is_empty
 from ragaudit.tables.columns import squash
 from ragaudit.tables.labelled import read_labelled
 from ragaudit.tables.rows import Row, read_rows
@@ -21,7 +22,8 @@ Outcome = tuple[Json, list[str]]
 
 
 def _filled(row: Row, name: str) -> bool:
-    return row.values.get(row.columns.fields.get(name, "")) not in (None, "")
+    keys = row.columns.rivals.get(name) or [row.columns.fields.get(name, "")]
+    return not all(is_empty(row.values.get(key)) for key in keys)
 
 
 def kind_of(path: Path) -> Kind:

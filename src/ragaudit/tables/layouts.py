@@ -23,6 +23,7 @@ def _promptfoo(test: Json) -> Json:
     row = dict(test["vars"])
     if "response" in test or "success" in test:
         response = test.get("response") or {}
+        row = {name: value for name, value in row.items() if "answer" not in find_columns((name,)).fields}
         row |= {"answer": response.get("output"), "latency_ms": test.get("latencyMs")}
     return row
 

@@ -2,10 +2,20 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from ragaudit.files import Json
-from ragaudit.tables.cells import as_name, as_number, as_structure, as_text, as_truth, is_nothing, shown
+from ragaudit.tables.cells import (
+    as_name,
+    as_number,
+    as_structure,
+    as_text,
+    as_truth,
+    is_empty,
+    is_nothing,
+    shown,
+)
 from ragaudit.tables.columns import find_part_keys, squash
 from ragaudit.tables.rows import Row
 
@@ -35,6 +45,8 @@ def _passage(item: Any) -> Json:
         marked = _DEEPEVAL_SOURCE.fullmatch(text := as_text(item))
         return marked.groupdict() if marked else {"text": text}
     keys = find_part_keys(tuple(item))
+    if not all(item.values()):
+        keys = keys | find_part_keys(tuple(key for key in item if not is_empty(item[key])))
     if "text" not in keys or item[keys["text"]] is None:
         raise ValueError(f"{shown(item)} has no text. Put it under the key `text`")
     passage: Json = {"text": as_text(item[keys["text"]])}
@@ -42,7 +54,8 @@ def _passage(item: Any) -> Json:
         return passage
     found = {name: item[key] for name, key in keys.items()}
     if "metadata" in found and isinstance(metadata := as_structure(found["metadata"]), dict):
-        found = {name: metadata[key] for name, key in find_part_keys(tuple(metadata)).items()} | found
+        inner = find_part_keys(tuple(key for key in metadata if not is_empty(metadata[key])))
+        found |= {name: metadata[key] for name, key in inner.items() if is_empty(found.get(name))}
     passage["doc_id"] = as_name(found.get("doc_id"))
     passage["score"] = as_number(found.get("score"))
     # A page label such as "iv" is no page number, and nothing is scored on it.
@@ -72,15 +85,17 @@ def _name_documents(row: Row, parts: list[Json], key: str | None) -> None:
 
 def retrieved(row: Row) -> list[Json] | None:
     columns = row.columns
-    passages = row.get("retrieved", lambda value: _passages(value, columns.piped))
+    convert = partial(_passages, piped=columns.piped)
+    column = row.key("retrieved", convert) or ""
+    passages = row.cell(column, convert) if column else None
     if passages is None and columns.passages:
         passages = [passage for key in columns.passages for passage in row.cell(key, _passages) or []]
     # A column of sources may cite documents and hold none of their text.
-    cites = columns.fields.get("retrieved", "").lower().endswith(("sources", "documents"))
+    cites = column.lower().endswith(("sources", "documents"))
     if cites and passages and all(_DOCUMENT_NAME.fullmatch(passage["text"]) for passage in passages):
         return None
     if passages:
-        _name_documents(row, passages, columns.fields.get("retrieved_ids"))
+        _name_documents(row, passages, row.key("retrieved_ids", _names))
     return passages
 
 
@@ -88,15 +103,16 @@ def _evidence(row: Row) -> list[Json]:
     fields = row.columns.fields
     sources = row.columns.quotes
     piped = False
-    if "evidence" in fields:
-        sources = [(fields["evidence"], fields.get("doc_id")), *sources]
-    elif "ideal_context" in fields and not is_nothing(row.values[fields["doc_id"]]):
+    named = row.key("doc_id", _names)
+    if column := row.key("evidence", _passages):
+        sources = [(column, None), *sources]
+    elif named and "ideal_context" in fields and not is_nothing(row.values[named]):
         # DeepEval's context is a quote only where its synthesizer took it from a named file.
-        sources, piped = [(fields["ideal_context"], fields["doc_id"])], True
+        sources, piped = [(fields["ideal_context"], None)], True
     evidence = []
     for quotes, documents in sources:
         parts = row.cell(quotes, lambda value: _passages(value, piped)) or []
-        _name_documents(row, parts, documents)
+        _name_documents(row, parts, documents or named)
         evidence += [
             {"doc_id": part.get("doc_id"), "quote": quote}
             for part in parts

@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json, check_version
 from ragaudit.records import Record
-from ragaudit.tables.cells import shown
-from ragaudit.tables.columns import NAMES, Columns, find_columns
+from ragaudit.tables.cells import is_empty, shown
+from ragaudit.tables.columns import NAMES, Columns, find_columns, may_differ
 from ragaudit.tables.layouts import json_rows
 from ragaudit.tables.sheets import csv_rows, xlsx_rows
 from ragaudit.tables.spans import is_span, traces_from_spans
@@ -55,8 +55,26 @@ class Row:
         except ValueError as error:
             raise self.error(str(error), key) from None
 
+    def key(self, field: str, convert: Callable[[Any], object]) -> str | None:
+        """The column that holds the field in this row: of several, the one that is filled in."""
+        if field not in self.columns.rivals:
+            return self.columns.fields.get(field)
+        keys = self.columns.rivals[field]
+        first, *others = [key for key in keys if not is_empty(self.values[key])] or keys[:1]
+        for other in others:
+            # An object beside the text is the request or reply that the text came from.
+            if may_differ(field, other) or isinstance(self.values[other], dict):
+                continue
+            one, another = self.cell(first, convert), self.cell(other, convert)
+            if one not in (another, [another]) and [one] != another:
+                raise self.error(
+                    f"{shown(first)} and {shown(other)} are both names for the {field}, and they differ. "
+                    "Remove one, or rename it after what it holds (the right answer is `expected_answer`)"
+                )
+        return first
+
     def get(self, field: str, convert: Callable[[Any], T]) -> T | None:
-        key = self.columns.fields.get(field)
+        key = self.key(field, convert)
         return None if key is None else self.cell(key, convert)
 
     def stored(self, record: type[R]) -> R | None:

@@ -30,8 +30,8 @@ def trace_from(row: Row) -> Trace:
         return stored
     fields = expectation(row)
     columns = row.columns.fields
-    for name, key in columns.items():
-        if name in _DETAILS and (value := row.cell(key, _DETAILS[name])) is not None:
+    for name in columns:
+        if name in _DETAILS and (value := row.get(name, _DETAILS[name])) is not None:
             fields[name] = value
     if (milliseconds := row.get("latency_ms", as_number)) is not None:
         fields.setdefault("latency_s", milliseconds / 1000)

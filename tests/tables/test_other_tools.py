@@ -20,6 +20,7 @@ def as_json(folder, value):
     [
         ("It rained. Dr. J. Vane made 6.5 knots. It sank.", "6.5", "Dr. J. Vane made 6.5 knots."),
         ("It rained. It sank. Nobody saw.", "rained. It sank", "It rained. It sank."),
+        ("Es regnete. Am 28. Mai sank sie. Keiner sah es.", "sank", "Am 28. Mai sank sie."),
         ("下雨了。渡轮沉没了。没人看见。", "沉没", "渡轮沉没了。"),
     ],
 )

@@ -7,9 +7,6 @@ from pathlib import Path
 from ragaudit.files import Json, digest
 from ragaudit.tables.json_files import json_values
 
-# A full stop after an initial or a short title, as in "J. Smith" or "St. Ives", ends no sentence.
-_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[A-Z][a-z])[.!?][\"”’)\]]*\s+(?![a-z])|[。！？][”」）]*|\n")
-
 
 def is_article(value: object) -> bool:
     return isinstance(value, dict) and isinstance(value.get("paragraphs"), list)
@@ -37,13 +34,18 @@ def squad_documents(path: Path) -> dict[str, str]:
 
 
 def _sentence_round(context: str, answer: Json) -> str | None:
+    from ragaudit.evaluators.rules.words import each_sentence
+
     start = answer.get("answer_start", 0)
     if start < 0 or not context.startswith(answer["text"], start):
         start = context.find(answer["text"])
     if start < 0:
         return None
     end = start + len(answer["text"])
-    breaks = [0, *(found.end() for found in _SENTENCE_END.finditer(context)), len(context)]
+    breaks = [0]
+    for sentence in each_sentence(context):
+        breaks.append(context.index(sentence, breaks[-1]) + len(sentence))
+    breaks.append(len(context))
     return context[max(at for at in breaks if at <= start) : min(at for at in breaks if at >= end)].strip()
 
 

@@ -228,3 +228,55 @@ def test_the_systems_response_is_never_a_cases_expected_answer(one):
 def test_an_empty_key_of_a_passage_hides_no_filled_one(one):
     passage = {"text": "", "content": "a", "doc_id": None, "metadata": {"source": "a.md"}}
     assert one(read_traces, answer="A", contexts=[passage]).retrieved == [Passage(text="a", doc_id="a.md")]
+
+
+def test_passages_may_be_unranked(one):
+    assert [one(read_traces, answer="A", Ranked=cell).ranked for cell in ("no", "", 1)] == [False, True, True]
+
+
+STORED = Case(id="a", question="Q?").to_json() | {"format_version": 1}
+
+
+@pytest.mark.parametrize(
+    ("edit", "meant"),
+    [
+        ({"id": " a "}, {}),
+        ({"id": 7}, {"id": "7"}),
+        ({"answerable": "no"}, {"answerable": False}),
+        ({"split": "Held out"}, {"split": "heldout"}),
+        ({"expected_answer": " "}, {}),
+        ({"note": "Ask again"}, {}),
+        (
+            {"evidence": [{"document": "a.md", "quote": " Aft. "}]},
+            {"evidence": [{"doc_id": "a.md", "quote": "Aft."}]},
+        ),
+        ({"dimensions": {"question_type": "Factual"}}, {"dimensions": {"question_type": "Factual"}}),
+    ],
+)
+def test_a_stored_case_may_be_edited_by_hand(one, edit, meant):
+    assert one(read_cases, **STORED | edit) == Case(**STORED | meant)
+
+
+def test_a_stored_case_with_a_blank_question_is_refused(one):
+    with pytest.raises(RagauditError, match="line 1, 'question': the question is empty"):
+        one(read_cases, **STORED | {"question": " "})
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("answerble", "answerable"),
+        ("Expected Anwser", "expected_answer"),
+        ("spilt", "split"),
+        ("evidense", "evidence"),
+    ],
+)
+def test_a_misspelt_name_is_refused(one, typed, name):
+    row = {key: value for key, value in STORED.items() if key != name}
+    with pytest.raises(RagauditError, match=f"line 1, '{typed}': this is nearly `{name}`"):
+        one(read_cases, **row, **{typed: "no"})
+
+
+def test_other_words_are_no_misspellings(one):
+    others = ["retriever", "preference", "Dimension", "incorrect_answer", "n_retrieved_chunks", "answered"]
+    assert one(read_cases, **dict.fromkeys(others, "x")) == one(read_cases)

@@ -63,8 +63,7 @@ def _as_planned(value: str, shares: Shares) -> str:
 
 
 def _case_from(row: Row, plan: Mapping[str, Shares]) -> Case:
-    if stored := row.stored(Case):
-        return stored
+    """People edit the cases that ragaudit stored, so those are read like any others."""
     fields = expectation(row)
     if fields["expected_answer"] is None and answer_is_ambiguous(row):
         fields["expected_answer"] = row.cell(row.columns.fields["answer"], accepted)
@@ -72,7 +71,8 @@ def _case_from(row: Row, plan: Mapping[str, Shares]) -> Case:
         for key in row.columns.unused:
             if squash(key) == squash(name) and (value := row.cell(key, as_name)):
                 fields["dimensions"][name] = value
-        if value := fields["dimensions"].get(name):
+        # A stored value has the spelling of the plan that it was imported under.
+        if (value := fields["dimensions"].get(name)) and "format_version" not in row.values:
             fields["dimensions"][name] = _as_planned(value, shares)
     fields["id"] = row.get("case_id", as_name) or id_for(fields["question"])
     fields["written_by"] = row.get("written_by", as_name)
@@ -85,7 +85,7 @@ def read_cases(path: Path, plan: Mapping[str, Shares] = DEFAULT_PLAN) -> list[Ca
 
     The plan's dimensions may be columns, and their values get the plan's spelling.
     """
-    # Cases hold no cycles, and looking for some in the growing list takes half the time.
+    # Cases hold no cycles, and looking for some in the growing list takes a quarter of the time.
     collecting = gc.isenabled()
     gc.disable()
     try:

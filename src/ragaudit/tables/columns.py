@@ -39,6 +39,7 @@ NAMES = {
     "model": "model",
     "error": "error",
     "context_cut": "context_cut",
+    "ranked": "ranked",
 }
 # Beside a plainer name these hold something else: the ideal context, a judge's verdict, a score.
 _APART = ("context", "passfail", "passed", "pass", "verdict", "iscorrect", "grade")
@@ -76,6 +77,13 @@ def _squashed(names: Mapping[str, str]) -> dict[str, list[str]]:
 
 _NAMES, _PART_NAMES = _squashed(NAMES), _squashed(PART_NAMES)
 _KNOWN = {name for names in _NAMES.values() for name in names} | {"contexttraceid"}
+# Optional fields whose loss would change results unseen. Shorter names are too near other words.
+_WATCHED = {"evidence": "evidence", "split": "split"} | {
+    name: field
+    for field in ("expected_answer", "retrieved", "evidence", "answerable", "unanswerable", "dimensions")
+    for name in NAMES[field].split()
+    if len(name) >= 10
+}
 
 
 def _match(keys: Iterable[str], names: Mapping[str, list[str]]) -> dict[str, list[str]]:
@@ -85,6 +93,19 @@ def _match(keys: Iterable[str], names: Mapping[str, list[str]]) -> dict[str, lis
         spelt[squash(str(key))].append(key)
     found = {field: [key for name in others for key in spelt[name]] for field, others in names.items()}
     return {field: keys for field, keys in found.items() if keys}
+
+
+def _misspelt(unused: list[str], fields: Mapping[str, str]) -> tuple[str, str] | None:
+    """A column that is one slip away from naming a field that the table lacks, and that name."""
+    for key in unused:
+        from rapidfuzz.distance import OSA
+
+        typed = squash(key)
+        for name, field in _WATCHED.items():
+            near = typed[:1] == name[0] and OSA.distance(typed, squash(name), score_cutoff=1) == 1
+            if near and field not in fields and typed != "dimension":
+                return key, name
+    return None
 
 
 def may_differ(field: str, key: str) -> bool:
@@ -107,6 +128,7 @@ class Columns:
     # DeepEval joins a list with "|".
     piped: bool
     unused: list[str]
+    misspelt: tuple[str, str] | None
 
 
 @lru_cache(maxsize=256)
@@ -137,6 +159,7 @@ def find_columns(header: tuple[str, ...]) -> Columns:
     used = {*fields.values(), *dimensions.values(), *passages.values(), *quotes.values()}
     used |= {documents.get(number, "") for number in quotes}
     used.update(*rivals.values())
+    unused = [key for key in header if key not in used and key != "format_version"]
     return Columns(
         fields=fields,
         rivals=rivals,
@@ -144,7 +167,8 @@ def find_columns(header: tuple[str, ...]) -> Columns:
         passages=[passages[number] for number in sorted(passages)],
         quotes=[(quotes[number], documents.get(number)) for number in sorted(quotes)],
         piped=piped,
-        unused=[key for key in header if key not in used and key != "format_version"],
+        unused=unused,
+        misspelt=_misspelt(unused, fields),
     )
 
 

@@ -120,7 +120,11 @@ def read_rows(path: Path) -> Iterator[Row]:
         for place, values in _placed_values(path):
             if values.get("format_version"):
                 check_version(values["format_version"], f"{path}, {place},")
-            yield Row(path, place, values, find_columns(tuple(values)))
+            row = Row(path, place, values, find_columns(tuple(values)))
+            if row.columns.misspelt:
+                key, name = row.columns.misspelt
+                raise row.error(f"this is nearly `{name}`. Spell it so, or else name it less like that", key)
+            yield row
     except UnicodeError:
         raise RagauditError(
             f"{path}, after {place}: this is not text in one encoding. Save it again as UTF-8."

@@ -22,6 +22,7 @@ _DETAILS: dict[str, Callable[[Any], object]] = {
     "answered_at": as_remark,
     "error": as_error,
     "context_cut": as_truth,
+    "ranked": as_truth,
 }
 
 

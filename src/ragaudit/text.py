@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any, TextIO
 
+from ragaudit.errors import RagauditError
+
 # What editors and spreadsheets save. Rarer encodings, such as UTF-7, would claim some plain text.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -20,12 +22,16 @@ def _encoding(content: bytes, length: int) -> str:
     return name if name and name != "ascii" else "utf-8"
 
 
-def decode(content: bytes) -> str:
-    return content.decode(_encoding(content, len(content) + 1), errors="replace")
+def decode(content: bytes, where: object = "The file") -> str:
+    try:
+        return content.decode(_encoding(content, len(content) + 1))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise RagauditError(f"{where} is not text at line {line}. Save it again as UTF-8.".lstrip()) from None
 
 
 def read_text(path: Path) -> str:
-    return decode(path.read_bytes())
+    return decode(path.read_bytes(), path)
 
 
 def open_text(path: Path) -> TextIO:

@@ -118,6 +118,12 @@ def test_text_is_the_same_however_it_was_saved(folder, encoding, newline):
     assert text_of(folder, "a.md", text.replace("\n", newline).encode(encoding)) == text
 
 
+def test_terminal_colours_are_not_text(folder):
+    assert (
+        text_of(folder, "log.txt", b"\x1b[1;31mEngine\x1b[0m stopped [1m].\x1b[K") == "Engine stopped [1m]."
+    )
+
+
 def test_names_are_paths_and_clutter_is_not_a_document(folder):
     (folder / "2031 reports").mkdir()
     (folder / ".git").mkdir()
@@ -140,6 +146,7 @@ def test_one_error_names_every_unusable_file(folder):
         "scan.pdf": (pdf(SCAN, PHOTOGRAPH), "is scanned. Add a text layer"),
         "annex.pdf": (pdf("Text", SCAN, (SCAN, "Page 3")), "is scanned on 2 of its 3 pages (2, 3)"),
         "binary.txt": (bytes(range(256)), "is not text"),
+        "cut.txt": ("One.\nOù est le café".encode()[:-1], "is not text at line 2"),
         "renamed.md": (pdf("Text"), "is not text"),
         "huge.txt": (b"", "is larger than"),
     }

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ragaudit.text import decode, open_text
+from ragaudit.errors import RagauditError
+from ragaudit.text import decode, open_text, read_text
 
 SAVED = [
     *(
@@ -38,3 +39,11 @@ def test_utf8_longer_than_the_sample(tmp_path, text):
     with open_text(path) as file:
         same = file.read() == text
     assert same
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_half_a_character_is_refused_and_not_replaced(tmp_path, encoding):
+    path = tmp_path / "cut.yaml"
+    path.write_bytes("a: Où\nb: café".encode(encoding)[:-1])
+    with pytest.raises(RagauditError, match=r"cut\.yaml is not text at line 2"):
+        read_text(path)

@@ -24,6 +24,8 @@ _PICTURE_COVER = 0.5
 # Text with a larger share of control characters is not text.
 _GARBLED_SHARE = 0.05
 _CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1B), *range(0x1C, 0x20)])
+# Colours, in a saved log.
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _WORD_PART = r"word/(document\d*|footnotes|endnotes)\.xml"
@@ -63,10 +65,9 @@ def _row(cells: Iterable[str]) -> str:
 
 
 def read_plain(content: bytes) -> list[str]:
-    text = _lines(decode(content))
-    if content.startswith(_NOT_TEXT) or _control_share(text) > _GARBLED_SHARE:
+    if content.startswith(_NOT_TEXT) or _control_share(text := decode(content, where="")) > _GARBLED_SHARE:
         raise RagauditError("is not text. Give it the extension of its real format, or save it as UTF-8.")
-    return [text]
+    return [_TERMINAL_CODE.sub("", _lines(text))]
 
 
 class _HtmlText:

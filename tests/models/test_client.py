@@ -36,7 +36,8 @@ def either(request, connect, monkeypatch):
         if request.param == "direct":
             return connect(server, **settings)
         monkeypatch.setenv("OPENAI_API_KEY", "none")
-        return connect(model="openai/stand-in", params={"api_base": server.url}, **settings)
+        params = {"api_base": server.url, "drop_params": False}  # only litellm knows the second
+        return connect(model="openai/stand-in", params=params, **settings)
 
     return either
 

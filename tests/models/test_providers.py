@@ -142,3 +142,10 @@ def test_litellm_fetches_nothing_of_its_own(server, tmp_path):
     options = ("--judge", "groundedness", "--model", MODELS["anthropic"], "--cache", tmp_path)
     ragaudit("score", "t.jsonl", "--out", "s.jsonl", *options, cwd=tmp_path)
     assert server.paths == ["/v1/messages"]
+
+
+@pytest.mark.parametrize("provider", ["openai", "azure"])
+def test_a_wait_in_milliseconds_is_read(connect, server, provider):
+    server.respond = lambda call: Answer("Slow down.", 429, {"retry-after-ms": "3600000"})
+    with pytest.raises(RagauditError, match="wait of 60 minutes"):
+        ask(connect(model=MODELS[provider], retries=0), "q")

@@ -8,12 +8,15 @@ import orjson
 
 from ragaudit.calls.faults import Retry, Unreachable
 from ragaudit.files import Json
+from ragaudit.models.headers import retry_after
 
 
 class Direct:
-    def __init__(self, base_url: str, api_key: str | None) -> None:
+    def __init__(self, base_url: str, api_key: str | None, headers: dict[str, str] | None = None) -> None:
         self._url = f"{base_url}/chat/completions"
-        self._headers = {"Content-Type": "application/json"}
+        # Messages leave out the path, in which a gateway may keep a token.
+        self._server = urlsplit(base_url).netloc
+        self._headers = {"Content-Type": "application/json"} | (headers or {})
         if api_key:
             self._headers["Authorization"] = f"Bearer {api_key}"
 
@@ -47,10 +50,10 @@ class Direct:
                 proxy=self._proxy,
                 allow_redirects=False,
             ) as response:
-                return response.status, response.headers.get("Retry-After"), await response.read()
+                return response.status, retry_after(response.headers), await response.read()
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise Unreachable(
-                f"Cannot connect to {self._url}: {getattr(error, 'os_error', error)}."
+                f"Cannot connect to {self._server}: {getattr(error, 'os_error', error)}."
             ) from error
         except aiohttp.ClientError as error:
-            raise Retry(f"The connection to {self._url} broke ({type(error).__name__}).") from error
+            raise Retry(f"The connection to {self._server} broke ({type(error).__name__}).") from error

@@ -1,7 +1,6 @@
 """One request to a model, by either route: paid from the budget, and checked for being cut short."""
 
 import asyncio
-import os
 import re
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
@@ -20,6 +19,7 @@ from ragaudit.calls.faults import (
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json
 from ragaudit.models.budget import Budget
+from ragaudit.models.headers import from_environment
 from ragaudit.models.ollama import OllamaModel
 from ragaudit.models.prices import longest_reply, price_of
 from ragaudit.models.replies import Completion, read_completion, real_status
@@ -50,16 +50,12 @@ class Route(AbstractAsyncContextManager[None], Protocol):
         """Send a body in OpenAI's format. Gives the status, Retry-After and the reply."""
 
 
-def _api_key(settings: ModelSettings, key: str) -> str | None:
-    name = settings.api_key_env or ("OPENAI_API_KEY" if settings.base_url else None)
-    api_key = os.environ.get(name, "").strip() if name else None
+def _api_key(settings: ModelSettings, key: str, direct: bool) -> str | None:
+    name = settings.api_key_env or ("OPENAI_API_KEY" if direct else None)
+    api_key = from_environment(name) if name else None
     if settings.api_key_env and not api_key:
         raise RagauditError(
             f"{key}.api_key_env names {name}, which is not set. Export the key under that name."
-        )
-    if api_key and not (api_key.isascii() and api_key.isprintable()):
-        raise RagauditError(
-            f"{name} holds a line break or other characters that no key has. Export it again."
         )
     return api_key
 
@@ -79,19 +75,25 @@ class Exchange:
         # Some providers bill hidden reasoning beyond max_tokens.
         self._overrun = 0.0
         self._live_window: int | None = None
-        api_key = _api_key(settings, key)
+        # Imported here, since a run that makes no call needs no HTTP library.
+        from ragaudit.models.direct import Direct
+        from ragaudit.models.openai import OpenAI, is_plain_openai
+
+        direct = bool(settings.base_url) or is_plain_openai(settings)
+        api_key = _api_key(settings, key, direct)
         self._secrets = secrets(api_key)
         body: Json = {
             "model": settings.model,
             "temperature": settings.temperature,
-            "max_tokens": settings.max_tokens,
+            # OpenAI and Azure reject a request that has both.
+            "max_tokens": None if settings.params.get("max_completion_tokens") else settings.max_tokens,
         }
         self.route: Route
         if settings.base_url:
-            from ragaudit.models.direct import Direct
-
             self.route = Direct(f"{ollama.server}/v1" if ollama else settings.base_url, api_key)
             body["model"] = ollama.name if ollama else settings.model
+        elif direct:
+            self.route = OpenAI(settings, key, api_key)
         else:
             from ragaudit.models.providers import Providers
 

@@ -18,7 +18,8 @@ _RATES = {
 
 
 @cache
-def _listing(model: str) -> Json:
+def listing_of(model: str) -> Json:
+    """The model's row, which is empty if it has none."""
     spec = find_spec("litellm")
     assert spec and spec.origin
     table = orjson.loads(
@@ -33,7 +34,7 @@ def _listing(model: str) -> Json:
 def price_of(settings: ModelSettings) -> Price | None:
     if settings.price:
         return settings.price
-    listing = _listing(settings.model or "")
+    listing = listing_of(settings.model or "")
     rates = {name: listing[field] * 1e6 for name, field in _RATES.items() if listing.get(field) is not None}
     return Price(**rates) if rates.keys() >= {"input", "output"} else None
 
@@ -42,4 +43,4 @@ def longest_reply(settings: ModelSettings) -> int:
     """The most tokens that one reply can be billed for."""
     given = settings.params.get("max_completion_tokens")
     limit = given if isinstance(given, int) else settings.max_tokens
-    return limit or _listing(settings.model or "").get("max_output_tokens") or _LONGEST_REPLY
+    return limit or listing_of(settings.model or "").get("max_output_tokens") or _LONGEST_REPLY

@@ -11,6 +11,7 @@ import httpx
 
 from ragaudit.calls.faults import Retry, Unreachable, excerpt
 from ragaudit.files import Json
+from ragaudit.models.headers import retry_after
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -55,11 +56,7 @@ class Providers:
         """litellm calls nearly every fault a 500, so look at what lies beneath."""
         for cause in _causes(error):
             if isinstance(cause, httpx.HTTPStatusError) and cause.response.status_code >= 300:
-                return (
-                    cause.response.status_code,
-                    cause.response.headers.get("Retry-After"),
-                    str(error).encode(),
-                )
+                return cause.response.status_code, retry_after(cause.response.headers), str(error).encode()
             if isinstance(cause, httpx.ConnectError | aiohttp.ClientConnectorError):
                 raise Unreachable(
                     f"Cannot connect to the provider of {model}: {excerpt(str(cause))}."

@@ -15,6 +15,18 @@ _SECRET_PARAMETER = re.compile(
 _OUR_PARAMETERS = ("model", "messages", "stream", "n", "response_format", "temperature", "max_tokens")
 
 
+def plain_address(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.username or parts.password or parts.query:
+        raise ValueError(
+            "an address is recorded with the results, so it cannot hold a password or a query. "
+            "Put the key in an environment variable and name that in api_key_env."
+        )
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("write a whole address, such as http://127.0.0.1:11434/v1.")
+    return url.strip().rstrip("/").removesuffix("/chat/completions")
+
+
 class Price(Settings):
     """US dollars for a million tokens."""
 
@@ -55,17 +67,7 @@ class ModelSettings(CallSettings):
     @field_validator("base_url")
     @classmethod
     def _plain_address(cls, url: str | None) -> str | None:
-        if url is None:
-            return None
-        parts = urlsplit(url.strip())
-        if parts.username or parts.password or parts.query:
-            raise ValueError(
-                "an address is recorded with the results, so it cannot hold a password or a query. "
-                "Put the key in an environment variable and name that in api_key_env."
-            )
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError("write a whole address, such as http://127.0.0.1:11434/v1.")
-        return url.strip().rstrip("/").removesuffix("/chat/completions")
+        return None if url is None else plain_address(url)
 
     @field_validator("digest")
     @classmethod

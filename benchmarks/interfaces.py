@@ -132,10 +132,15 @@ def acting(page, action: Callable[[], object], expected: str) -> float:
     return page.evaluate(DRAWN, expected)
 
 
+def charted(page, expected: str) -> float:
+    # Looked for at every frame: wait_for_selector backs off to half a second between looks.
+    page.wait_for_function("chart => document.querySelector(chart)", arg=CHART, polling="raf")
+    return page.evaluate(DRAWN, expected)
+
+
 def time_compare(page, url: str, note: str = "") -> None:
     page.goto(f"{url}/compare")
-    page.wait_for_selector(CHART, state="attached")
-    row(f"Compare, first visit{note}", f"{page.evaluate(DRAWN, 'What ran') / 1000:.2f} s")
+    row(f"Compare, first visit{note}", f"{charted(page, 'What ran') / 1000:.2f} s")
     views = {
         "Is the change real?": "Latency, cost and noise",
         "By dimension": "Slices are for exploring",
@@ -207,8 +212,7 @@ def time_bare_streamlit(scratch: Path) -> None:
             wait_until_serving(server)
             page = new_page(browser)
             page.goto(server.url)
-            page.wait_for_selector(CHART, state="attached")
-            row("a bare page with one chart, first visit", f"{page.evaluate(DRAWN, '') / 1000:.2f} s")
+            row("a bare page with one chart, first visit", f"{charted(page, '') / 1000:.2f} s")
         finally:
             server.kill()
 

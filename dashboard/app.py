@@ -1,4 +1,4 @@
-"""The dashboard's navigation. `ragaudit dashboard` starts it."""
+"""The dashboard's navigation."""
 
 import streamlit as st
 

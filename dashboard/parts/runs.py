@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import streamlit as st
 
 from dashboard.parts.frame import stop_empty
-from ragaudit.experiments.results import Run, list_experiments
+from ragaudit.experiments.history import list_experiments
+from ragaudit.experiments.results import Run
 from ragaudit.project import Project
 
 

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from ragaudit.experiments.history import find_experiment
 from ragaudit.experiments.progress import staleness, steps
-from ragaudit.experiments.results import find_experiment, workspace
+from ragaudit.experiments.results import workspace
 from ragaudit.stages import load_stage
 from tests.support.commands import commit_all, ragaudit
 from tests.support.labelling import add_traces, write_notes

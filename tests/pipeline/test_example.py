@@ -6,7 +6,8 @@ import pytest
 
 from ragaudit.bundle import BUNDLE
 from ragaudit.errors import RagauditError
-from ragaudit.experiments.results import find_experiment, list_experiments, workspace
+from ragaudit.experiments.history import find_experiment, list_experiments
+from ragaudit.experiments.results import workspace
 from ragaudit.files import read_json, read_jsonl
 from ragaudit.project import DEV, HELDOUT, Project, scores_file, traces_file
 from tests.support.commands import dvc, git, ragaudit, stages_run

@@ -11,7 +11,8 @@ import time
 import pytest
 
 from ragaudit.events import EventLog, current_person
-from ragaudit.experiments.results import find_experiment, workspace
+from ragaudit.experiments.history import find_experiment
+from ragaudit.experiments.results import workspace
 from ragaudit.project import Project
 from tests.support.commands import commit_all, dvc, environment, ragaudit, run
 from tests.support.model_server import ModelServer, verdict

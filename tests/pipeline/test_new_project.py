@@ -5,8 +5,9 @@ import sysconfig
 import zipfile
 
 from ragaudit.bundle import BUNDLE
+from ragaudit.experiments.history import find_experiment
 from ragaudit.experiments.progress import next_advice, steps
-from ragaudit.experiments.results import find_experiment, workspace
+from ragaudit.experiments.results import workspace
 from ragaudit.files import read_jsonl, write_json
 from ragaudit.project import CHECKS, Project
 from tests.support.commands import commit_all, dvc, git, ragaudit, run

@@ -41,11 +41,12 @@ def chromium():
 
 
 @contextmanager
-def serving_dashboard(root):
-    """Yields the server process, with its address as `.url`."""
+def serving_dashboard(root, opener=None):
+    """Yields the server process, with its address as `.url`. `opener` stands for the user's browser."""
     port = free_port()
-    command = ["ragaudit", "dashboard", "--port", str(port), "--no-browser"]
-    with subprocess.Popen(command, cwd=root, env=environment(), stdout=subprocess.DEVNULL) as server:
+    command = ["ragaudit", "dashboard", "--port", str(port), "--browser" if opener else "--no-browser"]
+    env = environment(BROWSER=opener or "")
+    with subprocess.Popen(command, cwd=root, env=env, stdout=subprocess.DEVNULL) as server:
         server.url = f"http://127.0.0.1:{port}"
         try:
             wait_until_serving(server)

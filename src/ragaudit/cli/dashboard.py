@@ -1,6 +1,5 @@
 import os
 import sys
-from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -14,7 +13,7 @@ app = new_app()
 # Streamlit's defaults are to listen on every interface and to report usage.
 _OPTIONS = {
     "server.address": "127.0.0.1",
-    "server.showEmailPrompt": "false",
+    "server.headless": "true",  # or it asks for an email address, and offers to install things
     "server.fileWatcherType": "none",
     "browser.gatherUsageStats": "false",
     "client.toolbarMode": "minimal",
@@ -24,9 +23,6 @@ _OPTIONS = {
     "theme.primaryColor": "#1f6f8b",
     "theme.baseFontSize": "15",
 }
-
-# Loaded before the browser opens, since it then competes with us for the processor.
-_FIRST_PAGE_NEEDS = ("ragaudit.experiments.views", "numpy.random", "chardet", "ruamel.yaml")
 
 
 @app.command()
@@ -41,11 +37,8 @@ def dashboard(
 
     os.chdir(Project.find().root)
     sys.path.append(str(BUNDLE))
-    for module in _FIRST_PAGE_NEEDS:
-        import_module(module)
-    options = _OPTIONS | {"server.headless": str(not browser).lower()}
-    if port:
-        options["server.port"] = str(port)
+    options = _OPTIONS | ({"server.port": str(port)} if port else {})
     flags = [f"--{name}={value}" for name, value in options.items()]
     flags += [f"--server.allowedHosts={host}" for host in ("127.0.0.1", "localhost")]
-    streamlit(["run", str(BUNDLE / "dashboard/app.py"), *flags], prog_name="streamlit")
+    ours = ["--", "--browser"] if browser else []
+    streamlit(["run", str(BUNDLE / "dashboard/server.py"), *flags, *ours], prog_name="streamlit")

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ragaudit.errors import RagauditError
 from ragaudit.evaluators.metrics import case_values
-from ragaudit.experiments.results import Run, find_experiment, workspace
+from ragaudit.experiments.history import find_experiment
+from ragaudit.experiments.results import Run, workspace
 from ragaudit.project import Project
 from ragaudit.records import Score
 

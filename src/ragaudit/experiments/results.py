@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
@@ -18,7 +18,7 @@ from typing import Literal
 from ragaudit.errors import RagauditError, suggest
 from ragaudit.evaluators.metrics import Metric, judged_by
 from ragaudit.files import Json, parse_jsonl, parse_record
-from ragaudit.git import ask_git, git
+from ragaudit.git import git
 from ragaudit.labels.standing import record_of, recorded_standing
 from ragaudit.project import (
     METRICS,
@@ -34,8 +34,6 @@ from ragaudit.settings import parse_yaml
 from ragaudit.text import decode
 
 WORKSPACE = "workspace"
-MAX_COMMITS = 50
-_EXPERIMENT_REF = re.compile(r"refs/exps/[0-9a-f]{2}/[0-9a-f]{38,62}/(.+)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -207,7 +205,7 @@ def _read_objects(root: Path, wanted: list[tuple[str, str]]) -> list[bytes | Non
     return contents
 
 
-def _prefetch(root: Path, wanted: Iterable[tuple[Experiment, str]]) -> None:
+def prefetch(root: Path, wanted: Iterable[tuple[Experiment, str]]) -> None:
     pairs = [(experiment, path) for experiment, path in wanted if path not in experiment._fetched]
     if pairs:
         contents = _read_objects(root, [(str(experiment.sha), path) for experiment, path in pairs])
@@ -215,59 +213,5 @@ def _prefetch(root: Path, wanted: Iterable[tuple[Experiment, str]]) -> None:
             experiment._fetched[path] = content
 
 
-@lru_cache(maxsize=1000)
-def _stored(project: Project, ref: str, sha: str, seconds: str, subject: str) -> Experiment:
-    # A commit never changes, so what was read from it is kept.
-    named = _EXPERIMENT_REF.fullmatch(ref)
-    return Experiment(
-        project=project,
-        name=named[1] if named else ref or sha[:7],
-        kind="experiment" if named else "commit",
-        sha=sha,
-        time=datetime.fromtimestamp(int(seconds), UTC),
-        subject="" if named else subject,
-    )
-
-
-def _dvc_experiments(project: Project) -> list[Experiment]:
-    layout = "--format=%(refname)%00%(objectname)%00%(committerdate:unix)%00"
-    listing = ask_git(project.root, "for-each-ref", "--sort=-committerdate", layout, "refs/exps") or ""
-    found: dict[str, Experiment] = {}
-    for ref, sha, *rest in (line.split("\0") for line in listing.splitlines()):
-        if named := _EXPERIMENT_REF.fullmatch(ref):
-            # DVC lets experiments on different commits share a name. The newest keeps it.
-            unique = ref + f"@{sha[:7]}" * (named[1] in found)
-            experiment = _stored(project, unique, sha, *rest)
-            found[experiment.name] = experiment
-    return list(found.values())
-
-
-def _commits(project: Project, *selection: str, name: str = "") -> list[Experiment]:
-    log = ask_git(project.root, "log", "--format=%H%x00%ct%x00%s", *selection) or ""
-    return [_stored(project, name, *line.split("\0")) for line in log.split("\n") if line]
-
-
 def workspace(project: Project) -> Experiment:
     return Experiment(project=project, name=WORKSPACE, kind="workspace")
-
-
-def list_experiments(project: Project) -> list[Experiment]:
-    """Those that have results: the workspace, then DVC experiments and commits, newest first."""
-    commits = _commits(project, f"-{MAX_COMMITS}", "--branches", "HEAD", "--", "results/scores")
-    stored = _dvc_experiments(project) + commits
-    _prefetch(project.root, ((each, path) for each in stored for path in (METRICS, VALIDATION)))
-    _prefetch(
-        project.root,
-        ((each, file(v)) for each in stored for v in each.variants for file in (metrics_file, scoring_file)),
-    )
-    return [experiment for experiment in (workspace(project), *stored) if experiment.runs]
-
-
-def find_experiment(project: Project, name: str) -> Experiment:
-    """The workspace, a DVC experiment by name, or any git revision."""
-    known = {each.name: each for each in (*_dvc_experiments(project), workspace(project))}
-    if name in known:
-        return known[name]
-    if found := _commits(project, "-1", "--end-of-options", f"{name}^{{commit}}", "--", name=name):
-        return found[0]
-    raise RagauditError(f"'{name}' is neither an experiment nor a git revision. {suggest(name, known)}")

@@ -6,8 +6,9 @@ from ragaudit.config import PARAMS, load_config
 from ragaudit.errors import RagauditError
 from ragaudit.experiments.comparison import parameter_differences
 from ragaudit.experiments.freshness import require_fresh
+from ragaudit.experiments.history import find_experiment
 from ragaudit.experiments.pairing import judged_unlike, scores_of
-from ragaudit.experiments.results import WORKSPACE, Run, find_experiment, workspace
+from ragaudit.experiments.results import WORKSPACE, Run, workspace
 from ragaudit.files import Json
 from ragaudit.gate.regression import Check, Status, check_scores, overall
 from ragaudit.project import Project

@@ -1,0 +1,67 @@
+"""Finding the commits and DVC experiments that hold results."""
+
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from ragaudit.errors import RagauditError, suggest
+from ragaudit.experiments.results import Experiment, prefetch, workspace
+from ragaudit.git import ask_git
+from ragaudit.project import METRICS, VALIDATION, Project, metrics_file, scoring_file
+
+MAX_COMMITS = 50
+_EXPERIMENT_REF = re.compile(r"refs/exps/[0-9a-f]{2}/[0-9a-f]{38,62}/(.+)")
+
+
+@lru_cache(maxsize=1000)
+def _stored(project: Project, ref: str, sha: str, seconds: str, subject: str) -> Experiment:
+    # A commit never changes, so what was read from it is kept.
+    named = _EXPERIMENT_REF.fullmatch(ref)
+    return Experiment(
+        project=project,
+        name=named[1] if named else ref or sha[:7],
+        kind="experiment" if named else "commit",
+        sha=sha,
+        time=datetime.fromtimestamp(int(seconds), UTC),
+        subject="" if named else subject,
+    )
+
+
+def _dvc_experiments(project: Project) -> list[Experiment]:
+    layout = "--format=%(refname)%00%(objectname)%00%(committerdate:unix)%00"
+    listing = ask_git(project.root, "for-each-ref", "--sort=-committerdate", layout, "refs/exps") or ""
+    found: dict[str, Experiment] = {}
+    for ref, sha, *rest in (line.split("\0") for line in listing.splitlines()):
+        if named := _EXPERIMENT_REF.fullmatch(ref):
+            # DVC lets experiments on different commits share a name. The newest keeps it.
+            unique = ref + f"@{sha[:7]}" * (named[1] in found)
+            experiment = _stored(project, unique, sha, *rest)
+            found[experiment.name] = experiment
+    return list(found.values())
+
+
+def _commits(project: Project, *selection: str, name: str = "") -> list[Experiment]:
+    log = ask_git(project.root, "log", "--format=%H%x00%ct%x00%s", *selection) or ""
+    return [_stored(project, name, *line.split("\0")) for line in log.split("\n") if line]
+
+
+def list_experiments(project: Project) -> list[Experiment]:
+    """Those that have results: the workspace, then DVC experiments and commits, newest first."""
+    commits = _commits(project, f"-{MAX_COMMITS}", "--branches", "HEAD", "--", "results/scores")
+    stored = _dvc_experiments(project) + commits
+    prefetch(project.root, ((each, path) for each in stored for path in (METRICS, VALIDATION)))
+    prefetch(
+        project.root,
+        ((each, file(v)) for each in stored for v in each.variants for file in (metrics_file, scoring_file)),
+    )
+    return [experiment for experiment in (workspace(project), *stored) if experiment.runs]
+
+
+def find_experiment(project: Project, name: str) -> Experiment:
+    """The workspace, a DVC experiment by name, or any git revision."""
+    known = {each.name: each for each in (*_dvc_experiments(project), workspace(project))}
+    if name in known:
+        return known[name]
+    if found := _commits(project, "-1", "--end-of-options", f"{name}^{{commit}}", "--", name=name):
+        return found[0]
+    raise RagauditError(f"'{name}' is neither an experiment nor a git revision. {suggest(name, known)}")

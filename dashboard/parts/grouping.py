@@ -23,6 +23,8 @@ Commit = Callable[[Taxonomy], None]
 
 def _notes(notes: Sequence[Note], taxonomy: Taxonomy, commit: Commit) -> Note | None:
     """Returns the note that was ticked last."""
+    from pandas import DataFrame
+
     waiting = [note for note in notes if note.id not in taxonomy.placed]
     section("Notes", "Similar wording stands together. Tick notes and move them; moving some splits a mode.")
     piles = {f"Not grouped ({len(waiting)})": waiting, f"All notes ({len(notes)})": list(notes)} | {
@@ -32,10 +34,9 @@ def _notes(notes: Sequence[Note], taxonomy: Taxonomy, commit: Commit) -> Note | 
     pile = st.selectbox("Show", list(piles), index=0 if waiting else 1, label_visibility="collapsed")
     shown = similar_together(piles[pile])
     ticked = st.dataframe(
-        {
-            "Note": [note.text for note in shown],
-            "Mode": [taxonomy.placed.get(note.id, "") for note in shown],
-        },
+        DataFrame(
+            [(note.text, taxonomy.placed.get(note.id, "")) for note in shown], columns=["Note", "Mode"]
+        ),
         column_config={
             "Note": st.column_config.Column(width=420),
             "Mode": st.column_config.Column(width=140),

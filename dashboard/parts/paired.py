@@ -10,7 +10,7 @@ from ragaudit.experiments.comparison import Comparison, compare_runs
 from ragaudit.experiments.results import Run
 from ragaudit.experiments.trace_views import outcome
 from ragaudit.experiments.views import FINDING_TONES, comparison_table, comparison_words
-from ragaudit.markup import Content, block, field, prose, table
+from ragaudit.markup import block, field, prose, table
 
 FLIPS_LISTED = 100
 
@@ -58,20 +58,7 @@ def _show_flips(comparison: Comparison) -> None:
 
 def _show_usage_and_noise(comparison: Comparison) -> None:
     section("Latency, cost and noise")
-    rows: list[list[Content]] = [
-        [
-            label,
-            *(
-                "unknown" if (v := getattr(side, name)) is None else form.format(v)
-                for side in comparison.usage
-            ),
-        ]
-        for label, name, form in (
-            ("Median latency", "median_latency_s", "{:.3g} s"),
-            ("95th percentile latency", "p95_latency_s", "{:.3g} s"),
-            ("Cost of an answer", "mean_cost_usd", "${:.3g}"),
-        )
-    ]
+    rows = list(comparison.usage_rows())
     for name in dict.fromkeys(name for side in comparison.noise for name in side):
         cells = (
             f"±{side[name].spread:.2f}; {len(side[name].flaky):,} flaky of {side[name].cases:,} "

@@ -24,3 +24,9 @@ def some_of(names: Iterable[object]) -> str:
     listed = list(map(str, names))
     more = len(listed) - _SHOWN
     return ", ".join(listed[:_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def quoted(text: str, longest: int = 160) -> str:
+    """On one line, and cut short if need be."""
+    line = " ".join(text.split())
+    return f'"{line}"' if len(line) <= longest else f'"{line[: longest - 1]}…"'

@@ -106,7 +106,7 @@ def read_jsonl(path: Path) -> Iterator[Json]:
 
 
 def flatten(record: Mapping[str, Any], prefix: str = "") -> Json:
-    """Nested mappings as one, with dotted keys."""
+    """Nested mappings as one, with dotted keys. An empty mapping leaves nothing."""
     flat: Json = {}
     for key, value in record.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}

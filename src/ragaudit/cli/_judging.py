@@ -1,11 +1,11 @@
 """The options with which a command chooses its judges."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from platformdirs import user_cache_path
 
 from ragaudit.config import load_config
 from ragaudit.errors import RagauditError
@@ -80,11 +80,10 @@ def open_panel(
     project = Project.nearest()
     config = load_config(project) if project else None
     system = config.system(config.baseline) if config else None
-    own_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ragaudit"
     return Panel(
         load_judges(project, names or ()),
         overridden(config.judge if config else JudgeSettings(), **options),
-        cache or (project.local if project else own_cache),
+        cache or (project.local if project else user_cache_path("ragaudit")),
         refusal or (system.generation.refusal_response if system else DEFAULT_REFUSAL),
         system_model=system.llm.model if system else None,
     )

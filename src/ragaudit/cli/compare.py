@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -6,7 +5,7 @@ import typer
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.errors import some_of
 from ragaudit.evaluators.metrics import title
-from ragaudit.experiments.comparison import Comparison, Usage, compare_runs, parameter_differences
+from ragaudit.experiments.comparison import Comparison, compare_runs, parameter_differences
 from ragaudit.experiments.pairing import find_run
 from ragaudit.experiments.progress import staleness
 from ragaudit.experiments.summary import judge_footings
@@ -44,19 +43,6 @@ def _print_metrics(comparison: Comparison, wanted: float) -> None:
         for how, ids in (("worsened", each.worsened), ("improved", each.improved)):
             if ids:
                 print(plain(f"  {how}: {some_of(ids)}"))
-
-
-def _print_usage(comparison: Comparison) -> None:
-    def line(label: str, figure: Callable[[Usage], float | None], form: str) -> None:
-        old, new = map(figure, comparison.usage)
-        shown = ["unknown" if each is None else form.format(each) for each in (old, new)]
-        ratio = f" ({new / old:.2f} times)" if old and new else ""
-        print(f"{label}: A {shown[0]}, B {shown[1]}{ratio}.")
-
-    print()
-    line("Median latency", lambda usage: usage.median_latency_s, "{:.3g} s")
-    line("95th percentile latency", lambda usage: usage.p95_latency_s, "{:.3g} s")
-    line("Cost of an answer", lambda usage: usage.mean_cost_usd, "${:.3g}")
 
 
 def _print_footing(comparison: Comparison) -> None:
@@ -106,7 +92,9 @@ def compare(
         if comparison.cases.shared:
             print()
             _print_metrics(comparison, sensitivity)
-            _print_usage(comparison)
+            print()
+            for row in comparison.usage_rows():
+                print("{}: A {}, B {}.".format(*row))
             _print_footing(comparison)
         if stale:
             print(plain(f"The workspace's results are out of date. {stale}"))

@@ -17,6 +17,8 @@ JOINED = "="
 CURRENCIES = "$€£¥₹"
 # Letters of the scripts that put spaces between words.
 SPACED_LETTER = r"(?![\d×÷·։־،؛؟۔।॥\u02b9-\u036f])[A-Za-zÀ-\u0dff\u1e00-\u1fff]"
+# Thai, Lao, Myanmar, Khmer, kana and Han: scripts written without spaces.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
 # PDFs often draw an accent apart from its letter. U+0338 stays: it is the stroke of "≠".
 ACCENT = r"[\u0300-\u0337\u0339-\u036f]"
 

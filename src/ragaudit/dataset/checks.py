@@ -8,7 +8,7 @@ from ragaudit.dataset.duplicates import Duplicates, expect_the_same
 from ragaudit.dataset.locating import Found, Locator
 from ragaudit.dataset.measures import LOCATIONS, overall_location
 from ragaudit.dataset.wording import copied_share, folded
-from ragaudit.errors import suggest
+from ragaudit.errors import quoted, suggest
 from ragaudit.files import Json
 from ragaudit.records import Case, Evidence
 
@@ -49,11 +49,6 @@ class Checked:
         self.problems.append(Problem(self.case.id, code, message, "warning"))
 
 
-def excerpt(text: str, length: int = 100) -> str:
-    line = " ".join(text.split())
-    return f'"{line if len(line) <= length else line[: length - 3] + "..."}"'
-
-
 def check_case(case: Case, locator: Locator) -> Checked:
     """The checks that need no other case. With an empty corpus, quotes are not checked."""
     places = [locator.find(evidence) for evidence in case.evidence]
@@ -64,10 +59,10 @@ def check_case(case: Case, locator: Locator) -> Checked:
         if found or not locator.corpus:
             continue
         if evidence.doc_id and not locator.names.resolve(evidence.doc_id):
-            message = f"The corpus has no one document named {excerpt(evidence.doc_id)}."
+            message = f"The corpus has no one document named {quoted(evidence.doc_id)}."
             checked.fail("unknown_document", message, index)
         else:
-            message = f"The quote {excerpt(evidence.quote)} is not in {evidence.doc_id or 'any document'}."
+            message = f"The quote {quoted(evidence.quote)} is not in {evidence.doc_id or 'any document'}."
             checked.fail("quote_not_found", message, index)
     if case.answerable and case.evidence:
         share = copied_share(case.question, *(evidence.quote for evidence in case.evidence))
@@ -118,7 +113,7 @@ class Uniqueness:
             clash = "" if expect_the_same(case, original) else ", but expects another answer"
             checked.fail(
                 "near_duplicate",
-                f"It repeats {original.id}, {excerpt(original.question)}{clash}. Reword it or remove it.",
+                f"It repeats {original.id}, {quoted(original.question)}{clash}. Reword it or remove it.",
             )
 
 
@@ -132,7 +127,7 @@ def check_cases(cases: Iterable[Case], locator: Locator) -> list[Checked]:
 
 def _advice(problem: Problem, evidence: Evidence, locator: Locator) -> Json:
     if nearest := locator.nearest(evidence):
-        advice = f"The nearest text is {excerpt(nearest.quote, 300)} in {nearest.doc_id}."
+        advice = f"The nearest text is {quoted(nearest.quote, 300)} in {nearest.doc_id}."
         return {"message": f"{problem.message} {advice}", "nearest": nearest.to_json()}
     if problem.code == "unknown_document":
         return {"message": f"{problem.message} {suggest(evidence.doc_id or '', locator.corpus)}"}

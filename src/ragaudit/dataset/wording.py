@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from ragaudit.corpus.evidence import fold
+from ragaudit.corpus.folding import UNSPACED
 
 # Review checks the whole dataset again after each key press, so what was read of a text is kept.
 REMEMBERED = 1 << 17
@@ -13,10 +14,9 @@ COPIED_RUN = 3
 MIN_COPIED_WORDS = 5
 
 # In scripts written without spaces, each character counts as a word.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
 # A word, a number with its sign, or any one mark that is not mere punctuation: C, C# and C++ all differ.
 _WORD = re.compile(
-    rf"[^\W\d_{_UNSPACED}]+|(?:(?<!\w)-)?\d+(?:[.,:/]\d+)*|[^\s_.,;:!?¿¡'\"‘’“”„«»`()\[\]\-‐–—。、《》「」·|]"
+    rf"[^\W\d_{UNSPACED}]+|(?:(?<!\w)-)?\d+(?:[.,:/]\d+)*|[^\s_.,;:!?¿¡'\"‘’“”„«»`()\[\]\-‐–—。、《》「」·|]"
 )
 
 folded = lru_cache(maxsize=REMEMBERED)(fold)

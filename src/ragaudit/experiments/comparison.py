@@ -1,7 +1,7 @@
 """Whether one run is better or worse than another, metric by metric."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from math import ceil, fsum, sqrt
 from statistics import fmean, median
@@ -62,6 +62,13 @@ class Usage:
     mean_cost_usd: float | None
 
 
+_USAGE = {
+    "median_latency_s": ("Median latency", "{:.3g} s"),
+    "p95_latency_s": ("95th percentile latency", "{:.3g} s"),
+    "mean_cost_usd": ("Cost of an answer", "${:.3g}"),
+}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Comparison:
     before: Run
@@ -71,6 +78,13 @@ class Comparison:
     # Each is a pair: before, after.
     noise: tuple[dict[str, Noise], dict[str, Noise]]
     usage: tuple[Usage, Usage]
+
+    def usage_rows(self) -> Iterator[list[str]]:
+        """Each figure's title, and its value before and after."""
+        for name, (title, form) in _USAGE.items():
+            old, new = (getattr(side, name) for side in self.usage)
+            before, after = ("unknown" if each is None else form.format(each) for each in (old, new))
+            yield [title, before, after + (f" ({new / old:.2f} times)" if old and new else "")]
 
     def to_json(self, wanted: float) -> Json:
         sides = ("before", "after")

@@ -9,9 +9,18 @@ from ragaudit.errors import RagauditError
 from ragaudit.experiments.inputs import changed_inputs
 from ragaudit.files import Json, file_digest, flatten, read_json
 from ragaudit.project import CORPUS_TEXT, Project, answers_file, pin_file, traces_file
-from ragaudit.settings import read_yaml
 from ragaudit.systems.kinds import make_system
 from ragaudit.systems.settings import ApplicationSettings, PythonSettings, SystemSettings, Version
+
+
+def _read_dvc_file(path: Path) -> Json:
+    """With every value as text. dvc.lock grows with the variants, and this is the quick parser."""
+    import yaml
+
+    try:
+        return dict(yaml.load(path.read_bytes(), yaml.CBaseLoader))
+    except (yaml.YAMLError, TypeError, ValueError):
+        raise _out_of_date(f"{path.name} is damaged, as by a merge or a kill. Delete it.") from None
 
 
 def _dvc_md5(path: Path) -> str | None:
@@ -49,7 +58,9 @@ def _corpus_is_elsewhere(project: Project, stages: Json) -> bool:
     pointer = project.root / "corpus.dvc"
     if project.corpus.exists() or not pointer.is_file():
         return False
-    return _hashes(read_yaml(pointer), "outs").get("corpus") == _hashes(stages["corpus"], "deps")["corpus"]
+    return (
+        _hashes(_read_dvc_file(pointer), "outs").get("corpus") == _hashes(stages["corpus"], "deps")["corpus"]
+    )
 
 
 def _why_out_of_date(project: Project, variant: str) -> str | None:
@@ -57,7 +68,7 @@ def _why_out_of_date(project: Project, variant: str) -> str | None:
     changed, lock = changed_inputs(project), project.root / "dvc.lock"
     if changed is None or not lock.is_file():
         return "The last `dvc repro` did not finish, or dvc.lock and results/ were not committed."
-    stages = read_yaml(lock).get("stages", {})
+    stages = _read_dvc_file(lock).get("stages", {})
     if broken := _broken_link(project, stages, variant):
         return broken
     changed = [name for name in changed if name != "corpus" or not _corpus_is_elsewhere(project, stages)]

@@ -14,14 +14,14 @@ from ragaudit.evaluators.scoring import score_traces
 from ragaudit.experiments.freshness import require_fresh
 from ragaudit.experiments.results import Run, workspace
 from ragaudit.experiments.summary import judge_footings
-from ragaudit.files import digest, read_jsonl
+from ragaudit.files import read_jsonl
 from ragaudit.project import CORPUS_TEXT, DEV, Project
 from ragaudit.records import Case, Trace
 from ragaudit.sabotage.breakages import BREAKAGES, is_free, run_broken, why_unbreakable
 from ragaudit.sabotage.detection import Scored, detect
 from ragaudit.sabotage.edits import EDITS, Material, edit_traces
 from ragaudit.sabotage.matrix import Matrix, Row, basis
-from ragaudit.systems.system import now
+from ragaudit.systems.system import first_try, now
 
 
 def _blank_rows(only: Sequence[str]) -> list[Row]:
@@ -53,8 +53,7 @@ def _intact(project: Project, run: Run, limit: int | None) -> tuple[list[Case], 
         raise RagauditError(
             f"{run.name} has no answer to a dev case, so there is nothing to break. Add cases."
         )
-    chosen = set(sorted((case.id for case in dev), key=digest)[:limit])
-    cases = [case for case in dev if case.id in chosen]
+    cases = list(first_try(dev, limit))
     return cases, {case.id: answered[case.id] for case in cases}
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 
 from ragaudit.config import PARAMS, Config, parse_config
 from ragaudit.errors import RagauditError
+from ragaudit.files import flatten
 from ragaudit.git import ask_git
 from ragaudit.project import Project
 from ragaudit.settings import parse_yaml
-from ragaudit.systems.settings import SystemSettings, leaves
+from ragaudit.systems.settings import SystemSettings
 from ragaudit.systems.system import System
 
 # ragaudit itself reads these, to spot a judge of the same family and evidence across a chunk boundary.
@@ -33,7 +34,7 @@ def require_effect(system: System[SystemSettings], name: str, overridden: Iterab
     unreached = {key: advice for key, advice in system.unreached().items() if key not in _ALWAYS_READ}
     idle = unreached.keys() - _DESCRIPTIONS
     for original in overridden:
-        before, after = leaves(original.result_settings()), leaves(system.settings.result_settings())
+        before, after = flatten(original.result_settings()), flatten(system.settings.result_settings())
         changed = {key for key in after if after[key] != before.get(key)}
         # Giving chunking.size brings in the default overlap, which nobody asked for.
         changed -= _DESCRIPTIONS.difference(system.settings.given())

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ragaudit.calls.settings import CallSettings
 from ragaudit.errors import RagauditError, suggest
-from ragaudit.files import Json
+from ragaudit.files import Json, flatten
 from ragaudit.models.settings import ModelSettings
 from ragaudit.settings import Settings, parse_settings
 
@@ -26,22 +26,13 @@ SECRET_NAME = re.compile(
 _SECRET_FIELD = re.compile(r"(api[-_]?key|secret|password|(access|auth|api)[-_]?token)$", re.I)
 
 
-def leaves(content: Json, start: str = "") -> Json:
-    """Each value that is not itself made of settings, by its dotted name."""
-    found: Json = {}
-    for name, value in content.items():
-        key = f"{start}{name}"
-        found |= leaves(value, f"{key}.") if value and isinstance(value, dict) else {key: value}
-    return found
-
-
 def overlap(one: str, other: str) -> bool:
     """Whether one dotted name is the other, or a part of it."""
     return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
 
 
 def _refuse_written_keys(content: Json, secret: re.Pattern[str]) -> None:
-    for name, value in leaves(content).items():
+    for name, value in flatten(content).items():
         if secret.search(name.rpartition(".")[2]) and value and isinstance(value, str) and "{{" not in value:
             raise ValueError(
                 f"{name} holds a key, and params.yaml is recorded with the results. Export the key, and in "
@@ -161,7 +152,7 @@ class SystemSettings(Settings):
 
     def given(self) -> list[str]:
         """The dotted names of the values in `sections`."""
-        return [key for key, value in leaves(self.sections()).items() if value is not None and "." in key]
+        return [key for key, value in flatten(self.sections()).items() if value is not None and "." in key]
 
     def result_settings(self) -> Json:
         """The settings that can change a result, as pins and manifests record them."""

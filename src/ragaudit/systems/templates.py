@@ -10,8 +10,8 @@ from jinja2 import StrictUndefined, TemplateError, Undefined, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ragaudit.errors import RagauditError, suggest
-from ragaudit.files import Json
-from ragaudit.systems.settings import SECRET_NAME, leaves, overlap
+from ragaudit.files import Json, flatten
+from ragaudit.systems.settings import SECRET_NAME, overlap
 
 _ONE_EXPRESSION = re.compile(r"\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
 
@@ -92,7 +92,7 @@ class Template:
 
 def _explain(error: Exception, key: str, names: set[str], variables: Json) -> RagauditError:
     where = f"params.yaml: {key}"
-    known = [name for name, value in leaves(variables).items() if value != {}]
+    known = list(flatten(variables))
     for name in sorted(names):
         if any(overlap(name, each) for each in known):
             continue

@@ -1,15 +1,17 @@
 """Is every claim in the answer supported by the passages?"""
 
+from functools import partial
 from typing import NamedTuple
 
 from rapidfuzz.distance import LCSseq
 
+from ragaudit.errors import quoted
 from ragaudit.evaluators.rules.declining import Stance
 from ragaudit.evaluators.rules.edits import GENERAL_TERMS, falsifying_edit
 from ragaudit.evaluators.rules.numbers import Loose
 from ragaudit.evaluators.rules.source import MOST_PLACES, UNIT_TERMS, Source, figures, is_figure
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped
-from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, quoted, terms
+from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, terms
 from ragaudit.records import Trace, Verdict
 
 # A claim is unsupported when the passages lack this many of its own words, and this share of them.
@@ -87,9 +89,9 @@ def _weigh(lookups: list[_Lookup], asked: set[str], source: Source, copied: bool
         if len(gap.missing) >= _CLAIM_WORDS and gap.share >= _CLAIM_SHARE:
             return failed(gap.complaint)
     lacking = list(dict.fromkeys(term for gap in gaps for term in gap.missing))
-    examples = as_written(lacking, " ".join(gap.claim.text for gap in gaps))
+    examples = partial(as_written, lacking, " ".join(gap.claim.text for gap in gaps))
     if len(lacking) >= _ANSWER_WORDS:
-        return failed(f"The passages lack {len(lacking)} of the answer's words, such as {examples}.")
+        return failed(f"The passages lack {len(lacking)} of the answer's words, such as {examples()}.")
     for claim, numbers, held, absent, *_ in lookups:
         originals = _originals(claim, held, source) if len(absent) <= _COPY_LACKS else []
         if fault := _false_copy(claim, originals, source) or _wrong_figure(claim, numbers, asked, source):
@@ -99,7 +101,7 @@ def _weigh(lookups: list[_Lookup], asked: set[str], source: Source, copied: bool
     if len(gaps) == 1 and (gaps[0].share >= 0.5 or (copied and len(gaps[0].missing) > 1)):
         return failed(gaps[0].complaint)
     if gaps:
-        return passed(f"The passages hold most of each claim. They lack {examples}.")
+        return passed(f"The passages hold most of each claim. They lack {examples()}.")
     return passed("The passages hold the answer's words and numbers.")
 
 

@@ -3,9 +3,10 @@
 import re
 from itertools import pairwise
 
+from ragaudit.errors import quoted
 from ragaudit.evaluators.rules.declining import Stance, guesses
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped
-from ragaudit.evaluators.rules.words import NOT, quoted, terms
+from ragaudit.evaluators.rules.words import NOT, terms
 from ragaudit.records import Trace, Verdict
 
 _FALSE_PREMISE = re.compile(

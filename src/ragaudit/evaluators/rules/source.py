@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, pairwise
 
+from ragaudit.corpus.folding import UNSPACED
 from ragaudit.evaluators.rules.numbers import is_number
 from ragaudit.evaluators.rules.vocabulary import MONTHS, UNITS
 from ragaudit.evaluators.rules.words import (
-    UNSPACED,
     Sentence,
     beyond_ascii,
     is_unspaced,
@@ -97,12 +97,16 @@ class Source:
         return terms(self._text)
 
 
+# Remembered, because it is asked of every term of every claim.
+@lru_cache(maxsize=1 << 16)
 def is_figure(term: str) -> bool:
     return term[-1].isdigit() or term in MONTH_TERMS
 
 
 def figures(found: list[str]) -> list[tuple[str, str | None]]:
     """The numbers and months among some terms, each with the unit that follows it."""
+    if not any(map(is_figure, found)):
+        return []
     return [
         (term, following if following in UNIT_TERMS else None)
         for term, following in pairwise([*found, ""])

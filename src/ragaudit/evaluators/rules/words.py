@@ -8,6 +8,7 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from ragaudit.corpus.folding import UNSPACED
 from ragaudit.evaluators.rules import numbers
 from ragaudit.evaluators.rules.vocabulary import (
     CHINESE_FUNCTION_CHARACTERS,
@@ -21,8 +22,6 @@ from ragaudit.evaluators.rules.vocabulary import (
 # The one term that every negation becomes.
 NOT = "not"
 
-# Thai, Lao, Myanmar, Khmer, kana and Han: scripts written without spaces.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
 _UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
 _SPECIAL = "".join(sorted(word for word in NEGATIONS if not word.isascii()))
 _TOKEN = re.compile(
@@ -132,11 +131,6 @@ def as_written(wanted: list[str], text: str) -> str:
     words = [term if is_unspaced(term) else spelled.get(term, term) for term in wanted]
     unique = list(dict.fromkeys(word.strip(".,;:!?()\"'“”") for word in words))
     return ", ".join(f'"{word[:40]}"' for word in unique)
-
-
-def quoted(text: str) -> str:
-    text = " ".join(text.split())
-    return f'"{text}"' if len(text) <= 160 else f'"{text[:159]}…"'
 
 
 def is_unspaced(term: str) -> bool:

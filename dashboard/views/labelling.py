@@ -79,7 +79,8 @@ def label_one() -> None:
     controls = st.container(horizontal=True, vertical_alignment="center")
     # The trace goes out before its buttons do.
     if offer is None:
-        empty_state(nothing_left, advice)
+        unstarted = take is Queue.draw and not labels
+        empty_state("No traces to label for this judge yet" if unstarted else nothing_left, advice)
     else:
         said = labels[offer.content].marks if offer.settles else {}
         show(

@@ -211,7 +211,7 @@ def test_empty_pages_say_what_to_do(project, page):
         for name, words in (
             ("error_analysis", "No traces to read yet"),
             ("error_analysis?step=group", "No notes yet"),
-            ("labelling", "Nothing left to label"),
+            ("labelling", "No traces to label"),
             ("judges", "no labels yet"),
         ):
             visit(page, f"{server.url}/{name}")

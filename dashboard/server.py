@@ -20,7 +20,7 @@ _PLOTLY = sorted(Path(st.__file__).parent.glob("static/static/js/Plotly*.js"))
 
 
 def _preloading_plotly(app: ASGIApp) -> ASGIApp:
-    """Streamlit asks for Plotly's 5 MB when the first chart arrives. This starts the browser on it at once."""
+    """Streamlit asks for Plotly's 5 MB only at the first chart. This starts the browser on it at once."""
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         async def with_links(message: Message) -> None:

@@ -1,5 +1,6 @@
 import os
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -41,4 +42,7 @@ def dashboard(
     flags = [f"--{name}={value}" for name, value in options.items()]
     flags += [f"--server.allowedHosts={host}" for host in ("127.0.0.1", "localhost")]
     ours = ["--", "--browser"] if browser else []
-    streamlit(["run", str(BUNDLE / "dashboard/server.py"), *flags, *ours], prog_name="streamlit")
+    arguments = ["run", str(BUNDLE / "dashboard/server.py"), *flags, *ours]
+    # Ctrl-C is the way to end it, and click would report that as a failure.
+    with suppress(KeyboardInterrupt):
+        streamlit.invoke(streamlit.make_context("streamlit", arguments))

@@ -7,12 +7,15 @@ import pytest
 
 from ragaudit.errors import RagauditError
 from ragaudit.evaluators.prompt import SCHEMA
+from ragaudit.models.budget import Budget
 from ragaudit.models.client import Request
+from ragaudit.models.settings import Caps
 from tests.support.commands import ragaudit
 from tests.support.model_server import Answer, ModelServer, verdict
 
 KEY = "planted-provider-key"
 TEXT = verdict("Fail")
+OUT_OF_TOKENS = "Could not finish the message because max_tokens or model output limit was reached."
 MODELS = {
     "openai": "openai/gpt-4o-mini",
     "azure": "azure/gpt-4o-mini",
@@ -149,3 +152,74 @@ def test_a_wait_in_milliseconds_is_read(connect, server, provider):
     server.respond = lambda call: Answer("Slow down.", 429, {"retry-after-ms": "3600000"})
     with pytest.raises(RagauditError, match="wait of 60 minutes"):
         ask(connect(model=MODELS[provider], retries=0), "q")
+
+
+@pytest.mark.parametrize(
+    ("provider", "status", "error"),
+    [
+        ("openai", 429, {"message": "No.", "code": "insufficient_quota"}),
+        ("openai", 429, {"message": "No.", "code": "project_spend_limit_exceeded"}),
+        ("openai", 429, {"message": "No.", "code": "organization_usage_limit_exceeded"}),
+        ("openai", 429, {"message": "No.", "code": "credit_balance_exhausted"}),
+        ("openai", 429, {"message": "No.", "code": "billing_not_active"}),
+        ("anthropic", 429, {"message": "No.", "details": {"error_code": "enforced_spend_limit_reached"}}),
+        ("anthropic", 400, {"message": "You have reached your specified API usage limits."}),
+    ],
+)
+def test_a_spending_limit_is_not_waited_out(connect, server, provider, status, error):
+    server.respond = lambda call: Answer(status=status, headers={"Retry-After": "0"}, body={"error": error})
+    with pytest.raises(RagauditError, match="Add credit"):
+        ask(connect(model=MODELS[provider]), "1", "2")
+    assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("provider", "refusal", "advice"),
+    [
+        ("openai", OUT_OF_TOKENS, "Raise judge.max_tokens"),
+        ("anthropic", "prompt is too long: 200001 tokens > 200000 maximum", "larger context window"),
+        ("anthropic", "Output blocked by content filtering policy", "Output blocked"),
+    ],
+)
+def test_a_400_about_one_prompt_spares_the_rest(connect, server, provider, refusal, advice):
+    server.respond = lambda call: Answer(refusal, 400) if call.user == "1" else reply(provider)
+    refused, answered = ask(connect(model=MODELS[provider]), "1", "2")
+    assert advice in refused.error
+    assert (answered.value, len(server.calls)) == (TEXT, 2)
+
+
+def test_tokens_that_ended_in_a_400_count_against_the_cap(connect, server):
+    server.respond = lambda call: Answer(OUT_OF_TOKENS, 400)
+    budget = Budget(Caps())
+    ask(connect(model=MODELS["openai"], budget=budget, price={"input": 0, "output": 1}), "q")
+    assert budget.cost_usd == pytest.approx(2048e-6)
+
+
+def test_a_reply_that_filled_the_window_is_an_error(connect, server):
+    stop = {"stop_reason": "model_context_window_exceeded"}
+    server.respond = lambda call: Answer(body=reply("anthropic").body | stop)
+    [answer] = ask(connect(model=MODELS["anthropic"]), "q")
+    assert "cut off" in answer.error
+    assert len(server.calls) == 1
+
+
+def test_the_schema_is_dropped_when_anthropics_name_for_it_is_rejected(connect, server):
+    rejected = Answer("output_format: Extra inputs are not permitted", 400)
+    server.respond = lambda call: rejected if "Pass" in json.dumps(call.body) else reply("anthropic")
+    [answer] = ask(connect(model=MODELS["anthropic"]), "q")
+    assert (answer.value, len(server.calls)) == (TEXT, 2)
+
+
+@pytest.mark.parametrize(
+    ("provider", "empty"),
+    [
+        ("anthropic", {"content": []}),
+        ("openai", {"choices": [{"message": {"content": None}, "finish_reason": "stop"}]}),
+        ("openai", {"choices": []}),
+    ],
+)
+def test_an_empty_reply_is_asked_again(connect, server, provider, empty):
+    whole = reply(provider)
+    server.respond = lambda call: Answer(body=whole.body | empty) if len(server.calls) == 1 else whole
+    [answer] = connect(model=MODELS[provider]).ask([Request(system="", user="q", parse=json.loads)])
+    assert (answer.value["result"], len(server.calls)) == ("Fail", 2)

@@ -26,7 +26,9 @@ from ragaudit.models.replies import Completion, read_completion, real_status
 from ragaudit.models.settings import ModelSettings
 from ragaudit.models.spend import Spend
 
-_ABOUT_THE_SCHEMA = re.compile(r"response.?format|json.?schema|structured.output|json.mode|grammar", re.I)
+_ABOUT_THE_SCHEMA = re.compile(
+    r"(response|output).?format|json.?schema|structured.output|json.mode|grammar", re.I
+)
 _TOO_LONG = re.compile(
     r"context.?(length|window|size|limit)|too (long|many tokens)|exceeds? the max"
     r"|input (length|tokens exceed)",
@@ -37,7 +39,12 @@ _THIS_TEXT_ONLY = re.compile(
 )
 # A 429 that no wait can mend: this request alone is more than a minute's allowance.
 _OVER_THE_RATE_LIMIT = re.compile(r"request too large for", re.I)
-_OUT_OF_CREDIT = re.compile(r"insufficient.quota|credit balance", re.I)
+_OUT_OF_CREDIT = re.compile(
+    r"insufficient.quota|credit.balance|billing_not_active|spend_limit|usage_limit_exceeded|API usage limits",
+    re.I,
+)
+# OpenAI answers 400, not with a cut reply, when reasoning uses up the limit. It may bill those tokens.
+_OUT_OF_TOKENS = b"model output limit was reached"
 _BROKE_OFF = ("error", "network_error", "malformed_response", "malformed_model_output")
 # The chat template and the schema are billed as input too.
 _OVERHEAD_TOKENS = 500
@@ -125,7 +132,7 @@ class Exchange:
             status, retry_after, content = await self.route.post(body)
             status = real_status(status, content)
             if not 200 <= status < 300:
-                charge = 0
+                charge = most if _OUT_OF_TOKENS in content else 0
                 self._refuse(status, retry_after, content, "response_format" in body)
             completion = read_completion(content)
             tokens, cost = self._account(completion)
@@ -170,11 +177,14 @@ class Exchange:
         except (Failed, Retry) as fault:
             if _OUT_OF_CREDIT.search(said):
                 raise RagauditError(
-                    f"{fault}\nAdd credit and run it again. Replies so far are stored."
+                    f"{fault}\nAdd credit or raise the spending limit, and run it again. "
+                    "Replies so far are stored."
                 ) from fault
             if _OVER_THE_RATE_LIMIT.search(said):
                 advice = f"Lower {self._key}.max_tokens, or ask the provider for a higher rate limit."
                 raise Failed(f"{fault} {advice}") from fault
+            if _OUT_OF_TOKENS in content:
+                raise Failed(f"{fault} Raise {self._key}.max_tokens.") from fault
             if isinstance(fault, Busy):
                 raise
             if status == 413 or _TOO_LONG.search(said):

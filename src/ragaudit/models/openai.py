@@ -83,28 +83,24 @@ class OpenAI(Direct):
             raise RagauditError(
                 f"{key}.params.api_base, OPENAI_BASE_URL or OPENAI_API_BASE is not an address: {error}"
             ) from error
+        organisation = from_environment("OPENAI_ORGANIZATION") or from_environment("OPENAI_ORG_ID")
         headers = {
-            "OpenAI-Organization": from_environment("OPENAI_ORGANIZATION")
-            or from_environment("OPENAI_ORG_ID"),
+            "OpenAI-Organization": organisation,
             "OpenAI-Project": from_environment("OPENAI_PROJECT_ID"),
         }
         super().__init__(address, api_key, {name: value for name, value in headers.items() if value})
-        self._model = _name(settings)
-        listing = listing_of(self._model)
-        own = listing.get("litellm_provider") == "openai"
+        self._model = name = _name(settings)
+        listing = listing_of(name)
+        reasons = listing.get("litellm_provider") == "openai" and listing.get("supports_reasoning")
         # Reasoning models reject max_tokens, and some compatible servers know nothing else.
-        self._reasons = bool(
-            re.search(r"gpt-[5-9]", self._model) or (own and listing.get("supports_reasoning"))
-        )
+        self._renames_limit = reasons or re.search(r"gpt-[5-9]", name)
         # As litellm does, so that a judge has one prompt by either route.
-        self._no_system = (
-            own and bool(re.match(r"o\d", self._model)) and not listing.get("supports_system_messages")
-        )
+        self._no_system = reasons and re.match(r"o\d", name) and not listing.get("supports_system_messages")
 
     async def post(self, body: Json) -> tuple[int, str | None, bytes]:
         body = body | {"model": self._model}
         body.pop("api_base", None)
-        if self._reasons and "max_tokens" in body:
+        if self._renames_limit and "max_tokens" in body:
             body["max_completion_tokens"] = body.pop("max_tokens")
         if self._no_system:
             body["messages"] = [message | {"role": "user"} for message in body["messages"]]

@@ -25,7 +25,9 @@ PEERS = {
     "phoenix": ["arize-phoenix-evals==3.9.4", "openai"],
     "ragas": ["ragas==0.4.3", "langchain-community==0.4.1"],
 }
-OURS = ("ragaudit", "rerun", "adaptive", "litellm")
+# Named as most users name them. The environment leads both providers to the stand-in.
+HOSTED = {"openai": "gpt-4o-mini", "litellm": "anthropic/claude-haiku-4-5"}
+OURS = ("ragaudit", "rerun", "adaptive", *HOSTED)
 NO_USAGE_REPORTS = {"DO_NOT_TRACK": "1", "RAGAS_DO_NOT_TRACK": "true", "PHOENIX_TELEMETRY_ENABLED": "false"}
 
 
@@ -72,9 +74,11 @@ def command_for(name, url, concurrency, cache, peers):
     command += ["--judge", "groundedness", "--cache", cache]
     if name == "offline":
         return command
-    command += (
-        ["--model", "openai/gpt-4o-mini"] if name == "litellm" else ["--model", "stand-in", "--base-url", url]
-    )
+    if name in HOSTED:
+        # At list prices, the default cap would stop the run.
+        command += ["--model", HOSTED[name], "--max-cost-usd", 1000]
+    else:
+        command += ["--model", "stand-in", "--base-url", url]
     return command if name == "adaptive" else [*command, "--concurrency", concurrency]
 
 
@@ -125,7 +129,8 @@ def main():
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             origin = f"http://127.0.0.1:{int(server.stdout.readline())}"
-            os.environ.update(NO_USAGE_REPORTS, OPENAI_API_KEY="none")
+            os.environ.update(NO_USAGE_REPORTS, OPENAI_API_KEY="none", ANTHROPIC_API_KEY="none")
+            os.environ.update(dict.fromkeys(("ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"), origin))
             os.environ.update(dict.fromkeys(("OPENAI_API_BASE", "OPENAI_BASE_URL"), f"{origin}/v1"))
             # Without compiled modules, every start would be a first start.
             os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

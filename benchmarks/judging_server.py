@@ -1,6 +1,6 @@
 """A stand-in model for the judging benchmark: a fixed delay, and as little CPU as possible.
 
-It fails an answer that holds the marker, in whichever JSON shape the client asks for.
+It fails an answer that holds the marker, in OpenAI's or Anthropic's protocol and in any client's JSON shape.
 Usage: python judging_server.py LATENCY_S. Prints its port. GET /calls gives the count so far.
 """
 
@@ -28,7 +28,9 @@ class Connection(asyncio.Protocol):
         self.buffer = b""
         if head.startswith(b"POST"):
             Connection.calls += 1
-            asyncio.get_running_loop().call_later(float(sys.argv[1]), self.send, 200, completion(body))
+            shape = message if head.startswith(b"POST /v1/messages") else completion
+            reply = orjson.dumps({"id": "x", "model": "stand-in"} | shape(verdict(body), len(body) // 4))
+            asyncio.get_running_loop().call_later(float(sys.argv[1]), self.send, 200, reply)
         else:
             self.send(200 if b" /calls " in head else 404, b"%d" % Connection.calls)
 
@@ -37,16 +39,23 @@ class Connection(asyncio.Protocol):
         self.transport.write(head % (status, len(body)) + body)
 
 
-def completion(body):
+def verdict(body):
     label = "fail" if MARKER in body else "pass"
     # ragaudit reads `result`, Phoenix `label` and Ragas `value`.
     fields = {"reason": "As marked.", "explanation": "As marked."}
     fields |= {"result": label.capitalize(), "label": label, "value": label}
-    message = {"role": "assistant", "content": orjson.dumps(fields).decode()}
-    usage = {"prompt_tokens": len(body) // 4, "completion_tokens": 30, "total_tokens": len(body) // 4 + 30}
-    choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
-    reply = {"id": "x", "object": "chat.completion", "created": 0, "model": "stand-in"}
-    return orjson.dumps(reply | {"choices": choices, "usage": usage})
+    return orjson.dumps(fields).decode()
+
+
+def completion(text, read):
+    choices = [{"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}]
+    usage = {"prompt_tokens": read, "completion_tokens": 30, "total_tokens": read + 30}
+    return {"object": "chat.completion", "created": 0, "choices": choices, "usage": usage}
+
+
+def message(text, read):
+    reply = {"type": "message", "role": "assistant", "content": [{"type": "text", "text": text}]}
+    return reply | {"stop_reason": "end_turn", "usage": {"input_tokens": read, "output_tokens": 30}}
 
 
 async def main():

@@ -75,7 +75,7 @@ def test_a_passing_fault_is_waited_out_and_counted(either, fault):
     [
         Answer("Incorrect API key provided.", 401),
         Answer("The model does not exist.", 404),
-        Answer("Unsupported value: temperature.", 400),
+        Answer("Unsupported value: seed.", 400),
         Answer("insufficient_quota", 429),
     ],
 )

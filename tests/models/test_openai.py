@@ -10,7 +10,7 @@ from ragaudit.models.client import Request
 from ragaudit.models.openai import is_plain_openai
 from ragaudit.models.settings import ModelSettings
 from tests.support.commands import free_port, ragaudit
-from tests.support.model_server import Answer, ModelServer
+from tests.support.model_server import Answer, ModelServer, verdict
 
 KEY = "planted-openai-key"
 THROUGH_LITELLM = {"drop_params": False}
@@ -155,5 +155,21 @@ def test_a_token_in_the_address_stays_out_of_messages(connect, monkeypatch):
 def test_a_rejected_temperature_says_how_to_leave_it_out(connect, server):
     server.respond = lambda call: Answer("Unsupported value: 'temperature' does not support 0.", 400)
     with pytest.raises(RagauditError, match="temperature: null"):
-        ask(connect(model="gpt-5-mini"))
+        ask(connect(model="gpt-5-mini", temperature=0))
     assert len(server.calls) == 1
+
+
+def test_a_reasoning_model_is_a_judge_with_no_setting_at_all(server, tmp_path):
+    def respond(call):
+        if "max_tokens" in call.body:
+            return Answer("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.", 400)
+        refused = Answer("Unsupported value: 'temperature' does not support 0 with this model.", 400)
+        return refused if "temperature" in call.body else verdict("Pass")
+
+    server.respond = respond
+    rows = (f"Which deck?,Deck {number}.,Deck 1." for number in range(20))
+    (tmp_path / "traces.csv").write_text("\n".join(["question,answer,reference", *rows]))
+    options = ["--judge", "correctness", "--model", "reasoner", "--base-url", server.url, "--cache", tmp_path]
+    done = ragaudit("score", "traces.csv", "--out", "-", *options, "--concurrency", 8, cwd=tmp_path)
+    assert (done.stdout.count('"result":"pass"'), done.stderr.count("takes no temperature")) == (20, 1)
+    assert server.calls[-1].body["max_completion_tokens"] == 2048

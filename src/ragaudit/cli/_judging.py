@@ -67,7 +67,8 @@ def overridden(configured: JudgeSettings, **options: object) -> JudgeSettings:
         name for name in ("model", "base_url") if name in given and given[name] != getattr(configured, name)
     }
     dropped = (_OF_ONE_MODEL if changed else set()) | ({"api_key_env"} if "base_url" in changed else set())
-    settings = parse_settings(JudgeSettings, configured.model_dump(exclude=dropped) | given, "The options")
+    kept = configured.model_dump(exclude=dropped, exclude_unset=True)
+    settings = parse_settings(JudgeSettings, kept | given, "The options")
     if "base_url" in given and settings.model is None:
         raise RagauditError("--base-url needs --model: the name of the model at that endpoint.")
     return settings

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import sys
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
@@ -133,7 +134,7 @@ class Exchange:
             status = real_status(status, content)
             if not 200 <= status < 300:
                 charge = most if _OUT_OF_TOKENS in content else 0
-                self._refuse(status, retry_after, content, "response_format" in body)
+                self._refuse(status, retry_after, content, body)
             completion = read_completion(content)
             tokens, cost = self._account(completion)
             if cost is not None:
@@ -168,7 +169,7 @@ class Exchange:
         self._spend.add(read, written, cost)
         return read + written or None, cost
 
-    def _refuse(self, status: int, retry_after: str | None, content: bytes, sent_schema: bool) -> None:
+    def _refuse(self, status: int, retry_after: str | None, content: bytes, body: Json) -> None:
         said = redact(content.decode(errors="replace"), self._secrets)
         # OpenRouter's moderation answers 403, which otherwise means the key.
         status = 400 if status == 403 and "input was flagged" in said else status
@@ -191,8 +192,7 @@ class Exchange:
                 raise Failed(f"{fault} {self._window_advice()}") from fault
             if _THIS_TEXT_ONLY.search(said):
                 raise
-            if sent_schema and _ABOUT_THE_SCHEMA.search(said):
-                self._takes_schema = False
+            if self._adapt(said, body):
                 raise Unreadable(str(fault)) from fault
             if isinstance(fault, Retry):
                 raise
@@ -200,6 +200,23 @@ class Exchange:
                 f"{fault}\nMend that under {self._key} in params.yaml. "
                 "A parameter that is set to null, such as `temperature: null`, is left out."
             ) from fault
+
+    def _adapt(self, said: str, body: Json) -> bool:
+        """From now on do without what the server turned down, unless that goes against the settings."""
+        if "response_format" in body and _ABOUT_THE_SCHEMA.search(said):
+            self._takes_schema = False
+            return True
+        if "max_tokens" in body and "use 'max_completion_tokens'" in said.lower():
+            self._body["max_completion_tokens"] = body["max_tokens"]
+            self._body.pop("max_tokens", None)
+            return True
+        # A system's manifest records its temperature, which must be the one that it had.
+        wanted = "temperature" in self._settings.model_fields_set or self._key.startswith("system")
+        if "temperature" in body and "temperature" in said.lower() and not wanted:
+            if self._body.pop("temperature", None) is not None:
+                print(f"{self._settings.model} takes no temperature, so none is sent.", file=sys.stderr)
+            return True
+        return False
 
     def _window_advice(self) -> str:
         if not self._ollama:

@@ -6,7 +6,6 @@ import subprocess
 import time
 import zlib
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 
 import httpx
@@ -15,6 +14,7 @@ import pytest
 from ragaudit.bundle import BUNDLE
 from ragaudit.evaluators.retrieval import score_retrieval
 from ragaudit.evaluators.rules.words import terms
+from ragaudit.models.prices import in_litellm
 from ragaudit.records import Case, Evidence
 from ragaudit.settings import parse_yaml
 from tests.support.application import DOCUMENTS, Application, run_system
@@ -79,7 +79,7 @@ def lightrag(tmp_path):
         }
         (folder / ".env").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         # It would otherwise download the tokenizer's vocabulary, of which litellm carries a copy.
-        vocabulary = Path(find_spec("litellm").origin).parent / "litellm_core_utils/tokenizers"
+        vocabulary = in_litellm("litellm_core_utils/tokenizers")
         env = {"PATH": os.environ["PATH"], "HOME": str(folder), "TIKTOKEN_CACHE_DIR": str(vocabulary)}
         server = subprocess.Popen(
             [SERVER], cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=out

@@ -17,14 +17,16 @@ _RATES = {
 }
 
 
+def in_litellm(name: str) -> Path:
+    spec = find_spec("litellm")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / name
+
+
 @cache
 def listing_of(model: str) -> Json:
     """The model's row, which is empty if it has none."""
-    spec = find_spec("litellm")
-    assert spec and spec.origin
-    table = orjson.loads(
-        Path(spec.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()
-    )
+    table = orjson.loads(in_litellm("model_prices_and_context_window_backup.json").read_bytes())
     provider, _, name = model.partition("/")
     # Some providers' models are listed without their prefix.
     bare: Json = table.get(name, {})

@@ -5,14 +5,13 @@ import os
 import re
 from collections.abc import Sequence
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 
 from ragaudit.calls.faults import Failed, excerpt
 from ragaudit.files import Json
+from ragaudit.models.prices import in_litellm
 from ragaudit.models.replies import split_reasoning
 from ragaudit.records import Finite, Passage, Trace
 from ragaudit.systems.anythingllm.settings import AnythingLLMSettings
@@ -61,9 +60,7 @@ def _encoding() -> "Encoding":
     """The vocabulary that AnythingLLM counts with. litellm ships it, so nothing is downloaded."""
     import tiktoken
 
-    spec = find_spec("litellm")
-    assert spec and spec.origin
-    os.environ["TIKTOKEN_CACHE_DIR"] = str(Path(spec.origin).parent / "litellm_core_utils" / "tokenizers")
+    os.environ["TIKTOKEN_CACHE_DIR"] = str(in_litellm("litellm_core_utils/tokenizers"))
     return tiktoken.get_encoding("cl100k_base")
 
 

@@ -113,6 +113,7 @@ def test_a_missing_id_follows_from_the_question(one):
         ({"retrieved": []}, []),
         ({"sources": ["report 4.pdf", "https://example.org/a"]}, None),
         ({"context": "[1] a | b"}, [Passage(text="[1] a | b")]),
+        ({"context": "('Aft', he said)"}, [Passage(text="('Aft', he said)")]),
         ({"context_2": "b", "context_1": "a", "context_3": ""}, [Passage(text="a"), Passage(text="b")]),
         (
             {"contexts": [{"page_content": "a", "score": "0,5", "metadata": {"source": "a.pdf", "page": 3}}]},

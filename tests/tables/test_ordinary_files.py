@@ -3,6 +3,7 @@ import io
 import json
 from datetime import datetime
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -54,7 +55,7 @@ def as_csv(rows=None, header=HEADER, **dialect):
     return buffer.getvalue()
 
 
-def as_xlsx(*sheets, formats=()):
+def as_xlsx(*sheets, formats=(), merged=None):
     book = Workbook()
     for number, rows in enumerate(sheets):
         sheet = book.create_sheet(f"Sheet {number}")
@@ -62,6 +63,8 @@ def as_xlsx(*sheets, formats=()):
             sheet.append(row)
     for cell, number_format in formats:
         sheet[cell].number_format = number_format
+    if merged:
+        sheet.merge_cells(merged)
     buffer = io.BytesIO()
     book.save(buffer)
     return buffer.getvalue()
@@ -91,6 +94,16 @@ FILES = {
     ),
     "python-lists.csv": as_csv(cells(repr)),
     "numpy-lists.csv": as_csv(cells(lambda texts: "[" + "\n ".join(map(repr, texts)) + "]")),
+    "tuples.csv": as_csv(cells(lambda texts: repr(tuple(texts)))),
+    "numpy-arrays.csv": as_csv(cells(lambda texts: repr(np.array(texts, dtype=object)))),
+    "numpy-strings.csv": as_csv(cells(lambda texts: repr(list(np.array(texts))))),
+    "numpy-nan.csv": as_csv(
+        cells(lambda texts: repr([{"text": text, "score": np.float64("nan")} for text in texts]))
+    ),
+    "kept-zeros.csv": as_csv().replace("007", '="007"'),
+    "powershell.csv": (
+        "#TYPE System.Management.Automation.PSCustomObject\r\n" + as_csv(quoting=csv.QUOTE_ALL)
+    ).encode("utf-16"),
     "yes-and-0.csv": as_csv(cells(change=lambda cell: {"pass": "Yes", "fail": 0}.get(cell, cell))),
     "true-and-false.csv": as_csv(
         cells(change=lambda cell: {"pass": "TRUE", "fail": "FALSE"}.get(cell, cell))
@@ -104,7 +117,9 @@ FILES = {
     "indented.json": json.dumps({"data": OBJECTS}, indent=2),
     "indented.jsonl": "\n".join(json.dumps(row, indent=2) for row in OBJECTS),
     "by-column.json": json.dumps({name: [row[name] for row in OBJECTS] for name in HEADER}),
-    "book.xlsx": as_xlsx([["Notes"]], [["Run 4"], [], *([None, *row] for row in [HEADER, *cells()]), []]),
+    "book.xlsx": as_xlsx(
+        [["Notes"]], [["Run 4"], [], *([None, *row] for row in [HEADER, *cells()]), []], merged="A1:G2"
+    ),
 }
 
 
@@ -146,6 +161,19 @@ FAULTS = {
     "text.xlsx": ("question,answer", "not a workbook"),
     "sheets.xlsx": (as_xlsx([HEADER], [HEADER]), "several sheets: 'Sheet 0', 'Sheet 1'"),
     "formula.xlsx": (as_xlsx([["question", "answer"], ["Q?", "=1+1"]]), "cell B2: .* no saved result"),
+    "merged.xlsx": (as_xlsx([HEADER, *cells()], merged="F2:F3"), "cell F2: it is merged down to row 3"),
+    "bullet.csv": ("question,answer\nQ?,#NAME?", "row 2, 'answer': '#NAME\\?' is what is left"),
+    "lookup.xlsx": (as_xlsx([["question", "reference"], ["Q?", "#N/A"]]), "row 2, 'reference': '#N/A'"),
+    "rounded-id.csv": ("id,question\n1.23457E+15,Q?", "row 2, 'id': .* is what is left"),
+    "export-csv.csv": (
+        "question,answer,contexts\nQ?,A,System.Object[]",
+        "row 2, 'contexts': .*not written out",
+    ),
+    "shallow.json": ('{"question": "Q?", "answer": "A", "contexts": ["@{text=a}"]}', "line 1, .*-Depth 9"),
+    "objects.csv": (
+        "question,answer,contexts\nQ?,A,[Node(text='a')]",
+        "row 2, 'contexts': .* starts as a list",
+    ),
     "table.parquet": ("", "Save it as .jsonl"),
 }
 
@@ -180,7 +208,13 @@ def test_commas_in_a_single_column_are_text(tmp_path):
     assert case.question == "Who, and when?"
 
 
-@given(st.lists(st.text("'=+-@\t\n \",;|[]aé", max_size=8), min_size=1, max_size=4))
+@given(
+    st.lists(
+        st.text("'=+-@\t\n \",;|[]aé", max_size=8) | st.sampled_from(["#REF!", '="a"']),
+        min_size=1,
+        max_size=4,
+    )
+)
 def test_written_csv_holds_no_formula_and_reads_back(tmp_path_factory, texts):
     path = tmp_path_factory.getbasetemp() / "written.csv"
     write_csv(path, [{"answer": text, "question": "Q?", "retrieved": texts} for text in texts])

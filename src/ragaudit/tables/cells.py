@@ -25,7 +25,16 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.'\s]\d{3})+")
 _STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _STRINGS = re.compile(rf"\[\s*+(?:(?:{_STRING})[\s,]*+)*+\]", re.DOTALL)
 _SURROGATE = re.compile(r"\\(?:u|U0000)[dD][89a-fA-F]")
-_OPENS_STRUCTURE = re.compile(r"""\[\s*(?:['"{“‘]|Document\()|\{\s*['"]""")
+_OPENS_STRUCTURE = re.compile(
+    r"""\[\s*(?:['"{“‘]|Document\(|[\w.]*\((?:['"]|\w+=))|\{\s*['"]|array\(\["""
+    rf"|\((?:(?:{_STRING}),\s*+)++(?:{_STRING})?\)\Z",
+    re.DOTALL,
+)
+# What PowerShell and JavaScript write in place of a list or object.
+NOT_WRITTEN_OUT = re.compile(
+    r"System\.(?:\w+\[\]|Collections\.[\w.]+(?:`.*| System\..*)?)|@\{\w+=.*\}|(?:\[object Object\],?)+",
+    re.DOTALL,
+)
 
 
 def shown(value: object) -> str:
@@ -119,6 +128,20 @@ def whole_characters(value: Any, source: str) -> Any:
     return without_surrogates(value) if _SURROGATE.search(source) else value
 
 
+class _Plain(ast.NodeTransformer):
+    """Makes literals of what NumPy and pandas print: array([...]), np.float64(0.5), nan, and tuples."""
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        of_numpy = node.args and re.fullmatch(r"array|np\.\w+", ast.unparse(node.func))
+        return self.visit(node.args[0]) if of_numpy else node
+
+    def visit_Name(self, node: ast.Name) -> Any:
+        return ast.Constant(None) if node.id == "nan" else node
+
+    def visit_Tuple(self, node: ast.Tuple) -> Any:
+        return self.visit(ast.List(node.elts))
+
+
 def _parse(text: str) -> Any:
     try:
         return json.loads(text, strict=False)
@@ -131,7 +154,7 @@ def _parse(text: str) -> Any:
             return [ast.literal_eval(string.replace("\n", "\\n")) for string in strings]
         if len(text) > PYTHON_LITERAL:
             raise OverflowError
-        return ast.literal_eval(text)
+        return ast.literal_eval(_Plain().visit(ast.parse(text, mode="eval")))
 
 
 def as_structure(value: Any) -> Any:
@@ -139,6 +162,8 @@ def as_structure(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     text = value.strip()
+    if text == "()":
+        return []
     if text == "{}" or (text[:1] == "[" and text[1:].lstrip() == "]"):
         return _parse(text)
     if not _OPENS_STRUCTURE.match(text):

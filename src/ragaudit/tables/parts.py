@@ -7,6 +7,7 @@ from typing import Any
 
 from ragaudit.files import Json
 from ragaudit.tables.cells import (
+    NOT_WRITTEN_OUT,
     as_name,
     as_number,
     as_structure,
@@ -42,7 +43,12 @@ def _items(value: Any, piped: bool = False) -> list[Any] | None:
 
 def _passage(item: Any) -> Json:
     if not isinstance(item, dict):
-        marked = _DEEPEVAL_SOURCE.fullmatch(text := as_text(item))
+        if NOT_WRITTEN_OUT.fullmatch(text := as_text(item)):
+            raise ValueError(
+                f"{shown(text)} stands for a list or object that was not written out. "
+                "Export it as JSON (in PowerShell, with `ConvertTo-Json -Depth 9`)"
+            )
+        marked = _DEEPEVAL_SOURCE.fullmatch(text)
         return marked.groupdict() if marked else {"text": text}
     keys = find_part_keys(tuple(item))
     if not all(item.values()):

@@ -14,12 +14,20 @@ from typing import Any
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json
 from ragaudit.tables import limits
-from ragaudit.tables.cells import as_text, shown
-from ragaudit.tables.columns import header_strength, squash
-from ragaudit.tables.writing import unguard
+from ragaudit.tables.cells import NOT_WRITTEN_OUT, as_text, shown
+from ragaudit.tables.columns import find_columns, header_strength, squash
+from ragaudit.tables.writing import SHEET_ERROR, unguard
 from ragaudit.text import open_text
 
 Cells = Iterator[tuple[int, list[str]]]
+
+# What a spreadsheet or an export leaves of a cell whose text it lost.
+_LOST = {
+    **dict.fromkeys(("question", "answer", "retrieved", "evidence"), SHEET_ERROR),
+    "expected_answer": re.compile(f"{SHEET_ERROR.pattern}|{NOT_WRITTEN_OUT.pattern}"),
+    "case_id": re.compile(rf"{SHEET_ERROR.pattern}|\d[.,]\d+[Ee]\+\d\d"),
+}
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"')
 
 
 def _find_header(top: Iterable[list[str]]) -> tuple[int, int, int]:
@@ -47,10 +55,23 @@ def _under_header(path: Path, rows: Cells) -> Iterator[tuple[str, Json]]:
         if squash(name) in seen:
             raise RagauditError(f"{path}, row {number}: two columns are named {shown(name)}. Rename one.")
         seen.add(squash(name))
+    columns = find_columns(tuple(name for _, name in named))
+    watched = [
+        (index, name, lost)
+        for field, lost in _LOST.items()
+        for index, name in named
+        if name in columns.rivals.get(field, [columns.fields.get(field)])
+    ]
     for number, cells in rows:
         # The header comes again where two files were joined.
         if any(map(str.strip, cells)) and [cell.lstrip("\ufeff") for cell in cells] != header:
             cells += [""] * (len(header) - len(cells))
+            for index, name, lost in watched:
+                if lost.fullmatch(cells[index]):
+                    raise RagauditError(
+                        f"{path}, row {number}, {shown(name)}: {shown(cells[index])} is what is left of a "
+                        "value that a spreadsheet or an export lost. Restore it, in a cell formatted as text."
+                    )
             yield f"row {number}", {name: unguard(cells[index]) for index, name in named}
 
 
@@ -153,6 +174,20 @@ def _sheet_cells(path: Path, sheet: Any, first: int, width: int) -> Cells:
         yield number, [_displayed(cell) for cell in cells]
 
 
+def _refuse_merged_rows(path: Path, sheet: Any, header_row: int) -> None:
+    """Only the first row holds the value that all of them show. A streamed sheet does not list them."""
+    with sheet._get_source() as source:
+        xml = b""
+        while more := source.read(limits.MEGABYTE):
+            xml = xml[-50:] + more
+            for column, first, last in _MERGED.findall(xml):
+                if header_row < int(first) < int(last):
+                    raise RagauditError(
+                        f"{path}, cell {(column + first).decode()}: it is merged down to row {int(last)}. "
+                        "Unmerge it, and give each row its own value."
+                    )
+
+
 def _open_workbook(path: Path, data_only: bool) -> Any:
     from openpyxl import load_workbook
 
@@ -171,6 +206,7 @@ def _workbook_rows(path: Path) -> Iterator[tuple[str, Json]]:
         names = ", ".join(shown(sheet.title) for sheet, _ in tables)
         raise RagauditError(f"{path} has questions on several sheets: {names}. Save each as its own file.")
     sheet, (_, _, index) = tables[0]
+    _refuse_merged_rows(path, sheet, index + 1)
     width = max(column for column, name in enumerate(tops[sheet][index], 1) if name)
     yield from _under_header(path, _sheet_cells(path, sheet, index + 1, width))
 

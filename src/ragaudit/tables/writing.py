@@ -10,8 +10,9 @@ from typing import TextIO
 from ragaudit.files import json_bytes, write_bytes
 from ragaudit.text import without_surrogates
 
+SHEET_ERROR = re.compile(r"#(?:NAME\?|N/A|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|ERROR)!)")
 # Apostrophes count, so that text which already starts with one comes back whole.
-_FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
+_FORMULA = re.compile(rf"'*(?:\s*[=+\-@]|[\t\r]|{SHEET_ERROR.pattern}\Z)")
 
 
 def _guard(value: object) -> object:
@@ -22,6 +23,8 @@ def _guard(value: object) -> object:
 
 def unguard(cell: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from running the cell as a formula."""
+    if cell[:2] == '="' and (kept := re.fullmatch(r'="([^"]*)"', cell)):
+        return kept[1]  # how exports make Excel keep the zeros of 007
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 

@@ -16,6 +16,8 @@ from ragaudit.text import read_text, without_surrogates
 MAX_YAML_BYTES = 1_000_000
 MAX_YAML_DEPTH = 40
 
+_NOT_TEXT = [f"tag:yaml.org,2002:{kind}" for kind in ("int", "float", "bool", "timestamp")]
+
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
@@ -42,14 +44,17 @@ def _yaml_advice(error: Exception, text: str) -> str:
     return "Indent with spaces, and put quotes around text that holds a colon or starts with a brace."
 
 
-def parse_yaml(text: str, where: object) -> Json:
-    """A YAML 1.2 mapping, read as DVC reads it: `no` is text and `1e-3` a number."""
-    return deepcopy(_parse_yaml(text, str(where)))
+def parse_yaml(text: str, where: object, as_typed: bool = False) -> Json:
+    """A YAML 1.2 mapping, read as DVC reads it: `no` is text and `1e-3` a number.
+
+    `as_typed` is for files that hold only text, in which 007 and 1.10 must stay as they are.
+    """
+    return deepcopy(_parse_yaml(text, str(where), as_typed))
 
 
 # The dashboard reads the same few files at every click.
 @lru_cache(maxsize=32)
-def _parse_yaml(text: str, where: str) -> Json:
+def _parse_yaml(text: str, where: str, as_typed: bool) -> Json:
     from ruamel.yaml import YAML, events
     from ruamel.yaml.error import YAMLError
 
@@ -66,7 +71,12 @@ def _parse_yaml(text: str, where: str) -> Json:
                     f"{place}: YAML aliases (*{event.anchor}) are refused, because `dvc exp run -S` does "
                     "not reach their copies. Write the value out."
                 )
-        content = without_surrogates(YAML(typ="safe").load(text))
+        yaml = YAML(typ="safe")
+        if as_typed:
+            made = yaml.constructor.yaml_constructors
+            as_text = dict.fromkeys(_NOT_TEXT, made["tag:yaml.org,2002:str"])
+            yaml.constructor.yaml_constructors = made | as_text
+        content = without_surrogates(yaml.load(text))
     except (YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f"{where}, line {mark.line + 1}" if mark else where
@@ -79,10 +89,10 @@ def _parse_yaml(text: str, where: str) -> Json:
     return content
 
 
-def read_yaml(path: Path) -> Json:
+def read_yaml(path: Path, as_typed: bool = False) -> Json:
     if path.stat().st_size > MAX_YAML_BYTES:
         raise RagauditError(f"{path} is over the limit of {MAX_YAML_BYTES:,} bytes for a settings file.")
-    return parse_yaml(read_text(path), path)
+    return parse_yaml(read_text(path), path, as_typed)
 
 
 def parse_settings(model: type[S], content: object, where: object, key: str = "") -> S:

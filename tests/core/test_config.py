@@ -2,6 +2,9 @@ import pytest
 
 from ragaudit.config import load_config
 from ragaudit.errors import RagauditError
+from ragaudit.evaluators.judges import judges_folder, load_judges, parse_judge
+from ragaudit.labels.taxonomy import TaxonomyFile
+from ragaudit.settings import parse_yaml
 
 PARAMS = """\
 system:
@@ -76,3 +79,35 @@ def test_a_mistake_is_refused_with_its_place(project, old, new, expected):
         configured(project, PARAMS.replace(old, new))
     assert expected in str(refused.value)
     assert "params.yaml" in str(refused.value)
+
+
+JUDGE = """\
+question: Is the café named?
+pass: It is.
+fail: It isn’t.
+rule:
+dimensions: {release: [1.10, 007]}
+examples:
+  - {question: 2031-04-02, answer: 1.50, reason: TRUE, result: Pass}
+"""
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_judges_file_is_read_as_typed(project, encoding):
+    folder = judges_folder(project)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "café.YML").write_bytes(JUDGE.replace("\n", "\r\n").encode(encoding))
+    judge = load_judges(project)["café"]
+    [example] = judge.examples
+    assert (judge.fail_when, judge.rule) == ("It isn’t.", None)
+    assert judge.dimensions == {"release": ["1.10", "007"]}
+    assert (example.question, example.answer, example.reason) == ("2031-04-02", "1.50", "TRUE")
+    assert parse_judge(judge.to_yaml(), "café", project) == judge
+    assert parse_yaml("a: 1.10", "params.yaml") == {"a": 1.1}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_taxonomy_saved_on_windows_reads_the_same(project, encoding):
+    file = TaxonomyFile(project)
+    file.path.write_bytes("modes:\r\n  - name: The café’s menu\r\n".encode(encoding))
+    assert list(file.load().modes) == ["The café’s menu"]

@@ -35,8 +35,6 @@ Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 class Example(Settings):
     """A worked example: the judge's inputs, then the verdict."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
     question: Text | None = None
     passages: Texts | None = None
     expected_answer: Texts | None = None
@@ -47,7 +45,7 @@ class Example(Settings):
 
 
 class Judge(Settings):
-    model_config = ConfigDict(validate_by_name=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(validate_by_name=True)
 
     name: str
     question: Annotated[Text, Field(min_length=1)]
@@ -151,7 +149,7 @@ def _judge(content: Json, name: str, where: object, folder: Path | None) -> Judg
 
 def parse_judge(text: str, name: str, project: Project | None = None) -> Judge:
     where = f"data/judges/{name}.yaml"
-    return _judge(parse_yaml(text, where), name, where, judges_folder(project))
+    return _judge(parse_yaml(text, where, as_typed=True), name, where, judges_folder(project))
 
 
 def load_judges(project: Project | None, names: Iterable[str] = ()) -> dict[str, Judge]:
@@ -171,7 +169,7 @@ def load_judges(project: Project | None, names: Iterable[str] = ()) -> dict[str,
     for name in chosen:
         if name not in paths:
             raise RagauditError(f"There is no judge '{name}'. {suggest(name, paths)}")
-    return {name: _judge(read_yaml(paths[name]), name, paths[name], folder) for name in chosen}
+    return {name: _judge(read_yaml(paths[name], as_typed=True), name, paths[name], folder) for name in chosen}
 
 
 def save_judge(project: Project, judge: Judge) -> Path:

@@ -14,6 +14,8 @@ from ragaudit.files import Json
 from ragaudit.text import read_text, without_surrogates
 
 MAX_YAML_BYTES = 1_000_000
+# The taxonomy has a line for each note, so it may be larger than a settings file.
+MAX_YAML_CHARACTERS = 5_000_000
 MAX_YAML_DEPTH = 40
 
 _NOT_TEXT = [f"tag:yaml.org,2002:{kind}" for kind in ("int", "float", "bool", "timestamp")]
@@ -49,6 +51,8 @@ def parse_yaml(text: str, where: object, as_typed: bool = False) -> Json:
 
     `as_typed` is for files that hold only text, in which 007 and 1.10 must stay as they are.
     """
+    if len(text) > MAX_YAML_CHARACTERS:
+        raise RagauditError(f"{where} is over the limit of {MAX_YAML_CHARACTERS:,} characters. Shorten it.")
     return deepcopy(_parse_yaml(text, str(where), as_typed))
 
 

@@ -111,3 +111,10 @@ def test_a_taxonomy_saved_on_windows_reads_the_same(project, encoding):
     file = TaxonomyFile(project)
     file.path.write_bytes("modes:\r\n  - name: The café’s menu\r\n".encode(encoding))
     assert list(file.load().modes) == ["The café’s menu"]
+
+
+def test_a_taxonomy_past_the_limit_is_refused(project):
+    file = TaxonomyFile(project)
+    file.path.write_text("#" * 5_000_001)
+    with pytest.raises(RagauditError, match=r"taxonomy\.yaml is over the limit"):
+        file.load()

@@ -1,6 +1,10 @@
 import csv
 import io
 import json
+import os
+import resource
+import subprocess
+import sys
 from datetime import datetime
 
 import numpy as np
@@ -11,6 +15,7 @@ from openpyxl import Workbook
 
 from ragaudit.errors import RagauditError
 from ragaudit.records import Passage, Trace
+from ragaudit.tables import limits
 from ragaudit.tables.cases import read_cases
 from ragaudit.tables.labelled import read_labelled
 from ragaudit.tables.traces import read_traces
@@ -154,6 +159,11 @@ FAULTS = {
     "newer.jsonl": ('{"question": "Q?", "answer": "A", "format_version": 2}', "line 1, has format version 2"),
     "strings.json": ('["Q?"]', "'Q\\?' is not an object"),
     "deep.json": ("[" * 100_000, "nested past the limit"),
+    "deep.jsonl": (
+        '{"question": "Q?", "answer": ' + "[" * 1020 + "]" * 1020 + "}",
+        "line 1, 'answer': .*nested past",
+    ),
+    "wide.jsonl": (json.dumps(dict.fromkeys(["question", *range(1000)], "Q?")), "line 1, .*1,000 columns"),
     "deep.csv": ("question,answer,contexts\nQ?,A,[{'a':" + "[" * 100_000, "row 2, 'contexts'"),
     "long.csv": ("question,answer\nQ?," + "a" * 2**24, "line 2, is larger than the limit of 16 MB"),
     "wide.csv": ("question" + ",x" * 1000, "limit of 1,000 columns"),
@@ -183,6 +193,30 @@ def test_a_fault_is_named_with_its_place(tmp_path, name):
     content, message = FAULTS[name]
     with pytest.raises(RagauditError, match=f"{name}.*{message}"):
         list(read_labelled(saved(tmp_path, name, content)))
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"), [("SHEET_ROWS", "limit of 3 rows"), ("UNPACKED_WORKBOOK", "unpacked, is larger")]
+)
+def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch, limit, message):
+    monkeypatch.setattr(limits, limit, 3)
+    with pytest.raises(RagauditError, match=message):
+        read_cases(saved(tmp_path, "book.xlsx", as_xlsx([HEADER, *cells()])))
+
+
+@pytest.mark.parametrize(("name", "limit"), [("huge.jsonl", "128 MB"), ("huge.csv", "16 MB")])
+def test_a_file_larger_than_memory_is_refused_at_its_limit(tmp_path, name, limit):
+    path = saved(tmp_path, name, GOOD if name.endswith("jsonl") else "question,answer\n")
+    os.truncate(path, 2**33)
+    read = "import pathlib, sys, ragaudit.tables.cases as c; c.read_cases(pathlib.Path(sys.argv[1]))"
+    done = subprocess.run(
+        [sys.executable, "-c", read, path],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30)),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert f"{name}, line 2, is larger than the limit of {limit}" in done.stderr
 
 
 def test_a_workbook_is_read_as_it_is_shown(tmp_path):

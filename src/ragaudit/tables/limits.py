@@ -13,6 +13,8 @@ UNPACKED_WORKBOOK = 512 * MEGABYTE
 # Parsing one takes several hundred times its size.
 PYTHON_LITERAL = MEGABYTE
 COLUMNS = 1000
+# Excel's own limit. The empty rows before a higher number would be walked one by one.
+SHEET_ROWS = 2**20
 ROWS_ABOVE_HEADER = 20
 
 
@@ -21,6 +23,10 @@ def too_large(what: str, limit: int) -> RagauditError:
         f"{what} is larger than the limit of {limit // MEGABYTE} MB. "
         "Split it, or save it as JSON Lines with one case or trace a line."
     )
+
+
+def too_wide(what: object) -> RagauditError:
+    return RagauditError(f"{what} has more than the limit of {COLUMNS:,} columns. Remove some.")
 
 
 def bounded_lines(file: IO[AnyStr], path: Path, limit: int) -> Iterator[AnyStr]:

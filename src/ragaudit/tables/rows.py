@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json, check_version
 from ragaudit.records import Record
+from ragaudit.tables import limits
 from ragaudit.tables.cells import is_empty, shown
 from ragaudit.tables.columns import NAMES, Columns, find_columns, may_differ
 from ragaudit.tables.layouts import json_rows
@@ -25,6 +26,7 @@ _READERS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), csv_rows),
     **dict.fromkeys((".xlsx", ".xlsm"), xlsx_rows),
 }
+_TOO_DEEP = "values are nested past the limit of about 1,000 levels. Keep only the fields of a case or trace"
 
 
 @cache
@@ -54,6 +56,8 @@ class Row:
             return convert(self.values[key])
         except ValueError as error:
             raise self.error(str(error), key) from None
+        except RecursionError:
+            raise self.error(_TOO_DEEP, key) from None
 
     def key(self, field: str, convert: Callable[[Any], object]) -> str | None:
         """The column that holds the field in this row: of several, the one that is filled in."""
@@ -120,21 +124,19 @@ def read_rows(path: Path) -> Iterator[Row]:
         for place, values in _placed_values(path):
             if values.get("format_version"):
                 check_version(values["format_version"], f"{path}, {place},")
+            if len(values) > limits.COLUMNS:
+                raise limits.too_wide(f"{path}, {place},")
             row = Row(path, place, values, find_columns(tuple(values)))
             if row.columns.misspelt:
                 key, name = row.columns.misspelt
                 raise row.error(f"this is nearly `{name}`. Spell it so, or else name it less like that", key)
             yield row
+        return
     except UnicodeError:
-        raise RagauditError(
-            f"{path}, after {place}: this is not text in one encoding. Save it again as UTF-8."
-        ) from None
+        problem = "this is not text in one encoding. Save it again as UTF-8"
     except RecursionError:
-        raise RagauditError(
-            f"{path}, after {place}: lists or objects are nested past the limit of about 1,000 levels. "
-            "Keep only the fields of a case or trace."
-        ) from None
+        problem = _TOO_DEEP
     except MemoryError:
-        raise RagauditError(
-            f"{path}, after {place}: this does not fit in memory. Save it as JSON Lines, one row a line."
-        ) from None
+        problem = "this does not fit in memory. Save it as JSON Lines, one row a line"
+    # Out here, the memory that the reader held is free again.
+    raise RagauditError(f"{path}, after {place}: {problem}.")

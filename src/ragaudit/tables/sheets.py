@@ -48,7 +48,7 @@ def _no_header(path: Path, top: Iterable[list[str]]) -> RagauditError:
 def _under_header(path: Path, rows: Cells) -> Iterator[tuple[str, Json]]:
     number, header = next(rows)
     if len(header) > limits.COLUMNS:
-        raise RagauditError(f"{path} has more than the limit of {limits.COLUMNS:,} columns. Remove some.")
+        raise limits.too_wide(path)
     named = [(index, name.strip()) for index, name in enumerate(header) if name.strip()]
     seen: set[str] = set()
     for name in filter(squash, header):
@@ -160,6 +160,10 @@ def _sheet_cells(path: Path, sheet: Any, first: int, width: int) -> Cells:
     """A workbook gives either formulas or their saved results, so it is opened again at the first formula."""
     results = None
     for number, row in enumerate(sheet.iter_rows(min_row=first, max_col=width), first):
+        if number > limits.SHEET_ROWS:
+            raise RagauditError(
+                f"{path} has more than the limit of {limits.SHEET_ROWS:,} rows. Save it as CSV."
+            )
         if results is None and any(cell.data_type == "f" for cell in row):
             computed = _open_workbook(path, data_only=True)[sheet.title]
             computed.reset_dimensions()

@@ -18,6 +18,8 @@ def pin(project: Project, config: Config) -> Json:
     # The stage's own assignments are not here: they change no side, and would make it run twice.
     return {
         "split": config.dataset.split.model_dump(),
+        # Its names decide how a row's dimensions are read.
+        "plan": {name: list(shares) for name, shares in config.dataset.targets.items()},
         "needs_cases": _needs_cases(config),
         "reviews": digest([event["id"] for event in EventLog(project, REVIEW_EVENTS).read()]),
         "contested": digest(Sides.load(project).contested),
@@ -31,11 +33,11 @@ def main(project: Project) -> None:
     from ragaudit.dataset.summary import summary, why_empty
 
     config = load_config(project)
-    settings = config.dataset.split
+    settings = config.dataset
     dataset = load_dataset(project, Locator(load_corpus(project.root / CORPUS_TEXT)), settings)
     if not dataset.counts["dev"] and _needs_cases(config):
         raise RagauditError(why_empty(dataset))
-    store_assignments(project, dataset.assignments, settings)
+    store_assignments(project, dataset.assignments, settings.split)
     write_jsonl(project.root / DEV, (case.to_json() for case in dataset.cases("dev")))
     write_jsonl(project.root / HELDOUT, (case.to_json() for case in dataset.cases("heldout")))
     hashes = {"dev": file_digest(project.root / DEV), "heldout": file_digest(project.root / HELDOUT)}

@@ -26,7 +26,7 @@ def main(project: Project) -> None:
     from ragaudit.dataset.summary import drafting_summary
 
     corpus = load_corpus(project.root / CORPUS_TEXT)
-    dataset = load_dataset(project, Locator(corpus), config.dataset.split)
+    dataset = load_dataset(project, Locator(corpus), config.dataset)
     report = draft(project, config, dataset, order=digest([pin(project, config), corpus_digest(corpus)])[:16])
     write_json(project.root / DRAFT, report)
     print(drafting_summary(report))

@@ -48,5 +48,5 @@ def passage_search(locator: Locator) -> tuple[PassageSearch, Locator]:
 
 def load_state(project: Project) -> State:
     config = load_config(project)
-    dataset = _sources(project.root, _stamp(project.corpus)).dataset(config.dataset.split)
+    dataset = _sources(project.root, _stamp(project.corpus)).dataset(config.dataset)
     return State(project, config, dataset, current_person(project))

@@ -13,9 +13,8 @@ from ragaudit.errors import RagauditError, suggest
 from ragaudit.files import Json
 from ragaudit.text import read_text, without_surrogates
 
-MAX_YAML_BYTES = 1_000_000
-# The taxonomy has a line for each note, so it may be larger than a settings file.
-MAX_YAML_CHARACTERS = 5_000_000
+# The taxonomy, with a line for each note, is the largest.
+MAX_YAML_BYTES = 5_000_000
 MAX_YAML_DEPTH = 40
 
 _NOT_TEXT = [f"tag:yaml.org,2002:{kind}" for kind in ("int", "float", "bool", "timestamp")]
@@ -51,8 +50,6 @@ def parse_yaml(text: str, where: object, as_typed: bool = False) -> Json:
 
     `as_typed` is for files that hold only text, in which 007 and 1.10 must stay as they are.
     """
-    if len(text) > MAX_YAML_CHARACTERS:
-        raise RagauditError(f"{where} is over the limit of {MAX_YAML_CHARACTERS:,} characters. Shorten it.")
     return deepcopy(_parse_yaml(text, str(where), as_typed))
 
 
@@ -93,10 +90,14 @@ def _parse_yaml(text: str, where: str, as_typed: bool) -> Json:
     return content
 
 
-def read_yaml(path: Path, as_typed: bool = False) -> Json:
+def yaml_text(path: Path) -> str:
     if path.stat().st_size > MAX_YAML_BYTES:
-        raise RagauditError(f"{path} is over the limit of {MAX_YAML_BYTES:,} bytes for a settings file.")
-    return parse_yaml(read_text(path), path, as_typed)
+        raise RagauditError(f"{path} is over the limit of {MAX_YAML_BYTES:,} bytes. Shorten it.")
+    return read_text(path)
+
+
+def read_yaml(path: Path, as_typed: bool = False) -> Json:
+    return parse_yaml(yaml_text(path), path, as_typed)
 
 
 def parse_settings(model: type[S], content: object, where: object, key: str = "") -> S:

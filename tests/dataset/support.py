@@ -59,7 +59,7 @@ def configure(project, **sections):
 
 
 def dataset_of(project):
-    return load_dataset(project, Locator(read_corpus(project.corpus)), load_config(project).dataset.split)
+    return load_dataset(project, Locator(read_corpus(project.corpus)), load_config(project).dataset)
 
 
 def use_own_application(project, **sections):

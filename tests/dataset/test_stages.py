@@ -108,7 +108,7 @@ def test_the_example_is_sound_split_and_shown_as_model_written(tmp_path):
     ragaudit("init", tmp_path / "example", "--example")
     example = Project.at(tmp_path / "example")
     config = load_config(example)
-    dataset = load_dataset(example, Locator(read_corpus(BUNDLE / "corpus")), config.dataset.split)
+    dataset = load_dataset(example, Locator(read_corpus(BUNDLE / "corpus")), config.dataset)
     counts = dataset.counts
     assert dataset.problems == dataset.assignments == []
     assert counts["cases"] == counts["unreviewed"] == sum(counts["written_by"].values()) >= 150
@@ -130,3 +130,10 @@ def test_scores_are_sliced_by_each_variants_own_cuts(project, system, name):
     for variant, expected in {"baseline": "inside", "tiny": "crosses"}.items():
         sliced = with_boundaries(scores, traces, corpus_of(report=REPORT), config.system(variant))
         assert [score.dimensions for score in sliced] == [{name: expected}, {}]
+
+
+def test_a_case_typed_into_the_file_gets_the_dimensions_of_the_projects_own_plan(project):
+    configure(project, dataset={"plan": {"fleet": {"river_boats": 0.5, "ferries": 0.5}}})
+    project.cases.write_text('{"question": "Who steered?", "Fleet": "River boats"}')
+    [entry] = load_dataset(project, Locator({}), load_config(project).dataset).entries
+    assert entry.case.dimensions == {"fleet": "river_boats"}

@@ -47,6 +47,13 @@ def test_any_name_survives_the_file(project, notes, name):
     assert TaxonomyFile(project).path.read_bytes() == before
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_the_file_is_read_as_typed_and_as_windows_saves_it(project, encoding):
+    text = "modes:\r\n- name: 1.10\r\n  definition: Die Antwort nennt eine falsche Größe für die Fähre.\r\n"
+    TaxonomyFile(project).path.write_bytes(text.encode(encoding))
+    assert TaxonomyFile(project).load().modes["1.10"]["definition"].endswith("Größe für die Fähre.")
+
+
 def test_an_edit_by_hand_is_taken_in_and_a_rollback_is_not(project, notes):
     file = TaxonomyFile(project)
     group(project, {"Misread": notes[:1]})

@@ -32,6 +32,7 @@ def run_code(bare, monkeypatch):
     [
         ("def ask(q): return 'Yes.'", None),
         ("async def ask(q): return {'answer': 'Yes.', 'retrieved': []}", []),
+        ("def ask(q): return {'response': 'Yes.', 'result': 'ok'}", None),
         ("def ask(q): yield 'Ye'; yield 's.'", None),
         ("async def ask(q): yield 'Ye'; yield 's.'", None),
         ("def ask(q): return 'Yes.', ['T']", [Passage(text="T")]),

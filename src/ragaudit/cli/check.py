@@ -33,7 +33,7 @@ def _check_project(project: Project, locator: Locator) -> list[Checked]:
     from ragaudit.config import load_config
     from ragaudit.dataset.assembly import load_dataset
 
-    dataset = load_dataset(project, locator, load_config(project).dataset.split)
+    dataset = load_dataset(project, locator, load_config(project).dataset)
     return [entry.checked for entry in dataset.entries if entry.included or entry.left_out]
 
 

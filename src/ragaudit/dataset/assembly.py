@@ -1,16 +1,16 @@
 """From the cases file, drafts and reviews to one checked and split dataset."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Literal
 
 from ragaudit.dataset.checks import Checked, Uniqueness, check_case, problem_reports
 from ragaudit.dataset.event_kinds import DRAFT_EVENTS, REVIEW_EVENTS, SPLIT_EVENTS
 from ragaudit.dataset.locating import Locator
 from ragaudit.dataset.reviews import Reviews
-from ragaudit.dataset.settings import SplitSettings
+from ragaudit.dataset.settings import DatasetSettings, Shares, SplitSettings
 from ragaudit.dataset.split import Sides
 from ragaudit.events import EventLog
 from ragaudit.files import Json, digest, file_digest
@@ -179,23 +179,28 @@ class Sources:
     def __init__(self, project: Project, locator: Locator) -> None:
         self._path, self._locator = project.cases, locator
         self._logs = [EventLog(project, kind) for kind in (DRAFT_EVENTS, REVIEW_EVENTS, SPLIT_EVENTS)]
-        self._file_cases = lru_cache(maxsize=1)(lambda content: read_cases(self._path) if content else [])
+        self._file: tuple[object, list[Case]] = None, []
         self._last: tuple[object, Dataset] | None = None
 
-    def dataset(self, settings: SplitSettings) -> Dataset:
+    def _file_cases(self, content: str | None, plan: Mapping[str, Shares]) -> list[Case]:
+        if self._file[0] != (content, plan):
+            self._file = (content, plan), read_cases(self._path, plan) if content else []
+        return self._file[1]
+
+    def dataset(self, settings: DatasetSettings) -> Dataset:
         content = file_digest(self._path) if self._path.is_file() else None
         drafts, reviews, splits = logs = [log.live() for log in self._logs]
         inputs = content, settings, [[event["id"] for event in events] for events in logs]
         last = self._last
         if last is None or last[0] != inputs:
-            cases = self._file_cases(content)
+            cases = self._file_cases(content, settings.targets)
             sides = Sides.replay(splits)
             assembled = assemble(
-                cases, stored_drafts(drafts), Reviews(reviews), sides, self._locator, settings
+                cases, stored_drafts(drafts), Reviews(reviews), sides, self._locator, settings.split
             )
             last = self._last = inputs, assembled
         return last[1]
 
 
-def load_dataset(project: Project, locator: Locator, settings: SplitSettings) -> Dataset:
+def load_dataset(project: Project, locator: Locator, settings: DatasetSettings) -> Dataset:
     return Sources(project, locator).dataset(settings)

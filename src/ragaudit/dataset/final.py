@@ -24,7 +24,7 @@ def measure_heldout(project: Project, config: Config, variants: Sequence[str]) -
     """Run and judge each variant on the held-out cases. A result is on record before anyone can see it."""
     systems = {variant: config.system(variant) for variant in variants}
     corpus = project_corpus(project)
-    dataset = load_dataset(project, Locator(corpus), config.dataset.split)
+    dataset = load_dataset(project, Locator(corpus), config.dataset)
     cases = dataset.cases("heldout")
     if not cases:
         raise RagauditError("No case is held out yet. Add cases, and keep dataset.split.dev_share below 1.")

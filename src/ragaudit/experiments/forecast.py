@@ -104,7 +104,7 @@ def _closed_book(
 def forecast(project: Project, config: Config) -> Iterator[Line]:
     take_in_shared(project)
     corpus = read_corpus(project.corpus, project.local)
-    dataset = load_dataset(project, Locator(corpus), config.dataset.split)
+    dataset = load_dataset(project, Locator(corpus), config.dataset)
     cases = dataset.cases("dev")
     # A call that two stages share is made by the first.
     counted: set[str] = set()

@@ -18,8 +18,8 @@ from ragaudit.experiments.applied import replaced_versions
 from ragaudit.files import Json, write_bytes
 from ragaudit.labels.notes import read_notes
 from ragaudit.project import Project
-from ragaudit.settings import Settings, parse_settings, parse_yaml
-from ragaudit.text import decode, read_text
+from ragaudit.settings import Settings, parse_settings, parse_yaml, yaml_text
+from ragaudit.text import decode
 
 KIND = "groupings"
 WHERE = "data/taxonomy.yaml"
@@ -91,7 +91,7 @@ def _changed(old: Mapping[str, object], new: Mapping[str, object]) -> Json:
 
 
 class _Mode(Settings):
-    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+    model_config = ConfigDict(str_strip_whitespace=True)
 
     name: Annotated[str, Field(min_length=1), AfterValidator(one_line)]
     definition: str | None = None
@@ -112,7 +112,7 @@ class TaxonomyFile:
 
     def load(self) -> Taxonomy:
         """Record any edits made by hand, and mend a file that was rolled back."""
-        shown, written = self._read(read_text(self.path) if self.path.exists() else "")
+        shown, written = self._read(yaml_text(self.path) if self.path.exists() else "")
         self._recover()
         if written != shown:
             return self.save(shown, written, current_person(self.project))
@@ -156,7 +156,7 @@ class TaxonomyFile:
                 f"`git checkout --ours {WHERE}`, or `--theirs` if they edited it by hand since they last "
                 "ran ragaudit."
             )
-        file = parse_settings(_File, parse_yaml(text, WHERE), WHERE)
+        file = parse_settings(_File, parse_yaml(text, WHERE, as_typed=True), WHERE)
         taxonomy = Taxonomy()
         for mode in file.modes or []:
             if mode.name in taxonomy.modes:

@@ -27,7 +27,7 @@ def _dev_cases(project: Project, config: Config) -> list[Case]:
     from ragaudit.dataset.assembly import load_dataset
     from ragaudit.dataset.locating import Locator
 
-    dataset = load_dataset(project, Locator(project_corpus(project)), config.dataset.split)
+    dataset = load_dataset(project, Locator(project_corpus(project)), config.dataset)
     if cases := [case for case in dataset.cases("dev") if case.answerable]:
         return list(first_try(cases, len(fiction.CASES)))
     raise RagauditError(

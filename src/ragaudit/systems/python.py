@@ -197,7 +197,8 @@ class PythonSystem(Application[PythonSettings]):
             case other:
                 raise Failed(f"The function returned {excerpt(repr(other))}. {_SHAPE}")
         # `result` is the answer's name in LangChain's RetrievalQA.
-        fields = {"output": fields["result"]} | fields if "result" in fields else fields
+        if "result" in fields and "answer" not in find_columns(tuple(fields)).fields:
+            fields = fields | {"answer": fields["result"]}
         fields = fields | {"question": question}
         try:
             trace = trace_from(

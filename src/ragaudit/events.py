@@ -1,18 +1,15 @@
-"""People's work, kept as one immutable file per event so that DVC and git cannot roll it back.
-
-Each event is copied to a journal inside the git directory, which `git clean` and `git stash` leave alone.
-"""
+"""People's work, kept as one immutable file per event so that DVC and git cannot roll it back."""
 
 import getpass
 import os
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from ragaudit.files import Json, read_json, write_bytes, write_json
 from ragaudit.git import ask_git
+from ragaudit.journal import committed_elsewhere, journal
 from ragaudit.project import Project
 
 
@@ -28,15 +25,6 @@ def current_person(project: Project) -> Author:
     return Author(name=ask_git(project.home, "config", "user.name") or getpass.getuser(), kind="person")
 
 
-@cache
-def _journal(home: Path) -> Path | None:
-    git_dir = ask_git(home, "rev-parse", "--git-common-dir")
-    if git_dir is None:
-        return None
-    # One repository may hold several projects.
-    return home / git_dir / "ragaudit" / (ask_git(home, "rev-parse", "--show-prefix") or "") / "journal"
-
-
 def _event_files(folder: Path | None) -> set[str]:
     if folder is None or not folder.is_dir():
         return set()
@@ -48,9 +36,23 @@ class EventLog:
 
     def __init__(self, project: Project, kind: str) -> None:
         self.folder = project.home / "data" / kind
-        journal = _journal(project.home)
-        self._journal = journal / kind if journal else None
+        self._home = project.home
         self._read: dict[str, Json] = {}
+        self._missing: tuple[set[str], set[str]] = set(), set()
+
+    @property
+    def _journal(self) -> Path | None:
+        folder = journal(self._home)
+        return folder / self.folder.name if folder else None
+
+    def _files(self) -> dict[str, Path]:
+        """Each event's folder: ours, or the journal if the file is gone and no other branch has it."""
+        present, copies = _event_files(self.folder), self._journal
+        missing = _event_files(copies) - present
+        if missing != self._missing[0]:
+            self._missing = missing, missing - committed_elsewhere(self._home, f"data/{self.folder.name}")
+        lost = dict.fromkeys(self._missing[1], copies) if copies else {}
+        return dict.fromkeys(present, self.folder) | lost
 
     def append(self, body: Mapping[str, Any], author: Author) -> Json:
         """Store `body` with an `id`, a time (`at`) and its `author`. Ids sort by time."""
@@ -69,12 +71,9 @@ class EventLog:
 
     def read(self) -> list[Json]:
         """Every event, oldest first. Each file is parsed once, so reading again is cheap."""
-        names = _event_files(self.folder)
-        journalled = _event_files(self._journal) - names
         events = []
-        for name in sorted(names | journalled):
+        for name, folder in sorted(self._files().items()):
             if name not in self._read:
-                folder = self._journal if self._journal and name in journalled else self.folder
                 self._read[name] = read_json(folder / name)
             events.append(self._read[name])
         return events
@@ -85,19 +84,23 @@ class EventLog:
         undone = {event["undo"] for event in events if "undo" in event}
         return [event for event in events if "undo" not in event and event["id"] not in undone]
 
-    def restore(self) -> int:
+    def restore(self) -> None:
         """Put back the files that only the journal still has, so that they can be committed."""
-        if self._journal is None:
-            return 0
-        missing = _event_files(self._journal) - _event_files(self.folder)
-        for name in missing:
-            write_bytes(self.folder / name, (self._journal / name).read_bytes())
-        return len(missing)
+        for name, folder in self._files().items():
+            if folder != self.folder:
+                write_bytes(self.folder / name, (folder / name).read_bytes())
 
 
 def restore_events(project: Project) -> None:
     """Put back events of every kind. An experiment that runs in a copy leaves the workspace alone."""
-    journal = _journal(project.home)
-    if journal and project.root == project.home:
-        for folder in journal.glob("*/"):
-            EventLog(project, folder.name).restore()
+    copies = journal(project.home)
+    if copies is None or project.root != project.home:
+        return
+    for folder in copies.glob("*/"):
+        EventLog(project, folder.name).restore()
+    # Uncommitted events come along to another branch, whose journal must then have them too.
+    untracked = ask_git(project.home, "ls-files", "--others", "--", "data/*/[0-9]*T*-*.json") or ""
+    for path in map(project.home.joinpath, untracked.splitlines()):
+        kind = path.parent.name
+        if not (copies / kind / path.name).exists() and any(copies.parent.glob(f"*/{kind}/{path.name}")):
+            write_bytes(copies / kind / path.name, path.read_bytes())

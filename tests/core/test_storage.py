@@ -93,7 +93,8 @@ def test_events_outlive_git_clean(project):
     git("clean", "-fdxq", cwd=project.root)
     log = EventLog(project, "notes")
     assert log.read() == written
-    assert log.restore() == 3
+    log.restore()
+    assert len(list(log.folder.iterdir())) == 3
     assert len(list(log.folder.iterdir())) == 3
 
 

@@ -76,6 +76,36 @@ def test_git_takes_nothing_away(project, command):
     assert len(list((project.data / "groupings").glob("*.json"))) == 1
 
 
+@pytest.mark.parametrize("made_on", ["tryout", "the first branch"])
+def test_what_is_committed_on_a_branch_stays_there(project, made_on):
+    add_traces(project, 20)
+    commit_all(project.root)
+    queue = queue_of(project)
+    made = label(queue, 2) if made_on != "tryout" else []
+    git("checkout", "-q", "-b", "tryout", cwd=project.root)
+    made = {offer.content for offer in made or label(queue, 2)}
+    commit_all(project.root)
+    git("checkout", "-q", "-", cwd=project.root)
+    ragaudit("stage", "pins", cwd=project.root)
+    assert (labelled(project), queue.labels(), list(project.data.glob("labels/*"))) == (set(), {}, [])
+
+    git("checkout", "-q", "tryout", cwd=project.root)
+    assert labelled(project) == made
+    git("checkout", "-q", "-", cwd=project.root)
+    git("branch", "-D", "tryout", cwd=project.root)
+    assert labelled(project) == (set() if made_on == "tryout" else made)
+
+
+def test_uncommitted_work_that_came_along_to_a_branch_is_safe_there_too(project):
+    add_traces(project, 20)
+    commit_all(project.root)
+    made = {offer.content for offer in label(queue_of(project), 2)}
+    git("checkout", "-q", "-b", "team/next", cwd=project.root)
+    ragaudit("stage", "pins", cwd=project.root)
+    git("clean", "-fdx", cwd=project.root)
+    assert labelled(project) == made
+
+
 def test_two_peoples_branches_merge_without_conflict(project, tmp_path):
     add_traces(project, 12)
     commit_all(project.root)

@@ -130,3 +130,6 @@ def test_lightrag_through_http(bare, lightrag, monkeypatch):
     both = ["Did the ferry strike the north pier, or glassblowers anneal violet bottles inside kilns?"]
     found = [run_system(bare, system | {"retrieval": {"top_n": n}}, both).traces[0].retrieved for n in (1, 2)]
     assert [len(passages) for passages in found] == [1, 2]
+
+    httpx.delete(f"http://127.0.0.1:{port}/documents", headers={"X-API-Key": KEY}).raise_for_status()
+    assert run_system(bare, system, cases).traces[0].retrieved == []

@@ -83,11 +83,15 @@ class HttpSystem(Application[HttpSettings]):
 
     def _fetch_version(self) -> object:
         request = self._request(self._with_token(question="", session_id="version"))
-        url = str(self._version_url.render(self._variables))
-        # The application's keys go to no other server.
-        ours, theirs = self.web.address(request["url"]), self.web.address(url)
-        same_server = (ours.scheme, ours.netloc) == (theirs.scheme, theirs.netloc)
-        return fetch_version(self.web, url, request["headers"] if same_server else {}, self.settings.version)
+        ours = self.web.address(request["url"])
+
+        def headers(url: str) -> dict[str, str]:
+            """The application's keys go to no other server."""
+            theirs = self.web.address(url)
+            return request["headers"] if (ours.scheme, ours.netloc) == (theirs.scheme, theirs.netloc) else {}
+
+        url = self._version_url.render(self._variables)
+        return fetch_version(self.web, url, self.settings.version.path, headers)
 
     def identify(self) -> Json:
         self.sent("")  # A mistake in a template shows before anything is asked.

@@ -78,7 +78,7 @@ class PythonSystem(Application[PythonSettings]):
         from ragaudit.systems.version import fetch_version
         from ragaudit.systems.web import Web
 
-        return fetch_version(Web(), self.settings.version.url or "", {}, self.settings.version)
+        return fetch_version(Web(), self.settings.version.url, self.settings.version.path)
 
     @cached_property
     def _code(self) -> tuple[str, Json]:

@@ -92,7 +92,7 @@ class Version(Settings):
     """Where a live system's identity comes from. Bare text in params.yaml is the label."""
 
     label: Label | None = None
-    url: str | None = None
+    url: str | list[str] | None = None
     path: str | None = None
     command: str | None = None
     env: str | None = None
@@ -114,7 +114,8 @@ class Version(Settings):
     def _complete(self) -> Self:
         if self.path and not self.url:
             raise ValueError("`path` picks from the reply of `url`. Add the url.")
-        _refuse_keys_in_address("url", self.url)
+        for url in self.url if isinstance(self.url, list) else [self.url]:
+            _refuse_keys_in_address("url", url)
         return self
 
 

@@ -57,20 +57,13 @@ def command_output(command: str, folder: Path, key: str) -> str:
     return done.stdout.strip()
 
 
-def fetch_version(web: "Web", url: str, headers: dict[str, str], version: Version) -> object:
-    """What version.path finds in the reply, or else the whole reply, which may be plain text."""
-    from ragaudit.systems.mapping import JsonPath
-
+def _reply(web: "Web", url: str, headers: dict[str, str], may_be_text: bool) -> object:
     async def fetch() -> object:
         async with web, asyncio.timeout(_SECONDS):
             response, text = await web.exchange("GET", url, headers=headers)
-        if response.is_success and not version.path and text.strip()[:1] not in "<{[":
+        if response.is_success and may_be_text and text.strip()[:1] not in "<{[":
             return text.strip()
-        reply = web.parse(url, response, text)
-        path = JsonPath(version.path or "@", "version.path")
-        if (found := path.find(reply)) in (None, "", [], {}):
-            raise path.misfit("finds nothing", reply)
-        return found
+        return web.parse(url, response, text)
 
     try:
         return asyncio.run(fetch())
@@ -80,8 +73,26 @@ def fetch_version(web: "Web", url: str, headers: dict[str, str], version: Versio
         ) from None
     except Retry as fault:
         raise RagauditError(f"version.url: {fault} Check that the system is up, and its address.") from None
+
+
+def fetch_version(
+    web: "Web", url: object, path: str | None, headers: Callable[[str], dict[str, str]] = lambda _: {}
+) -> object:
+    """What `path` finds in the reply, or else the whole reply. Several addresses give a list of replies."""
+    from ragaudit.systems.mapping import JsonPath
+
+    def ask(address: object) -> object:
+        return _reply(web, str(address), headers(str(address)), may_be_text=not path)
+
+    try:
+        reply = list(map(ask, url)) if isinstance(url, list) else ask(url)
+        within = JsonPath(path or "@", "version.path")
+        found = within.find(reply)
+        if found in (None, "", [], {}) or (isinstance(found, list) and not any(found)):
+            raise within.misfit("finds nothing", reply)
     except Failed as fault:
         raise RagauditError(f"version.url: {fault}") from None
+    return found
 
 
 def _variable(name: str) -> str:

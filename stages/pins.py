@@ -1,10 +1,10 @@
 """Runs every time: check the settings and the pins, and write down what could change each stage."""
 
-from ragaudit.calls.sharing import take_in_shared
 from ragaudit.config import load_config
 from ragaudit.events import restore_events
 from ragaudit.experiments.inputs import require_whole_copy
 from ragaudit.experiments.pins import prune_removed_variants, write_pins
+from ragaudit.experiments.shared import take_in_shared
 from ragaudit.models.budget import start_budget
 from ragaudit.project import INPUTS, Project
 from ragaudit.scaffold import define_merge_driver, require_current_pipeline

@@ -1,5 +1,6 @@
 """The few things that we ask of git."""
 
+import io
 import subprocess
 from pathlib import Path
 
@@ -20,3 +21,14 @@ def ask_git(folder: Path, *arguments: str) -> str | None:
         return git(folder, *arguments).decode(errors="replace").strip() or None
     except RagauditError:
         return None
+
+
+def read_objects(root: Path, wanted: list[tuple[str, str]]) -> list[bytes | None]:
+    """Many (commit, path) pairs with one git process."""
+    request = "".join(f"{sha}:./{path}\n" for sha, path in wanted).encode()
+    reply = io.BytesIO(git(root, "cat-file", "--batch", stdin=request))
+    contents: list[bytes | None] = []
+    for _ in wanted:
+        size = reply.readline().split()[-1]
+        contents.append(None if size == b"missing" else reply.read(int(size) + 1)[:-1])
+    return contents

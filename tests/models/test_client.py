@@ -3,8 +3,9 @@ import shutil
 
 import pytest
 
-from ragaudit.calls.sharing import sharing, take_in_shared
+from ragaudit.calls.sharing import sharing
 from ragaudit.errors import RagauditError
+from ragaudit.experiments.shared import take_in_shared
 from ragaudit.models.budget import Budget, project_budget, start_budget
 from ragaudit.models.client import ModelClient, Request
 from ragaudit.models.families import family

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from ragaudit.experiments.results import workspace
-from ragaudit.project import Project
+from ragaudit.project import Project, traces_file
 from tests.support.application import DOCUMENTS, Application, answer
 from tests.support.commands import commit_all, dvc, git, ragaudit, stages_run
 from tests.support.model_server import ModelServer, verdict
@@ -51,9 +51,10 @@ def shared(tmp_path_factory):
         )
 
 
-def clone(shared, folder):
+def clone(shared, folder, pull=True):
     git("clone", "-q", shared.project.root, folder)
-    dvc("pull", cwd=folder)
+    if pull:
+        dvc("pull", cwd=folder)
     return Project.at(folder)
 
 
@@ -81,23 +82,61 @@ def test_two_evaluated_branches_merge_without_conflict(shared, tmp_path):
         add_case(project, place)
         dvc("repro", cwd=project.root)
         commit_all(project.root)
+        dvc("push", cwd=project.root)
     git("pull", "-q", "--no-rebase", "--no-edit", other.root, cwd=one.root)
     assert "out of date" in ragaudit("gate", "--against", "HEAD~1", cwd=one.root, expect=2).stdout
 
-    asked, _ = shared.paid()
+    paid = shared.paid()
     dvc("repro", cwd=one.root)
-    assert (len(answers(one)), shared.paid()[0]) == (len(PLACES) + 2, asked + 1)
+    assert (len(answers(one)), shared.paid()) == (len(PLACES) + 2, paid)
     assert stages_run(dvc("repro", cwd=one.root)) == set()
 
 
+def test_a_merge_without_the_driver_is_mended_as_the_manual_says(shared, tmp_path):
+    one, other = clone(shared, tmp_path / "one"), clone(shared, tmp_path / "other")
+    for project, place in ((one, "hatch"), (other, "galley")):
+        add_case(project, place)
+        dvc("repro", cwd=project.root)
+        commit_all(project.root)
+        dvc("push", cwd=project.root)
+    git("config", "--remove-section", "merge.ragaudit", cwd=one.root)
+    git("pull", "-q", "--no-rebase", "--no-edit", other.root, cwd=one.root, expect=1)
+
+    paid = shared.paid()
+    git("checkout", "HEAD", "--", "dvc.lock", cwd=one.root)
+    dvc("repro", cwd=one.root)
+    commit_all(one.root)
+    assert (len(answers(one)), shared.paid()) == (len(PLACES) + 2, paid)
+    assert git("grep", "-l", "<<<<<<<", cwd=one.root, expect=1).stdout == ""
+
+
+def test_forgetting_to_pull_costs_nothing(shared, tmp_path):
+    teammate, paid = clone(shared, tmp_path / "teammate", pull=False), shared.paid()
+    dvc("repro", cwd=teammate.root)
+    assert (answers(teammate), shared.paid()) == (answers(shared.project), paid)
+
+
+def test_a_pulled_experiment_and_a_command_outside_the_pipeline_cost_nothing(shared, tmp_path):
+    one, other = clone(shared, tmp_path / "one"), clone(shared, tmp_path / "other")
+    change = ("-S", "+system.request.style=brief")
+    dvc("exp", "run", "-n", "brief", *change, cwd=one.root)
+    dvc("exp", "push", "origin", "brief", cwd=one.root)
+
+    paid = shared.paid()
+    ragaudit("score", traces_file("baseline"), "--out", tmp_path / "scores.jsonl", cwd=other.root)
+    dvc("exp", "pull", "origin", "brief", cwd=other.root)
+    dvc("exp", "run", "--force", *change, cwd=other.root)
+    assert (answers(other), shared.paid()) == (answers(one), paid)
+
+
 def test_pulled_results_take_the_place_of_ones_own_answers(shared, tmp_path):
-    git("clone", "-q", shared.project.root, tmp_path / "teammate")
-    teammate = Project.at(tmp_path / "teammate")
+    teammate = clone(shared, tmp_path / "teammate", pull=False)
+    dvc("remote", "add", "--local", "--default", "empty", tmp_path / "empty", cwd=teammate.root)
     dvc("repro", cwd=teammate.root)
     assert answers(teammate) != answers(shared.project)
 
     git("checkout", "--", ".", cwd=teammate.root)
-    dvc("pull", "--force", cwd=teammate.root)
+    dvc("pull", "--force", "--remote", "team", cwd=teammate.root)
     add_case(teammate, "tug")
     dvc("repro", cwd=teammate.root)
     assert answers(teammate).items() > answers(shared.project).items()

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from pathlib import Path
 
 from ragaudit.errors import RagauditError
-from ragaudit.files import Json, json_line, parse_record, write_bytes
-from ragaudit.project import ANSWERS_FOLDER, REPLIES_FOLDER, Project
+from ragaudit.files import json_line, parse_record, write_bytes
+from ragaudit.project import Project
 from ragaudit.store import Store
 
 ANSWERS = "answers"
@@ -40,36 +39,15 @@ def sharing(project: Project, output: str) -> Iterator[None]:
     write_bytes(project.root / output, b"".join(lines) or b"\n")
 
 
-def _entries(path: Path) -> Iterator[Json]:
-    with path.open("rb") as file:
-        for line in file:
-            # A line that a merge has spoilt only costs its call.
-            with suppress(RagauditError):
-                yield parse_record(line, path)
-
-
-def _take_in(project: Project, path: Path) -> None:
+def store_entries(project: Project, shared: bytes, *, replace: bool) -> None:
+    """The other way: from such an output into the store."""
     items: dict[str, dict[str, bytes]] = {ANSWERS: {}, REPLIES: {}}
-    for entry in _entries(path):
-        with suppress(KeyError, AttributeError):
+    for line in shared.splitlines():
+        # A line that a merge has spoilt only costs its call.
+        with suppress(RagauditError, KeyError, AttributeError):
+            entry = parse_record(line, "")
             items[entry["store"]][entry["key"]] = entry["value"].encode()
     for kind in filter(items.get, items):
         with Store(project.local, kind) as store:
-            store.put_many(items[kind])
-
-
-def take_in_shared(project: Project) -> None:
-    """Store the replies behind the workspace's results, in place of any others to the same requests.
-
-    The next run then differs from these results only by what was changed.
-    """
-    folders = (project.home / folder for folder in (ANSWERS_FOLDER, REPLIES_FOLDER))
-    with Store(project.local, "taken_in") as taken:
-        for path in sorted(path for folder in folders for path in folder.rglob("*.jsonl")):
-            name = path.relative_to(project.home).as_posix()
-            # Another run may be writing it anew.
-            with suppress(FileNotFoundError):
-                stat = path.stat()
-                if (stamp := b"%d %d" % (stat.st_size, stat.st_mtime_ns)) != taken.get(name):
-                    _take_in(project, path)
-                    taken.put(name, stamp)
+            kept = {} if replace else store.get_many(items[kind])
+            store.put_many({key: value for key, value in items[kind].items() if key not in kept})

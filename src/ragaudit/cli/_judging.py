@@ -14,6 +14,7 @@ from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.settings import JudgeSettings
 from ragaudit.evaluators.streaming import Batches
+from ragaudit.experiments.shared import take_in_shared
 from ragaudit.project import Project
 from ragaudit.settings import parse_settings
 from ragaudit.tables.cases import read_cases
@@ -81,9 +82,12 @@ def open_panel(
     project = Project.nearest()
     config = load_config(project) if project else None
     system = config.system(config.baseline) if config else None
+    settings = overridden(config.judge if config else JudgeSettings(), **options)
+    if project and settings.model and not cache:
+        take_in_shared(project)
     return Panel(
         load_judges(project, names or ()),
-        overridden(config.judge if config else JudgeSettings(), **options),
+        settings,
         cache or (project.local if project else user_cache_path("ragaudit")),
         refusal or (system.generation.refusal_response if system else DEFAULT_REFUSAL),
         system_model=system.llm.model if system else None,

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ragaudit.calls.sharing import take_in_shared
 from ragaudit.config import Config
 from ragaudit.corpus.documents import Corpus
 from ragaudit.corpus.extract import read_corpus
@@ -14,6 +13,7 @@ from ragaudit.dataset.locating import Locator
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.experiments.results import workspace
+from ragaudit.experiments.shared import take_in_shared
 from ragaudit.files import digest
 from ragaudit.labels.book import on_side, open_books
 from ragaudit.labels.validation import lone_panel

@@ -17,8 +17,9 @@ from typing import Literal
 
 from ragaudit.errors import RagauditError, suggest
 from ragaudit.evaluators.metrics import Metric, judged_by
+from ragaudit.experiments.cache import from_remote, in_cache
 from ragaudit.files import Json, parse_jsonl, parse_record
-from ragaudit.git import git
+from ragaudit.git import read_objects
 from ragaudit.labels.standing import record_of, recorded_standing
 from ragaudit.project import (
     METRICS,
@@ -53,7 +54,7 @@ class Experiment:
         if path in self._fetched:
             return self._fetched[path]
         if self.sha:
-            return _read_objects(self.project.root, [(self.sha, path)])[0]
+            return read_objects(self.project.root, [(self.sha, path)])[0]
         try:
             return (self.project.root / path).read_bytes()
         except FileNotFoundError:  # DVC removes a stage's outputs while the stage runs
@@ -159,21 +160,12 @@ class Run:
         return None if lines is None else Trace.model_validate(parse_record(lines[index], self.name))
 
     def _trace_lines(self) -> tuple[bytes, ...] | None:
-        root, md5 = self.experiment.project.root, self.scoring["traces_md5"]
-        cached = self.experiment.project.home / ".dvc/cache/files/md5" / md5[:2] / md5[2:]
-        for path in (cached, root / traces_file(self.variant)):
+        project, md5, sha = self.experiment.project, self.scoring["traces_md5"], self.experiment.sha
+        for path in (in_cache(project, md5), project.root / traces_file(self.variant)):
             with suppress(FileNotFoundError):
                 return _read_lines(path, md5)
-        if self.experiment.sha is None:
-            return None
-        import dvc.api
-        from dvc.exceptions import DvcException
-
-        try:
-            content = dvc.api.read(traces_file(self.variant), str(root), self.experiment.sha, mode="rb")
-        except (DvcException, OSError):
-            return None
-        return tuple(content.splitlines())
+        content = from_remote(project, traces_file(self.variant), sha) if sha else None
+        return None if content is None else tuple(content.splitlines())
 
 
 @lru_cache(maxsize=12)
@@ -194,21 +186,10 @@ def _read_lines(path: Path, md5: str) -> tuple[bytes, ...]:
     return tuple(content.splitlines())
 
 
-def _read_objects(root: Path, wanted: list[tuple[str, str]]) -> list[bytes | None]:
-    """Many (commit, path) pairs with one git process."""
-    request = "".join(f"{sha}:./{path}\n" for sha, path in wanted).encode()
-    reply = io.BytesIO(git(root, "cat-file", "--batch", stdin=request))
-    contents: list[bytes | None] = []
-    for _ in wanted:
-        size = reply.readline().split()[-1]
-        contents.append(None if size == b"missing" else reply.read(int(size) + 1)[:-1])
-    return contents
-
-
 def prefetch(root: Path, wanted: Iterable[tuple[Experiment, str]]) -> None:
     pairs = [(experiment, path) for experiment, path in wanted if path not in experiment._fetched]
     if pairs:
-        contents = _read_objects(root, [(str(experiment.sha), path) for experiment, path in pairs])
+        contents = read_objects(root, [(str(experiment.sha), path) for experiment, path in pairs])
         for (experiment, path), content in zip(pairs, contents, strict=True):
             experiment._fetched[path] = content
 

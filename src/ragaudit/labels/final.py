@@ -6,6 +6,7 @@ from ragaudit.config import Config
 from ragaudit.errors import RagauditError
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.events import Author, EventLog, current_person
+from ragaudit.experiments.shared import take_in_shared
 from ragaudit.files import Json
 from ragaudit.labels.book import LabelBook, on_side, open_books
 from ragaudit.labels.validation import USES, judge_labels, judge_record, lone_panel, rates_on
@@ -59,6 +60,7 @@ def measure_judges(project: Project, config: Config, names: Sequence[str]) -> di
             "There are no labels to measure a judge on. Make some on the dashboard's Labelling page, "
             "or bring them in with `ragaudit import FILE --judge NAME`."
         )
+    take_in_shared(project)
     return {name: measure_judge(project, config, books[name], current_person(project)) for name in names}
 
 

@@ -13,6 +13,7 @@ from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.scoring import score_traces
 from ragaudit.experiments.freshness import require_fresh
 from ragaudit.experiments.results import Run, workspace
+from ragaudit.experiments.shared import take_in_shared
 from ragaudit.experiments.summary import judge_footings
 from ragaudit.files import read_jsonl
 from ragaudit.project import CORPUS_TEXT, DEV, Project
@@ -95,6 +96,7 @@ def run_sabotage(
     config, rows = load_config(project), {row.name: row for row in _blank_rows(only)}
     variant = variant or config.baseline
     require_fresh(project, config, variant)
+    take_in_shared(project)
     run, panel = workspace(project).run(variant), Panel.for_project(project, config, variant)
     cases, intact = _intact(project, run, limit)
     material = Material(list(intact.values()), panel.refusal)

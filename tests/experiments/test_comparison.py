@@ -3,6 +3,9 @@ import json
 import pytest
 
 from ragaudit.experiments.comparison import compare_runs, parameter_differences
+from ragaudit.experiments.views import comparison_words
+from ragaudit.gate.regression import check_scores
+from ragaudit.gate.settings import GateSettings
 from tests.support.commands import commit_all, git, ragaudit
 from tests.support.runs import score, scores, store_run
 
@@ -39,6 +42,19 @@ def test_findings_are_corrected_for_the_number_of_metrics(compare):
     assert found.finding == "cannot tell"
     assert f"would show a change of {found.detectable:.2f} or more" in found.sentence
     assert found.more_cases(found.detectable) == 0 < found.more_cases(0.05) < found.more_cases(0.02)
+
+
+def test_a_drop_that_only_the_gates_narrower_test_shows_is_said_to_be_one(compare):
+    before, after = scores(GOOD), scores([False] * 6 + GOOD[6:])
+    comparison = compare(before, after)
+    [check] = [each for each in check_scores(before, after, GateSettings()) if each.status == "fail"]
+    assert [name for name, each in comparison.metrics.items() if each.fails_gate] == [check.name]
+    assert "The gate's narrower test does show a drop: Correctness." in comparison_words(comparison)
+
+
+def test_no_change_is_called_detectable_that_could_not_happen(compare):
+    found = compare(scores([True, False] * 8), scores([False, True] * 2 + [True, False] * 6))
+    assert found.metrics["correctness"].sentence.endswith("are too few to show a change.")
 
 
 def test_only_shared_cases_are_compared(compare):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from math import ceil, fsum, sqrt
 from statistics import fmean, median
 from typing import Any, Literal
@@ -11,12 +11,15 @@ from ragaudit.evaluators.metrics import EXACT, higher_is_better, judged_by, valu
 from ragaudit.experiments.pairing import Paired, Pairing, judged_unlike, pair_scores, scores_of
 from ragaudit.experiments.results import Run
 from ragaudit.files import Json, flatten
+from ragaudit.gate.regression import demonstrated_drops
+from ragaudit.gate.settings import GateSettings
 from ragaudit.records import Score
 from ragaudit.stats import Difference, Rate, compare_paired, rate
 from ragaudit.stats.rates import Z
 from ragaudit.stats.significance import ALPHA, Sensitivity, holm
 
 Finding = Literal["better", "worse", "cannot tell", "not comparable"]
+_GATE = " The gate, which looks only for drops and in fewer metrics, does show one here."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +38,8 @@ class MetricComparison:
     # The smallest change that these cases would show 80% of the time. None if there is none.
     detectable: float | None = None
     sensitivity: Sensitivity | None = None
+    # "Cannot tell", although the gate would fail on it if it allowed no drop.
+    fails_gate: bool = False
 
     def more_cases(self, wanted: float) -> int | None:
         """How many more cases of the kind that this metric applies to would show a change of `wanted`."""
@@ -129,6 +134,8 @@ def _compare_metric(
     churn = max(0, change.churn - abs(change.difference)) if shown else change.churn
     sensitivity = Sensitivity(churn=churn, level=ALPHA / 2 / tests)
     detectable = sensitivity.detectable(change.n)
+    if detectable and detectable > max(level := fmean(paired.before), 1 - level):
+        detectable = None
     flips = f"of {change.n:,} cases, {len(improved):,} improved and {len(worsened):,} worsened"
     return MetricComparison(
         metric=metric,
@@ -178,6 +185,17 @@ def _usage(scores: Sequence[Score]) -> Usage:
     )
 
 
+def _failing_the_gate(cases: Pairing, metrics: dict[str, MetricComparison]) -> list[str]:
+    """The metrics of which only the gate's narrower test shows a drop."""
+    unsure = [
+        name
+        for name, each in metrics.items()
+        if each.finding == "cannot tell" and each.difference and each.difference.p_value <= 2 * ALPHA
+    ]
+    shown = demonstrated_drops(cases.before, cases.after, GateSettings()) if unsure else []
+    return [name for name in unsure if name in shown]
+
+
 def compare_runs(before: Run, after: Run) -> Comparison:
     """Every metric that either run measured, on the cases that they share, with Holm's correction."""
     cases = pair_scores(scores_of(before), scores_of(after))
@@ -202,6 +220,8 @@ def compare_runs(before: Run, after: Run) -> Comparison:
         )
         for name in names
     }
+    for name in _failing_the_gate(cases, metrics):
+        metrics[name] = replace(metrics[name], sentence=metrics[name].sentence + _GATE, fails_gate=True)
     return Comparison(
         before=before,
         after=after,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from ragaudit.evaluators.metrics import Metric, title
+from ragaudit.evaluators.metrics import Metric, judged_by, title
 from ragaudit.evaluators.rules import LIMITS
 from ragaudit.experiments.comparison import Comparison, Finding, parameter_differences
 from ragaudit.experiments.corrected import corrected
@@ -66,7 +66,9 @@ def judge_table(run: Run) -> Markup:
         rows.append(
             [
                 [block(title(name), tag="b"), block(limits, "muted")],
-                [badge("validated", "good"), " "] * bool(known.get("validated")) + [prose(run.footing(name))],
+                [judged_by(pin), " ", badge("validated", "good")]
+                if known.get("validated")
+                else prose(run.footing(name)),
                 [block(f"{rate.upper()} {describe_rate(test[rate])}") for rate in ("tpr", "tnr")]
                 if test
                 else block("not measured", "muted"),
@@ -141,9 +143,10 @@ def comparison_words(comparison: Comparison) -> str:
         for finding in ("worse", "better", "not comparable")
     }
     findings = [f"{finding.capitalize()}: {', '.join(names)}." for finding, names in groups.items() if names]
-    return " ".join(
-        [*(findings or ["Cannot tell: no metric changed beyond chance."]), comparison.cases.sentence]
-    )
+    findings = findings or ["Cannot tell: these cases show no change beyond chance."]
+    if gated := [title(name) for name, each in comparison.metrics.items() if each.fails_gate]:
+        findings.append(f"The gate's narrower test does show a drop: {', '.join(gated)}.")
+    return " ".join([*findings, comparison.cases.sentence])
 
 
 def comparison_table(comparison: Comparison, wanted: float) -> Markup:

@@ -14,6 +14,7 @@ from ragaudit.experiments.forecast import Line, forecast
 from ragaudit.models.settings import Caps
 from ragaudit.models.spend import dollars
 from ragaudit.project import Project
+from ragaudit.systems.settings import LiveSettings
 from ragaudit.terminal import print_table
 
 app = new_app()
@@ -32,7 +33,7 @@ def _report(lines: list[Line], caps: Caps, as_json: bool) -> None:
         print_json({"calls": calls, "cost_usd": cost, "over_cap": over, "stages": stages})
         return
     if not lines:
-        print("No model would be called, so it costs nothing.")
+        print("ragaudit would call no model, so that costs nothing.")
         return
     print_table(
         ["Stage", "Model", "Calls", "Stored", "Tokens", "Cost"],
@@ -50,6 +51,8 @@ def _report(lines: list[Line], caps: Caps, as_json: bool) -> None:
         ),
     )
     print(f"\nIn all: {calls:,} calls, {dollars(cost)}. Retries and hidden reasoning come on top.")
+    if any(line.guessed for line in lines):
+        print("“Up to”: the answers to be judged are not there yet, so their length and tokens are guessed.")
     if cost is None:
         print("The cost cap cannot see a model with no price. Give it a `price`, or set judge.max_calls.")
     if over:
@@ -79,6 +82,8 @@ def estimate(
         config = load_config(project)
         config = replace(config, judge=options.overridden(config.judge, model=model, base_url=base_url))
         _report(list(forecast(project, config)), config.judge, as_json)
+        if not as_json and any(isinstance(each, LiveSettings) for each in config.variants.values()):
+            print("Not counted: your application is asked each question whose answer is not stored.")
         return
     panel = options.open_panel(judge, cache, refusal=refusal, model=model, base_url=base_url)
     batches = options.read_batches(traces, cases)

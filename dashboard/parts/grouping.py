@@ -42,7 +42,7 @@ def _notes(notes: Sequence[Note], taxonomy: Taxonomy, commit: Commit) -> Note | 
             "Mode": st.column_config.Column(width=140),
         },
         row_height=62,
-        height=560,
+        height=min(560, 38 + 62 * max(len(shown), 1)),
         hide_index=True,
         on_select="rerun",
         selection_mode="multi-row",

@@ -46,9 +46,12 @@ def _commits(project: Project, *selection: str, name: str = "") -> list[Experime
 
 
 def list_experiments(project: Project) -> list[Experiment]:
-    """Those that have results: the workspace, then DVC experiments and commits, newest first."""
-    commits = _commits(project, f"-{MAX_COMMITS}", "--branches", "HEAD", "--", "results/scores")
-    stored = _dvc_experiments(project) + commits
+    """Those with results: the workspace, DVC experiments, HEAD's commits, and other branches'."""
+    stored = _dvc_experiments(project) + [
+        commit
+        for line in (["HEAD"], ["--branches", "^HEAD"])
+        for commit in _commits(project, f"-{MAX_COMMITS}", *line, "--", "results/scores")
+    ]
     prefetch(project.root, ((each, path) for each in stored for path in (METRICS, VALIDATION)))
     prefetch(
         project.root,

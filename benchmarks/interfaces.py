@@ -217,6 +217,13 @@ def time_bare_streamlit(scratch: Path) -> None:
             server.kill()
 
 
+def time_cold_compare(project: Project) -> float:
+    with chromium() as browser, serving_dashboard(project.root) as server:
+        page = new_page(browser)
+        page.goto(f"{server.url}/compare")
+        return charted(page, "What ran") / 1000
+
+
 def experiments(scratch: Path, data: Path) -> None:
     """50 experiments of 1,000 dev cases."""
     project = new_project(scratch / "project", data, 1430, 50)
@@ -231,6 +238,8 @@ def experiments(scratch: Path, data: Path) -> None:
         page.wait_for_selector(CHART, state="attached")
         link = page.get_by_test_id("stSidebarNavLink").filter(has_text="Compare")
         row("Compare, first opened from Overview", f"{acting(page, link.click, 'Every metric'):.0f} ms")
+    cold = sorted(time_cold_compare(project) for _ in range(5))
+    row("Compare, cold server and browser", f"{cold[2]:.2f} s ({cold[0]:.2f} to {cold[-1]:.2f})")
     with chromium() as browser, serving_dashboard(project.root) as server:
         page = new_page(browser)
         time_compare(page, server.url)

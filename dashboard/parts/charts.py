@@ -17,6 +17,11 @@ def literal(text: str) -> str:
     return escape(text, quote=False).replace("$", "&#36;")
 
 
+def load_plotly() -> None:
+    """Plotly loads its parts at their first use."""
+    go.Figure([{"type": "scatter", "marker": {}, "error_x": {}}], {"xaxis": {}, "template": {}}).to_json()
+
+
 def _show(series: list[dict[str, Any]], rows: list[str], x_axis: dict[str, Any], key: str) -> None:
     for index, each in enumerate(series):
         each["marker"] = each.get("marker", {}) | {"color": COLOURS[index % len(COLOURS)]}

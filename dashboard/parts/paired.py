@@ -1,10 +1,13 @@
 """Two runs case by case: is the change real, and which cases flipped."""
 
+from contextlib import suppress
+
 import streamlit as st
 
 from dashboard.parts.frame import link_to, section
+from dashboard.parts.runs import likeliest_pair
 from dashboard.parts.text import notice, show
-from ragaudit.errors import some_of
+from ragaudit.errors import RagauditError, some_of
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.comparison import Comparison, compare_runs
 from ragaudit.experiments.results import Run
@@ -73,8 +76,19 @@ def _show_usage_and_noise(comparison: Comparison) -> None:
         show(block(prose("Run-to-run noise is not known. Set `system.repeats` to 3 to measure it."), "muted"))
 
 
+@st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Run: Run.fingerprint})
+def _compared(before: Run, after: Run) -> Comparison:
+    return compare_runs(before, after)
+
+
+def compare_ahead(runs: dict[str, Run]) -> None:
+    """Have ready the comparison that is shown first. Its runs have no scores while DVC writes them anew."""
+    with suppress(RagauditError):
+        _compared(*likeliest_pair(runs))
+
+
 def show_paired(before: Run, after: Run, wanted: float) -> None:
-    comparison = compare_runs(before, after)
+    comparison = _compared(before, after)
     findings = {each.finding for each in comparison.metrics.values()}
     tones = [tone for finding, tone in FINDING_TONES.items() if finding in findings - {"cannot tell"}]
     notice(comparison_words(comparison), tones[0] if tones else "info")

@@ -10,10 +10,13 @@ from ragaudit.experiments.results import Run
 from ragaudit.project import Project
 
 
+def runs_by_name(project: Project) -> dict[str, Run]:
+    return {run.name: run for experiment in list_experiments(project) for run in experiment.runs.values()}
+
+
 def all_runs(project: Project) -> dict[str, Run]:
-    """By name. With none, the page ends in an empty state."""
-    runs = {run.name: run for experiment in list_experiments(project) for run in experiment.runs.values()}
-    if not runs:
+    """With none, the page ends in an empty state."""
+    if not (runs := runs_by_name(project)):
         stop_empty("No results yet", "Run `dvc repro` in your project. The Overview page says what it needs.")
     return runs
 
@@ -35,6 +38,11 @@ def earlier_run(runs: dict[str, Run]) -> Run | None:
     first = next(iter(runs.values()))
     others = (run for run in runs.values() if run.variant == first.variant and run.scoring != first.scoring)
     return min(others, key=lambda run: run.experiment.kind != "commit", default=None)
+
+
+def likeliest_pair(runs: dict[str, Run]) -> tuple[Run, Run]:
+    first, second = (list(runs.values()) * 2)[:2]
+    return (earlier, first) if (earlier := earlier_run(runs)) else (first, second)
 
 
 def pick_runs(runs: dict[str, Run], limit: int = 8) -> list[Run]:

@@ -2,8 +2,8 @@ import streamlit as st
 
 from dashboard.parts.charts import interval_chart
 from dashboard.parts.frame import section, start_page
-from dashboard.parts.paired import show_paired
-from dashboard.parts.runs import all_runs, earlier_run, pick_run, pick_runs, short_names
+from dashboard.parts.paired import compare_ahead, show_paired
+from dashboard.parts.runs import all_runs, likeliest_pair, pick_run, pick_runs, short_names
 from dashboard.parts.text import notice, show
 from ragaudit.evaluators.metrics import by_dimension, measure_metric, title
 from ragaudit.experiments.pairing import judged_unlike
@@ -53,13 +53,8 @@ def side_by_side() -> None:
     show(run_facts(runs, names))
 
 
-def likeliest_pair() -> tuple[str, str]:
-    first, second = (list(available) * 2)[:2]
-    return (earlier.name, first) if (earlier := earlier_run(available)) else (first, second)
-
-
 def paired() -> None:
-    defaults = likeliest_pair()
+    defaults = [run.name for run in likeliest_pair(available)]
     before_column, after_column, wanted_column = st.columns([3, 3, 1.4])
     with before_column:
         before = pick_run("Before", available, defaults[0], key="before")
@@ -126,6 +121,5 @@ VIEWS[
     )
 ]()
 
-# Read while the browser draws, so that the next view opens at once.
-for name in likeliest_pair():
-    _ = available[name].scores
+# Done while the browser draws, so that the next view opens at once.
+compare_ahead(available)

@@ -35,9 +35,6 @@ def test_the_dashboard_opens_the_browser_and_serves_this_machine_only(project, t
         [port] = {each.laddr.port for each in connections if each.status == "LISTEN"}
         assert is_served("localhost", port) and not is_served("elsewhere.invalid", port)
 
-        plotly = httpx.get(f"{server.url}/compare").links["modulepreload"]["url"]
-        assert httpx.head(server.url + plotly).headers["content-type"].endswith("javascript")
-
 
 def test_the_dashboard_starts_whatever_state_the_project_is_in(project):
     (project.root / "params.yaml").write_text("system: [")

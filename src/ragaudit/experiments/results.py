@@ -7,6 +7,7 @@ from several threads.
 import hashlib
 import io
 import re
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from typing import Literal
 from ragaudit.errors import RagauditError, suggest
 from ragaudit.evaluators.metrics import Metric, judged_by
 from ragaudit.experiments.cache import from_remote, in_cache
-from ragaudit.files import Json, parse_jsonl, parse_record
+from ragaudit.files import Json, digest, parse_jsonl, parse_record
 from ragaudit.git import read_objects
 from ragaudit.labels.standing import record_of, recorded_standing
 from ragaudit.project import (
@@ -137,6 +138,10 @@ class Run:
     @cached_property
     def _scores_content(self) -> bytes:
         return self.experiment.read(scores_file(self.variant)) or b""
+
+    def fingerprint(self) -> str:
+        """Changes with anything that is known of the run."""
+        return digest([self.name, self.scoring, self.experiment.validation, zlib.crc32(self._scores_content)])
 
     def validation(self, judge: str) -> Json | None:
         """What is known of the exact judge that scored this run."""

@@ -25,8 +25,8 @@ PEERS = {
     "phoenix": ["arize-phoenix-evals==3.9.4", "openai"],
     "ragas": ["ragas==0.4.3", "langchain-community==0.4.1"],
 }
-# Named as most users name them. The environment leads both providers to the stand-in.
-HOSTED = {"openai": "gpt-4o-mini", "litellm": "anthropic/claude-haiku-4-5"}
+# Named as most users name them. The environment leads each provider to the stand-in.
+HOSTED = {"openai": "gpt-4o-mini", "anthropic": "anthropic/claude-haiku-4-5", "litellm": "azure/gpt-4o-mini"}
 OURS = ("ragaudit", "rerun", "adaptive", *HOSTED)
 NO_USAGE_REPORTS = {"DO_NOT_TRACK": "1", "RAGAS_DO_NOT_TRACK": "true", "PHOENIX_TELEMETRY_ENABLED": "false"}
 
@@ -129,8 +129,9 @@ def main():
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             origin = f"http://127.0.0.1:{int(server.stdout.readline())}"
-            os.environ.update(NO_USAGE_REPORTS, OPENAI_API_KEY="none", ANTHROPIC_API_KEY="none")
-            os.environ.update(dict.fromkeys(("ANTHROPIC_API_BASE", "ANTHROPIC_BASE_URL"), origin))
+            os.environ.update(NO_USAGE_REPORTS)
+            for provider in ("OPENAI", "ANTHROPIC", "AZURE"):
+                os.environ.update({f"{provider}_API_KEY": "none", f"{provider}_API_BASE": origin})
             os.environ.update(dict.fromkeys(("OPENAI_API_BASE", "OPENAI_BASE_URL"), f"{origin}/v1"))
             # Without compiled modules, every start would be a first start.
             os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -1,7 +1,8 @@
-"""Each provider's own protocol through litellm, with replies in the shapes that its API documents."""
+"""Each provider's own protocol, with replies in the shapes that its API documents."""
 
 import json
 import os
+from dataclasses import replace
 
 import pytest
 
@@ -138,8 +139,31 @@ def test_a_new_bedrock_endpoint_misses_the_store(connect, server, monkeypatch):
     assert connect(model=MODELS["bedrock"]).identity != before
 
 
-def test_litellm_fetches_nothing_of_its_own(server, tmp_path):
-    # A new process, since litellm keeps what it has fetched.
+@pytest.mark.parametrize("settings", [{}, {"temperature": None, "max_tokens": None}])
+@pytest.mark.parametrize("model", [MODELS["anthropic"], "claude-opus-4-6"])
+def test_anthropic_gets_directly_what_litellm_would_send(connect, server, model, settings):
+    thought = {"type": "thinking", "thinking": "Hm.", "signature": "s"}
+    body = reply("anthropic").body
+    server.respond = lambda call: Answer(body=body | {"content": [thought, *body["content"]]})
+    ours, theirs = (
+        ask(connect(model=model, params=params, **settings), "q")[0]
+        for params in ({}, {"drop_params": False})
+    )
+    assert replace(ours, latency_s=0, answered_at="") == replace(theirs, latency_s=0, answered_at="")
+    assert (ours.value, ours.reasoning, server.paths) == (TEXT, "Hm.", ["/v1/messages"] * 2)
+
+    direct, by_litellm = server.calls
+    # litellm still sends the schema under its name of the beta.
+    assert direct.body.pop("output_config") == {"format": by_litellm.body.pop("output_format")}
+    assert direct.body == by_litellm.body
+    for name in ("x-api-key", "anthropic-version"):
+        assert direct.headers[name] == by_litellm.headers[name]
+    assert "Authorization" not in direct.headers
+
+
+def test_litellm_fetches_nothing_of_its_own(server, tmp_path, monkeypatch):
+    # A new process, since litellm keeps what it has fetched. The variable keeps the model on its route.
+    monkeypatch.setenv("LITELLM_DROP_PARAMS", "False")
     server.respond = lambda call: reply("anthropic")
     (tmp_path / "t.jsonl").write_text('{"question": "Who?", "answer": "Ann.", "retrieved": ["Bo did."]}\n')
     options = ("--judge", "groundedness", "--model", MODELS["anthropic"], "--cache", tmp_path)
@@ -204,7 +228,7 @@ def test_a_reply_that_filled_the_window_is_an_error(connect, server):
 
 
 def test_the_schema_is_dropped_when_anthropics_name_for_it_is_rejected(connect, server):
-    rejected = Answer("output_format: Extra inputs are not permitted", 400)
+    rejected = Answer("output_config: Extra inputs are not permitted", 400)
     server.respond = lambda call: rejected if "Pass" in json.dumps(call.body) else reply("anthropic")
     [answer] = ask(connect(model=MODELS["anthropic"]), "q")
     assert (answer.value, len(server.calls)) == (TEXT, 2)

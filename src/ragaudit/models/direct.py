@@ -1,5 +1,6 @@
-"""The route to an OpenAI-compatible endpoint: one POST a call."""
+"""The direct route: one POST a call, in OpenAI's protocol unless a subclass translates it."""
 
+import os
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
@@ -10,10 +11,24 @@ from ragaudit.calls.faults import Retry, Unreachable
 from ragaudit.files import Json
 from ragaudit.models.headers import retry_after
 
+# Each changes where litellm sends a request, or how.
+_LITELLM_VARIABLES = ("LITELLM_DROP_PARAMS", "SSL_CERTIFICATE", "SSL_VERIFY", "USE_LITELLM_PROXY")
+
+
+def needs_litellm(address: str, *variables: str) -> bool:
+    """Whether the address has a password or a query, or a variable is set that only litellm honours."""
+    return "@" in address or "?" in address or any(map(os.environ.get, (*_LITELLM_VARIABLES, *variables)))
+
 
 class Direct:
-    def __init__(self, base_url: str, api_key: str | None, headers: dict[str, str] | None = None) -> None:
-        self._url = f"{base_url}/chat/completions"
+    def __init__(
+        self,
+        base_url: str,
+        api_key: str | None,
+        headers: dict[str, str] | None = None,
+        route: str = "/chat/completions",
+    ) -> None:
+        self._url = base_url + route
         # Messages leave out the path, in which a gateway may keep a token.
         self._server = urlsplit(base_url).netloc
         self._headers = {"Content-Type": "application/json"} | (headers or {})

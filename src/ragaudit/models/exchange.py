@@ -28,7 +28,7 @@ from ragaudit.models.settings import ModelSettings
 from ragaudit.models.spend import Spend
 
 _ABOUT_THE_SCHEMA = re.compile(
-    r"(response|output).?format|json.?schema|structured.output|json.mode|grammar", re.I
+    r"(response|output).?format|output.config|json.?schema|structured.output|json.mode|grammar", re.I
 )
 _TOO_LONG = re.compile(
     r"context.?(length|window|size|limit)|too (long|many tokens)|exceeds? the max"
@@ -84,6 +84,7 @@ class Exchange:
         self._overrun = 0.0
         self._live_window: int | None = None
         # Imported here, since a run that makes no call needs no HTTP library.
+        from ragaudit.models.anthropic import Anthropic, is_plain_anthropic
         from ragaudit.models.direct import Direct
         from ragaudit.models.openai import OpenAI, is_plain_openai
 
@@ -102,6 +103,8 @@ class Exchange:
             body["model"] = ollama.name if ollama else settings.model
         elif direct:
             self.route = OpenAI(settings, key, api_key)
+        elif is_plain_anthropic(settings):
+            self.route = Anthropic(settings)
         else:
             from ragaudit.models.providers import Providers
 

@@ -5,7 +5,7 @@ import re
 
 from ragaudit.errors import RagauditError
 from ragaudit.files import Json
-from ragaudit.models.direct import Direct
+from ragaudit.models.direct import Direct, needs_litellm
 from ragaudit.models.headers import from_environment
 from ragaudit.models.prices import listing_of
 from ragaudit.models.settings import ModelSettings, plain_address
@@ -28,15 +28,10 @@ _PLAIN_PARAMETERS = {
     "user",
     "verbosity",
 }
-# Each changes where litellm sends a request, or how.
 _LITELLM_VARIABLES = (
-    "LITELLM_DROP_PARAMS",
     "LITELLM_ROUTE_ALL_CHAT_OPENAI_TO_RESPONSES",
     "OPENAI_CUSTOM_HEADERS",
     "OPENAI_IDENTITY_TOKEN_FILE",
-    "SSL_CERTIFICATE",
-    "SSL_VERIFY",
-    "USE_LITELLM_PROXY",
 )
 
 
@@ -65,8 +60,7 @@ def is_plain_openai(settings: ModelSettings) -> bool:
         and _CHAT in listing.get("supported_endpoints", [_CHAT])
         and settings.params.keys() - {"api_base"} <= _PLAIN_PARAMETERS
         and not any(isinstance(value, dict) for value in settings.params.values())
-        and not any(map(os.environ.get, _LITELLM_VARIABLES))
-        and not re.search(r"[@?]", _address(settings))  # a password or a query
+        and not needs_litellm(_address(settings), *_LITELLM_VARIABLES)
     )
 
 

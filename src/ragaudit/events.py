@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict
 
 from ragaudit.files import Json, read_json, write_bytes, write_json
 from ragaudit.git import ask_git
-from ragaudit.journal import committed_elsewhere, journal
+from ragaudit.journal import committed_elsewhere, current_branch, journal
 from ragaudit.project import Project
 
 
@@ -31,28 +31,30 @@ def _event_files(folder: Path | None) -> set[str]:
     return {name for name in os.listdir(folder) if name.endswith(".json") and name[0] != "."}  # noqa: PTH208
 
 
+def _move(names: set[str], source: Path, target: Path) -> None:
+    for name in names:
+        target.mkdir(exist_ok=True)
+        (source / name).replace(target / name)
+
+
 class EventLog:
     """The events of one kind, under data/KIND/. An edit or an undo is a new event."""
 
     def __init__(self, project: Project, kind: str) -> None:
         self.folder = project.home / "data" / kind
         self._home = project.home
+        copies = journal(project.home)
+        self._journal = copies / kind if copies else None
         self._read: dict[str, Json] = {}
+        # The files that were last found missing, and those of them that are lost.
         self._missing: tuple[set[str], set[str]] = set(), set()
 
-    @property
-    def _journal(self) -> Path | None:
-        folder = journal(self._home)
-        return folder / self.folder.name if folder else None
-
-    def _files(self) -> dict[str, Path]:
-        """Each event's folder: ours, or the journal if the file is gone and no other branch has it."""
-        present, copies = _event_files(self.folder), self._journal
-        missing = _event_files(copies) - present
-        if missing != self._missing[0]:
+    def _lost(self, present: set[str]) -> set[str]:
+        """The events that only the journal has, but for those of other branches."""
+        missing = _event_files(self._journal) - present
+        if missing and missing != self._missing[0]:
             self._missing = missing, missing - committed_elsewhere(self._home, f"data/{self.folder.name}")
-        lost = dict.fromkeys(self._missing[1], copies) if copies else {}
-        return dict.fromkeys(present, self.folder) | lost
+        return missing & self._missing[1]
 
     def append(self, body: Mapping[str, Any], author: Author) -> Json:
         """Store `body` with an `id`, a time (`at`) and its `author`. Ids sort by time."""
@@ -71,9 +73,11 @@ class EventLog:
 
     def read(self) -> list[Json]:
         """Every event, oldest first. Each file is parsed once, so reading again is cheap."""
+        present = _event_files(self.folder)
         events = []
-        for name, folder in sorted(self._files().items()):
+        for name in sorted(present | self._lost(present)):
             if name not in self._read:
+                folder = self._journal if self._journal and name not in present else self.folder
                 self._read[name] = read_json(folder / name)
             events.append(self._read[name])
         return events
@@ -86,21 +90,21 @@ class EventLog:
 
     def restore(self) -> None:
         """Put back the files that only the journal still has, so that they can be committed."""
-        for name, folder in self._files().items():
-            if folder != self.folder:
-                write_bytes(self.folder / name, (folder / name).read_bytes())
+        if self._journal is None:
+            return
+        present, aside = _event_files(self.folder), self._journal / "elsewhere"
+        lost = self._lost(present)
+        for name in lost:
+            write_bytes(self.folder / name, (self._journal / name).read_bytes())
+        # Git forgets a deleted branch in time, and its events would then pass for lost.
+        if (foreign := self._missing[0] - present - lost) and current_branch(self._home):
+            _move(foreign, self._journal, aside)
+        _move(_event_files(aside) & present, aside, self._journal)
 
 
 def restore_events(project: Project) -> None:
     """Put back events of every kind. An experiment that runs in a copy leaves the workspace alone."""
     copies = journal(project.home)
-    if copies is None or project.root != project.home:
-        return
-    for folder in copies.glob("*/"):
-        EventLog(project, folder.name).restore()
-    # Uncommitted events come along to another branch, whose journal must then have them too.
-    untracked = ask_git(project.home, "ls-files", "--others", "--", "data/*/[0-9]*T*-*.json") or ""
-    for path in map(project.home.joinpath, untracked.splitlines()):
-        kind = path.parent.name
-        if not (copies / kind / path.name).exists() and any(copies.parent.glob(f"*/{kind}/{path.name}")):
-            write_bytes(copies / kind / path.name, path.read_bytes())
+    if copies and project.root == project.home:
+        for folder in copies.glob("*/"):
+            EventLog(project, folder.name).restore()

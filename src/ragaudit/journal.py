@@ -1,47 +1,45 @@
-"""A copy of each event inside the git directory, which `git clean` and `git stash` leave alone.
-
-Each branch has a journal of its own, so that work on one does not turn up on another.
-"""
+"""A copy of each event inside the git directory, which `git clean` and `git stash` leave alone."""
 
 import re
-from functools import cache, lru_cache
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
-from urllib.parse import quote
 
 from ragaudit.git import ask_git, git
 
+_REFLOG_ENTRIES = 50
+
 
 @cache
-def _git_paths(home: Path) -> tuple[Path, Path] | None:
-    """The file that names the branch, and the journals' folder. A repository may hold several projects."""
-    answer = ask_git(home, "rev-parse", "--git-path", "HEAD", "--git-common-dir", "--show-prefix")
+def journal(home: Path) -> Path | None:
+    """None outside a repository. One repository may hold several projects."""
+    answer = ask_git(home, "rev-parse", "--git-dir", "--show-prefix")
     if answer is None:
         return None
-    head, shared, *prefix = answer.splitlines()
-    return home / head, home.joinpath(shared, "ragaudit", *prefix, "journals")
+    git_dir, *prefix = answer.splitlines()
+    return home.joinpath(git_dir, "ragaudit", *prefix, "journal")
 
 
-@lru_cache(maxsize=16)
-def _branch(home: Path, head: bytes) -> str:
-    # `dvc exp run` detaches HEAD for a while, at the tip of its branch.
-    at_head = ("for-each-ref", "--points-at=HEAD", "--count=1", "--format=%(refname:lstrip=2)", "refs/heads")
-    return ask_git(home, "branch", "--show-current") or ask_git(home, *at_head) or head.decode().strip()
+def current_branch(home: Path) -> str | None:
+    return ask_git(home, "symbolic-ref", "--quiet", "HEAD")
 
 
-def journal(home: Path) -> Path | None:
-    """That of the branch which is checked out now. None outside a repository."""
-    if (paths := _git_paths(home)) is None:
-        return None
-    head, journals = paths
-    return journals / quote(_branch(home, head.read_bytes()), safe="")
+def _commits_made(home: Path, ref: str) -> list[str]:
+    """Of late, and by a person: an experiment's commit is no place of safety."""
+    log = ask_git(home, "log", "--walk-reflogs", f"-{_REFLOG_ENTRIES}", "--format=%H %gs", ref, "--") or ""
+    return re.findall(r"^(\w+) commit(?!: dvc: )", log, re.MULTILINE)
+
+
+def _held(home: Path, commits: Iterable[str], folder: str) -> set[str]:
+    request = "".join(f"{commit}:./{folder}\n" for commit in set(commits))
+    trees = git(home, "cat-file", "--batch", stdin=request.encode())
+    return {name.decode() for name in re.findall(rb" ([\w-]+\.json)\0", trees)}
 
 
 def committed_elsewhere(home: Path, folder: str) -> set[str]:
-    """The event files in `folder` that another branch holds and this commit does not."""
-
-    def held(commits: list[str]) -> set[str]:
-        request = "".join(f"{commit}:./{folder}\n" for commit in commits)
-        trees = git(home, "cat-file", "--batch", stdin=request.encode())
-        return {name.decode() for name in re.findall(rb" ([\w-]+\.json)\0", trees)}
-
-    return held((ask_git(home, "rev-parse", "--branches") or "").split()) - held(["HEAD"])
+    """The event files in `folder` that were committed on another branch, even a deleted one, and not here."""
+    branches = (ask_git(home, "rev-parse", "--branches") or "").split()
+    ours = _commits_made(home, branch) if (branch := current_branch(home)) else []
+    return _held(home, [*branches, *_commits_made(home, "HEAD")], folder) - _held(
+        home, ["HEAD", *ours], folder
+    )

@@ -93,15 +93,27 @@ def test_what_is_committed_on_a_branch_stays_there(project, made_on):
     assert labelled(project) == made
     git("checkout", "-q", "-", cwd=project.root)
     git("branch", "-D", "tryout", cwd=project.root)
-    assert labelled(project) == (set() if made_on == "tryout" else made)
+    git("reflog", "expire", "--expire=all", "--all", cwd=project.root)
+    assert labelled(project) == set()
 
 
-def test_uncommitted_work_that_came_along_to_a_branch_is_safe_there_too(project):
+def test_the_work_of_a_deleted_branch_does_not_come_back(project):
+    add_traces(project, 20)
+    commit_all(project.root)
+    git("checkout", "-q", "-b", "tryout", cwd=project.root)
+    label(queue_of(project), 2)
+    commit_all(project.root)
+    for command in ("checkout -q -", "branch -D tryout", "checkout -q -b tryout"):
+        git(*command.split(), cwd=project.root)
+        assert labelled(project) == set()
+
+
+@pytest.mark.parametrize("command", ["checkout -q -b team/next", "branch -m renamed", "checkout -q --detach"])
+def test_uncommitted_work_is_safe_whatever_the_branch_is_now(project, command):
     add_traces(project, 20)
     commit_all(project.root)
     made = {offer.content for offer in label(queue_of(project), 2)}
-    git("checkout", "-q", "-b", "team/next", cwd=project.root)
-    ragaudit("stage", "pins", cwd=project.root)
+    git(*command.split(), cwd=project.root)
     git("clean", "-fdx", cwd=project.root)
     assert labelled(project) == made
 

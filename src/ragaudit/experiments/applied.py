@@ -20,12 +20,14 @@ def _dropped_stashes(project: Project) -> list[str]:
 
 
 def replaced_versions(project: Project, path: str) -> Iterator[tuple[str, bytes]]:
-    """The id and content of the file before each apply. Nothing, unless one came since the last call."""
-    last = ask_git(project.home, "for-each-ref", "--format=%(objectname)", _BEFORE_APPLY)
-    seen = project.local / "last-apply"
-    if not last or (seen.exists() and seen.read_text() == last):
+    """The id and content of the file before each apply since the last call."""
+    last = (ask_git(project.home, "for-each-ref", "--format=%(objectname)", _BEFORE_APPLY) or "").split()
+    record = project.local / "applied"
+    seen = record.read_text().split() if record.exists() else []
+    if not last or last[-1] in seen:
         return
-    for commit in (*_dropped_stashes(project), last.split()[-1]):
+    fresh = [commit for commit in (*_dropped_stashes(project), last[-1]) if commit not in seen]
+    for commit in fresh:
         if blob := ask_git(project.home, "rev-parse", "--verify", "--quiet", f"{commit}:./{path}"):
             yield blob, git(project.home, "cat-file", "blob", blob)
-    write_bytes(seen, last.encode())
+    write_bytes(record, "\n".join(seen + fresh).encode())

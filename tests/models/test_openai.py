@@ -159,6 +159,13 @@ def test_a_rejected_temperature_says_how_to_leave_it_out(connect, server):
     assert len(server.calls) == 1
 
 
+def test_an_error_that_only_mentions_a_temperature_changes_no_request(connect, server):
+    failed = Answer("Could not process: What was the water temperature?", 500)
+    server.respond = lambda call: failed if len(server.calls) == 1 else "Six."
+    assert ask(connect(model="gpt-4o-mini")).value == "Six."
+    assert [call.body["temperature"] for call in server.calls] == [0, 0]
+
+
 def test_a_reasoning_model_is_a_judge_with_no_setting_at_all(server, tmp_path):
     def respond(call):
         if "max_tokens" in call.body:

@@ -76,13 +76,20 @@ def test_a_teammate_pays_only_for_what_they_change(shared, tmp_path):
     assert shared.paid() == (asked + 1, calls + shared.calls_a_case)
 
 
-def test_two_evaluated_branches_merge_without_conflict(shared, tmp_path):
+@pytest.fixture
+def diverged(shared, tmp_path):
+    """Two clones that have each added a case, evaluated it and pushed."""
     one, other = clone(shared, tmp_path / "one"), clone(shared, tmp_path / "other")
     for project, place in ((one, "lock"), (other, "hold")):
         add_case(project, place)
         dvc("repro", cwd=project.root)
         commit_all(project.root)
         dvc("push", cwd=project.root)
+    return one, other
+
+
+def test_two_evaluated_branches_merge_without_conflict(shared, diverged):
+    one, other = diverged
     git("pull", "-q", "--no-rebase", "--no-edit", other.root, cwd=one.root)
     assert "out of date" in ragaudit("gate", "--against", "HEAD~1", cwd=one.root, expect=2).stdout
 
@@ -92,13 +99,8 @@ def test_two_evaluated_branches_merge_without_conflict(shared, tmp_path):
     assert stages_run(dvc("repro", cwd=one.root)) == set()
 
 
-def test_a_merge_without_the_driver_is_mended_as_the_manual_says(shared, tmp_path):
-    one, other = clone(shared, tmp_path / "one"), clone(shared, tmp_path / "other")
-    for project, place in ((one, "hatch"), (other, "galley")):
-        add_case(project, place)
-        dvc("repro", cwd=project.root)
-        commit_all(project.root)
-        dvc("push", cwd=project.root)
+def test_a_merge_without_the_driver_is_mended_as_the_manual_says(shared, diverged):
+    one, other = diverged
     git("config", "--remove-section", "merge.ragaudit", cwd=one.root)
     git("pull", "-q", "--no-rebase", "--no-edit", other.root, cwd=one.root, expect=1)
 
@@ -112,12 +114,16 @@ def test_a_merge_without_the_driver_is_mended_as_the_manual_says(shared, tmp_pat
 
 def test_forgetting_to_pull_costs_nothing(shared, tmp_path):
     teammate, paid = clone(shared, tmp_path / "teammate", pull=False), shared.paid()
+    dvc("remote", "modify", "--local", "team", "url", tmp_path / "unmounted", cwd=teammate.root)
+    assert "out of reach" in ragaudit("estimate", cwd=teammate.root).stderr
+    (teammate.root / ".dvc/config.local").unlink()
     dvc("repro", cwd=teammate.root)
     assert (answers(teammate), shared.paid()) == (answers(shared.project), paid)
 
 
 def test_a_pulled_experiment_and_a_command_outside_the_pipeline_cost_nothing(shared, tmp_path):
     one, other = clone(shared, tmp_path / "one"), clone(shared, tmp_path / "other")
+    dvc("cache", "dir", "--local", tmp_path / "moved", cwd=other.root)
     change = ("-S", "+system.request.style=brief")
     dvc("exp", "run", "-n", "brief", *change, cwd=one.root)
     dvc("exp", "push", "origin", "brief", cwd=one.root)

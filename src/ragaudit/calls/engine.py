@@ -11,7 +11,7 @@ from typing import IO
 import orjson
 
 from ragaudit.calls.claims import claim
-from ragaudit.calls.faults import Busy, Failed, NoRoom, Retry, Unreachable, Unreadable
+from ragaudit.calls.faults import Adapted, Busy, Failed, NoRoom, Retry, Unreachable, Unreadable
 from ragaudit.calls.pace import Pace
 from ragaudit.calls.progress import Progress
 from ragaudit.calls.settings import CallSettings
@@ -79,6 +79,10 @@ class Engine:
             self._progress = Progress(self._label, len(missing), note)
             with self._store.path.with_suffix(".claims").open("ab", buffering=0) as claims:
                 asyncio.run(self._run(missing, opened or nullcontext(), claims))
+            made = ((key, self._outcomes[key].value) for key, _ in missing)
+            note_used(
+                self._store, (key for key, value in made if value and (not usable or usable(key, value)))
+            )
         return {key: self._outcomes[key] for key in calls}
 
     async def _run(
@@ -130,6 +134,8 @@ class Engine:
             except NoRoom:
                 self._pace.narrow()
                 continue
+            except Adapted:
+                continue
             except Failed as fault:
                 return Outcome(error=str(fault))
             except Unreadable as fault:
@@ -162,7 +168,6 @@ class Engine:
         latency_s = round(self._pace.answered(turn), 4)
         at = datetime.now(UTC).isoformat(timespec="seconds")
         self._store.put(key, orjson.dumps({"value": value, "latency_s": latency_s, "at": at}))
-        note_used(self._store, [key])
         return Outcome(value, latency_s=latency_s, at=at)
 
     def _back_off(self, fault: Retry, tries: float) -> tuple[float, float]:

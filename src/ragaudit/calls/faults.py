@@ -20,6 +20,10 @@ class Unreadable(Exception):
     """The server answered, but uselessly. Ask again at once."""
 
 
+class Adapted(Exception):
+    """The server turned down a part of the request, which is now left out. Ask again, as the same try."""
+
+
 class Retry(Exception):
     """A passing fault. Wait, make fewer calls at once, and try again."""
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ragaudit.calls.sharing import store_entries
-from ragaudit.experiments.cache import from_remote, in_cache
+from ragaudit.experiments.cache import from_remote, has_remote, in_cache
 from ragaudit.git import ask_git, read_objects
 from ragaudit.project import ANSWERS_FOLDER, REPLIES_FOLDER, Project
 from ragaudit.store import Store
@@ -48,23 +48,25 @@ def _outputs(project: Project, commits: list[str]) -> Iterator[_Output]:
             yield _Output(commit, path, md5)
 
 
-def _content(project: Project, output: _Output, taken: Store, may_fetch: bool) -> bytes | None:
+def _content(project: Project, output: _Output, may_fetch: bool) -> bytes | None:
     if output.path.startswith(REPLIES_FOLDER):
         return read_objects(project.home, [(output.commit, output.path)])[0]
     with suppress(FileNotFoundError):
         return in_cache(project, output.md5).read_bytes()
-    # Only once, since it may never have been pushed. `dvc pull` still brings it to the cache.
-    if not may_fetch or taken.get(tried := f"tried {output.md5}"):
+    if not (may_fetch and has_remote(project)):
         return None
-    taken.put(tried, b"yes")
-    print(f"Looking for {output.path} of {output.commit[:7]} on a DVC remote.", file=sys.stderr, flush=True)
-    return from_remote(project, output.path, output.commit)
+    print(f"Reading {output.path} of {output.commit[:7]} from the DVC remote.", file=sys.stderr, flush=True)
+    if (content := from_remote(project, output.path, output.commit)) is None:
+        print(
+            "It was not pushed, or the remote is out of reach. Its calls may be made again.", file=sys.stderr
+        )
+    return content
 
 
 def _take_in_history(project: Project, taken: Store) -> None:
     own = _own_line(project)
     for output in _outputs(project, list(dict.fromkeys([*own, *_other_lines(project)]))):
-        if not taken.get(output.md5) and (content := _content(project, output, taken, output.commit in own)):
+        if not taken.get(output.md5) and (content := _content(project, output, output.commit in own)):
             store_entries(project, content, replace=False)
             taken.put(output.md5, b"yes")
 

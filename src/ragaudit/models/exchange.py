@@ -7,6 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
 from ragaudit.calls.faults import (
+    Adapted,
     Busy,
     Failed,
     NoRoom,
@@ -29,6 +30,10 @@ from ragaudit.models.spend import Spend
 
 _ABOUT_THE_SCHEMA = re.compile(
     r"(response|output).?format|output.config|json.?schema|structured.output|json.mode|grammar", re.I
+)
+_NO_TEMPERATURE = re.compile(
+    r"(unsupported (value|parameter)|not support)\W+temperature|temperature\W+is (deprecated|not supported)",
+    re.I,
 )
 _TOO_LONG = re.compile(
     r"context.?(length|window|size|limit)|too (long|many tokens)|exceeds? the max"
@@ -196,7 +201,7 @@ class Exchange:
             if _THIS_TEXT_ONLY.search(said):
                 raise
             if self._adapt(said, body):
-                raise Unreadable(str(fault)) from fault
+                raise Adapted from fault
             if isinstance(fault, Retry):
                 raise
             raise RagauditError(
@@ -215,7 +220,7 @@ class Exchange:
             return True
         # A system's manifest records its temperature, which must be the one that it had.
         wanted = "temperature" in self._settings.model_fields_set or self._key.startswith("system")
-        if "temperature" in body and "temperature" in said.lower() and not wanted:
+        if "temperature" in body and _NO_TEMPERATURE.search(said) and not wanted:
             if self._body.pop("temperature", None) is not None:
                 print(f"{self._settings.model} takes no temperature, so none is sent.", file=sys.stderr)
             return True

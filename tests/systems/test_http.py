@@ -408,3 +408,11 @@ def test_a_companys_certificate(bare):
         with pytest.raises(RagauditError, match=r"set system\.ca_bundle"):
             run_system(bare, app.system())
         assert run_system(bare, app.system(ca_bundle="ca.pem")).traces[0].answer == "About Question 0?"
+
+
+def test_a_version_from_several_addresses_needs_each_of_its_parts(bare, app):
+    urls = [f"{app.origin}/version", f"{app.origin}/index/version"]
+    run = run_system(bare, app.system(version={"url": urls, "path": "[[0].build, [1].[build]]"}))
+    assert run.manifest["components"]["app"] == {"url": '["1",["1"]]'}
+    with pytest.raises(RagauditError, match="nothing for one of its parts"):
+        run_system(bare, app.system(version={"url": urls, "path": "[[0].build, [1].[documents]]"}))

@@ -75,6 +75,10 @@ def _reply(web: "Web", url: str, headers: dict[str, str], may_be_text: bool) -> 
         raise RagauditError(f"version.url: {fault} Check that the system is up, and its address.") from None
 
 
+def _has_gap(found: object) -> bool:
+    return any(map(_has_gap, found)) if isinstance(found, list) else found is None
+
+
 def fetch_version(
     web: "Web", url: object, path: str | None, headers: Callable[[str], dict[str, str]] = lambda _: {}
 ) -> object:
@@ -88,8 +92,8 @@ def fetch_version(
         reply = list(map(ask, url)) if isinstance(url, list) else ask(url)
         within = JsonPath(path or "@", "version.path")
         found = within.find(reply)
-        if found in (None, "", [], {}) or (isinstance(found, list) and not any(found)):
-            raise within.misfit("finds nothing", reply)
+        if found in (None, "", [], {}) or (path and _has_gap(found)):
+            raise within.misfit("finds nothing, or nothing for one of its parts,", reply)
     except Failed as fault:
         raise RagauditError(f"version.url: {fault}") from None
     return found

@@ -257,3 +257,14 @@ def test_written_csv_holds_no_formula_and_reads_back(tmp_path_factory, texts):
     traces = list(read_traces(path))
     assert [trace.answer for trace in traces] == texts
     assert [passage.text for passage in traces[0].retrieved] == texts
+
+
+def test_columns_that_agree_and_merged_notes_are_no_reason_to_refuse(tmp_path):
+    book = Workbook()
+    book.active.append(["question", "answer", "response", "ground_truth", "ground_truths", "Notes"])
+    book.active.append(["Where?", "Paris\n", "Paris", "Paris", '["Paris", "City of Paris"]', "For both"])
+    book.active.append(["Which tuple is empty?", "That one", "", "()", ""])
+    book.active.merge_cells("F2:F3")
+    book.save(tmp_path / "traces.xlsx")
+    expected = [trace.expected_answer for trace in read_traces(tmp_path / "traces.xlsx")]
+    assert expected == [["Paris", "City of Paris"], "()"]

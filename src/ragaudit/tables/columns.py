@@ -45,8 +45,8 @@ NAMES = {
 _APART = ("context", "passfail", "passed", "pass", "verdict", "iscorrect", "grade")
 # These may, as the whole prompt, a rewritten query or citations do. They only stand in for an empty cell.
 _VAGUE = ("input", "query", "prompt", "chunks", "documents", "sources", "sourcedocuments", "timestamp")
-# A row may well have several ids, and a document a name and a number.
-_NAMED_MANY_WAYS = ("case_id", "doc_id")
+# A row may well have several ids, a document a name and a number, and a timing two roundings.
+_NAMED_MANY_WAYS = ("case_id", "doc_id", "latency_s")
 # The names of the keys of a passage or a piece of evidence.
 PART_NAMES = {
     "text": "text quote content page_content chunk passage snippet chunk_text body context",

@@ -128,7 +128,8 @@ def _evidence(row: Row) -> list[Json]:
 
 
 def accepted(value: Any) -> str | list[str] | None:
-    if isinstance(value, str):
+    # Round brackets may well be the answer itself.
+    if isinstance(value, str) and not value.lstrip().startswith("("):
         with suppress(ValueError):
             parsed = as_structure(value)
             if isinstance(parsed, list) and all(isinstance(item, str) for item in parsed):

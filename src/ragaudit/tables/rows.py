@@ -34,6 +34,12 @@ def _keys_of(record: type[Record]) -> set[str]:
     return {"format_version", *record.model_fields}
 
 
+def _covers(one: object, other: object) -> bool:
+    """A text covers itself however it is padded, and a list covers each of its items."""
+    one, other = (each.strip() if isinstance(each, str) else each for each in (one, other))
+    return other in (one, [one]) or (isinstance(one, list) and other in one)
+
+
 @dataclass(slots=True)
 class Row:
     path: Path
@@ -70,11 +76,14 @@ class Row:
             if may_differ(field, other) or isinstance(self.values[other], dict):
                 continue
             one, another = self.cell(first, convert), self.cell(other, convert)
-            if one not in (another, [another]) and [one] != another:
+            if _covers(one, another):
+                continue
+            if not _covers(another, one):
                 raise self.error(
                     f"{shown(first)} and {shown(other)} are both names for the {field}, and they differ. "
                     "Remove one, or rename it after what it holds (the right answer is `expected_answer`)"
                 )
+            first = other
         return first
 
     def get(self, field: str, convert: Callable[[Any], T]) -> T | None:

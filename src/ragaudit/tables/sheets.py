@@ -178,14 +178,19 @@ def _sheet_cells(path: Path, sheet: Any, first: int, width: int) -> Cells:
         yield number, [_displayed(cell) for cell in cells]
 
 
-def _refuse_merged_rows(path: Path, sheet: Any, header_row: int) -> None:
+def _refuse_merged_rows(path: Path, sheet: Any, header_row: int, header: list[str]) -> None:
     """Only the first row holds the value that all of them show. A streamed sheet does not list them."""
+    from openpyxl.utils import get_column_letter
+
+    names = [name.strip() for name in header]
+    unused = {"", *find_columns(tuple(filter(None, names))).unused}
+    read = {get_column_letter(at).encode() for at, name in enumerate(names, 1) if name not in unused}
     with sheet._get_source() as source:
         xml = b""
         while more := source.read(limits.MEGABYTE):
             xml = xml[-50:] + more
             for column, first, last in _MERGED.findall(xml):
-                if header_row < int(first) < int(last):
+                if column in read and header_row < int(first) < int(last):
                     raise RagauditError(
                         f"{path}, cell {(column + first).decode()}: it is merged down to row {int(last)}. "
                         "Unmerge it, and give each row its own value."
@@ -210,7 +215,7 @@ def _workbook_rows(path: Path) -> Iterator[tuple[str, Json]]:
         names = ", ".join(shown(sheet.title) for sheet, _ in tables)
         raise RagauditError(f"{path} has questions on several sheets: {names}. Save each as its own file.")
     sheet, (_, _, index) = tables[0]
-    _refuse_merged_rows(path, sheet, index + 1)
+    _refuse_merged_rows(path, sheet, index + 1, tops[sheet][index])
     width = max(column for column, name in enumerate(tops[sheet][index], 1) if name)
     yield from _under_header(path, _sheet_cells(path, sheet, index + 1, width))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from ragaudit.git import ask_git, git
+from ragaudit.git import ask_git, read_objects
 
 _REFLOG_ENTRIES = 50
 
@@ -31,15 +31,13 @@ def _commits_made(home: Path, ref: str) -> list[str]:
 
 
 def _held(home: Path, commits: Iterable[str], folder: str) -> set[str]:
-    request = "".join(f"{commit}:./{folder}\n" for commit in set(commits))
-    trees = git(home, "cat-file", "--batch", stdin=request.encode())
-    return {name.decode() for name in re.findall(rb" ([\w-]+\.json)\0", trees)}
+    trees = read_objects(home, [(commit, folder) for commit in set(commits)])
+    return {name.decode() for tree in trees for name in re.findall(rb" ([\w-]+\.json)\0", tree or b"")}
 
 
 def committed_elsewhere(home: Path, folder: str) -> set[str]:
     """The event files in `folder` that were committed on another branch, even a deleted one, and not here."""
     branches = (ask_git(home, "rev-parse", "--branches") or "").split()
     ours = _commits_made(home, branch) if (branch := current_branch(home)) else []
-    return _held(home, [*branches, *_commits_made(home, "HEAD")], folder) - _held(
-        home, ["HEAD", *ours], folder
-    )
+    anywhere = _held(home, [*branches, *_commits_made(home, "HEAD")], folder)
+    return anywhere - _held(home, ["HEAD", *ours], folder)

@@ -46,15 +46,17 @@ class EventLog:
         copies = journal(project.home)
         self._journal = copies / kind if copies else None
         self._read: dict[str, Json] = {}
-        # The files that were last found missing, and those of them that are lost.
-        self._missing: tuple[set[str], set[str]] = set(), set()
+        # Git is asked again only when other files are missing.
+        self._asked_about: set[str] = set()
+        self._elsewhere: set[str] = set()
 
-    def _lost(self, present: set[str]) -> set[str]:
-        """The events that only the journal has, but for those of other branches."""
+    def _missing(self, present: set[str]) -> tuple[set[str], set[str]]:
+        """The events that only the journal has: those that are lost, and those of other branches."""
         missing = _event_files(self._journal) - present
-        if missing and missing != self._missing[0]:
-            self._missing = missing, missing - committed_elsewhere(self._home, f"data/{self.folder.name}")
-        return missing & self._missing[1]
+        if missing and missing != self._asked_about:
+            self._elsewhere = committed_elsewhere(self._home, f"data/{self.folder.name}")
+            self._asked_about = missing
+        return missing - self._elsewhere, missing & self._elsewhere
 
     def append(self, body: Mapping[str, Any], author: Author) -> Json:
         """Store `body` with an `id`, a time (`at`) and its `author`. Ids sort by time."""
@@ -74,8 +76,9 @@ class EventLog:
     def read(self) -> list[Json]:
         """Every event, oldest first. Each file is parsed once, so reading again is cheap."""
         present = _event_files(self.folder)
+        lost, _ = self._missing(present)
         events = []
-        for name in sorted(present | self._lost(present)):
+        for name in sorted(present | lost):
             if name not in self._read:
                 folder = self._journal if self._journal and name not in present else self.folder
                 self._read[name] = read_json(folder / name)
@@ -93,11 +96,11 @@ class EventLog:
         if self._journal is None:
             return
         present, aside = _event_files(self.folder), self._journal / "elsewhere"
-        lost = self._lost(present)
+        lost, foreign = self._missing(present)
         for name in lost:
             write_bytes(self.folder / name, (self._journal / name).read_bytes())
         # Git forgets a deleted branch in time, and its events would then pass for lost.
-        if (foreign := self._missing[0] - present - lost) and current_branch(self._home):
+        if foreign and current_branch(self._home):
             _move(foreign, self._journal, aside)
         _move(_event_files(aside) & present, aside, self._journal)
 

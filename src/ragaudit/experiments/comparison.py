@@ -133,9 +133,8 @@ def _compare_metric(
     # A change that was shown to be real is not part of the noise.
     churn = max(0, change.churn - abs(change.difference)) if shown else change.churn
     sensitivity = Sensitivity(churn=churn, level=ALPHA / 2 / tests)
-    detectable = sensitivity.detectable(change.n)
-    if detectable and detectable > max(level := fmean(paired.before), 1 - level):
-        detectable = None
+    start = fmean(paired.before)
+    detectable = sensitivity.detectable(change.n, room=max(start, 1 - start))
     flips = f"of {change.n:,} cases, {len(improved):,} improved and {len(worsened):,} worsened"
     return MetricComparison(
         metric=metric,

@@ -88,9 +88,8 @@ def _drop_check(
         case_id for case_id, old, new in zip(*paired, strict=True) if (old - new) * (higher - 0.5) > 1e-9
     ]
     room = fmean(paired.before) if higher else 1 - fmean(paired.before)
-    detectable = Sensitivity(churn=change.churn, level=ALPHA / tests, allowed=allowed).detectable(change.n)
-    if detectable and detectable > room:
-        detectable = None
+    sensitivity = Sensitivity(churn=change.churn, level=ALPHA / tests, allowed=allowed)
+    detectable = sensitivity.detectable(change.n, room)
     move = "drop" if higher else "rise"
     beyond = f" beyond the allowed {allowed:g}" if allowed else ""
     status: Status = "fail" if p <= ALPHA else "undecided" if p_at_worst <= ALPHA else "pass"

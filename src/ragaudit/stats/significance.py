@@ -52,10 +52,10 @@ class Sensitivity:
         needed = z(1 - self.level) * sqrt(n * flips) + z(POWER) * sqrt(n * (flips - change**2))
         return n * (change - self.allowed) - 1 >= needed
 
-    def detectable(self, n: int) -> float | None:
-        """The smallest such change, or None if `n` cases would not even show a change of 1."""
+    def detectable(self, n: int, room: float = 1) -> float | None:
+        """The smallest such change, or None if `n` cases would not show one that fits in `room`."""
         step = bisect_left(range(_STEPS + 1), True, key=lambda step: self._shows(step / _STEPS, n))
-        return step / _STEPS if step <= _STEPS else None
+        return step / _STEPS if step / _STEPS <= room else None
 
     def cases_needed(self, change: float) -> int:
         if not self.allowed < change <= 1:

@@ -14,7 +14,7 @@ from ragaudit.files import Json
 from ragaudit.text import read_text, without_surrogates
 
 # The taxonomy, with a line for each note, is the largest.
-MAX_YAML_BYTES = 5_000_000
+MAX_YAML_BYTES = 1_000_000
 MAX_YAML_DEPTH = 40
 
 _NOT_TEXT = [f"tag:yaml.org,2002:{kind}" for kind in ("int", "float", "bool", "timestamp")]
@@ -90,9 +90,9 @@ def _parse_yaml(text: str, where: str, as_typed: bool) -> Json:
     return content
 
 
-def yaml_text(path: Path) -> str:
-    if path.stat().st_size > MAX_YAML_BYTES:
-        raise RagauditError(f"{path} is over the limit of {MAX_YAML_BYTES:,} bytes. Shorten it.")
+def yaml_text(path: Path, max_bytes: int = MAX_YAML_BYTES) -> str:
+    if path.stat().st_size > max_bytes:
+        raise RagauditError(f"{path} is over the limit of {max_bytes:,} bytes. Shorten it.")
     return read_text(path)
 
 

@@ -70,7 +70,7 @@ def test_a_file_saved_on_windows_reads_the_same(project, encoding):
         ("  kind", "\tkind", "line 2: not valid YAML"),
         ("  baseline:\n", "  baseline: &a {}\n  copy: *a\n", "line 7: YAML aliases"),
         ("judge:", "judge: " + "[" * 5000, "nested more than"),
-        ("judge:", "#" * 5_000_001, "over the limit"),
+        ("judge:", "#" * 1_000_001, "over the limit"),
     ],
     ids=lambda value: value[:20],
 )

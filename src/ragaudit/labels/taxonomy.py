@@ -23,6 +23,8 @@ from ragaudit.text import decode
 
 KIND = "groupings"
 WHERE = "data/taxonomy.yaml"
+# Above the limit for settings, because the file holds a copy of every grouped note.
+MAX_BYTES = 5_000_000
 
 
 _HEADER = """\
@@ -112,7 +114,7 @@ class TaxonomyFile:
 
     def load(self) -> Taxonomy:
         """Record any edits made by hand, and mend a file that was rolled back."""
-        shown, written = self._read(yaml_text(self.path) if self.path.exists() else "")
+        shown, written = self._read(yaml_text(self.path, MAX_BYTES) if self.path.exists() else "")
         self._recover()
         if written != shown:
             return self.save(shown, written, current_person(self.project))

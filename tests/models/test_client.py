@@ -200,7 +200,7 @@ def test_a_server_that_is_not_running_stops_at_once(either):
         either(server).ask(ask("q"))
 
 
-def test_anthropics_protocol_goes_through_litellm(connect, monkeypatch):
+def test_an_anthropic_model_is_retried_priced_and_pinned_to_its_address(connect, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "planted-anthropic-key")
     answers = in_turn(Answer("Overloaded", 529, {"Retry-After": "0"}), Answer("Six.", model="claude-dated"))
     with ModelServer(answers) as server:

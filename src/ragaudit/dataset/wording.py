@@ -13,8 +13,8 @@ REMEMBERED = 1 << 17
 COPIED_RUN = 3
 MIN_COPIED_WORDS = 5
 
-# In scripts written without spaces, each character counts as a word.
 # A word, a number with its sign, or any one mark that is not mere punctuation: C, C# and C++ all differ.
+# In scripts written without spaces, each character counts as a word.
 _WORD = re.compile(
     rf"[^\W\d_{UNSPACED}]+|(?:(?<!\w)-)?\d+(?:[.,:/]\d+)*|[^\s_.,;:!?¿¡'\"‘’“”„«»`()\[\]\-‐–—。、《》「」·|]"
 )

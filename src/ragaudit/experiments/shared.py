@@ -14,7 +14,7 @@ from ragaudit.store import Store
 
 _NEWEST_REFS = 100
 _MERGED_WITHIN = 20
-# A file with no entry has one byte.
+# Every run reads up to 100 locks, too many to parse as YAML. A file with no entry has one byte.
 _OUTPUT = re.compile(
     rf"path:\s+((?:{ANSWERS_FOLDER}|{REPLIES_FOLDER})/\S+)\s+hash: md5\s+md5: '?(\w+)'?\s+size: \d\d"
 )

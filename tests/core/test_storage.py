@@ -95,7 +95,6 @@ def test_events_outlive_git_clean(project):
     assert log.read() == written
     log.restore()
     assert len(list(log.folder.iterdir())) == 3
-    assert len(list(log.folder.iterdir())) == 3
 
 
 def test_the_next_run_puts_back_events_of_every_kind(project):

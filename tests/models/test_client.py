@@ -1,32 +1,12 @@
-import json
-import shutil
+"""Replies and faults of a model server."""
 
 import pytest
 
-from ragaudit.calls.sharing import sharing
 from ragaudit.errors import RagauditError
-from ragaudit.experiments.shared import take_in_shared
-from ragaudit.models.budget import Budget, project_budget, start_budget
-from ragaudit.models.client import ModelClient, Request
-from ragaudit.models.families import family
 from ragaudit.models.pins import identify
-from ragaudit.models.settings import Caps, ModelSettings
-from ragaudit.project import Project, replies_file
-from ragaudit.settings import parse_settings
+from tests.support.asking import DIGEST, PRICE, ask, in_turn
 from tests.support.commands import free_port
 from tests.support.model_server import Answer, ModelServer
-
-PRICE = {"input": 1, "output": 2}
-DIGEST = "ab" * 32
-
-
-def ask(*texts, **options):
-    return [Request(system="Be brief.", user=str(text), parse=str, **options) for text in texts]
-
-
-def in_turn(*answers):
-    remaining = list(answers)
-    return lambda call: remaining.pop(0) if len(remaining) > 1 else remaining[0]
 
 
 @pytest.fixture(params=["direct", "litellm"])
@@ -236,55 +216,6 @@ def test_a_proxy_in_the_environment_is_used(connect, monkeypatch, left_out):
     assert len(proxy.calls) == 1
 
 
-def test_identical_requests_share_a_call_and_repeats_do_not(connect):
-    repeats = [request for repeat in range(5) for request in ask("q", "q", repeat=repeat)]
-    with ModelServer(latency_s=0.01) as server:
-        first = connect(server, concurrency=10).ask(repeats)
-        again = connect(server).ask(repeats)
-    assert len(server.calls) == 5
-    assert again == first
-    assert all(reply.latency_s >= 0.01 for reply in again)
-
-
-def test_a_new_model_endpoint_digest_or_prompt_misses_the_store_and_nothing_else_does(connect):
-    models = {"stand-in:latest": DIGEST, "other:latest": DIGEST}
-    with ModelServer(ollama=models) as server, ModelServer(ollama=models) as elsewhere:
-
-        def calls(server=server, text="q", **settings):
-            client = connect(server, **settings)
-            client.ask(ask(text))
-            return client.spend.calls
-
-        assert calls() == 1
-        assert calls(concurrency=7, retries=1, timeout_s=9, price=PRICE, digest=DIGEST[:12]) == 0
-        assert [calls(model="other"), calls(elsewhere), calls(text="Q"), calls(temperature=1)] == [1] * 4
-        models["stand-in:latest"] = "cd" * 32
-        assert calls() == 1
-
-
-def test_a_stored_reply_that_the_parser_now_rejects_is_asked_again(connect):
-    with ModelServer(in_turn("six", "6")) as server:
-        connect(server).ask(ask("q"))
-        [reply] = connect(server).ask([Request(system="Be brief.", user="q", parse=int)])
-    assert reply.value == 6
-
-
-def test_ollamas_digest_is_read_and_checked():
-    with ModelServer(ollama={"llama3:latest": DIGEST}) as server:
-
-        def pin(model="llama3", **settings):
-            return identify(ModelSettings(model=model, base_url=server.url, **settings), "judge")
-
-        assert pin()["digest"] == pin(digest=f"sha256:{DIGEST}")["digest"] == DIGEST
-        with pytest.raises(RagauditError, match=r"judge\.digest pins llama3 to cdcdcdcdcdcd, but"):
-            pin(digest="cd" * 6)
-        with pytest.raises(RagauditError, match="Did you mean 'llama3:latest'"):
-            pin("lama3", digest=DIGEST)
-        assert pin("another-servers-model")["digest"] is None
-    with pytest.raises(RagauditError, match="ollama serve"):
-        pin(digest=DIGEST)
-
-
 @pytest.mark.parametrize(("ollama", "length"), [({"stand-in:latest": DIGEST}, 17_000), (None, 60_000)])
 def test_no_reply_is_taken_from_a_prompt_that_the_server_cut(connect, ollama, length):
     def respond(call):
@@ -294,128 +225,3 @@ def test_no_reply_is_taken_from_a_prompt_that_the_server_cut(connect, ollama, le
         whole, cut = connect(server).ask(ask("x" * 10_000, "x" * length))
     assert (whole.value, cut.value) == ("Six.", None)
     assert "context window of 4,096 tokens" in cut.error
-
-
-def test_a_new_hosted_version_stops_the_run_until_it_is_accepted(connect):
-    version = ["v1"]
-    with ModelServer(lambda call: Answer(f"From {version[0]}.", model=version[0])) as server:
-        connect(server).ask(ask(1))
-        pinned = connect(server, version="v1")
-        pinned.ask(ask(1))
-        assert (pinned.spend.calls, pinned.spend.version) == (0, "v1")
-        version[0] = "v2"
-        with pytest.raises(RagauditError, match="answered by 'v2', not by 'v1'"):
-            connect(server).ask(ask(1, 2))
-        assert [each.value for each in connect(server, version="v2").ask(ask(1, 2))] == ["From v2."] * 2
-        assert connect(server).ask(ask(1))[0].value == "From v1."
-
-
-def test_a_teammates_replies_from_another_version_are_not_mixed_with_ours(tmp_path):
-    ours, theirs = (Project(tmp_path / name, tmp_path / name) for name in ("ours", "theirs"))
-    version = ["v1"]
-    with ModelServer(lambda call: Answer(f"From {version[0]}.", model=version[0])) as server:
-
-        def answers(project, *questions):
-            settings = ModelSettings(model="alias", base_url=server.url)
-            replies = ModelClient(settings, project.local, Budget(Caps()), "judge").ask(ask(*questions))
-            return [each.value for each in replies]
-
-        answers(ours, 1, 2)
-        version[0] = "v2"
-        with sharing(theirs, replies_file("validate")):
-            answers(theirs, 1)
-        shutil.copytree(theirs.root / "results", ours.root / "results")
-        take_in_shared(ours)
-        assert (answers(ours, 1, 2), len(server.calls)) == (["From v2."] * 2, 4)
-
-
-def test_no_known_price_is_unknown_and_not_zero(connect, capsys):
-    with ModelServer() as server:
-        unknown, listed = connect(server), connect(server, model="gpt-4o-mini")
-        assert unknown.ask(ask("q"))[0].cost_usd is None
-        assert listed.ask(ask("q"))[0].cost_usd > 0
-    assert unknown.spend.to_json()["cost_usd"] is None
-    assert "cost unknown" in capsys.readouterr().err.splitlines()[0]
-
-
-def test_an_estimate_calls_nothing_and_leaves_out_duplicates_and_what_is_stored(connect):
-    with ModelServer() as server:
-        client = connect(server, price=PRICE)
-        client.ask(ask("stored"))
-        estimate = client.estimate([ask("stored", "x" * 391), ask("x" * 391)])
-    assert (estimate.calls, estimate.stored, len(server.calls)) == (1, 1, 1)
-    assert estimate.cost_usd == pytest.approx((100 * 1 + 150 * 2) / 1e6)
-
-
-def test_the_cost_cap_holds_at_256_in_flight_with_retries_and_the_longest_replies(connect):
-    def respond(call):
-        text = "{}" if len(server.answered) % 5 else "malformed"
-        return Answer(
-            text, prompt_tokens=len(call.system + call.user), completion_tokens=call.body["max_tokens"]
-        )
-
-    requests = [Request(system="", user=f"{number:>200}", parse=json.loads) for number in range(1000)]
-    with ModelServer(respond, latency_s=0.5) as server:
-        settings = {"concurrency": 256, "price": {"input": 1, "output": 10}, "max_tokens": 1000}
-        with pytest.raises(RagauditError, match=r"cost cap of \$4\.00.*judge\.max_cost_usd"):
-            connect(server, Budget(Caps(max_cost_usd=4)), **settings).ask(requests)
-        billed = sum(len(call.user) + 10_000 for call in server.answered) / 1e6
-        kept = connect(server, **settings).estimate([requests]).stored
-    assert server.peak > 128
-    assert 3.95 < billed <= 4
-    assert kept == len(server.answered) - len(server.answered[::5])
-
-
-def test_the_call_cap_counts_retries(connect):
-    with ModelServer(lambda call: Answer("Oops.", 500)) as server:
-        client = connect(server, Budget(Caps(max_calls=7)), concurrency=256)
-        with pytest.raises(RagauditError, match=r"judge\.max_calls"):
-            client.ask(ask(1, 2, 3))
-    assert len(server.calls) == 7
-
-
-def test_stages_share_a_budget_but_experiments_and_commands_do_not(connect, tmp_path, monkeypatch):
-    project, experiment = Project(tmp_path, tmp_path), Project(tmp_path / "copy", tmp_path)
-    monkeypatch.setenv("DVC_STAGE", "score")
-    with ModelServer() as server:
-        connect(server, project_budget(project, Caps(max_calls=10))).ask(ask(1, 2, 3))
-    # Other caps stand in for another process, which has to read what was spent.
-    assert project_budget(project, Caps(max_calls=11)).calls == 3
-    assert project_budget(experiment, Caps(max_calls=11)).calls == 0
-    monkeypatch.delenv("DVC_STAGE")
-    assert project_budget(project, Caps(max_calls=12)).calls == 0
-    monkeypatch.setenv("DVC_STAGE", "score")
-    start_budget(project)
-    assert project_budget(project, Caps(max_calls=13)).calls == 0
-
-
-@pytest.mark.parametrize(
-    ("settings", "advice"),
-    [
-        ({"concurency": 4}, "Did you mean 'concurrency'"),
-        ({"price": {"inptu": 1, "output": 1}}, "Did you mean 'input'"),
-        ({"base_url": "localhost:11434"}, "whole address"),
-        ({"base_url": "https://me:hunter2@example.com/v1"}, "api_key_env"),
-        ({"params": {"api_key": "hunter2"}}, "api_key_env"),
-        ({"params": {"extra_headers": {"Authorization": "hunter2"}}}, "api_key_env"),
-        ({"api_key_env": "sk-hunter2"}, "not the key"),
-    ],
-)
-def test_bad_settings_are_refused_without_repeating_a_secret(settings, advice):
-    with pytest.raises(RagauditError, match=advice) as caught:
-        parse_settings(ModelSettings, settings, "params.yaml", "judge")
-    assert "hunter2" not in str(caught.value)
-
-
-def test_families_follow_the_model_and_not_its_host():
-    kin = [
-        ["gpt-4o", "azure/o3-mini", "groq/openai/gpt-oss-20b"],
-        ["claude-haiku-4-5", "bedrock/us.anthropic.claude-sonnet-4-5-v1:0"],
-        ["ollama/llama3.1:8b", "meta-llama/Meta-Llama-3-70B"],
-        ["gemini/gemini-2.5-pro", "gemma3:4b"],
-        ["mixtral:8x7b", "mistral/mistral-large"],
-        ["ollama_chat/smollm2", "HuggingFaceTB/SmolLM2-360M-Instruct"],
-    ]
-    families = [set(map(family, names)) for names in kin]
-    assert [len(each) for each in families] == [1] * len(kin)
-    assert len(set.union(*families)) == len(kin)

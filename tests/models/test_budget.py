@@ -1,0 +1,73 @@
+"""Prices, estimates and caps."""
+
+import json
+
+import pytest
+
+from ragaudit.errors import RagauditError
+from ragaudit.models.budget import Budget, project_budget, start_budget
+from ragaudit.models.client import Request
+from ragaudit.models.settings import Caps
+from ragaudit.project import Project
+from tests.support.asking import PRICE, ask
+from tests.support.model_server import Answer, ModelServer
+
+
+def test_no_known_price_is_unknown_and_not_zero(connect, capsys):
+    with ModelServer() as server:
+        unknown, listed = connect(server), connect(server, model="gpt-4o-mini")
+        assert unknown.ask(ask("q"))[0].cost_usd is None
+        assert listed.ask(ask("q"))[0].cost_usd > 0
+    assert unknown.spend.to_json()["cost_usd"] is None
+    assert "cost unknown" in capsys.readouterr().err.splitlines()[0]
+
+
+def test_an_estimate_calls_nothing_and_leaves_out_duplicates_and_what_is_stored(connect):
+    with ModelServer() as server:
+        client = connect(server, price=PRICE)
+        client.ask(ask("stored"))
+        estimate = client.estimate([ask("stored", "x" * 391), ask("x" * 391)])
+    assert (estimate.calls, estimate.stored, len(server.calls)) == (1, 1, 1)
+    assert estimate.cost_usd == pytest.approx((100 * 1 + 150 * 2) / 1e6)
+
+
+def test_the_cost_cap_holds_at_256_in_flight_with_retries_and_the_longest_replies(connect):
+    def respond(call):
+        text = "{}" if len(server.answered) % 5 else "malformed"
+        return Answer(
+            text, prompt_tokens=len(call.system + call.user), completion_tokens=call.body["max_tokens"]
+        )
+
+    requests = [Request(system="", user=f"{number:>200}", parse=json.loads) for number in range(1000)]
+    with ModelServer(respond, latency_s=0.5) as server:
+        settings = {"concurrency": 256, "price": {"input": 1, "output": 10}, "max_tokens": 1000}
+        with pytest.raises(RagauditError, match=r"cost cap of \$4\.00.*judge\.max_cost_usd"):
+            connect(server, Budget(Caps(max_cost_usd=4)), **settings).ask(requests)
+        billed = sum(len(call.user) + 10_000 for call in server.answered) / 1e6
+        kept = connect(server, **settings).estimate([requests]).stored
+    assert server.peak > 128
+    assert 3.95 < billed <= 4
+    assert kept == len(server.answered) - len(server.answered[::5])
+
+
+def test_the_call_cap_counts_retries(connect):
+    with ModelServer(lambda call: Answer("Oops.", 500)) as server:
+        client = connect(server, Budget(Caps(max_calls=7)), concurrency=256)
+        with pytest.raises(RagauditError, match=r"judge\.max_calls"):
+            client.ask(ask(1, 2, 3))
+    assert len(server.calls) == 7
+
+
+def test_stages_share_a_budget_but_experiments_and_commands_do_not(connect, tmp_path, monkeypatch):
+    project, experiment = Project(tmp_path, tmp_path), Project(tmp_path / "copy", tmp_path)
+    monkeypatch.setenv("DVC_STAGE", "score")
+    with ModelServer() as server:
+        connect(server, project_budget(project, Caps(max_calls=10))).ask(ask(1, 2, 3))
+    # Other caps stand in for another process, which has to read what was spent.
+    assert project_budget(project, Caps(max_calls=11)).calls == 3
+    assert project_budget(experiment, Caps(max_calls=11)).calls == 0
+    monkeypatch.delenv("DVC_STAGE")
+    assert project_budget(project, Caps(max_calls=12)).calls == 0
+    monkeypatch.setenv("DVC_STAGE", "score")
+    start_budget(project)
+    assert project_budget(project, Caps(max_calls=13)).calls == 0

@@ -121,9 +121,13 @@ def time_commands(project: Project, scratch: Path) -> None:
         "reproduce results/runs/baseline/manifest.json",
         "final held-out",
         f"import {labelled} --as traces",
+        f"import {labelled} --as labels --judge groundedness",
+        f"export {scratch}/labels.csv",
+        "final judges",
+        "upgrade",
     ):
         took = run_timed("ragaudit", *command.split(), cwd=project.root, allowed=(0, 1))
-        row(f"`ragaudit {command.split()[0]}`", took)
+        row(f"`ragaudit {command.replace(f'{scratch}/', '')}`", took)
 
 
 def acting(page, action: Callable[[], object], expected: str) -> float:
@@ -157,6 +161,9 @@ def time_compare(page, url: str, note: str = "") -> None:
 
 
 def time_pages(project: Project) -> None:
+    started = time.perf_counter()
+    with serving_dashboard(project.root):
+        row("`ragaudit dashboard`, until it answers", f"{time.perf_counter() - started:.1f} s")
     with chromium() as browser, serving_dashboard(project.root) as server:
         page = new_page(browser)
         time_compare(page, server.url)

@@ -7,6 +7,7 @@ from ragaudit.spike import fiction
 from ragaudit.spike.bench import Bench
 from ragaudit.spike.findings import UNKNOWN, Check, Finding, Trial, conclude
 from ragaudit.spike.reading import (
+    MODE,
     NOISE_TOKENS,
     PROMPT,
     REFUSAL,
@@ -92,7 +93,7 @@ def _prompt(bench: Bench) -> Check:
 
 
 def _refusal(bench: Bench) -> Check:
-    changed = bench.where_possible(STRICT | {REFUSAL: _MARK, "generation.mode": "query"})
+    changed = bench.where_possible(STRICT | {REFUSAL: _MARK, MODE: "query"})
     trial = bench.ask("Another refusal text", bench.unseen(fiction.OFF_TOPIC), changed)
     if says(trial, _MARK):
         return check(REFUSAL, "yes", "It refused with the new text.", [trial])
@@ -131,7 +132,7 @@ def settings(bench: Bench, cold: Sequence[Trial], hot: Sequence[Trial]) -> Findi
             f"It is sent none of {TOP_N}, {THRESHOLD}, {TEMPERATURE} and {PROMPT}, so there was none to try."
         )
         checks.append(check("Settings take effect", UNKNOWN, seen))
-    tried = {each.name for each in checks} | {"generation.mode", "chunking.overlap"}
+    tried = {each.name for each in checks} | {MODE, "chunking.overlap"}
     if others := [key for key in bench.settings.given() if key not in tried and bench.can_set(key)]:
         checks.append(check("Other settings", UNKNOWN, f"Not tried: {', '.join(others)}.", counts=False))
     return conclude("settings", [read_back(bench), *checks])

@@ -11,8 +11,8 @@ import orjson
 from rapidfuzz import fuzz, process, utils
 
 from benchmarks.measuring import run_timed
+from ragaudit.core.records import Case, Evidence
 from ragaudit.dataset.duplicates import Duplicates
-from ragaudit.records import Case, Evidence
 from ragaudit.tables.cases import read_cases
 
 RUNS = 3

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ragaudit.core.records import Evidence, Passage, Trace
 from ragaudit.corpus.evidence import Searchable
 from ragaudit.corpus.extract import read_corpus
 from ragaudit.evaluators.retrieval import evidence_documents, score_retrieval
-from ragaudit.records import Evidence, Passage, Trace
 
 
 @contextmanager

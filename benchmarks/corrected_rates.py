@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ragaudit.stats import corrected_rate, rate
-from ragaudit.stats.corrected import Tally, rogan_gladen
+from ragaudit.stats.corrected import PassCounts, rogan_gladen
 
 DRAWS = 1000
 
@@ -68,7 +68,7 @@ def draw(setting, random):
     labelled = {*rarer[:half], *commoner[: setting.labels - len(rarer[:half])]}
     labels = [bool(truth) if index in labelled else None for index, truth in enumerate(truths)]
     passed = (int(verdicts.sum()), random.binomial(half, setting.tpr), random.binomial(half, 1 - setting.tnr))
-    tallies = [Tally(k, n - k) for k, n in zip(passed, (setting.traces, half, half), strict=True)]
+    tallies = [PassCounts(k, n - k) for k, n in zip(passed, (setting.traces, half, half), strict=True)]
     return verdicts.tolist(), labels, tallies
 
 

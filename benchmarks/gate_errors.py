@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ragaudit.gate.regression import check_scores, overall
-from ragaudit.gate.settings import GateSettings
-from ragaudit.records import Retrieval, Score, Verdict
+from ragaudit.config.gate import GateSettings
+from ragaudit.core.records import Retrieval, Score, Verdict
+from ragaudit.experiments.regression import check_scores, overall
 
 JUDGES = ("correctness", "groundedness", "abstention", "unnecessary_refusal")
 TRIALS = 500
@@ -55,7 +55,7 @@ def _score(case, repeat, good):
         question="",
         repeat=repeat,
         verdicts={
-            judge: Verdict(result="pass" if each else "fail", reason="")
+            judge: Verdict(result="pass" if each else "fail", reason="", by="exact")
             for judge, each in zip(JUDGES, passed, strict=True)
         },
         retrieval=Retrieval(hit=hit, recall=hit, reciprocal_rank=hit * (1 if first else 0.5)),

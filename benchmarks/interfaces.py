@@ -19,10 +19,10 @@ import orjson
 import pypdfium2
 
 from benchmarks.measuring import run_timed
+from ragaudit.core.files import read_jsonl, write_jsonl
 from ragaudit.corpus.extract import read_corpus
 from ragaudit.experiments.results import workspace
-from ragaudit.files import read_jsonl, write_jsonl
-from ragaudit.project import Project, scores_file, traces_file
+from ragaudit.storage.project import Project, scores_file, traces_file
 from tests.support.browser import PAGES, chromium, new_page, serving_dashboard, visit, wait_until_serving
 from tests.support.commands import commit_all, environment, free_port, git
 

@@ -9,9 +9,9 @@ import tempfile
 from pathlib import Path
 from statistics import mean, median, quantiles
 
-from ragaudit.events import EventLog
 from ragaudit.labels.rates import describe_rate
-from ragaudit.project import Project
+from ragaudit.storage.events import EventLog
+from ragaudit.storage.project import Project
 from tests.support.browser import chromium, new_page, serving_dashboard, visit
 from tests.support.commands import ragaudit
 from tests.support.labelling import add_traces, press, simulate

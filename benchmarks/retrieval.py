@@ -13,11 +13,11 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from ragaudit.core.records import Evidence, Passage
 from ragaudit.corpus.chunking import chunk_spans
 from ragaudit.corpus.evidence import Searchable, Span, found_at
 from ragaudit.corpus.extract import read_corpus
 from ragaudit.corpus.search import occurrences
-from ragaudit.records import Evidence, Passage
 
 
 def blind(size: int, overlap: int) -> Callable[[str], list[Span]]:

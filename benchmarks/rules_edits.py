@@ -14,9 +14,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from ragaudit.core.records import Passage, Trace
 from ragaudit.corpus.extract import read_corpus
 from ragaudit.evaluators.rules import RULES
-from ragaudit.records import Passage, Trace
 from ragaudit.tables.cases import read_cases
 
 SUPPORTED = ("expected answer", "copied", "copied, with preface and citation")

@@ -9,7 +9,7 @@ from pathlib import Path
 from aiohttp import web
 
 from benchmarks.measuring import run_timed
-from ragaudit.files import write_jsonl
+from ragaudit.core.files import write_jsonl
 
 CASES, IN_FLIGHT, LATENCY_S = 2000, 64, 0.2
 PASSAGE = "The ferry struck the north pier at about six knots. " * 19

@@ -10,14 +10,13 @@ import sys
 import tempfile
 from pathlib import Path
 
+from ragaudit.config.gate import GateSettings
+from ragaudit.config.judge import JudgeSettings
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
-from ragaudit.evaluators.scoring import score_traces
-from ragaudit.evaluators.settings import JudgeSettings
-from ragaudit.gate.settings import GateSettings
 from ragaudit.sabotage.detection import Scored, detect
 from ragaudit.sabotage.edits import EDITS, Material, edit_traces
-from ragaudit.sabotage.matrix import Row
+from ragaudit.sabotage.matrix import Trial
 from ragaudit.tables.labelled import read_labelled
 
 
@@ -27,13 +26,13 @@ def main(data, local):
     panel = Panel(load_judges(None), JudgeSettings(), Path(local))
 
     def scored(some):
-        return list(map(Scored, some, score_traces(some, panel.judge(some), panel.refusal)))
+        return list(map(Scored, some, panel.score(some)))
 
     intact, material = {each.score.case_id: each for each in scored(traces)}, Material(traces, panel.refusal)
     print(f"{len(intact)} traces\n\n| Change | Outcome | Groundedness worsened |\n|---|---|---|")
     for name, edit in EDITS.items():
         if changed := edit_traces(name, material):
-            blank = Row(name=name, description="", target="traces", harmful=edit.harmful, outcome="not run")
+            blank = Trial(name=name, description="", target="traces", harmful=edit.harmful, outcome="not run")
             row = detect(blank, intact, scored(changed), GateSettings())
             print(f"| `{name}` | {row.outcome} | {row.cells['groundedness']} |", flush=True)
 

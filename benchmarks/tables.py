@@ -10,7 +10,7 @@ import orjson
 from openpyxl import Workbook
 
 from benchmarks.measuring import run_timed
-from ragaudit.files import Json, write_jsonl
+from ragaudit.core.files import Json, write_jsonl
 from ragaudit.tables.writing import write_csv
 
 READ = """

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from dashboard.parts.frame import VIEWS, load_style
+from dashboard.parts.frame import DASHBOARD, load_style, page_script
 from dashboard.parts.text import notice
-from ragaudit.errors import RagauditError
+from ragaudit.core.errors import RagauditError
 
 SECTIONS = {
     "Results": [
@@ -23,13 +23,13 @@ SECTIONS = {
     ],
 }
 
-st.set_page_config(page_title="ragaudit", page_icon=VIEWS.parent / "icon.svg", layout="wide")
-st.logo(VIEWS.parent / "logo.svg", size="large", icon_image=VIEWS.parent / "icon.svg")
+st.set_page_config(page_title="ragaudit", page_icon=DASHBOARD / "icon.svg", layout="wide")
+st.logo(DASHBOARD / "logo.svg", size="large", icon_image=DASHBOARD / "icon.svg")
 load_style()
 page = st.navigation(
     {
         section: [
-            st.Page(VIEWS / f"{name}.py", title=title, icon=f":material/{icon}:")
+            st.Page(page_script(name), title=title, icon=f":material/{icon}:", url_path=name)
             for name, title, icon in pages
         ]
         for section, pages in SECTIONS.items()

@@ -9,17 +9,17 @@ from pathlib import Path
 
 import streamlit as st
 
-from ragaudit.errors import RagauditError
-from ragaudit.project import Project
+from ragaudit.core.errors import RagauditError
+from ragaudit.storage.project import Project
 
 
 def _read_ahead(project: Project) -> None:
     """What Overview and Compare need."""
+    from dashboard.compare.paired import compare_ahead
     from dashboard.parts.charts import load_plotly
-    from dashboard.parts.paired import compare_ahead
     from dashboard.parts.runs import runs_by_name
-    from ragaudit.experiments.progress import staleness
     from ragaudit.experiments.results import workspace
+    from ragaudit.pipeline.steps import staleness
 
     load_plotly()
     # The page says what is wrong.

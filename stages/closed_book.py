@@ -1,12 +1,12 @@
 """Ask the system's model the dev questions with no documents, to see what it knows from memory."""
 
 from ragaudit.calls.sharing import sharing
-from ragaudit.config import Config, load_config
+from ragaudit.config.params import Config, load_config
+from ragaudit.core.files import Json, write_json
+from ragaudit.core.records import Case
 from ragaudit.dataset.closed_book import NOT_ASKED, closed_book, identity
-from ragaudit.files import Json, read_jsonl, write_json
-from ragaudit.project import CLOSED_BOOK, DEV, Project, replies_file
-from ragaudit.records import Case
-from ragaudit.stages import last_output
+from ragaudit.pipeline.stages import last_output
+from ragaudit.storage.project import CLOSED_BOOK, DEV, Project, replies_file
 
 
 def pin(project: Project, config: Config) -> Json:
@@ -21,7 +21,7 @@ def ask_again(project: Project, config: Config) -> bool:
 
 
 def main(project: Project) -> None:
-    cases = (Case.model_validate(row) for row in read_jsonl(project.root / DEV))
+    cases = Case.load_lines(project.root / DEV)
     with sharing(project, replies_file("closed_book")):
         report = closed_book(project, load_config(project), cases)
     write_json(project.root / CLOSED_BOOK, report or NOT_ASKED)

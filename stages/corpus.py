@@ -1,11 +1,11 @@
 """Extract the text of every document in corpus/."""
 
-from ragaudit.config import Config
+from ragaudit.config.params import Config
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, read_json
 from ragaudit.corpus.documents import save_corpus
 from ragaudit.corpus.extract import extractor_version, read_corpus
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, read_json
-from ragaudit.project import CORPUS_TEXT, Project, pin_file
+from ragaudit.storage.project import CORPUS_TEXT, Project, pin_file
 
 
 def pin(project: Project, config: Config) -> Json:

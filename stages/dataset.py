@@ -1,12 +1,13 @@
 """Check the cases, apply the reviews, and split into dev and held-out."""
 
-from ragaudit.config import Config, load_config
+from ragaudit.config.params import Config, load_config
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, digest, file_digest, write_json
+from ragaudit.core.stored import save_lines
 from ragaudit.dataset.event_kinds import REVIEW_EVENTS
 from ragaudit.dataset.split import Sides, store_assignments
-from ragaudit.errors import RagauditError
-from ragaudit.events import EventLog
-from ragaudit.files import Json, digest, file_digest, write_json, write_jsonl
-from ragaudit.project import CHECKS, CORPUS_TEXT, DEV, HELDOUT, Project
+from ragaudit.storage.events import EventLog
+from ragaudit.storage.project import CHECKS, CORPUS_TEXT, DEV, HELDOUT, Project
 
 
 def _needs_cases(config: Config) -> bool:
@@ -38,8 +39,8 @@ def main(project: Project) -> None:
     if not dataset.counts["dev"] and _needs_cases(config):
         raise RagauditError(why_empty(dataset))
     store_assignments(project, dataset.assignments, settings.split)
-    write_jsonl(project.root / DEV, (case.to_json() for case in dataset.cases("dev")))
-    write_jsonl(project.root / HELDOUT, (case.to_json() for case in dataset.cases("heldout")))
+    save_lines(project.root / DEV, dataset.cases("dev"))
+    save_lines(project.root / HELDOUT, dataset.cases("heldout"))
     hashes = {"dev": file_digest(project.root / DEV), "heldout": file_digest(project.root / HELDOUT)}
     write_json(project.root / CHECKS, {**dataset.counts, "sha256": hashes, "problems": dataset.problems})
     print(summary(dataset.counts))

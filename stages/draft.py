@@ -1,8 +1,8 @@
 """Have the named model draft cases that fill the plan's gaps."""
 
-from ragaudit.config import Config, load_config
-from ragaudit.files import Json, digest, write_json
-from ragaudit.project import CORPUS_TEXT, DRAFT, Project
+from ragaudit.config.params import Config, load_config
+from ragaudit.core.files import Json, digest, write_json
+from ragaudit.storage.project import CORPUS_TEXT, DRAFT, Project
 
 
 def pin(project: Project, config: Config) -> Json:

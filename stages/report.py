@@ -1,8 +1,8 @@
 """Runs every time: mark the results as complete, and say what was found and what to do next."""
 
-from ragaudit.experiments.summary import print_summary
-from ragaudit.files import read_json, write_json
-from ragaudit.project import INPUTS, Project, pin_file
+from ragaudit.core.files import read_json, write_json
+from ragaudit.storage.project import INPUTS, Project, pin_file
+from ragaudit.views.summary import print_summary
 
 
 def main(project: Project) -> None:

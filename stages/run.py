@@ -1,10 +1,19 @@
 """Put the dev cases to one variant of the system, and record a trace for each and a manifest."""
 
 from ragaudit.calls.sharing import sharing
-from ragaudit.config import Config, load_config
-from ragaudit.files import Json, read_json, read_jsonl, write_json, write_jsonl
-from ragaudit.project import CORPUS_TEXT, DEV, Project, answers_file, manifest_file, pin_file, traces_file
-from ragaudit.stages import last_output
+from ragaudit.config.params import Config, load_config
+from ragaudit.core.files import Json, read_json
+from ragaudit.core.stored import save_lines
+from ragaudit.pipeline.stages import last_output
+from ragaudit.storage.project import (
+    CORPUS_TEXT,
+    DEV,
+    Project,
+    answers_file,
+    manifest_file,
+    pin_file,
+    traces_file,
+)
 from ragaudit.systems.kinds import make_system
 
 
@@ -20,8 +29,9 @@ def ask_again(project: Project, config: Config, variant: str) -> bool:
 
 
 def main(project: Project, variant: str) -> None:
+    from ragaudit.core.records import Case
     from ragaudit.corpus.documents import load_corpus
-    from ragaudit.records import Case
+    from ragaudit.dataset.heldout import heldout_questions
     from ragaudit.systems.reach import originals
     from ragaudit.systems.run import run_cases
 
@@ -30,13 +40,13 @@ def main(project: Project, variant: str) -> None:
         run = run_cases(
             project,
             config.system(variant),
-            [Case.model_validate(row) for row in read_jsonl(project.root / DEV)],
+            Case.load_lines(project.root / DEV),
             load_corpus(project.root / CORPUS_TEXT),
             variant,
             pinned=read_json(project.root / pin_file("run", variant))["components"],
             overridden=originals(project, config, variant),
-            production=True,
+            heldout=heldout_questions(project),
         )
-    write_jsonl(project.root / traces_file(variant), (trace.to_json() for trace in run.traces))
-    write_json(project.root / manifest_file(variant), run.manifest)
+    save_lines(project.root / traces_file(variant), run.traces)
+    run.manifest.save(project.root / manifest_file(variant))
     print(f"{variant}: {run}")

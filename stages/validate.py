@@ -1,15 +1,15 @@
 """Measure each judge on its judge-dev labels, and say how far it can be trusted."""
 
 from ragaudit.calls.sharing import sharing
-from ragaudit.config import Config, load_config
-from ragaudit.events import EventLog
-from ragaudit.files import Json, digest, write_json
-from ragaudit.project import VALIDATION, Project, replies_file
-from ragaudit.stages import last_output
+from ragaudit.config.params import Config, load_config
+from ragaudit.core.files import Json, digest, write_json
+from ragaudit.evaluators.panel import Panel
+from ragaudit.pipeline.stages import last_output
+from ragaudit.storage.events import EventLog
+from ragaudit.storage.project import VALIDATION, Project, replies_file
 
 
 def pin(project: Project, config: Config) -> Json:
-    from ragaudit.evaluators.panel import Panel
     from ragaudit.labels import taxonomy
 
     logs = {kind: EventLog(project, kind) for kind in ("notes", "labels", "judge_tests")}
@@ -21,7 +21,7 @@ def pin(project: Project, config: Config) -> Json:
         "settings": config.validation.model_dump(),
         "refusal": panel.refusal,
         "judges": {
-            name: [pin["fingerprint"], [example.question for example in panel.judges[name].examples]]
+            name: [pin.fingerprint, [example.question for example in panel.judges[name].examples]]
             for name, pin in panel.pins().items()
         },
         "events": {kind: digest([event["id"] for event in log.read()]) for kind, log in logs.items()},
@@ -30,7 +30,7 @@ def pin(project: Project, config: Config) -> Json:
 
 def ask_again(project: Project, config: Config) -> bool:
     judges = last_output(project, VALIDATION).get("judges", {}).values()
-    return bool(config.judge.model) and any(judge["dev"]["errors"] for judge in judges)
+    return Panel.for_project(project, config).asks_model and any(judge["dev"]["errors"] for judge in judges)
 
 
 def main(project: Project) -> None:

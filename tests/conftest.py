@@ -4,7 +4,7 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
-from ragaudit.project import Project
+from ragaudit.storage.project import Project
 from tests.support.browser import chromium, find_chromium, new_page
 from tests.support.commands import commit_all, dvc, ragaudit
 

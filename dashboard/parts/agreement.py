@@ -6,7 +6,7 @@ from dashboard.parts.frame import section
 from dashboard.parts.text import show
 from ragaudit.labels.agreement import agreements
 from ragaudit.labels.book import Label
-from ragaudit.markup import table
+from ragaudit.views.markup import table
 
 
 def show_agreement(labels: Mapping[str, Label]) -> None:

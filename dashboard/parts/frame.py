@@ -6,10 +6,14 @@ from typing import NoReturn
 import streamlit as st
 
 from dashboard.parts.text import show
-from ragaudit.markup import STYLE, block, prose
-from ragaudit.project import Project
+from ragaudit.storage.project import Project
+from ragaudit.views.markup import STYLE, block, prose
 
-VIEWS = Path(__file__).parents[1] / "views"
+DASHBOARD = Path(__file__).parents[1]
+
+
+def page_script(page: str) -> Path:
+    return DASHBOARD / page / "page.py"
 
 
 def load_style() -> None:
@@ -30,7 +34,7 @@ def section(title: str, purpose: str = "") -> None:
 
 
 def link_to(page: str, label: str, **query: str) -> None:
-    st.page_link(VIEWS / f"{page}.py", label=label, icon=":material/arrow_forward:", query_params=query)
+    st.page_link(page_script(page), label=label, icon=":material/arrow_forward:", query_params=query)
 
 
 def empty_state(title: str, advice: str) -> None:

@@ -3,9 +3,9 @@
 import streamlit as st
 from markupsafe import Markup
 
+from ragaudit.core.records import Passage, Trace
 from ragaudit.evaluators.judges import Judge
-from ragaudit.markup import Content, block, field, passages
-from ragaudit.records import Passage, Trace
+from ragaudit.views.markup import Content, block, field, passages
 
 
 def pick_judge(judges: dict[str, Judge]) -> Judge:

@@ -5,8 +5,8 @@ import time
 import streamlit as st
 
 from dashboard.parts.text import show
-from ragaudit.files import digest
-from ragaudit.markup import Content, badge, block
+from ragaudit.core.files import digest
+from ragaudit.views.markup import Content, badge, block
 
 # Longer than the gap in a double press, and shorter than anyone takes to read a trace.
 MIN_SECONDS = 0.35
@@ -19,7 +19,7 @@ _IGNORE_REPEATS = """<script>window.ignoreRepeats ??= event => {
 window.addEventListener('keydown', window.ignoreRepeats, true)</script>"""
 
 
-class Pace:
+class Stopwatch:
     def __init__(self) -> None:
         self._turn = 0
         self._since = 0.0
@@ -47,7 +47,7 @@ class Pace:
         show(block([status, " ", badge("too quick: press again", "warn") if self._ignored else ""]))
 
 
-def session_pace() -> Pace:
+def session_pace() -> Stopwatch:
     st.html(_IGNORE_REPEATS, unsafe_allow_javascript=True)
-    pace: Pace = st.session_state.setdefault("pace", Pace())
+    pace: Stopwatch = st.session_state.setdefault("pace", Stopwatch())
     return pace

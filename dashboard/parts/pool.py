@@ -3,15 +3,15 @@
 import streamlit as st
 
 from dashboard.parts.frame import stop_empty
-from ragaudit.config import load_config
+from ragaudit.config.params import load_config
 from ragaudit.evaluators.judges import Judge
-from ragaudit.events import EventLog, current_person
+from ragaudit.experiments.pool import candidates, load_pool, pool_stamp
 from ragaudit.labels import notes
 from ragaudit.labels.book import open_books
-from ragaudit.labels.pool import Item, candidates, load_pool, pool_stamp
 from ragaudit.labels.queue import Queue
-from ragaudit.labels.reading import Reading
-from ragaudit.project import Project
+from ragaudit.labels.reading import Item, Reading
+from ragaudit.storage.events import EventLog, current_person
+from ragaudit.storage.project import Project
 
 
 @st.cache_resource(max_entries=1, show_spinner="Loading traces")

@@ -7,7 +7,7 @@ import streamlit as st
 from dashboard.parts.frame import stop_empty
 from ragaudit.experiments.history import list_experiments
 from ragaudit.experiments.results import Run
-from ragaudit.project import Project
+from ragaudit.storage.project import Project
 
 
 def runs_by_name(project: Project) -> dict[str, Run]:

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ragaudit.markup import Content, Tone, block, join, prose
+from ragaudit.views.markup import Content, Tone, block, join, prose
 
 
 def show(*content: Content) -> None:

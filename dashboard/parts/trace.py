@@ -3,9 +3,9 @@
 import streamlit as st
 
 from dashboard.parts.text import show
-from ragaudit.experiments.trace_views import question_and_answer
-from ragaudit.markup import Content, passages
-from ragaudit.records import Trace
+from ragaudit.core.records import Trace
+from ragaudit.views.markup import Content, passages
+from ragaudit.views.traces import question_and_answer
 
 
 def show_trace(trace: Trace, *, blind: bool, below_answer: Content = "") -> None:

@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from ragaudit.errors import RagauditError
+from ragaudit.config.systems import parse_system
+from ragaudit.core.errors import RagauditError
 from ragaudit.systems.kinds import make_system
-from ragaudit.systems.settings import parse_system
 from tests.support.anythingllm import KEY, OVERLAP, PASSWORD, SIZE, TOKEN
 from tests.support.application import DOCUMENTS, run_system
 from tests.support.commands import BIN
@@ -137,9 +137,7 @@ def test_memories_and_an_unknown_version_are_refused(bare, server):
     server.version = None
     with pytest.raises(RagauditError, match="version is missing"):
         run_system(bare, server.system(), FERRY)
-    assert run_system(bare, server.system(version="v1"), FERRY).manifest["components"]["app"] == {
-        "label": "v1"
-    }
+    assert run_system(bare, server.system(version="v1"), FERRY).manifest.components["app"] == {"label": "v1"}
     server.env["MemoryEnabled"] = True
     with pytest.raises(RagauditError, match="memories"):
         run_system(bare, server.system(version="v1"), FERRY)
@@ -149,7 +147,7 @@ def test_ollama_is_asked_for_the_weights(bare, server):
     with ModelServer(ollama={"small:latest": "a" * 64}) as ollama:
         inside = ollama.origin.replace("127.0.0.1", "host.docker.internal")
         server.env |= {"LLMProvider": "ollama", "OllamaLLMBasePath": inside}
-        assert run_system(bare, server.system(), FERRY).manifest["components"]["llm"]["digest"] == "a" * 64
+        assert run_system(bare, server.system(), FERRY).manifest.components["llm"]["digest"] == "a" * 64
         ollama.ollama["small:latest"] = "b" * 64
         with pytest.raises(RagauditError, match="now serves bbbb"):
             run_system(bare, server.system(llm={"digest": "a" * 12}), FERRY)
@@ -182,7 +180,7 @@ def test_documents_cut_under_somebody_elses_chunking_are_dropped(bare, server):
 
 def start(folder, system):
     script = (
-        "import json, pathlib, sys; from ragaudit.project import Project; "
+        "import json, pathlib, sys; from ragaudit.storage.project import Project; "
         "from tests.support.application import run_system; "
         "run_system(Project.at(pathlib.Path(sys.argv[1])), *json.loads(sys.argv[2]))"
     )

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ragaudit.config.systems import parse_system
 from ragaudit.corpus.documents import Document
 from ragaudit.systems.anythingllm.replies import read_reply
 from ragaudit.systems.run import run_cases
-from ragaudit.systems.settings import parse_system
 from tests.support.anythingllm import Down
 from tests.support.application import cases_of, run_system
 

@@ -44,6 +44,6 @@ def test_the_instance_is_changed_only_on_request(bare, server):
     refused = ragaudit("workspaces", "--apply", cwd=bare.root, expect=2).output
     assert "EMPTIES" in refused and theirs in refused and not server.writes
     ragaudit("workspaces", "--apply", "--yes", cwd=bare.root)
-    assert run_system(bare, system, FERRY).manifest["components"]["embedder"]["name"] == "other"
+    assert run_system(bare, system, FERRY).manifest.components["embedder"]["name"] == "other"
     configure(bare, server.system(embedder={"engine": "nope"}))
     assert "refused nope" in ragaudit("workspaces", "--apply", "--yes", cwd=bare.root, expect=2).output

@@ -6,10 +6,11 @@ from itertools import pairwise
 import pytest
 
 from ragaudit.calls.engine import Engine
-from ragaudit.calls.faults import Busy, Failed, Retry, Unreachable, check_status, excerpt
-from ragaudit.calls.settings import CallSettings
-from ragaudit.errors import RagauditError
-from ragaudit.store import Store
+from ragaudit.calls.faults import Busy, Failed, Retry, Unreachable, check_status
+from ragaudit.config.calls import CallSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.secrets import excerpt
+from ragaudit.storage.store import Store
 
 
 class Server:

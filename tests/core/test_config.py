@@ -1,10 +1,10 @@
 import pytest
 
-from ragaudit.config import load_config
-from ragaudit.errors import RagauditError
+from ragaudit.config.params import load_config
+from ragaudit.config.parsing import parse_yaml
+from ragaudit.core.errors import RagauditError
 from ragaudit.evaluators.judges import judges_folder, load_judges, parse_judge
 from ragaudit.labels.taxonomy import TaxonomyFile
-from ragaudit.settings import parse_yaml
 
 PARAMS = """\
 system:

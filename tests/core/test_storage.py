@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ragaudit.errors import RagauditError
-from ragaudit.events import PROGRAM, EventLog
-from ragaudit.files import digest, read_json, read_jsonl, write_json, write_jsonl
-from ragaudit.store import Store
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import digest, read_json, read_jsonl, write_json, write_jsonl
+from ragaudit.storage.events import PROGRAM, EventLog
+from ragaudit.storage.store import Store
 from ragaudit.tables.writing import write_csv
 from tests.support.commands import git, ragaudit
 

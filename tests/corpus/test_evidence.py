@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ragaudit.core.folding import skeleton, skeleton_lengths
+from ragaudit.core.records import Evidence, Passage
 from ragaudit.corpus.evidence import Searchable, fold, found_at, highlights
-from ragaudit.corpus.folding import skeleton, skeleton_lengths
-from ragaudit.records import Evidence, Passage
 
 
 def rank(quote, *texts):

@@ -10,14 +10,14 @@ import numpy as np
 import pypdfium2 as pdfium
 import pytest
 
-from ragaudit.bundle import BUNDLE
-from ragaudit.config import parse_config
+from ragaudit.config.params import parse_config
+from ragaudit.core.bundle import BUNDLE
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import write_json
 from ragaudit.corpus import formats
 from ragaudit.corpus.documents import corpus_digest, load_corpus, save_corpus
 from ragaudit.corpus.extract import MAX_FILE_MB, read_corpus
-from ragaudit.errors import RagauditError
-from ragaudit.files import write_json
-from ragaudit.project import CORPUS_TEXT, Project, pin_file
+from ragaudit.storage.project import CORPUS_TEXT, Project, pin_file
 
 BLANK_SHEET = np.full((400, 300), 245, np.uint8)
 SCAN = BLANK_SHEET.copy()

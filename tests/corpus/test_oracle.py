@@ -5,8 +5,8 @@ from itertools import accumulate
 
 import pytest
 
+from ragaudit.core.records import Evidence, Passage, Trace
 from ragaudit.evaluators.retrieval import score_retrieval
-from ragaudit.records import Evidence, Passage, Trace
 
 WRAPPERS = [
     "{text}",

@@ -2,9 +2,9 @@ import unicodedata
 
 import pytest
 
+from ragaudit.core.records import Evidence, Passage, Retrieval, Trace
 from ragaudit.corpus.names import DocumentNames
 from ragaudit.evaluators.retrieval import evidence_documents, score_retrieval
-from ragaudit.records import Evidence, Passage, Retrieval, Trace
 
 A, B = "The bow door was left open.", "No alarm was fitted."
 

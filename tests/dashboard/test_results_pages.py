@@ -48,7 +48,7 @@ def test_the_example_from_overview_to_a_trace(example, page):
         page.get_by_role("cell", name="eight").wait_for()
 
         visit(page, f"{server.url}/failures")
-        count = baseline.scoring["failures"]["misread"]
+        count = baseline.scoring.failures["misread"]
         page.locator('a[href*="mode=misread"]').first.click()
         page.wait_for_selector("mark")
         first, second = [score for score in baseline.scores if score.failure == "misread"][:2]

@@ -4,12 +4,12 @@ import json
 
 import yaml
 
-from ragaudit.config import load_config
+from ragaudit.config.params import load_config
+from ragaudit.core.records import Case
 from ragaudit.corpus.documents import Document
 from ragaudit.corpus.extract import read_corpus
 from ragaudit.dataset.assembly import load_dataset
 from ragaudit.dataset.locating import Locator
-from ragaudit.records import Case
 
 STRUCK = "At 14:32 the ferry struck the north pier while making about 6 knots."
 PILOT = "No pilot was aboard, and the master had been awake for nineteen hours."

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from ragaudit.core.errors import RagauditError
 from ragaudit.dataset.closed_book import closed_book, identity
-from ragaudit.errors import RagauditError
 from tests.dataset.support import STRUCK, case, configure
 from tests.support.model_server import Answer, ModelServer
 

@@ -5,15 +5,15 @@ from collections import Counter
 
 import pytest
 
-from ragaudit.bundle import BUNDLE
+from ragaudit.core.bundle import BUNDLE
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import digest
 from ragaudit.dataset import reviews
 from ragaudit.dataset.assembly import surroundings
 from ragaudit.dataset.drafting import BATCH, MAX_FRUITLESS, draft
 from ragaudit.dataset.event_kinds import REVIEW_EVENTS
 from ragaudit.dataset.plan import Cuts, coverage, tally
-from ragaudit.errors import RagauditError
-from ragaudit.events import EventLog
-from ragaudit.files import digest
+from ragaudit.storage.events import EventLog
 from tests.dataset.support import (
     PERSON,
     PILOT,

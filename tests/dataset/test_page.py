@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
 from dashboard.parts.pacing import MIN_SECONDS
-from ragaudit.files import read_json
-from ragaudit.project import CHECKS
+from ragaudit.core.files import read_json
+from ragaudit.storage.project import CHECKS
 from tests.dataset.support import (
     PILOT,
     STRUCK,

@@ -1,10 +1,10 @@
 import pytest
 
+from ragaudit.core.records import Expectation
 from ragaudit.dataset import reviews
 from ragaudit.dataset.assembly import surroundings
 from ragaudit.dataset.event_kinds import REVIEW_EVENTS
-from ragaudit.events import EventLog
-from ragaudit.records import Expectation
+from ragaudit.storage.events import EventLog
 from tests.dataset.support import PERSON, REPORT, STRUCK, case, dataset_of, write_cases, write_report
 
 SPEED = case("a", "How fast was she going?", "6 knots", STRUCK)

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ragaudit.config.dataset import SplitSettings
 from ragaudit.dataset.assembly import assemble
 from ragaudit.dataset.locating import Locator
 from ragaudit.dataset.reviews import Reviews
-from ragaudit.dataset.settings import SplitSettings
 from ragaudit.dataset.split import Sides, store_assignments
 from tests.dataset.support import case, dataset_of
 

@@ -3,8 +3,11 @@ import shutil
 
 import pytest
 
-from ragaudit.bundle import BUNDLE
-from ragaudit.config import load_config
+from ragaudit.config.params import load_config
+from ragaudit.core.bundle import BUNDLE
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import file_digest, read_json, read_jsonl
+from ragaudit.core.records import Trace
 from ragaudit.corpus.evidence import fold
 from ragaudit.corpus.extract import read_corpus
 from ragaudit.dataset.assembly import load_dataset
@@ -12,12 +15,10 @@ from ragaudit.dataset.closed_book import closed_book
 from ragaudit.dataset.heldout import heldout_questions
 from ragaudit.dataset.locating import Locator
 from ragaudit.dataset.plan import Cuts, with_boundaries
-from ragaudit.errors import RagauditError
-from ragaudit.evaluators.scoring import score_traces
-from ragaudit.files import file_digest, read_json, read_jsonl
-from ragaudit.project import CHECKS, DEV, HELDOUT, Project
-from ragaudit.records import Trace
-from ragaudit.stages import load_stage
+from ragaudit.evaluators.protocol import Judged
+from ragaudit.evaluators.scoring import each_score
+from ragaudit.pipeline.stages import load_stage
+from ragaudit.storage.project import CHECKS, DEV, HELDOUT, Project
 from tests.dataset.support import (
     REPORT,
     STRUCK,
@@ -126,7 +127,7 @@ def test_scores_are_sliced_by_each_variants_own_cuts(project, system, name):
     config = configure(project, system=system, variants=variants)
     unanswerable = case("u", "Who cooked?", answerable=False)
     traces = [Trace(question="", answer="").with_case(each) for each in (CASES[0], unanswerable)]
-    scores = score_traces(traces, [{}, {}], "No")
+    scores = list(each_score(traces, [Judged({})] * 2, "No"))
     for variant, expected in {"baseline": "inside", "tiny": "crosses"}.items():
         sliced = with_boundaries(scores, traces, corpus_of(report=REPORT), config.system(variant))
         assert [score.dimensions for score in sliced] == [{name: expected}, {}]

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from ragaudit.config import parse_config
-from ragaudit.files import read_jsonl
-from ragaudit.project import DEV, traces_file
-from ragaudit.settings import parse_yaml, read_yaml
+from ragaudit.config.params import parse_config
+from ragaudit.config.parsing import parse_yaml, read_yaml
+from ragaudit.core.files import read_jsonl
+from ragaudit.storage.project import DEV, traces_file
 from ragaudit.tables.writing import write_csv
 from tests.docs.command_reference import PAGE, command_reference
 from tests.support.commands import run

@@ -2,13 +2,14 @@ import os
 
 import pytest
 
+from ragaudit.config.judge import JudgeSettings
+from ragaudit.core.records import Passage, Trace
 from ragaudit.evaluators.exact import DEFAULT_REFUSAL
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.offline import VERDICTS_WORTH_PROCESSES
 from ragaudit.evaluators.panel import Panel
-from ragaudit.evaluators.scoring import each_score, score_traces
-from ragaudit.evaluators.settings import JudgeSettings
-from ragaudit.records import Passage, Trace
+from ragaudit.evaluators.protocol import Judged
+from ragaudit.evaluators.scoring import each_score
 
 ANSWERS = ["6 knots.", "16 knots.", "I don't know.", "I don't know, but 7 knots.", DEFAULT_REFUSAL, ""]
 
@@ -30,8 +31,8 @@ def test_a_large_job_scores_as_its_traces_do_one_by_one(tmp_path):
     panel, many = Panel(load_judges(None), JudgeSettings(), tmp_path), traces(VERDICTS_WORTH_PROCESSES)
     alone = [panel.judge([trace])[0] for trace in many]
     assert sum(each.by == "rule" for row in alone for each in row.values()) > VERDICTS_WORTH_PROCESSES
-    scores = list(each_score(many, panel.judge_offline(many), DEFAULT_REFUSAL))
-    assert scores == score_traces(many, alone, DEFAULT_REFUSAL)
+    scores = list(panel.each_score(many))
+    assert scores == list(each_score(many, map(Judged, alone), DEFAULT_REFUSAL, panel.judges))
     assert [list(score.verdicts) for score in scores] == [list(row) for row in alone]
 
 

@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from ragaudit.errors import RagauditError
+from ragaudit.config.judge import JudgeSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.records import Trace
 from ragaudit.evaluators.exact import DEFAULT_REFUSAL, is_refusal
 from ragaudit.evaluators.judges import BUILT_IN, judges_folder, load_judges, parse_judge, save_judge
 from ragaudit.evaluators.panel import Panel
-from ragaudit.evaluators.settings import JudgeSettings
-from ragaudit.project import Project
-from ragaudit.records import Trace
+from ragaudit.storage.project import Project
 from tests.support.model_server import ModelServer, verdict
 
 PASSAGE = "The ferry struck the pier at about 6 knots."
@@ -134,8 +134,10 @@ def test_prose_is_retried_then_an_error_that_is_not_stored(panel, server):
     assert list(map(results, rows)) == ["error", "pass"]
     assert len(server.calls) == 3
     with pytest.raises(RagauditError, match=r"1 of 1 verdicts are errors.*Looks fine to me"):
-        first.check_errors(rows)
-    panel("groundedness", max_error_rate=1).check_errors(rows)
+        first.score([trace(), trace(answer=DEFAULT_REFUSAL)])
+    assert (
+        panel("groundedness", max_error_rate=1).score([trace()])[0].verdicts["groundedness"].result == "error"
+    )
     server.respond = lambda call: verdict("Fail")
     assert results(panel("groundedness").judge([trace()])[0]) == "fail"
 
@@ -162,9 +164,7 @@ def test_text_without_spaces_is_judged_matched_and_shared_like_any_other(panel, 
 
 def test_a_fingerprint_changes_with_what_could_change_a_verdict_and_nothing_else(panel):
     def fingerprint(text=POLITE, **settings):
-        return panel(judges={"polite": parse_judge(text, "polite")}, **settings).pins()["polite"][
-            "fingerprint"
-        ]
+        return panel(judges={"polite": parse_judge(text, "polite")}, **settings).pins()["polite"].fingerprint
 
     same = fingerprint(f"# A comment\n{POLITE}failure_mode: rude", concurrency=3, max_cost_usd=1, max_calls=1)
     assert same == fingerprint()
@@ -182,11 +182,11 @@ def test_a_fingerprint_changes_with_what_could_change_a_verdict_and_nothing_else
 
 
 def test_a_judge_of_the_systems_own_family_is_flagged(panel):
-    assert panel(model="gpt-4o", system_model="azure/gpt-4o-mini").pins()["correctness"]["same_family"]
+    assert panel(model="gpt-4o", system_model="azure/gpt-4o-mini").pins()["correctness"].same_family
     other = panel(model="gpt-4o", system_model="llama3")
-    assert not other.pins()["correctness"]["same_family"]
+    assert not other.pins()["correctness"].same_family
     other.judge([trace(answer="", model="gpt-5")])
-    assert other.pins()["correctness"]["same_family"]
+    assert other.pins()["correctness"].same_family
 
 
 def test_a_users_judge_needs_no_python_and_is_skipped_without_a_model(panel, own, server):

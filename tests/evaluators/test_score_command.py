@@ -183,7 +183,7 @@ def test_a_long_file_is_estimated_whole_before_the_first_call(folder):
     [
         (arguments(out="traces.jsonl"), "would overwrite an input"),
         (arguments(None, "--judge", "corectness"), "Did you mean 'correctness'"),
-        (arguments(None, "--base-url", "http://127.0.0.1:1/v1"), "needs --model"),
+        (arguments(None, "--base-url", "http://127.0.0.1:1/v1"), "needs the name of the model"),
         (arguments(None, "--concurrency", "0"), "greater than 0"),
         (["score", "missing.jsonl", "--out", "out.jsonl"], "missing.jsonl"),
     ],

@@ -1,9 +1,10 @@
 import pytest
 
+from ragaudit.core.records import Evidence, Passage, Trace, Verdict
 from ragaudit.evaluators.failures import count_failures
 from ragaudit.evaluators.metrics import by_dimension, measure
-from ragaudit.evaluators.scoring import score_traces
-from ragaudit.records import Evidence, Passage, Trace, Verdict
+from ragaudit.evaluators.protocol import Judged
+from ragaudit.evaluators.scoring import each_score
 
 SPEED = "The ferry struck the pier at 6 knots."
 TIME = "The impact came at 14:32 in fog."
@@ -16,8 +17,8 @@ def scored(passages=((SPEED, "a.md"),), quotes=(SPEED,), verdicts=None, **fields
         retrieved=passages and [Passage(text=text, doc_id=doc_id) for text, doc_id in passages],
     )
     results = {"groundedness": "pass", "correctness": "fail"} | (verdicts or {})
-    given = {name: Verdict(result=result, reason="") for name, result in results.items()}
-    return score_traces([trace], [given], "NO_RELEVANT_CONTEXT")[0]
+    given = {name: Verdict(result=result, reason="", by="exact") for name, result in results.items()}
+    return next(each_score([trace], [Judged(given)], "NO_RELEVANT_CONTEXT"))
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from ragaudit.config.gate import GateSettings
 from ragaudit.experiments.comparison import compare_runs, parameter_differences
-from ragaudit.experiments.views import comparison_words
-from ragaudit.gate.regression import check_scores
-from ragaudit.gate.settings import GateSettings
+from ragaudit.experiments.regression import check_scores
+from ragaudit.views.runs import comparison_words
 from tests.support.commands import commit_all, git, ragaudit
 from tests.support.runs import score, scores, store_run
 
@@ -73,7 +73,7 @@ def test_runs_without_a_shared_case_are_not_comparable(compare):
 def test_one_name_answered_by_two_versions_is_two_judges(project):
     def run(variant, results, version):
         stored = store_run(project, variant, scores(results))
-        stored.scoring["spend"] = {"version": version}
+        stored.scoring.model_versions["correctness"] = version
         return stored
 
     before = run("a", GOOD, "v1")

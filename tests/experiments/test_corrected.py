@@ -2,17 +2,16 @@
 
 import pytest
 
-from ragaudit.config import load_config
+from ragaudit.config.params import load_config
+from ragaudit.core.files import write_json
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
-from ragaudit.evaluators.scoring import score_traces
 from ragaudit.experiments.corrected import corrected
-from ragaudit.files import write_json
 from ragaudit.labels.book import entry, open_books
 from ragaudit.labels.content import side_of
 from ragaudit.labels.final import measure_judges
 from ragaudit.labels.validation import validate_judges
-from ragaudit.project import VALIDATION
+from ragaudit.storage.project import VALIDATION
 from tests.support.labelling import MODEL, ONE, trace
 from tests.support.runs import store_run
 
@@ -34,8 +33,8 @@ def estimate(project, traces=TRACES, *, final=True, fingerprint=None):
         measure_judges(project, config, [JUDGE])
     write_json(project.root / VALIDATION, validate_judges(project, config))
     panel = Panel.for_project(project, config)
-    scored = score_traces(traces, panel.judge(traces), panel.refusal)
-    fingerprint = fingerprint or panel.pins()[JUDGE]["fingerprint"]
+    scored = panel.score(traces)
+    fingerprint = fingerprint or panel.pins()[JUDGE].fingerprint
     return corrected(store_run(project, "baseline", scored, fingerprint=fingerprint, traces=traces), JUDGE)
 
 

@@ -13,7 +13,7 @@ def test_the_report_leads_with_findings_and_links_each_run_to_its_manifest(share
     text = page.text_content()
     for run in workspace(shared_example).runs.values():
         assert run.metrics["hit_rate"].rate.counts in text
-        assert run.manifest["config_hash"] in text
+        assert run.manifest.config_hash in text
     assert "not validated, so their rates are opinions" in text
     assert page.xpath("//mark")
     assert not page.xpath("//td[text()='just now' or contains(text(), ' ago')]")

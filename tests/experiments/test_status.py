@@ -5,9 +5,9 @@ import json
 import pytest
 
 from ragaudit.experiments.history import find_experiment
-from ragaudit.experiments.progress import staleness, steps
 from ragaudit.experiments.results import workspace
-from ragaudit.stages import load_stage
+from ragaudit.pipeline.stages import load_stage
+from ragaudit.pipeline.steps import staleness, steps
 from tests.support.commands import commit_all, ragaudit
 from tests.support.labelling import add_traces, write_notes
 from tests.support.runs import scores, store_run

@@ -6,10 +6,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from ragaudit.experiments.regression import Check
 from ragaudit.gate.decision import Decision, run_gate
-from ragaudit.gate.regression import Check
-from ragaudit.gate.reports import as_junit, as_markdown
-from ragaudit.project import Project, scores_file
+from ragaudit.storage.project import Project, scores_file
+from ragaudit.views.gate import as_junit, as_markdown
 from tests.support.commands import commit_all, dvc, git, ragaudit, run
 
 APPLICATION = """

@@ -1,10 +1,10 @@
 import pytest
 
 from benchmarks.gate_errors import Setting, simulate
-from ragaudit.errors import RagauditError
-from ragaudit.gate.regression import check_scores, demonstrated_drops, overall
-from ragaudit.gate.settings import GateSettings
-from ragaudit.records import Retrieval
+from ragaudit.config.gate import GateSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.records import Retrieval
+from ragaudit.experiments.regression import check_scores, demonstrated_drops, overall
 from tests.support.runs import score, scores
 
 GOOD = [True] * 160 + [False] * 40

@@ -2,11 +2,11 @@ import shutil
 
 import pytest
 
-from ragaudit.errors import RagauditError
-from ragaudit.events import EventLog
-from ragaudit.files import write_jsonl
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import write_jsonl
 from ragaudit.labels.exchange import import_labels
-from ragaudit.project import Project
+from ragaudit.storage.events import EventLog
+from ragaudit.storage.project import Project
 from ragaudit.tables.labelled import Labelled
 from tests.support.commands import ragaudit
 from tests.support.labelling import MODEL, OTHER, add_traces, label, queue_of, trace

@@ -1,6 +1,6 @@
 import pytest
 
-from ragaudit.config import load_config
+from ragaudit.config.params import load_config
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.labels.book import entry
 from ragaudit.labels.content import side_of

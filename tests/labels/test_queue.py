@@ -3,17 +3,17 @@ from statistics import mean
 
 import pytest
 
-from ragaudit.config import load_config
+from ragaudit.config.params import load_config
+from ragaudit.core.files import read_jsonl, write_jsonl
+from ragaudit.core.records import Passage
 from ragaudit.evaluators.judges import Example, load_judges, save_judge
-from ragaudit.events import PROGRAM, EventLog
-from ragaudit.files import read_jsonl, write_jsonl
+from ragaudit.experiments.pool import load_pool
 from ragaudit.labels.agreement import agreements
 from ragaudit.labels.book import tally
 from ragaudit.labels.content import blind
 from ragaudit.labels.notes import notes_in_sight
-from ragaudit.labels.pool import load_pool
-from ragaudit.project import HELDOUT
-from ragaudit.records import Passage
+from ragaudit.storage.events import PROGRAM, EventLog
+from ragaudit.storage.project import HELDOUT
 from tests.support.labelling import (
     MODEL,
     ONE,

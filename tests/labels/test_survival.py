@@ -5,11 +5,11 @@ import time
 
 import pytest
 
-from ragaudit.events import EventLog
-from ragaudit.files import read_json
+from ragaudit.core.files import read_json
 from ragaudit.labels.notes import read_notes
 from ragaudit.labels.taxonomy import TaxonomyFile
-from ragaudit.project import VALIDATION, Project
+from ragaudit.storage.events import EventLog
+from ragaudit.storage.project import VALIDATION, Project
 from tests.support.commands import commit_all, dvc, environment, git, ragaudit, stages_run
 from tests.support.labelling import OTHER, add_traces, group, label, queue_of, write_notes
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ragaudit.errors import RagauditError
+from ragaudit.core.errors import RagauditError
 from ragaudit.evaluators.judges import load_judges, parse_judge
 from ragaudit.labels import modes
 from ragaudit.labels.notes import read_notes

@@ -2,13 +2,13 @@ import json
 
 import pytest
 
-from ragaudit.config import load_config, parse_config
+from ragaudit.config.params import load_config, parse_config
 from ragaudit.evaluators.judges import load_judges, save_judge
-from ragaudit.events import EventLog
 from ragaudit.labels.book import entry, open_books
 from ragaudit.labels.content import side_of
 from ragaudit.labels.final import exit_status, measure_judges
 from ragaudit.labels.validation import validate_judges
+from ragaudit.storage.events import EventLog
 from tests.support.commands import ragaudit
 from tests.support.labelling import MODEL, ONE, trace
 from tests.support.model_server import ModelServer, verdict

@@ -1,8 +1,8 @@
 import pytest
 
+from ragaudit.config.models import Caps, ModelSettings
 from ragaudit.models.budget import Budget
 from ragaudit.models.client import ModelClient
-from ragaudit.models.settings import Caps, ModelSettings
 
 
 @pytest.fixture

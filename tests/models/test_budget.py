@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from ragaudit.errors import RagauditError
+from ragaudit.config.models import Caps
+from ragaudit.core.errors import RagauditError
 from ragaudit.models.budget import Budget, project_budget, start_budget
 from ragaudit.models.client import Request
-from ragaudit.models.settings import Caps
-from ragaudit.project import Project
+from ragaudit.storage.project import Project
 from tests.support.asking import PRICE, ask
 from tests.support.model_server import Answer, ModelServer
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ragaudit.errors import RagauditError
+from ragaudit.core.errors import RagauditError
 from ragaudit.models.pins import identify
 from tests.support.asking import DIGEST, PRICE, ask, in_turn
 from tests.support.commands import free_port
@@ -169,7 +169,7 @@ def test_an_error_inside_a_200_is_that_error(connect):
 
 def test_a_mistyped_ollama_address_is_explained(connect, monkeypatch):
     monkeypatch.setenv("OLLAMA_API_BASE", "http://127.0.0.1:port")
-    with pytest.raises(RagauditError, match="mend the address"):
+    with pytest.raises(RagauditError, match="fix the address"):
         connect(model="ollama_chat/llama3")
 
 

@@ -4,12 +4,12 @@ import os
 
 import pytest
 
+from ragaudit.config.judge import JudgeSettings
+from ragaudit.core.records import Trace
 from ragaudit.evaluators.judges import parse_judge
 from ragaudit.evaluators.panel import Panel
-from ragaudit.evaluators.settings import JudgeSettings
 from ragaudit.models.client import Request
-from ragaudit.project import Project
-from ragaudit.records import Trace
+from ragaudit.storage.project import Project
 from tests.support.application import run_system
 
 OLLAMA = os.environ.get("RAGAUDIT_TEST_OLLAMA", "").rstrip("/")
@@ -43,7 +43,7 @@ def test_a_real_model_answers_for_the_built_in_system(route, tmp_path):
     [trace] = run.traces
     assert (bool(trace.answer), trace.error, len(trace.retrieved)) == (True, None, 1)
     assert trace.tokens > 0
-    assert len(run.manifest["components"]["llm"]["digest"]) == 64
+    assert len(run.manifest.components["llm"]["digest"]) == 64
 
 
 def test_ollama_is_told_to_refuse_a_prompt_that_it_would_cut(connect):

@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from ragaudit.errors import RagauditError
+from ragaudit.config.models import ModelSettings
+from ragaudit.core.errors import RagauditError
 from ragaudit.evaluators.prompt import SCHEMA
 from ragaudit.models.client import Request
 from ragaudit.models.openai import is_plain_openai
-from ragaudit.models.settings import ModelSettings
 from tests.support.commands import free_port, ragaudit
 from tests.support.model_server import Answer, ModelServer, verdict
 

@@ -4,14 +4,14 @@ import shutil
 
 import pytest
 
+from ragaudit.calls.shared_replies import import_shared_replies
 from ragaudit.calls.sharing import sharing
-from ragaudit.errors import RagauditError
-from ragaudit.experiments.shared import take_in_shared
+from ragaudit.config.models import Caps, ModelSettings
+from ragaudit.core.errors import RagauditError
 from ragaudit.models.budget import Budget
 from ragaudit.models.client import ModelClient, Request
 from ragaudit.models.pins import identify
-from ragaudit.models.settings import Caps, ModelSettings
-from ragaudit.project import Project, replies_file
+from ragaudit.storage.project import Project, replies_file
 from tests.support.asking import DIGEST, PRICE, ask, in_turn
 from tests.support.model_server import Answer, ModelServer
 
@@ -94,5 +94,5 @@ def test_a_teammates_replies_from_another_version_are_not_mixed_with_ours(tmp_pa
         with sharing(theirs, replies_file("validate")):
             answers(theirs, 1)
         shutil.copytree(theirs.root / "results", ours.root / "results")
-        take_in_shared(ours)
+        import_shared_replies(ours)
         assert (answers(ours, 1, 2), len(server.calls)) == (["From v2."] * 2, 4)

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ragaudit.files import read_json
-from ragaudit.project import metrics_file, scoring_file
+from ragaudit.core.files import read_json
+from ragaudit.storage.project import metrics_file, scoring_file
 from tests.support.commands import dvc, ragaudit, stages_run
 from tests.support.model_server import ModelServer, verdict
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from ragaudit.errors import RagauditError
+from ragaudit.config.models import Caps
+from ragaudit.core.errors import RagauditError
 from ragaudit.evaluators.prompt import SCHEMA
 from ragaudit.models.budget import Budget
 from ragaudit.models.client import Request
-from ragaudit.models.settings import Caps
 from tests.support.commands import ragaudit
 from tests.support.model_server import Answer, ModelServer, verdict
 

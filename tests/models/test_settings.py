@@ -2,10 +2,10 @@
 
 import pytest
 
-from ragaudit.errors import RagauditError
+from ragaudit.config.models import ModelSettings
+from ragaudit.config.parsing import parse_settings
+from ragaudit.core.errors import RagauditError
 from ragaudit.models.families import family
-from ragaudit.models.settings import ModelSettings
-from ragaudit.settings import parse_settings
 
 
 @pytest.mark.parametrize(

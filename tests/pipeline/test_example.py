@@ -4,12 +4,12 @@ import shutil
 import dvc.api as dvc_api
 import pytest
 
-from ragaudit.bundle import BUNDLE
-from ragaudit.errors import RagauditError
+from ragaudit.core.bundle import BUNDLE
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import read_json, read_jsonl
 from ragaudit.experiments.history import find_experiment, list_experiments
 from ragaudit.experiments.results import workspace
-from ragaudit.files import read_json, read_jsonl
-from ragaudit.project import DEV, HELDOUT, Project, scores_file, traces_file
+from ragaudit.storage.project import DEV, HELDOUT, Project, scores_file, traces_file
 from tests.support.commands import dvc, git, ragaudit, stages_run
 
 
@@ -30,7 +30,7 @@ def test_runs_use_dev_cases_only(shared_example):
     dev, heldout = ({case["id"] for case in read_jsonl(shared_example.root / f)} for f in (DEV, HELDOUT))
     assert heldout and not dev & heldout
     for run in workspace(shared_example).runs.values():
-        assert {trace.case_id for trace in run.traces()} == dev
+        assert {trace.case_id for trace in run.traces().values()} == dev
 
 
 def test_dvc_shows_rates_with_counts_and_intervals(shared_example):
@@ -56,7 +56,7 @@ def test_only_what_changed_runs_again(example):
     assert "tiny_chunks" in find_experiment(example, "HEAD").runs
 
 
-def test_editing_the_dashboard_reruns_nothing_and_editing_a_rule_only_the_scores(example, tmp_path):
+def test_editing_the_dashboard_reruns_nothing_and_a_comment_changes_no_judge(example, tmp_path):
     checkout = tmp_path / "checkout"
     for name in ("src", "stages", "dashboard"):
         shutil.copytree(BUNDLE / name, checkout / name)
@@ -67,10 +67,12 @@ def test_editing_the_dashboard_reruns_nothing_and_editing_a_rule_only_the_scores
             file.write("# edited\n")
         return stages_run(dvc("repro", cwd=example.root, env={"PYTHONPATH": str(checkout / "src")}))
 
-    assert after_editing("dashboard/views/overview.py") == set()
-    rerun = after_editing("src/ragaudit/evaluators/metrics.py")
-    assert "score@baseline" in rerun
-    assert not {"corpus", "dataset", "run@baseline"} & rerun
+    assert after_editing("dashboard/overview/page.py") == set()
+    assert after_editing("src/ragaudit/views/summary.py") == set()
+    before = workspace(example).run("baseline").judges
+    assert "score@baseline" in after_editing("src/ragaudit/core/errors.py")
+    assert workspace(example).run("baseline").judges == before
+    ragaudit("gate", "--against", "HEAD", cwd=example.root, env={"PYTHONPATH": str(checkout / "src")})
 
 
 def test_experiments_run_plain_temporary_and_queued(example):
@@ -86,15 +88,13 @@ def test_experiments_run_plain_temporary_and_queued(example):
     before = find_experiment(example, "HEAD").run("baseline").metrics["recall"].rate.value
     for name, top_n in (("temporary", 7), ("queued", 6), ("plain", 8)):
         run = listed[name].run("baseline")
-        assert run.manifest["config"]["retrieval"]["top_n"] == top_n
+        assert run.manifest.config["retrieval"]["top_n"] == top_n
         assert run.metrics["recall"].rate.value > before
-        assert max(len(trace.retrieved) for trace in run.traces()) == top_n
+        assert max(len(trace.retrieved) for trace in run.traces().values()) == top_n
         # We read git and the cache directly, and DVC does not promise their layout.
-        for path, ours in ((scores_file, run.scores), (traces_file, run.traces())):
+        for path, ours in ((scores_file, run.scores), (traces_file, run.traces().values())):
             theirs = dvc_api.read(path("baseline"), repo=str(example.root), rev=name).splitlines()
-            assert [json.loads(line) for line in theirs] == [
-                each.to_json() | {"format_version": 1} for each in ours
-            ]
+            assert [json.loads(line) for line in theirs] == [json.loads(each.to_line()) for each in ours]
     assert "hit_rate.value" in dvc("exp", "show", "--csv", cwd=example.root).stdout
 
 
@@ -114,7 +114,8 @@ def test_a_teammate_reads_traces_from_the_remote(example, tmp_path):
 
     dvc("push", cwd=example.root)
     assert (
-        find_experiment(clone, "HEAD").run("baseline").traces() == workspace(example).run("baseline").traces()
+        find_experiment(clone, "HEAD").run("baseline").traces().values()
+        == workspace(example).run("baseline").traces().values()
     )
     dvc("pull", cwd=clone.root)
     assert stages_run(dvc("repro", cwd=clone.root)) == set()

@@ -10,10 +10,10 @@ import time
 
 import pytest
 
-from ragaudit.events import EventLog, current_person
 from ragaudit.experiments.history import find_experiment
 from ragaudit.experiments.results import workspace
-from ragaudit.project import Project
+from ragaudit.storage.events import EventLog, current_person
+from ragaudit.storage.project import Project
 from tests.support.commands import commit_all, dvc, environment, ragaudit, run
 from tests.support.model_server import ModelServer, verdict
 
@@ -130,7 +130,7 @@ def test_a_damaged_store_and_dvc_cache_give_the_same_results(server, undisturbed
     assert workspace(project).runs == {}
     dvc("repro", cwd=project.root)
     assert results(workspace(project)) == undisturbed[0]
-    assert len(workspace(project).run("baseline").traces()) == len(undisturbed[0])
+    assert len(workspace(project).run("baseline").traces().values()) == len(undisturbed[0])
 
 
 def test_two_experiments_at_once_pay_once(server, undisturbed, tmp_path):

@@ -4,12 +4,12 @@ import sys
 import sysconfig
 import zipfile
 
-from ragaudit.bundle import BUNDLE
+from ragaudit.core.bundle import BUNDLE
+from ragaudit.core.files import read_jsonl, write_json
 from ragaudit.experiments.history import find_experiment
-from ragaudit.experiments.progress import next_advice, steps
 from ragaudit.experiments.results import workspace
-from ragaudit.files import read_jsonl, write_json
-from ragaudit.project import CHECKS, Project
+from ragaudit.pipeline.steps import next_advice, steps
+from ragaudit.storage.project import CHECKS, Project
 from tests.support.commands import commit_all, dvc, git, ragaudit, run
 
 QUOTE = "The ferry struck the north pier at 6 knots."
@@ -47,7 +47,7 @@ def test_a_project_inside_an_application_joins_its_repository(tmp_path):
     add_cases(project)
     commit_all(tmp_path)
     dvc("exp", "run", "--temp", "-n", "trial", cwd=project.root)
-    assert len(find_experiment(project, "trial").run("baseline").traces()) == 1
+    assert len(find_experiment(project, "trial").run("baseline").traces().values()) == 1
     assert (project.root / ".ragaudit").is_dir()
 
 
@@ -104,7 +104,7 @@ def test_cases_that_may_have_been_mended_call_for_a_new_run(project):
     add_document(project)
     add_cases(project)
     write_json(project.root / CHECKS, {"dev": 1, "heldout": 0, "left_out": 1})
-    assert next_advice(steps(workspace(project), None)).startswith("Mend")
+    assert next_advice(steps(workspace(project), None)).startswith("Fix")
     assert next_advice(steps(workspace(project), "Reviews changed.")) == "Run `dvc repro`."
 
 

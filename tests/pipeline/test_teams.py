@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from ragaudit.experiments.results import workspace
-from ragaudit.project import Project, traces_file
+from ragaudit.storage.project import Project, traces_file
 from tests.support.application import DOCUMENTS, Application, answer
 from tests.support.commands import commit_all, dvc, git, ragaudit, stages_run
 from tests.support.model_server import ModelServer, verdict
@@ -59,7 +59,7 @@ def clone(shared, folder, pull=True):
 
 
 def answers(project):
-    return {trace.question: trace.answer for trace in workspace(project).run("baseline").traces()}
+    return {trace.question: trace.answer for trace in workspace(project).run("baseline").traces().values()}
 
 
 def test_a_teammate_pays_only_for_what_they_change(shared, tmp_path):

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ragaudit.core.records import Evidence, Passage, Trace
 from ragaudit.evaluators.rules import LIMITS, RULES
 from ragaudit.evaluators.rules.declining import declines, read_stance
-from ragaudit.records import Evidence, Passage, Trace
 
 STRUCK = "At 14:32 the ferry Harrow Light struck the linkspan at about 6 knots."
 ANCHOR = "The starboard anchor was let go but did not hold in the soft mud."

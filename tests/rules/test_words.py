@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from ragaudit.core.sentences import sentences
 from ragaudit.evaluators.rules.claims import claims
-from ragaudit.evaluators.rules.words import sentences, terms
+from ragaudit.evaluators.rules.words import terms
 
 
 @pytest.mark.parametrize(

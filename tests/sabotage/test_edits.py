@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ragaudit.records import Passage, Trace
+from ragaudit.core.records import Passage, Trace
 from ragaudit.sabotage.edits import EDITS, Material, edit_traces
 
 REFUSAL = "NOTHING"

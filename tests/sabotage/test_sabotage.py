@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from ragaudit.files import read_jsonl
-from ragaudit.project import DEV, Project
+from ragaudit.core.files import read_jsonl
 from ragaudit.sabotage.matrix import MATRIX, load_matrix
+from ragaudit.storage.project import DEV, Project
 from tests.support.browser import serving_dashboard, visit
 from tests.support.commands import dvc, git, ragaudit
 from tests.support.model_server import ModelServer, verdict

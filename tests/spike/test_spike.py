@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from ragaudit.config import parse_config
-from ragaudit.errors import RagauditError
-from ragaudit.project import Project
+from ragaudit.config.params import parse_config
+from ragaudit.core.errors import RagauditError
 from ragaudit.spike import fiction
 from ragaudit.spike.run import run_spike
+from ragaudit.storage.project import Project
 from tests.support.anythingllm import KEY, PASSWORD, TOKEN, AnythingLLM
 from tests.support.browser import serving_dashboard, visit
 from tests.support.commands import ragaudit

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from benchmarks.corrected_rates import Setting, coverage, intervals
 from ragaudit.stats import corrected_rate
-from ragaudit.stats.corrected import Tally, rogan_gladen
+from ragaudit.stats.corrected import PassCounts, rogan_gladen
 
 
 @pytest.mark.parametrize("setting", [Setting(100, 50, 0.7, 0.95, 0.6), Setting(1000, 100, 0.9, 0.9, 0.7)])
@@ -21,19 +21,19 @@ def test_stratified_by_hand():
 
 
 def test_rogan_gladen_by_hand():
-    found = rogan_gladen(Tally(84, 16), on_passes=Tally(95, 5), on_fails=Tally(40, 60))
+    found = rogan_gladen(PassCounts(84, 16), on_passes=PassCounts(95, 5), on_fails=PassCounts(40, 60))
     assert found.value == pytest.approx(0.8)
 
 
 def test_exact_verdicts_are_not_corrected():
-    found = rogan_gladen(Tally(84, 16), Tally(95, 5), Tally(40, 60), exact=Tally(0, 100))
+    found = rogan_gladen(PassCounts(84, 16), PassCounts(95, 5), PassCounts(40, 60), exact=PassCounts(0, 100))
     assert found.value == pytest.approx(0.4)
     assert 0.25 < found.low < 0.4 < found.high < 0.55
 
 
-@pytest.mark.parametrize("on_fails", [Tally(12, 8), Tally(19, 1), Tally(0, 0)])
+@pytest.mark.parametrize("on_fails", [PassCounts(12, 8), PassCounts(19, 1), PassCounts(0, 0)])
 def test_a_judge_that_may_be_guessing_gets_no_correction(on_fails):
-    assert rogan_gladen(Tally(70, 30), Tally(15, 5), on_fails) is None
+    assert rogan_gladen(PassCounts(70, 30), PassCounts(15, 5), on_fails) is None
 
 
 @settings(max_examples=40)

@@ -5,10 +5,10 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from ragaudit.config.systems import parse_system
+from ragaudit.core.records import Case
 from ragaudit.corpus.documents import Document
-from ragaudit.records import Case
 from ragaudit.systems.run import run_cases
-from ragaudit.systems.settings import parse_system
 
 DOCUMENTS = {
     "ferry.md": "# The ferry Marlowe\n\nThe ferry struck the north pier at 6 knots. Nobody was hurt.\n\n"

@@ -2,7 +2,7 @@
 
 import json
 
-from ragaudit.files import digest
+from ragaudit.core.files import digest
 
 
 def scripted_draft(call):

@@ -2,18 +2,17 @@
 
 from random import Random
 
-from ragaudit.config import load_config
+from ragaudit.config.params import load_config
+from ragaudit.core.files import write_jsonl
+from ragaudit.core.records import Passage, Trace, Verdict
 from ragaudit.evaluators.judges import load_judges
-from ragaudit.events import Author, EventLog
-from ragaudit.files import write_jsonl
+from ragaudit.experiments.pool import candidates, load_pool
 from ragaudit.labels.book import LabelBook, decided, on_side, open_books, tally
-from ragaudit.labels.content import content_hash
-from ragaudit.labels.pool import candidates, load_pool
 from ragaudit.labels.queue import TARGET, Candidate, Queue
 from ragaudit.labels.reading import Reading
 from ragaudit.labels.taxonomy import TaxonomyFile
 from ragaudit.labels.validation import rates_on
-from ragaudit.records import Passage, Trace, Verdict
+from ragaudit.storage.events import Author, EventLog
 
 ONE = Author(name="first tester", kind="person")
 OTHER = Author(name="second tester", kind="person")
@@ -100,7 +99,7 @@ def simulate(seed, *, size=1000, pass_rate=0.8, tpr=0.95, tnr=0.6, earlier_judge
     for number in range(size):
         # Three answers to each question, as from three variants.
         each = Trace(question=f"Question {seed}, {number // 3}?", retrieved=[], answer=f"Answer {number}.")
-        content = content_hash(book.judge, each)
+        content = book.judge.content(each)
         truth[content] = random.random() < pass_rate
         results = [
             "pass" if random.random() < (tpr if truth[content] else 1 - tnr) else "fail" for _ in range(2)

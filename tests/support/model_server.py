@@ -59,12 +59,15 @@ class ModelServer:
     `ollama`: {name: digest}, to answer /api/tags and /api/ps as Ollama does.
     """
 
-    def __init__(self, respond=None, *, latency_s=0.0, bears=None, serial=False, ollama=None, window=4096):
+    def __init__(
+        self, respond=None, *, latency_s=0.0, bears=None, serial=False, ollama=None, window=4096, port=0
+    ):
         self.respond = respond or (lambda call: verdict("Pass"))
         self.latency_s = latency_s
         self.bears = bears
         self.ollama = ollama
         self.window = window
+        self.port = port
         self.calls = []
         self.answered = []
         self.paths = []
@@ -140,7 +143,7 @@ class ModelServer:
         app.router.add_get("/api/{route:tags|ps}", self._models)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=2048).start()
+        await web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=2048).start()
         self.origin = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
         self.url = f"{self.origin}/v1"
 

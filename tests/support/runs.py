@@ -1,10 +1,14 @@
 """Invented scores, stored as the score stage stores them."""
 
-from ragaudit.evaluators.metrics import write_results
+from ragaudit.core.files import write_jsonl
+from ragaudit.core.records import Score, Verdict
+from ragaudit.evaluators.failures import count_failures
+from ragaudit.evaluators.protocol import JudgePin
 from ragaudit.experiments.results import workspace
-from ragaudit.files import write_json, write_jsonl
-from ragaudit.project import manifest_file, traces_file
-from ragaudit.records import Score, Verdict
+from ragaudit.experiments.scoring import Scoring, write_results
+from ragaudit.models.spend import Spend
+from ragaudit.storage.project import manifest_file, traces_file
+from ragaudit.systems.manifest import Manifest, Release
 
 _RESULTS = {True: "pass", False: "fail"}
 
@@ -21,9 +25,22 @@ def scores(results, **fields):
 
 
 def store_run(project, variant, scored, *, fingerprint="one", config=None, traces=()):
-    manifest = {"config": config or {}, "components": {}, "corpus_sha256": "c", "dataset_sha256": "d"}
-    write_json(project.root / manifest_file(variant), manifest)
+    manifest = Manifest(
+        **dict.fromkeys(("run_id", "variant", "started_at", "config_hash"), variant),
+        **dict.fromkeys(("git_commit", "answered_at", "tokens", "cost_usd")),
+        **dict.fromkeys(("cases", "traces"), len(scored)),
+        ragaudit=Release(version="0", code="0"),
+        config=config or {},
+        components={},
+        corpus_sha256="c",
+        dataset_sha256="d",
+        cases_without_trace=0,
+        errors=0,
+    )
+    manifest.save(project.root / manifest_file(variant))
     write_jsonl(project.root / traces_file(variant), (trace.to_json() for trace in traces))
-    pin = {"fingerprint": fingerprint, "by": "model", "model": "a judge", "same_family": False}
-    write_results(project, variant, scored, dict.fromkeys(scored[0].verdicts, pin), {})
+    pin = JudgePin(fingerprint=fingerprint, by="model", model="a judge")
+    judges, failures = dict.fromkeys(scored[0].verdicts, pin), count_failures(scored)
+    scoring = Scoring(manifest=manifest, traces=len(scored), judges=judges, spend=Spend(), failures=failures)
+    write_results(project, variant, scored, scoring)
     return workspace(project).run(variant)

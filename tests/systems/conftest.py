@@ -1,6 +1,6 @@
 import pytest
 
-from ragaudit.project import Project
+from ragaudit.storage.project import Project
 from tests.support.application import Application
 
 

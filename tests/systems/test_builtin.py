@@ -4,12 +4,12 @@ import socket
 import numpy as np
 import pytest
 
-from ragaudit.errors import RagauditError
-from ragaudit.project import Project
+from ragaudit.config.systems import OnnxEmbedder, parse_system, resolve_variant
+from ragaudit.core.errors import RagauditError
+from ragaudit.storage.project import Project
 from ragaudit.systems.builtin import llm_requests
 from ragaudit.systems.embedder import TextEmbedder
 from ragaudit.systems.embedder_files import identify_embedder, verified_file
-from ragaudit.systems.settings import OnnxEmbedder, parse_system, resolve_variant
 from tests.support.application import DOCUMENTS, cases_of, corpus_of, run_system
 from tests.support.model_server import Answer, ModelServer
 
@@ -89,8 +89,8 @@ def test_a_model_gets_the_settings_and_is_paid_once(warm):
     assert (server.calls[0].system, server.calls[0].body["temperature"]) == ("Be {brief}.", 0.5)
     assert first.traces[0].retrieved[0].text in server.calls[0].user
     assert second.traces[0].latency_s == first.traces[0].latency_s
-    assert first.manifest["cost_usd"] == pytest.approx(first.manifest["tokens"] / 1e6)
-    assert first.manifest["tokens"] > 0
+    assert first.manifest.cost_usd == pytest.approx(first.manifest.tokens / 1e6)
+    assert first.manifest.tokens > 0
 
 
 def test_in_chat_mode_the_model_answers_without_passages_and_a_cut_answer_counts(warm):
@@ -104,9 +104,9 @@ def test_the_manifest_says_what_ran(warm):
     same = {key for key in one.manifest if one.manifest[key] == other.manifest[key]}
     assert {"dataset_sha256", "corpus_sha256", "components", "ragaudit"} <= same
     assert not {"config", "config_hash"} & same
-    assert one.traces[0].run_id == one.manifest["run_id"]
-    assert one.manifest["answered_at"]["oldest"] == one.traces[0].answered_at
-    assert len(one.manifest["components"]["embedder"]["digest"]) == 64
+    assert one.traces[0].run_id == one.manifest.run_id
+    assert one.manifest.answered_at["oldest"] == one.traces[0].answered_at
+    assert len(one.manifest.components["embedder"]["digest"]) == 64
 
 
 @pytest.mark.parametrize(

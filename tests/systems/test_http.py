@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ragaudit.errors import RagauditError
-from ragaudit.records import Case
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.records import Case
 from tests.support.application import Application, Raw, answer, run_system
 from tests.support.commands import free_port
 
@@ -72,7 +72,7 @@ def test_after_a_fault_half_way_only_the_missing_are_asked(bare, app, fault, mes
     with pytest.raises(RagauditError, match=message):
         run_system(bare, system, 6)
     app.respond, app.asked = answer, []
-    assert run_system(bare, system, 6).manifest["errors"] == 0
+    assert run_system(bare, system, 6).manifest.errors == 0
     assert questions(app) == ["Question 3?", "Question 4?", "Question 5?"]
 
 
@@ -104,7 +104,7 @@ def test_tolerated_errors_are_traces_and_are_never_stored(bare, app, status):
     for _ in range(2):
         run = run_system(bare, app.system(max_error_rate=0.25), 4)
     assert [bool(trace.error) for trace in run.traces] == [True, False, False, False]
-    assert (run.manifest["errors"], len(app.asked)) == (1, 5)
+    assert (run.manifest.errors, len(app.asked)) == (1, 5)
 
 
 def test_a_server_that_is_down_is_named(bare, app):
@@ -164,6 +164,6 @@ def test_answers_given_across_a_deployment_are_dropped(bare, app):
 def test_a_version_from_several_addresses_needs_each_of_its_parts(bare, app):
     urls = [f"{app.origin}/version", f"{app.origin}/index/version"]
     run = run_system(bare, app.system(version={"url": urls, "path": "[[0].build, [1].[build]]"}))
-    assert run.manifest["components"]["app"] == {"url": '["1",["1"]]'}
+    assert run.manifest.components["app"] == {"url": '["1",["1"]]'}
     with pytest.raises(RagauditError, match="nothing for one of its parts"):
         run_system(bare, app.system(version={"url": urls, "path": "[[0].build, [1].[documents]]"}))

@@ -5,8 +5,8 @@ import ssl
 
 import pytest
 
-from ragaudit.errors import RagauditError
-from ragaudit.systems.settings import parse_system
+from ragaudit.config.systems import parse_system
+from ragaudit.core.errors import RagauditError
 from tests.support.application import Application, Raw, answer, run_system
 from tests.support.commands import free_port, run
 
@@ -79,7 +79,7 @@ def test_an_expired_token_is_renewed(bare, app):
     system = app.system(
         token_command="cat token.txt", headers={"Authorization": "{{ token }}"}, concurrency=1
     )
-    assert run_system(bare, system, 3).manifest["errors"] == 0
+    assert run_system(bare, system, 3).manifest.errors == 0
     assert len(app.asked) == 4
 
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ragaudit.errors import RagauditError
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.records import Case, Evidence, Passage
 from ragaudit.evaluators.retrieval import score_retrieval
-from ragaudit.records import Case, Evidence, Passage
 from ragaudit.systems.web import parse_events
 from tests.support.application import Raw, run_system
 
@@ -66,7 +66,7 @@ def test_a_streamed_reply(bare, app):
     mapping = {"answer": "[].data.delta", "passages": "[].data.sources[]", "text": "text"}
     run = run_system(bare, app.system(response=mapping | {"tokens": "[-1].data.used"}))
     assert (run.traces[0].answer, run.traces[0].retrieved) == ("About 6 knots.", [Passage(text="One")])
-    assert (run.manifest["tokens"], run.manifest["cost_usd"]) == (9, None)
+    assert (run.manifest.tokens, run.manifest.cost_usd) == (9, None)
     with pytest.raises(RagauditError, match="finds nothing in any reply"):
         run_system(bare, app.system(response=mapping | {"passages": "[].data.sorces[]"}))
 

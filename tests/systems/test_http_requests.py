@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ragaudit.errors import RagauditError
-from ragaudit.systems.settings import parse_system
+from ragaudit.config.systems import parse_system
+from ragaudit.core.errors import RagauditError
 from ragaudit.systems.templates import Template
 from tests.support.application import run_system
 

@@ -11,12 +11,12 @@ from pathlib import Path
 import httpx
 import pytest
 
-from ragaudit.bundle import BUNDLE
+from ragaudit.config.parsing import parse_yaml
+from ragaudit.core.bundle import BUNDLE
+from ragaudit.core.records import Case, Evidence
 from ragaudit.evaluators.retrieval import score_retrieval
 from ragaudit.evaluators.rules.words import terms
 from ragaudit.models.prices import in_litellm
-from ragaudit.records import Case, Evidence
-from ragaudit.settings import parse_yaml
 from tests.support.application import DOCUMENTS, Application, run_system
 from tests.support.commands import free_port
 from tests.support.model_server import ModelServer
@@ -121,7 +121,7 @@ def test_lightrag_through_http(bare, lightrag, monkeypatch):
     assert (score_retrieval(speed).hit, score_retrieval(speed).reciprocal_rank) == (True, None)
     assert not moons.ranked
     assert (moons.retrieved, moons.answer) == ([], system["generation"]["refusal_response"])
-    assert "1.5.7" in run.manifest["components"]["app"]["url"]
+    assert "1.5.7" in run.manifest.components["app"]["url"]
 
     calls = len(model.calls)
     run_system(bare, system, cases)

@@ -2,8 +2,8 @@
 
 import json
 
-from ragaudit.files import read_json, write_jsonl
-from ragaudit.project import manifest_file, scores_file
+from ragaudit.core.files import read_json, write_jsonl
+from ragaudit.storage.project import manifest_file, scores_file
 from tests.support.application import DOCUMENTS, Raw, answer, cases_of
 from tests.support.commands import commit_all, dvc, git, ragaudit, stages_run
 
@@ -41,7 +41,7 @@ def test_tolerated_errors_are_asked_again_and_the_run_cache_does_not_bring_them_
     for errors, asked in ((1, 3), (0, 4), (0, 4)):
         done = dvc("repro", "run", cwd=project.root)
         manifest = read_json(project.root / manifest_file("baseline"))
-        assert (manifest["errors"], len(app.asked)) == (errors, asked)
+        assert (manifest.errors, len(app.asked)) == (errors, asked)
         app.respond = answer
     assert stages_run(done) == set()
 

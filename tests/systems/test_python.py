@@ -3,8 +3,8 @@ import textwrap
 
 import pytest
 
-from ragaudit.errors import RagauditError
-from ragaudit.records import Passage
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.records import Passage
 from tests.support.application import run_system
 
 
@@ -98,7 +98,7 @@ def test_a_function_in_a_package_and_its_libraries(run_code, function):
     files = {"src/my_package/__init__.py": "", "src/my_package/rag.py": "from .inner import bot"}
     run = run_code(code, files=files | {"src/my_package/inner.py": code}, function=function)
     assert run.traces[0].answer == "QUESTION 0?"
-    assert list(run.manifest["components"]["libraries"]) == ["jmespath"]
+    assert list(run.manifest.components["libraries"]) == ["jmespath"]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
-from ragaudit.errors import RagauditError
-from ragaudit.files import write_jsonl
-from ragaudit.records import Case
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import write_jsonl
+from ragaudit.core.records import Case
 from tests.support.application import run_system
 
 SYSTEM = {"kind": "recorded", "path": "traces.csv"}
@@ -46,13 +46,13 @@ def test_a_case_from_review_does_not_count_as_production_too(recorded):
 
 def test_a_recorded_failure_is_a_system_error(recorded):
     (recorded.root / "traces.csv").write_text("question,answer,error\nWho?,,Timeout")
-    assert run_system(recorded, SYSTEM, DEV).manifest["errors"] == 1
+    assert run_system(recorded, SYSTEM, DEV).manifest.errors == 1
 
 
 def test_the_pin_follows_the_file(recorded):
-    before = run_system(recorded, SYSTEM, DEV).manifest["components"]
+    before = run_system(recorded, SYSTEM, DEV).manifest.components
     (recorded.root / "traces.csv").write_text("question,answer\nWho?,Me")
-    assert run_system(recorded, SYSTEM, DEV).manifest["components"] != before
+    assert run_system(recorded, SYSTEM, DEV).manifest.components != before
 
 
 @pytest.mark.parametrize(

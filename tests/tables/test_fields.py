@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ragaudit.errors import RagauditError
-from ragaudit.files import write_jsonl
-from ragaudit.records import Case, Evidence, Passage, Trace
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import write_jsonl
+from ragaudit.core.records import Case, Evidence, Passage, Trace
 from ragaudit.tables.cases import read_cases
 from ragaudit.tables.labelled import read_labelled
 from ragaudit.tables.traces import attach_cases, read_traces

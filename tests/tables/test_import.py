@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ragaudit.errors import RagauditError
-from ragaudit.project import Project
-from ragaudit.records import Case
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.records import Case
+from ragaudit.pipeline.importing import import_cases, import_traces, kind_of
+from ragaudit.pipeline.storing import add_cases
+from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
-from ragaudit.tables.importing import import_cases, import_traces, kind_of
-from ragaudit.tables.storing import add_cases
 from ragaudit.tables.traces import read_traces
 from tests.support.commands import ragaudit
 

@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from ragaudit.errors import RagauditError
-from ragaudit.records import Passage, Trace
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.records import Passage, Trace
 from ragaudit.tables import limits
 from ragaudit.tables.cases import read_cases
 from ragaudit.tables.labelled import read_labelled

@@ -3,8 +3,8 @@ import json
 import pandas as pd
 import pytest
 
-from ragaudit.errors import RagauditError
-from ragaudit.records import Evidence, Passage, Trace
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.records import Evidence, Passage, Trace
 from ragaudit.tables.cases import read_cases
 from ragaudit.tables.traces import read_traces
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ragaudit.errors import RagauditError
-from ragaudit.text import decode, open_text, read_text
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.text import decode, open_text, read_text
 
 SAVED = [
     *(

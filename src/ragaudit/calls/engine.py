@@ -14,11 +14,11 @@ from ragaudit.calls.claims import claim
 from ragaudit.calls.faults import Adapted, Busy, Failed, NoRoom, Retry, Unreachable, Unreadable
 from ragaudit.calls.pace import Pace
 from ragaudit.calls.progress import Progress
-from ragaudit.calls.settings import CallSettings
 from ragaudit.calls.sharing import note_used
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json
-from ragaudit.store import Store
+from ragaudit.config.calls import CallSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
+from ragaudit.storage.store import Store
 
 Attempt = Callable[[], Awaitable[Json]]
 Usable = Callable[[str, Json], bool]
@@ -173,7 +173,7 @@ class Engine:
     def _back_off(self, fault: Retry, tries: float) -> tuple[float, float]:
         """How much of a try the fault uses up, and how long its call waits."""
         if isinstance(fault, Unreachable) and not self._has_answered:
-            raise RagauditError(f"{fault} Start the server, or mend its address.") from fault
+            raise RagauditError(f"{fault} Start the server, or fix its address.") from fault
         if fault.wait_s and fault.wait_s > _LONGEST_WAIT_S:
             raise RagauditError(
                 f"{fault}\nIt asks for a wait of {fault.wait_s / 60:,.0f} minutes. "

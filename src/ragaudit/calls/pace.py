@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import median_high
 from time import monotonic
 
-from ragaudit.calls.settings import CallSettings
+from ragaudit.config.calls import CallSettings
 
 # A server that queues takes twice as long over each of twice the calls.
 _QUEUEING = 1.5

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
-from ragaudit.errors import RagauditError
-from ragaudit.files import json_line, parse_record, write_bytes
-from ragaudit.project import Project
-from ragaudit.store import Store
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import json_line, parse_record, write_bytes
+from ragaudit.storage.project import Project
+from ragaudit.storage.store import Store
 
 ANSWERS = "answers"
 REPLIES = "replies"

@@ -8,7 +8,7 @@ import sys
 from importlib import import_module
 
 from ragaudit import __version__
-from ragaudit.errors import RagauditError, suggest
+from ragaudit.core.errors import RagauditError, suggest
 
 COMMANDS = {
     "init": "Make a project of your own, with git and DVC ready",
@@ -79,7 +79,7 @@ def main() -> None:
         sys.exit(2)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        print(f"error: {place}{error.strerror or error}. Mend that and run it again.", file=sys.stderr)
+        print(f"error: {place}{error.strerror or error}. Fix that and run it again.", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -7,16 +7,14 @@ from typing import Annotated
 import typer
 from platformdirs import user_cache_path
 
-from ragaudit.config import load_config
-from ragaudit.errors import RagauditError
+from ragaudit.calls.shared_replies import import_shared_replies
+from ragaudit.config.judge import JudgeSettings
+from ragaudit.config.params import load_config
 from ragaudit.evaluators.exact import DEFAULT_REFUSAL
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
-from ragaudit.evaluators.settings import JudgeSettings
 from ragaudit.evaluators.streaming import Batches
-from ragaudit.experiments.shared import take_in_shared
-from ragaudit.project import Project
-from ragaudit.settings import parse_settings
+from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
 from ragaudit.tables.traces import attach_cases, read_traces
 
@@ -57,23 +55,6 @@ Refusal = Annotated[
     typer.Option("--refusal", metavar="TEXT", help="The system's fixed refusal, if it has its own."),
 ]
 
-# These describe one model at one address, and would be wrong for another.
-_OF_ONE_MODEL = {"digest", "version", "price", "context_window"}
-
-
-def overridden(configured: JudgeSettings, **options: object) -> JudgeSettings:
-    """The settings with those options that were given."""
-    given = {name: value for name, value in options.items() if value is not None}
-    changed = {
-        name for name in ("model", "base_url") if name in given and given[name] != getattr(configured, name)
-    }
-    dropped = (_OF_ONE_MODEL if changed else set()) | ({"api_key_env"} if "base_url" in changed else set())
-    kept = configured.model_dump(exclude=dropped, exclude_unset=True)
-    settings = parse_settings(JudgeSettings, kept | given, "The options")
-    if "base_url" in given and settings.model is None:
-        raise RagauditError("--base-url needs --model: the name of the model at that endpoint.")
-    return settings
-
 
 def open_panel(
     names: Iterable[str] | None, cache: Path | None, *, refusal: str | None = None, **options: object
@@ -82,9 +63,9 @@ def open_panel(
     project = Project.nearest()
     config = load_config(project) if project else None
     system = config.system(config.baseline) if config else None
-    settings = overridden(config.judge if config else JudgeSettings(), **options)
+    settings = (config.judge if config else JudgeSettings()).overridden("The options", **options)
     if project and settings.model and not cache:
-        take_in_shared(project)
+        import_shared_replies(project)
     return Panel(
         load_judges(project, names or ()),
         settings,

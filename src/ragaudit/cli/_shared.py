@@ -10,7 +10,7 @@ from typing import IO, Annotated
 import orjson
 import typer
 
-from ragaudit.files import json_bytes, replacing
+from ragaudit.core.files import json_bytes, replacing
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 

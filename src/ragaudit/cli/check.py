@@ -6,15 +6,15 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
+from ragaudit.core.terminal import plain
 from ragaudit.corpus.documents import Corpus
 from ragaudit.corpus.extract import project_corpus, read_corpus
 from ragaudit.dataset.checks import Checked, check_cases, problem_reports
 from ragaudit.dataset.locating import Locator
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json
-from ragaudit.project import Project
+from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
-from ragaudit.terminal import plain
 
 SHOWN_PER_CODE = 20
 
@@ -30,7 +30,7 @@ def _read_corpus(folder: Path | None, project: Project | None) -> Corpus:
 
 
 def _check_project(project: Project, locator: Locator) -> list[Checked]:
-    from ragaudit.config import load_config
+    from ragaudit.config.params import load_config
     from ragaudit.dataset.assembly import load_dataset
 
     dataset = load_dataset(project, locator, load_config(project).dataset)

@@ -3,14 +3,14 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
-from ragaudit.errors import some_of
+from ragaudit.core.errors import some_of
+from ragaudit.core.terminal import plain, print_table
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.comparison import Comparison, compare_runs, parameter_differences
 from ragaudit.experiments.pairing import find_run
-from ragaudit.experiments.progress import staleness
-from ragaudit.experiments.summary import judge_footings
-from ragaudit.project import Project
-from ragaudit.terminal import plain, print_table
+from ragaudit.experiments.results import judge_standings
+from ragaudit.pipeline.steps import staleness
+from ragaudit.storage.project import Project
 
 app = new_app()
 
@@ -45,7 +45,7 @@ def _print_metrics(comparison: Comparison, wanted: float) -> None:
                 print(plain(f"  {how}: {some_of(ids)}"))
 
 
-def _print_footing(comparison: Comparison) -> None:
+def _print_caveats(comparison: Comparison) -> None:
     for side, run, noise in zip("AB", (comparison.before, comparison.after), comparison.noise, strict=True):
         flaky = {name: each for name, each in noise.items() if each.flaky}
         for name, each in flaky.items():
@@ -61,7 +61,7 @@ def _print_footing(comparison: Comparison) -> None:
             print(f"Errors in {side} left up to {errors:,} traces out of a metric.")
     if not any(comparison.noise):
         print("Run-to-run noise is not known. Set system.repeats to 3 to measure it.")
-    for line in judge_footings([comparison.after]):
+    for line in judge_standings([comparison.after]):
         print(plain(line))
 
 
@@ -95,7 +95,7 @@ def compare(
             print()
             for row in comparison.usage_rows():
                 print("{}: A {}, B {}.".format(*row))
-            _print_footing(comparison)
+            _print_caveats(comparison)
         if stale:
             print(plain(f"The workspace's results are out of date. {stale}"))
     findings = {each.finding for each in comparison.metrics.values()}

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from ragaudit.bundle import BUNDLE
 from ragaudit.cli._shared import new_app
-from ragaudit.project import Project
+from ragaudit.core.bundle import BUNDLE
+from ragaudit.storage.project import Project
 
 app = new_app()
 

@@ -8,14 +8,14 @@ import typer
 
 from ragaudit.cli import _judging as options
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
-from ragaudit.config import load_config
-from ragaudit.errors import RagauditError
-from ragaudit.experiments.forecast import Line, forecast
-from ragaudit.models.settings import Caps
+from ragaudit.config.models import Caps
+from ragaudit.config.params import load_config
+from ragaudit.config.systems import LiveSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.terminal import print_table
 from ragaudit.models.spend import dollars
-from ragaudit.project import Project
-from ragaudit.systems.settings import LiveSettings
-from ragaudit.terminal import print_table
+from ragaudit.pipeline.estimate import Line, forecast
+from ragaudit.storage.project import Project
 
 app = new_app()
 
@@ -80,14 +80,14 @@ def estimate(
             raise RagauditError("--cases, --judge, --refusal and --cache go with a file of traces. Name one.")
         project = Project.find()
         config = load_config(project)
-        config = replace(config, judge=options.overridden(config.judge, model=model, base_url=base_url))
+        config = replace(config, judge=config.judge.overridden("The options", model=model, base_url=base_url))
         _report(list(forecast(project, config)), config.judge, as_json)
         if not as_json and any(isinstance(each, LiveSettings) for each in config.variants.values()):
             print("Not counted: your application is asked each question whose answer is not stored.")
         return
     panel = options.open_panel(judge, cache, refusal=refusal, model=model, base_url=base_url)
     batches = options.read_batches(traces, cases)
-    lines = [Line("score", panel.client.estimate(map(panel.requests, batches)))] if panel.asks_model else []
+    lines = [Line("score", each) for each in panel.estimate(batches)]
     if batches.problem:
         raise batches.problem
     _report(lines, panel.settings, as_json)

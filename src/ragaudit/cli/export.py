@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import new_app
-from ragaudit.errors import RagauditError
+from ragaudit.core.errors import RagauditError
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.labels.book import open_books
 from ragaudit.labels.exchange import export_labels
-from ragaudit.project import Project
+from ragaudit.storage.project import Project
 from ragaudit.tables.writing import write_csv
 
 app = new_app()

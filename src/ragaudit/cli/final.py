@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
-from ragaudit.config import load_config
-from ragaudit.files import Json
-from ragaudit.project import Project
-from ragaudit.terminal import plain, print_table
+from ragaudit.config.params import load_config
+from ragaudit.core.files import Json
+from ragaudit.core.terminal import plain, print_table
+from ragaudit.storage.project import Project
 
 app = new_app()
 
@@ -27,10 +27,10 @@ def held_out(
     as_json: JsonFlag = False,
 ) -> None:
     """Run and judge the held-out cases. Only the totals are shown."""
-    from ragaudit.dataset.final import as_run, measure_heldout
     from ragaudit.dataset.heldout import use_in_words
     from ragaudit.evaluators.metrics import title
-    from ragaudit.experiments.summary import headline_metrics, top_failures
+    from ragaudit.pipeline.heldout import as_run, measure_heldout
+    from ragaudit.views.summary import headline_metrics, top_failures
 
     project = Project.find()
     config = load_config(project)
@@ -43,7 +43,7 @@ def held_out(
         print(f"{run.variant}, on {measurement['cases']:,} of {measurement['heldout']:,} held-out cases\n")
         print_table(
             ["", "Rate (95% interval; count)", "Measured by"],
-            ([title(name), run.metrics[name], run.footing(name)] for name in headline_metrics(run)),
+            ([title(name), run.metrics[name], run.measured_by(name)] for name in headline_metrics(run)),
         )
         print(plain(f"\n{run.variant}: {top_failures(run)}\n{use_in_words(measurement['use'])}\n"))
 

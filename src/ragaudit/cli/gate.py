@@ -5,8 +5,8 @@ import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json, writing
 from ragaudit.gate.decision import EXIT_STATUS, run_gate
-from ragaudit.gate.reports import as_junit, as_markdown, print_decision
-from ragaudit.project import Project
+from ragaudit.storage.project import Project
+from ragaudit.views.gate import as_junit, as_markdown, print_decision
 
 app = new_app()
 

@@ -6,10 +6,10 @@ from typing import Annotated, get_args
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
-from ragaudit.errors import RagauditError, suggest
-from ragaudit.project import Project
-from ragaudit.tables.importing import Kind, import_cases, import_labelled, import_traces, kind_of
-from ragaudit.terminal import plain
+from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.terminal import plain
+from ragaudit.pipeline.importing import Kind, import_cases, import_labelled, import_traces, kind_of
+from ragaudit.storage.project import Project
 
 app = new_app()
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import new_app
-from ragaudit.scaffold import create_project
+from ragaudit.pipeline.scaffold import create_project
 
 app = new_app()
 

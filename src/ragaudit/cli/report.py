@@ -5,12 +5,12 @@ import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json, writing
 from ragaudit.experiments.pairing import find_run
-from ragaudit.experiments.progress import staleness
 from ragaudit.experiments.results import workspace
-from ragaudit.experiments.summary import summary
-from ragaudit.project import Project
+from ragaudit.pipeline.steps import staleness
 from ragaudit.report.document import render_report
 from ragaudit.report.limits import limits
+from ragaudit.storage.project import Project
+from ragaudit.views.summary import summary
 
 app = new_app()
 

@@ -4,9 +4,9 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
-from ragaudit.experiments.drift import find_drift, read_manifest
-from ragaudit.project import Project
-from ragaudit.terminal import plain, print_table
+from ragaudit.core.terminal import plain, print_table
+from ragaudit.pipeline.drift import find_drift, read_manifest
+from ragaudit.storage.project import Project
 
 app = new_app()
 
@@ -29,8 +29,8 @@ def reproduce(
             print_table(
                 ["Differs", "Then", "Now"], ((each.what, each.then, each.now) for each in drift.changes)
             )
-            if then.get("git_commit"):
-                print(plain(f"\nThe run was made on top of commit {then['git_commit']}."))
+            if then.git_commit:
+                print(plain(f"\nThe run was made on top of commit {then.git_commit}."))
         elif not drift.unknown:
             print("Nothing differs: settings, components, dataset, corpus and ragaudit's code are the same.")
         for what, why in drift.unknown.items():

@@ -3,15 +3,15 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
+from ragaudit.core.terminal import plain, print_table
 from ragaudit.evaluators.metrics import title
-from ragaudit.project import Project
-from ragaudit.sabotage.matrix import LEGEND, MATRIX, Matrix, Row, save_matrix
-from ragaudit.terminal import plain, print_table
+from ragaudit.sabotage.matrix import LEGEND, MATRIX, Matrix, Trial, save_matrix
+from ragaudit.storage.project import Project
 
 app = new_app()
 
 
-def _noticed_by(row: Row) -> str:
+def _noticed_by(row: Trial) -> str:
     cells = sorted(row.cells.items(), key=lambda item: (not item[1].fails_gate, -item[1].worsened))
     return "; ".join(f"{title(name)} {cell}{'*' * cell.fails_gate}" for name, cell in cells if cell.worsened)
 

@@ -8,27 +8,27 @@ import typer
 
 from ragaudit.cli import _judging as options
 from ragaudit.cli._shared import JsonFlag, new_app, print_json, writing
-from ragaudit.errors import RagauditError
-from ragaudit.evaluators.metrics import judged_by, title
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, read_json
+from ragaudit.core.records import Score
+from ragaudit.core.terminal import plain, print_table
+from ragaudit.evaluators.metrics import title
 from ragaudit.evaluators.panel import Panel
-from ragaudit.evaluators.streaming import Tally, stream_scores
-from ragaudit.files import Json, json_line, read_json
+from ragaudit.evaluators.streaming import Totals, stream_scores
 from ragaudit.labels.standing import recorded_standing
-from ragaudit.project import VALIDATION, Project
-from ragaudit.records import Score
-from ragaudit.terminal import plain, print_table
+from ragaudit.storage.project import VALIDATION, Project
 
 app = new_app()
 
 _RETRIEVAL = ("hit_rate", "recall", "mrr", "document_hit_rate")
 
 
-def _write(scores: Iterator[Score], out: Path, tally: Tally) -> BaseException | None:
+def _write(scores: Iterator[Score], out: Path, tally: Totals) -> BaseException | None:
     """Gives what stopped the scoring. If that came before any score, `out` is left as it was."""
     with writing(out) as file:
         try:
             for score in scores:
-                file.write(json_line(score.to_json()))
+                file.write(score.to_line())
                 tally.add(score)
         except (RagauditError, KeyboardInterrupt) as stop:
             if not tally.traces:
@@ -39,22 +39,23 @@ def _write(scores: Iterator[Score], out: Path, tally: Tally) -> BaseException | 
     return None
 
 
-def _judges(panel: Panel, tally: Tally) -> dict[str, Json]:
+def _judges(panel: Panel, tally: Totals) -> dict[str, Json]:
     project = Project.nearest()
     path = project.root / VALIDATION if project else None
     validation = read_json(path) if path and path.exists() else {"judges": {}}
     judges = {}
     for name, pin in panel.pins().items():
         counts = {result: tally.results[name][result] for result in ("pass", "fail", "error", "skip")}
-        judges[name] = pin | counts | {"standing": recorded_standing(validation, name, pin)}
+        judges[name] = pin.to_json() | counts | {"standing": recorded_standing(validation, name, pin)}
     return judges
 
 
-def _print(panel: Panel, tally: Tally, out: Path) -> None:
+def _print(panel: Panel, tally: Totals, out: Path) -> None:
     metrics, judges = tally.metrics(), _judges(panel, tally)
     rows = []
+    pins = panel.pins()
     for name, judge in judges.items():
-        footing = f"{judged_by(judge)}; {judge['standing']}"
+        footing = f"{pins[name].judged_by}; {judge['standing']}"
         if judge["skip"] == tally.traces:
             footing = tally.first_reason[name, "skip"]
         rows.append([title(name), metrics[name], f"{judge['skip']:,}", footing])
@@ -96,7 +97,7 @@ def score(
         max_cost_usd=max_cost_usd,
         max_calls=max_calls,
     )
-    tally = Tally(panel.judges)
+    tally = Totals(panel.judges)
     stop = _write(stream_scores(panel, options.read_batches(traces, cases)), out, tally)
     if as_json:
         metrics = {name: metric.to_json() for name, metric in tally.metrics().items()}

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
-from ragaudit.config import load_config
-from ragaudit.project import Project
+from ragaudit.config.params import load_config
+from ragaudit.core.terminal import plain, print_table
 from ragaudit.spike.findings import FOLDER, Finding, save_spike
-from ragaudit.terminal import plain, print_table
+from ragaudit.storage.project import Project
 
 app = new_app()
 

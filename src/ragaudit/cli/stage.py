@@ -1,7 +1,7 @@
 """`ragaudit stage NAME [VARIANT]`: run one of the scripts under stages/."""
 
-from ragaudit.project import Project
-from ragaudit.stages import load_stage, stage_scripts
+from ragaudit.pipeline.stages import load_stage, stage_scripts
+from ragaudit.storage.project import Project
 
 
 def app(arguments: list[str], prog_name: str) -> None:

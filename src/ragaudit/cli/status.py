@@ -1,6 +1,6 @@
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
-from ragaudit.experiments.summary import print_summary, summary
-from ragaudit.project import Project
+from ragaudit.storage.project import Project
+from ragaudit.views.summary import print_summary, summary
 
 app = new_app()
 

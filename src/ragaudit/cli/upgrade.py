@@ -1,6 +1,6 @@
 from ragaudit.cli._shared import new_app
-from ragaudit.project import Project
-from ragaudit.scaffold import upgrade_pipeline
+from ragaudit.pipeline.scaffold import upgrade_pipeline
+from ragaudit.storage.project import Project
 
 app = new_app()
 

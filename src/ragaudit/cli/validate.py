@@ -7,16 +7,16 @@ import typer
 
 from ragaudit.cli._judging import BaseUrl, Cache, Concurrency, MaxCalls, MaxCost, Model, open_panel
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
-from ragaudit.config import load_config
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json
+from ragaudit.config.params import load_config
+from ragaudit.config.validation import ValidationSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
+from ragaudit.core.terminal import plain
 from ragaudit.labels.rates import describe_rate
-from ragaudit.labels.settings import ValidationSettings
 from ragaudit.labels.standing import below, counts_of, too_few
 from ragaudit.labels.table import measure_panel, measure_recorded, rows_for
-from ragaudit.project import Project
+from ragaudit.storage.project import Project
 from ragaudit.tables.labelled import read_labelled
-from ragaudit.terminal import plain
 
 app = new_app()
 

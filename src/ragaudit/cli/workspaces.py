@@ -7,13 +7,13 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
-from ragaudit.config import load_config
-from ragaudit.errors import RagauditError
-from ragaudit.project import Project
+from ragaudit.config.anythingllm import AnythingLLMSettings
+from ragaudit.config.params import load_config
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.terminal import plain, print_table
+from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm import upkeep
 from ragaudit.systems.anythingllm.api import Api
-from ragaudit.systems.anythingllm.settings import AnythingLLMSettings
-from ragaudit.terminal import plain, print_table
 
 app = new_app()
 

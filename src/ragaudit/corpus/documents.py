@@ -4,7 +4,7 @@ from bisect import bisect_right
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ragaudit.files import digest, read_jsonl, write_bytes, write_jsonl
+from ragaudit.core.files import digest, read_jsonl, write_bytes, write_jsonl
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from ragaudit.corpus.folding import fold
+from ragaudit.core.folding import fold
+from ragaudit.core.records import Evidence, Passage
 from ragaudit.corpus.names import DocumentNames
 from ragaudit.corpus.pieces import SURE_LENGTH, find_pieces, passages_needed
 from ragaudit.corpus.search import Searchable, Span
-from ragaudit.records import Evidence, Passage
 
 __all__ = ["Searchable", "Span", "fold", "found_at", "highlights", "rank_among"]
 

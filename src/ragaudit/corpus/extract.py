@@ -9,15 +9,15 @@ from pathlib import Path
 
 import orjson
 
-from ragaudit import text
+from ragaudit.core import text
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, digest, file_digest
+from ragaudit.core.parallel import in_processes
+from ragaudit.core.terminal import plain
 from ragaudit.corpus import formats
 from ragaudit.corpus.documents import Corpus, Document
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, digest, file_digest
-from ragaudit.parallel import in_processes
-from ragaudit.project import Project
-from ragaudit.store import Store
-from ragaudit.terminal import plain
+from ragaudit.storage.project import Project
+from ragaudit.storage.store import Store
 
 MAX_FILE_MB = 500
 
@@ -139,7 +139,7 @@ def read_corpus(folder: Path, local: Path | None = None) -> Corpus:
             corpus[doc_id] = _document(doc_id, files[doc_id][1], pages)
     if problems:
         listed = "".join(f"\n  {plain(doc_id)} {plain(problems[doc_id])}" for doc_id in sorted(problems))
-        raise RagauditError(f"These files in {folder} cannot be used. Mend each, or move it out:{listed}")
+        raise RagauditError(f"These files in {folder} cannot be used. Fix each, or move it out:{listed}")
     return corpus
 
 

@@ -8,8 +8,8 @@ from io import BytesIO
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from ragaudit.errors import RagauditError, some_of
-from ragaudit.text import decode
+from ragaudit.core.errors import RagauditError, some_of
+from ragaudit.core.text import decode
 
 if TYPE_CHECKING:
     from lxml.etree import _Element
@@ -160,7 +160,7 @@ def _is_picture(page: "PdfPage", text: str) -> bool:
 
 
 def _is_ink_on_paper(page: "PdfPage") -> bool:
-    """Tells a scanned page from a photograph or a blank sheet, which OCR could not mend."""
+    """Tells a scanned page from a photograph or a blank sheet, which OCR could not fix."""
     import numpy as np
     from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ragaudit.records import Passage
+from ragaudit.core.records import Passage
 
 _EXTENSION = re.compile(r"\.(pdf|docx?|x?html?|md|markdown|txt|text|rst|rtf|odt|pptx?|xlsx?|csv|json|xml)\Z")
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://(?:www\.)?([^?#]*)(\?[^#]*)?", re.IGNORECASE)

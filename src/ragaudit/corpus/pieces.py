@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from ragaudit.corpus.folding import JOINED, mark_at, plain_punctuation
+from ragaudit.core.folding import JOINED, mark_at, plain_punctuation
 from ragaudit.corpus.search import INSIDE_WORD, Searchable, Span, occurrences, shared_length
 
 # A shorter piece could be chance, so its case, spacing and punctuation must be the quote's too.

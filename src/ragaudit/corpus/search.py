@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
-from ragaudit.corpus.folding import ACCENT, CURRENCIES, SPACED_LETTER, mark_at, skeleton, skeleton_lengths
+from ragaudit.core.folding import ACCENT, CURRENCIES, SPACED_LETTER, mark_at, skeleton, skeleton_lengths
 
 # A quote shorter than this must be whole words. A longer one may have been copied from the middle of a word.
 _SHORT_QUOTE = 32

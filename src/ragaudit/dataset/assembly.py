@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from ragaudit.config.dataset import DatasetSettings, Shares, SplitSettings
+from ragaudit.core.files import Json, digest, file_digest
+from ragaudit.core.records import Case, Split
 from ragaudit.dataset.checks import Checked, Uniqueness, check_case, problem_reports
 from ragaudit.dataset.event_kinds import DRAFT_EVENTS, REVIEW_EVENTS, SPLIT_EVENTS
 from ragaudit.dataset.locating import Locator
 from ragaudit.dataset.reviews import Reviews
-from ragaudit.dataset.settings import DatasetSettings, Shares, SplitSettings
 from ragaudit.dataset.split import Sides
-from ragaudit.events import EventLog
-from ragaudit.files import Json, digest, file_digest
-from ragaudit.project import Project
-from ragaudit.records import Case, Split
+from ragaudit.storage.events import EventLog
+from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
 
 Origin = Literal["file", "page", "draft"]

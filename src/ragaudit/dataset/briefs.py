@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import orjson
 
+from ragaudit.config.dataset import UNANSWERABLE_TYPES
+from ragaudit.core.files import Json, digest
+from ragaudit.core.records import Case
 from ragaudit.corpus.documents import Corpus
 from ragaudit.corpus.evidence import Span
 from ragaudit.dataset.checks import TOO_EASY_SHARE
@@ -11,12 +14,9 @@ from ragaudit.dataset.excerpts import Excerpt
 from ragaudit.dataset.locating import Found, Locator
 from ragaudit.dataset.measures import LOCATIONS
 from ragaudit.dataset.plan import BOUNDARY
-from ragaudit.dataset.settings import UNANSWERABLE_TYPES
 from ragaudit.dataset.wording import copied_share
 from ragaudit.evaluators.rules.words import terms
-from ragaudit.files import Json, digest
 from ragaudit.models.replies import last_object
-from ragaudit.records import Case
 
 CONTEXT_CHARACTERS = 200
 MAX_QUESTION_CHARACTERS = 600

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Literal
 
+from ragaudit.core.errors import quoted, suggest
+from ragaudit.core.files import Json
+from ragaudit.core.records import Case, Evidence
 from ragaudit.dataset.duplicates import Duplicates, expect_the_same
 from ragaudit.dataset.locating import Found, Locator
 from ragaudit.dataset.measures import LOCATIONS, overall_location
-from ragaudit.dataset.wording import copied_share, folded
-from ragaudit.errors import quoted, suggest
-from ragaudit.files import Json
-from ragaudit.records import Case, Evidence
+from ragaudit.dataset.wording import copied_share
 
 TOO_EASY_SHARE = 0.75
 # Looking for the nearest text is slow, and a list of thousands has one cause. Review shows it for any case.
@@ -53,7 +53,7 @@ def check_case(case: Case, locator: Locator) -> Checked:
     """The checks that need no other case. With an empty corpus, quotes are not checked."""
     places = [locator.find(evidence) for evidence in case.evidence]
     checked = Checked(_as_measured(case, places, locator), [found[0] if found else None for found in places])
-    if not folded(case.question):
+    if not case.cluster:
         checked.fail("empty_question", "The question has no words. Write one, or remove the case.")
     for index, (evidence, found) in enumerate(zip(case.evidence, places, strict=True)):
         if found or not locator.corpus:

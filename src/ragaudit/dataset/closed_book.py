@@ -4,20 +4,20 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ragaudit.config import Config
-from ragaudit.errors import RagauditError
+from ragaudit.config.models import ModelSettings
+from ragaudit.config.params import Config
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, file_digest
+from ragaudit.core.records import Case, Trace
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
-from ragaudit.files import Json, file_digest
 from ragaudit.models.budget import project_budget
 from ragaudit.models.request import Reply, Request
-from ragaudit.models.settings import ModelSettings
-from ragaudit.project import Project
-from ragaudit.records import Case, Trace
+from ragaudit.storage.project import Project
 
 if TYPE_CHECKING:
     from ragaudit.models.client import ModelClient
-    from ragaudit.models.estimate import Estimate
+    from ragaudit.models.estimate import CostEstimate
 
 JUDGE = "correctness"
 INSTRUCTIONS = "Answer the question from your own knowledge, in one short sentence."
@@ -61,17 +61,16 @@ def identity(project: Project, config: Config) -> Json:
         from ragaudit.models.pins import identify
 
         answers = identify(*source)
-    judge = _panel(project, config).pins()[JUDGE]
+    judge = _panel(project, config).pins()[JUDGE].to_json()
     return {"answers": answers, "judge": judge, "max_error_rate": config.judge.max_error_rate}
 
 
 def _recorded(path: Path, cases: Sequence[Case]) -> list[Trace]:
-    from ragaudit.tables.cases import question_key
     from ragaudit.tables.traces import read_traces
 
     # By question alone: an answer to what a case used to ask says nothing about what it asks now.
-    recorded = {question_key(trace.question): trace for trace in read_traces(path)}
-    return [trace.with_case(case) for case in cases if (trace := recorded.get(question_key(case.question)))]
+    recorded = {trace.key: trace for trace in read_traces(path)}
+    return [trace.with_case(case) for case in cases if (trace := recorded.get(case.key))]
 
 
 def _knowable(cases: Iterable[Case]) -> list[Case]:
@@ -89,7 +88,7 @@ def _client(project: Project, config: Config, model: ModelSettings, key: str) ->
     return ModelClient(model, project.local, project_budget(project, config.judge), key)
 
 
-def estimate_closed_book(project: Project, config: Config, cases: Iterable[Case]) -> "Estimate | None":
+def estimate_closed_book(project: Project, config: Config, cases: Iterable[Case]) -> "CostEstimate | None":
     """None when no model would be asked."""
     source = _source(project, config)
     if not isinstance(source, tuple):
@@ -141,8 +140,7 @@ def closed_book(project: Project, config: Config, cases: Iterable[Case]) -> Json
     else:
         traces, unnamed = _ask(project, config, *source, knowable), str(source[0].model)
     panel = _panel(project, config)
-    verdicts = panel.judge(traces)
-    panel.check_errors(verdicts)
+    verdicts = [score.verdicts for score in panel.score(traces)]
     answers = {
         str(trace.case_id): {"question": trace.question, "answer": trace.answer, **row[JUDGE].to_json()}
         for trace, row in zip(traces, verdicts, strict=True)
@@ -150,7 +148,7 @@ def closed_book(project: Project, config: Config, cases: Iterable[Case]) -> Json
     return {
         "model": ", ".join(sorted({trace.model for trace in traces if trace.model})) or unnamed,
         "recorded": isinstance(source, Path),
-        "judge": panel.pins()[JUDGE],
+        "judge": panel.pins()[JUDGE].to_json(),
         "asked": len(traces),
         "not_recorded": len(knowable) - len(traces),
         "judged": sum(each["result"] in ("pass", "fail") for each in answers.values()),

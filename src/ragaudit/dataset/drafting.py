@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from ragaudit.config import Config
+from ragaudit.config.dataset import UNANSWERABLE_TYPES, Shares
+from ragaudit.config.params import Config
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
 from ragaudit.dataset.assembly import Dataset, stored_drafts
 from ragaudit.dataset.briefs import INSTRUCTIONS, SCHEMA, Brief, Rejection
 from ragaudit.dataset.checks import Checked, Uniqueness, check_case
 from ragaudit.dataset.event_kinds import DRAFT_EVENTS
 from ragaudit.dataset.excerpts import Excerpts
-from ragaudit.dataset.plan import BOUNDARY, Cuts, Tally, shortage, tally
-from ragaudit.dataset.settings import UNANSWERABLE_TYPES, Shares
-from ragaudit.errors import RagauditError
-from ragaudit.events import Author, EventLog
-from ragaudit.files import Json
+from ragaudit.dataset.plan import BOUNDARY, Cuts, DimensionCounts, shortage, tally
 from ragaudit.models.budget import project_budget
 from ragaudit.models.client import ModelClient, Reply, Request
-from ragaudit.models.estimate import Estimate
-from ragaudit.project import Project
+from ragaudit.models.estimate import CostEstimate
+from ragaudit.storage.events import Author, EventLog
+from ragaudit.storage.project import Project
 
 BATCH = 32
 TRIES_PER_DRAFT = 3
@@ -33,7 +33,7 @@ def _neediest(shares: Shares, counts: Counter[str], values: Iterable[str]) -> st
     return max(wanted, key=lambda value: shortage(shares, counts, value), default=None)
 
 
-def _next_brief(targets: Mapping[str, Shares], counts: Tally, excerpts: Excerpts) -> Brief:
+def _next_brief(targets: Mapping[str, Shares], counts: DimensionCounts, excerpts: Excerpts) -> Brief:
     """The case that the plan lacks most, among those that the corpus allows."""
     chosen: dict[str, str] = {}
 
@@ -132,7 +132,7 @@ class _Drafter:
         }
 
 
-def estimate_drafts(project: Project, config: Config, dataset: Dataset) -> Estimate:
+def estimate_drafts(project: Project, config: Config, dataset: Dataset) -> CostEstimate:
     """The cost of the drafts still wanted, if no reply is turned down."""
     events = EventLog(project, DRAFT_EVENTS).read()
     drafter = _Drafter(project, config, dataset, events)

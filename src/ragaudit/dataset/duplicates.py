@@ -14,9 +14,9 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
+from ragaudit.core.records import Case, cluster_of
 from ragaudit.corpus.documents import Corpus
-from ragaudit.dataset.wording import REMEMBERED, folded, words
-from ragaudit.records import Case
+from ragaudit.dataset.wording import REMEMBERED, words
 
 MIN_LIKENESS = 85
 MIN_MISSPELT_LETTERS = 5
@@ -97,15 +97,15 @@ class Duplicates:
 def _facts(case: Case) -> list[tuple[str, str]]:
     if not (case.answerable and case.evidence):
         return []
-    quote = folded(case.evidence[0].quote)
-    return list(dict.fromkeys((quote, folded(answer)) for answer in case.accepted_answers))
+    quote = cluster_of(case.evidence[0].quote)
+    return list(dict.fromkeys((quote, cluster_of(answer)) for answer in case.accepted_answers))
 
 
 def expect_the_same(one: Case, other: Case) -> bool:
     """Whether one reply could satisfy both cases, as far as their expected answers show."""
     if not (one.answerable and other.answerable):
         return one.answerable == other.answerable
-    ours, theirs = (set(map(folded, case.accepted_answers)) for case in (one, other))
+    ours, theirs = (set(map(cluster_of, case.accepted_answers)) for case in (one, other))
     return not (ours and theirs and ours.isdisjoint(theirs))
 
 

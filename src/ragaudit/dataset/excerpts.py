@@ -10,12 +10,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
+from ragaudit.core.files import digest
+from ragaudit.core.sentences import sentences
 from ragaudit.corpus.evidence import Span
 from ragaudit.dataset.keywords import KeywordIndex
 from ragaudit.dataset.locating import Found, Locator
 from ragaudit.dataset.plan import Cuts
-from ragaudit.evaluators.rules.words import sentences, terms
-from ragaudit.files import digest
+from ragaudit.evaluators.rules.words import terms
 
 MAX_CHARACTERS = 700
 MIN_TERMS = 6

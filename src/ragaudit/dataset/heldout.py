@@ -1,10 +1,10 @@
 """Which questions must stay out of sight, and how often they have been used."""
 
+from ragaudit.core.files import Json
 from ragaudit.dataset.event_kinds import MEASUREMENT_EVENTS
 from ragaudit.dataset.split import Sides
-from ragaudit.events import EventLog
-from ragaudit.files import Json
-from ragaudit.project import Project
+from ragaudit.storage.events import EventLog
+from ragaudit.storage.project import Project
 
 
 def heldout_questions(project: Project) -> set[str]:

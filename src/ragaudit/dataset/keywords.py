@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from math import log
 
+from ragaudit.core.records import Passage
 from ragaudit.corpus.chunking import chunk_spans
 from ragaudit.corpus.documents import Corpus
 from ragaudit.evaluators.rules.words import terms
-from ragaudit.records import Passage
 
 _K1, _B = 1.2, 0.75
 _PASSAGE_SIZE = 700

@@ -7,11 +7,11 @@ from itertools import product
 
 from rapidfuzz import fuzz
 
+from ragaudit.core.records import Evidence
 from ragaudit.corpus.documents import Corpus
 from ragaudit.corpus.evidence import Searchable, Span, fold
 from ragaudit.corpus.names import DocumentNames
 from ragaudit.dataset.measures import Layout
-from ragaudit.records import Evidence
 
 _SURROUNDINGS = 100
 

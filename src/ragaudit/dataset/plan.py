@@ -5,18 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from ragaudit.config.dataset import Shares
+from ragaudit.config.systems import Chunking, SystemSettings
+from ragaudit.core.records import Score, Trace
 from ragaudit.corpus.chunking import chunk_spans
 from ragaudit.corpus.documents import Corpus
 from ragaudit.dataset.checks import Checked
 from ragaudit.dataset.locating import Found, Locator
 from ragaudit.dataset.measures import crosses_boundary
-from ragaudit.dataset.settings import Shares
-from ragaudit.records import Score, Trace
-from ragaudit.systems.settings import Chunking, SystemSettings
 
 BOUNDARY = "chunk_boundary"
 
-Tally = dict[str, Counter[str]]
+DimensionCounts = dict[str, Counter[str]]
 
 
 class Cuts:
@@ -58,8 +58,8 @@ def with_boundaries(
     return measured
 
 
-def tally(results: Iterable[Checked], cuts: Cuts) -> Tally:
-    counts: Tally = defaultdict(Counter)
+def tally(results: Iterable[Checked], cuts: Cuts) -> DimensionCounts:
+    counts: DimensionCounts = defaultdict(Counter)
     for checked in results:
         dimensions = checked.case.dimensions
         if boundary := cuts.boundary(checked):
@@ -83,7 +83,7 @@ class Coverage:
         return max(round(self.target * self.total) - self.count, 0)
 
 
-def coverage(targets: Mapping[str, Shares], counts: Tally) -> dict[str, list[Coverage]]:
+def coverage(targets: Mapping[str, Shares], counts: DimensionCounts) -> dict[str, list[Coverage]]:
     """Values that the cases have and the plan lacks are listed with a target of 0."""
     return {
         name: [

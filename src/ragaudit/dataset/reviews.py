@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from ragaudit.evaluators.scoring import case_hash
-from ragaudit.events import Author, EventLog
-from ragaudit.files import Json, digest
-from ragaudit.records import Case, Expectation
+from ragaudit.core.files import Json, digest
+from ragaudit.core.records import Case, Expectation
+from ragaudit.storage.events import Author, EventLog
 
 Decision = Literal["approve", "reject"]
 
 
 def _identity(case: Case) -> tuple[str, str]:
-    return case.id, case_hash(case)
+    return case.id, case.case_hash
 
 
 class Reviews:

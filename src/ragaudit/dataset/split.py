@@ -4,14 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from ragaudit.config.dataset import SplitSettings
+from ragaudit.core.files import Json, digest
+from ragaudit.core.records import Case, Split, cluster_of, id_for
 from ragaudit.dataset.event_kinds import SPLIT_EVENTS
-from ragaudit.dataset.settings import SplitSettings
-from ragaudit.dataset.wording import folded
-from ragaudit.events import PROGRAM, EventLog
-from ragaudit.files import Json, digest
-from ragaudit.project import Project
-from ragaudit.records import Case, Split
-from ragaudit.tables.cases import id_for
+from ragaudit.storage.events import PROGRAM, EventLog
+from ragaudit.storage.project import Project
 
 
 @dataclass
@@ -46,7 +44,7 @@ class Sides:
         return cls.replay(EventLog(project, SPLIT_EVENTS).read())
 
     def _find(self, case_id: str, question: str) -> _Place | None:
-        return self._by_question.get(folded(question)) or self._by_id.get(case_id)
+        return self._by_question.get(cluster_of(question)) or self._by_id.get(case_id)
 
     def _add(self, assignment: Json) -> None:
         case_id, question, side = assignment["id"], assignment["question"], assignment["side"]
@@ -56,7 +54,7 @@ class Sides:
             place.side = "dev"
             if not assignment.get("moved"):
                 self.contested.append(case_id)
-        self._by_question[folded(question)] = self._by_id[case_id] = place
+        self._by_question[cluster_of(question)] = self._by_id[case_id] = place
         self._ranks.setdefault((case_id, question), len(self._ranks))
         self._expects[case_id] = assignment.get("expects")
 
@@ -86,7 +84,7 @@ class Sides:
                 put(case, former)
 
         # Known questions go first, so that a renumbered case takes its side along before its id is reused.
-        for case in sorted(cases, key=lambda case: folded(case.question) not in self._by_question):
+        for case in sorted(cases, key=lambda case: case.cluster not in self._by_question):
             stored = self.side(case)
             if stored == "heldout" and case.split == "dev":
                 put(case, "dev", moved=True)
@@ -116,7 +114,7 @@ class Sides:
 
     def _is_stored(self, case: Case) -> bool:
         known = (case.id, case.question) in self._ranks and self._expects[case.id] == _expects(case)
-        return known and self._by_id[case.id] is self._by_question[folded(case.question)]
+        return known and self._by_id[case.id] is self._by_question[case.cluster]
 
 
 def _expects(case: Case) -> str | None:

@@ -1,8 +1,8 @@
 """A dataset in a sentence or two."""
 
+from ragaudit.core.files import Json
+from ragaudit.core.terminal import plain
 from ragaudit.dataset.assembly import Dataset
-from ragaudit.files import Json
-from ragaudit.terminal import plain
 
 HOW_TO_GET_CASES = (
     "Write some in the Dataset page (`ragaudit dashboard`) or in data/cases.jsonl, import a file with "

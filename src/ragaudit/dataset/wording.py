@@ -5,8 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from ragaudit.corpus.evidence import fold
-from ragaudit.corpus.folding import UNSPACED
+from ragaudit.core.folding import UNSPACED
 
 # Review checks the whole dataset again after each key press, so what was read of a text is kept.
 REMEMBERED = 1 << 17
@@ -18,8 +17,6 @@ MIN_COPIED_WORDS = 5
 _WORD = re.compile(
     rf"[^\W\d_{UNSPACED}]+|(?:(?<!\w)-)?\d+(?:[.,:/]\d+)*|[^\s_.,;:!?¿¡'\"‘’“”„«»`()\[\]\-‐–—。、《》「」·|]"
 )
-
-folded = lru_cache(maxsize=REMEMBERED)(fold)
 
 
 def words(text: str) -> list[str]:

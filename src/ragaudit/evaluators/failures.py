@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from ragaudit.records import Retrieval, Score, Trace, Verdict
+from ragaudit.core.records import Retrieval, Score, Trace, Verdict
 
 # In pipeline order: name -> (title, definition).
 FAILURE_MODES = {

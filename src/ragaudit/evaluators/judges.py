@@ -8,12 +8,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
-from ragaudit.bundle import BUNDLE
-from ragaudit.errors import RagauditError, suggest
-from ragaudit.files import Json, write_bytes
-from ragaudit.project import Project
-from ragaudit.records import Trace
-from ragaudit.settings import Settings, parse_settings, parse_yaml, read_yaml
+from ragaudit.config.judge import JudgeSettings
+from ragaudit.config.models import ModelSettings
+from ragaudit.config.parsing import Settings, parse_settings, parse_yaml, read_yaml
+from ragaudit.core.bundle import BUNDLE
+from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.files import Json, digest, write_bytes
+from ragaudit.core.records import Trace
+from ragaudit.storage.project import Project
 
 BUILT_IN = ("groundedness", "correctness", "abstention", "unnecessary_refusal")
 
@@ -26,6 +28,10 @@ def _as_list(value: object) -> object:
 
 def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
+
+
+def _named(value: object) -> object:
+    return {"model": value} if isinstance(value, str) else value
 
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True)]
@@ -59,6 +65,8 @@ class Judge(Settings):
     failure_mode: Text | None = None
     # FILE.py:FUNCTION, beside the judge's file. It decides in place of a model.
     rule: Text | None = None
+    # This judge's own model, in place of the one under `judge` in params.yaml.
+    model: Annotated[ModelSettings | None, BeforeValidator(_named)] = None
     examples: list[Example] = Field([])
     # Where the file was read from, which is where its rule is.
     folder: Path | None = Field(None, exclude=True)
@@ -76,6 +84,8 @@ class Judge(Settings):
                 raise ValueError(f"'{self.name}' is the name of a metric. Give the judge another.")
         if self.rule is None and not (self.pass_when and self.fail_when):
             raise ValueError("say under `pass` and under `fail` which answers get each, or name a `rule`.")
+        if self.rule and self.model:
+            raise ValueError("a `rule` decides in place of a `model`. Remove one of the two.")
         if self.rule is not None and not re.fullmatch(r".+\.py:\w+", self.rule):
             raise ValueError(
                 f"rule cannot be '{self.rule}'. Write FILE.py:FUNCTION, such as checks.py:cites."
@@ -84,6 +94,15 @@ class Judge(Settings):
             if missing := [name for name in self.inputs if getattr(example, name) is None]:
                 raise ValueError(f"example {number} lacks {missing[0]}, which is one of the inputs. Add it.")
         return self
+
+    def model_settings(self, shared: JudgeSettings) -> JudgeSettings:
+        if self.model is None:
+            return shared
+        own = self.model.model_dump(exclude_unset=True)
+        unset = {name: None for name, value in own.items() if value is None}
+        if "base_url" in unset and "api_key_env" not in own:
+            unset["api_key_env"] = None
+        return shared.overridden(f"data/judges/{self.name}.yaml", **own).model_copy(update=unset)
 
     def why_not(self, trace: Trace) -> str | None:
         """Why this judge has nothing to say about `trace`, or None if it applies."""
@@ -109,6 +128,10 @@ class Judge(Settings):
     def view(self, trace: Trace) -> Json:
         """Exactly what this judge sees of `trace`."""
         return {name: _input(trace, name) for name in self.inputs}
+
+    def content(self, trace: Trace) -> str:
+        """The same for all traces that look the same to this judge. A score keeps its first 16 digits."""
+        return digest(self.view(trace))
 
     def to_yaml(self) -> str:
         from ruamel.yaml import YAML

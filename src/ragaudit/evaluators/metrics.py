@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from math import fsum
 from typing import Self
 
-from ragaudit.evaluators.failures import count_failures
-from ragaudit.files import Json, file_digest, read_json, write_json, write_jsonl
-from ragaudit.project import Project, manifest_file, metrics_file, scores_file, scoring_file, traces_file
-from ragaudit.records import Score
+from ragaudit.core.files import Json
+from ragaudit.core.records import Score
 from ragaudit.stats import Rate, rate
 
 
@@ -26,7 +24,18 @@ def _retrieval(figure: str) -> Callable[[Score], float | None]:
     return lambda score: getattr(score.retrieval, figure) if score.retrieval else None
 
 
+def _no_failure(score: Score) -> float | None:
+    if score.failure:
+        return False
+    results = {verdict.result for verdict in score.verdicts.values()}
+    return None if results & {"undecided", "error"} or not ("pass" in results or score.retrieval) else True
+
+
+# Rests on every judge, and on retrieval.
+NO_FAILURE = "no_failure"
+
 EXACT = {
+    NO_FAILURE: Exact("No failure", _no_failure),
     "hit_rate": Exact("Hit rate", _retrieval("hit")),
     "recall": Exact("Recall@k", _retrieval("recall")),
     "mrr": Exact("MRR", _retrieval("reciprocal_rank")),
@@ -62,7 +71,7 @@ def higher_is_better(metric: str) -> bool:
 
 
 def value_of(score: Score, metric: str) -> float | None:
-    """None for an error and for "does not apply": neither is a pass, a fail or a zero."""
+    """None for an error, for undecided and for "does not apply": none is a pass, a fail or a zero."""
     if metric in EXACT:
         return EXACT[metric].value(score)
     verdict = score.verdicts.get(metric)
@@ -71,9 +80,18 @@ def value_of(score: Score, metric: str) -> float | None:
 
 def is_lost(score: Score, metric: str) -> bool:
     """Whether an error keeps this score out of the metric."""
+    if metric == NO_FAILURE:
+        return not score.failure and any(each.result == "error" for each in score.verdicts.values())
     if metric in EXACT:
         return bool(score.error) and metric != "error_rate"
     return metric in score.verdicts and score.verdicts[metric].result == "error"
+
+
+def is_undecided(score: Score, metric: str) -> bool:
+    """Whether this score is in the metric, and could be a pass or a fail."""
+    if metric == NO_FAILURE:
+        return score.undecided and not is_lost(score, metric)
+    return metric in score.verdicts and score.verdicts[metric].result == "undecided"
 
 
 def case_values(scores: Iterable[Score], metric: str) -> dict[str, float]:
@@ -130,37 +148,3 @@ def by_dimension(scores: Iterable[Score], dimension: str) -> dict[str, list[Scor
         if dimension in score.dimensions:
             slices[score.dimensions[dimension]].append(score)
     return dict(sorted(slices.items()))
-
-
-def judged_by(pin: Json) -> str:
-    """Who gave a judge's verdicts, in a few words."""
-    if pin["by"] == "rule":
-        return "offline rule"
-    return str(pin["model"] or "no model") + (", same family as the system" if pin["same_family"] else "")
-
-
-def write_results(
-    project: Project, variant: str, scores: Sequence[Score], judge_pins: Mapping[str, Json], spend: Json
-) -> None:
-    metrics = {name: metric.to_json() for name, metric in measure(scores).items()}
-    for name in metrics.keys() & judge_pins.keys():
-        metrics[name]["judged_by"] = judged_by(judge_pins[name])
-    write_jsonl(project.root / scores_file(variant), (score.to_json() for score in scores))
-    write_json(
-        project.root / scoring_file(variant),
-        {
-            # A copy, so that these scores keep their own manifest when a later run stops half-way.
-            "manifest": read_json(project.root / manifest_file(variant)),
-            "traces_md5": file_digest(project.root / traces_file(variant), "md5"),
-            "traces": len(scores),
-            "judges": judge_pins,
-            "spend": spend,
-            "model_errors": sum(
-                each.result == "error" and each.by == "model"
-                for score in scores
-                for each in score.verdicts.values()
-            ),
-            "failures": count_failures(scores),
-        },
-    )
-    write_json(project.root / metrics_file(variant), metrics)

@@ -3,32 +3,48 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from ragaudit.evaluators.rules import Judged, judge_by_rules
-from ragaudit.parallel import in_processes
-from ragaudit.records import Trace
-
-# A trace, and the names of the rules to apply to it.
-Job = tuple[Trace, list[str]]
+from ragaudit.core.parallel import in_processes
+from ragaudit.core.records import Trace
+from ragaudit.evaluators.exact import DEFAULT_REFUSAL, is_refusal
+from ragaudit.evaluators.protocol import Job, Judged
+from ragaudit.evaluators.versions import VERSIONS
 
 # About a second of work on long answers.
 VERDICTS_WORTH_PROCESSES = 3000
 _CHUNK = 200
+# Stored results and validations know version 1 of the four rules by this name.
+_VERSION_1 = "4e9b60d7c6a97e29"
 
 
-def apply_rules(jobs: Sequence[Job]) -> Iterator[Judged]:
-    """Each job's verdicts, in order and as they become ready."""
-    chunks = [jobs[start : start + _CHUNK] for start in range(0, len(jobs), _CHUNK)]
-    if sum(len(names) for _, names in jobs) < VERDICTS_WORTH_PROCESSES:
-        return chain.from_iterable(map(_apply, chunks))
-    return chain.from_iterable(in_processes(_apply, chunks, _crashed))
+class OfflineRules:
+    def __init__(self, refusal: str) -> None:
+        self._refusal = refusal
+
+    def identity(self, judge: str) -> object:
+        return _VERSION_1 if VERSIONS[judge] == 1 else VERSIONS[judge]
+
+    def evaluate(self, jobs: Sequence[Job]) -> Iterator[Judged]:
+        """Starts at once, and gives each job's verdicts as they become ready."""
+        jobs = [Job(self._with_known_refusal(trace), names) for trace, names in jobs]
+        chunks = [jobs[start : start + _CHUNK] for start in range(0, len(jobs), _CHUNK)]
+        if sum(len(job.judges) for job in jobs) < VERDICTS_WORTH_PROCESSES:
+            return chain.from_iterable(map(_apply, chunks))
+        return chain.from_iterable(in_processes(_apply, chunks, _crashed))
+
+    def _with_known_refusal(self, trace: Trace) -> Trace:
+        """The rules know a refusal by its words, and a system's own fixed one may have any."""
+        own = self._refusal != DEFAULT_REFUSAL and is_refusal(trace.answer, self._refusal)
+        return trace.model_copy(update={"answer": DEFAULT_REFUSAL}) if own else trace
 
 
 def _apply(jobs: Sequence[Job]) -> list[Judged]:
-    return [judge_by_rules(trace, names) for trace, names in jobs]
+    from ragaudit.evaluators.rules import judge_by_rules
+
+    return [judge_by_rules(*job) for job in jobs]
 
 
 def _crashed(jobs: Sequence[Job]) -> str:
     return (
         "A process that applies the offline rules was killed or ran out of memory, at or soon after "
-        f"the question {jobs[0][0].question[:80]!r}. Free some memory and run it again."
+        f"the question {jobs[0].trace.question[:80]!r}. Free some memory and run it again."
     )

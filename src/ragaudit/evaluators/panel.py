@@ -1,43 +1,27 @@
-"""The judges together. Each verdict comes from an exact check, or else from a rule or a model."""
+"""The judges together. Each verdict comes from an exact check, or else from the judge's own evaluator."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-from ragaudit.bundle import PACKAGE
-from ragaudit.config import Config
-from ragaudit.evaluators import prompt
-from ragaudit.evaluators.exact import DEFAULT_REFUSAL, RetrievalOf, exact_verdict, is_refusal
+from ragaudit.config.judge import JudgeSettings
+from ragaudit.config.params import Config
+from ragaudit.core.files import digest
+from ragaudit.core.records import Score, Trace, Verdict
+from ragaudit.evaluators.exact import DEFAULT_REFUSAL, ExactChecks
 from ragaudit.evaluators.judges import BUILT_IN, Judge, load_judges
-from ragaudit.evaluators.settings import JudgeSettings
-from ragaudit.evaluators.user_rules import Rule, load_rule, rule_source
-from ragaudit.files import Json, digest
+from ragaudit.evaluators.model_judge import ModelJudge, NoModel
+from ragaudit.evaluators.offline import OfflineRules
+from ragaudit.evaluators.protocol import Evaluator, Job, Judged, JudgePin
+from ragaudit.evaluators.scoring import each_score
+from ragaudit.evaluators.user_rules import UserRule
 from ragaudit.models.budget import Budget, project_budget
+from ragaudit.models.estimate import CostEstimate
 from ragaudit.models.families import family
-from ragaudit.models.request import Request
 from ragaudit.models.spend import Spend
-from ragaudit.project import Project
-from ragaudit.records import Trace, Verdict
-from ragaudit.stages import code_digest
-
-if TYPE_CHECKING:
-    from ragaudit.evaluators.rules import Judged
-    from ragaudit.models.client import ModelClient
+from ragaudit.storage.project import Project
 
 Verdicts = dict[str, Verdict]
-
-_NO_MODEL = Verdict(result="skip", reason="This judge needs a model: set judge.model, or give it a rule.")
-_ASK = Verdict(result="error", reason="Not judged yet.", by="model")
-_APPLY = Verdict(result="error", reason="Not judged yet.", by="rule")
-
-
-def _retrieval_among(traces: Sequence[Trace]) -> RetrievalOf:
-    """As the scores measure it: with the documents that the whole run names."""
-    from ragaudit.evaluators.retrieval import evidence_documents, score_retrieval
-
-    documents = cache(partial(evidence_documents, traces))
-    return lambda trace: score_retrieval(trace, documents())
 
 
 class Panel:
@@ -54,15 +38,13 @@ class Panel:
         self.judges = judges
         self.settings = settings
         self.refusal = refusal
-        self.spend = Spend()
         self._local = local
         self._budget = budget or Budget(settings)
         self._system_models = {system_model}
-        self._instructions = {
-            name: prompt.instructions(judge)
-            for name, judge in judges.items()
-            if settings.model and not judge.rule
-        }
+        self._checks = ExactChecks(judges, refusal)
+        self._rules = OfflineRules(refusal)
+        self._models: dict[str, ModelJudge] = {}
+        self._evaluators = {name: self._evaluator_for(judge) for name, judge in judges.items()}
 
     @classmethod
     def for_project(
@@ -82,122 +64,115 @@ class Panel:
             system_model=system.llm.model,
         )
 
+    def _evaluator_for(self, judge: Judge) -> Evaluator:
+        if judge.rule:
+            return UserRule(judge)
+        settings = judge.model_settings(self.settings)
+        if not settings.model:
+            return self._rules if judge.name in BUILT_IN else NoModel()
+        asking = ModelJudge(self.judges, settings, self._local, self._budget)
+        return self._models.setdefault(settings.model_dump_json(), asking)
+
+    def _model_of(self, judge: str) -> ModelJudge | None:
+        return evaluator if isinstance(evaluator := self._evaluators[judge], ModelJudge) else None
+
     @property
     def asks_model(self) -> bool:
-        return bool(self._instructions)
+        return bool(self._models)
 
-    @cached_property
-    def client(self) -> "ModelClient":
-        from ragaudit.models.client import ModelClient
+    @property
+    def spend(self) -> Spend:
+        return Spend.total(model.spend for model in self._models.values())
 
-        return ModelClient(self.settings, self._local, self._budget, "judge", self.spend)
+    @property
+    def model_versions(self) -> dict[str, str]:
+        """By judge, the version of its model that answered."""
+        models = {name: self._model_of(name) for name in self.judges}
+        return {name: model.spend.version for name, model in models.items() if model and model.spend.version}
 
-    @cached_property
-    def _own_rules(self) -> dict[str, Rule]:
-        return {name: load_rule(judge) for name, judge in self.judges.items() if judge.rule}
+    def pins(self) -> dict[str, JudgePin]:
+        return {name: self._pin(name) for name in self.judges}
 
-    def _settled(self, judge: Judge, trace: Trace, retrieval_of: RetrievalOf) -> Verdict | None:
-        if reason := judge.why_not(trace):
-            return Verdict(result="skip", reason=reason)
-        if trace.error is not None:
-            return Verdict(result="error", reason=f"The system gave no answer: {trace.error}")
-        return exact_verdict(judge.name, trace, self.refusal, retrieval_of)
-
-    def _without_model(self, judge: Judge, trace: Trace, retrieval_of: RetrievalOf) -> Verdict:
-        if verdict := self._settled(judge, trace, retrieval_of):
-            return verdict
-        if judge.name in self._instructions:
-            return _ASK
-        if judge.name in self._own_rules:
-            return self._own_rules[judge.name](trace)
-        return _APPLY if judge.name in BUILT_IN else _NO_MODEL
-
-    def _for_rules(self, trace: Trace) -> Trace:
-        """The offline rules know a refusal by its words, and a system's own fixed one may have any."""
-        own = self.refusal != DEFAULT_REFUSAL and is_refusal(trace.answer, self.refusal)
-        return trace.model_copy(update={"answer": DEFAULT_REFUSAL}) if own else trace
-
-    def _request(self, judge: Judge, trace: Trace) -> Request[Verdict]:
-        material = prompt.as_data(judge.view(trace))
-        return Request(
-            system=self._instructions[judge.name],
-            user=material,
-            parse=partial(prompt.read_verdict, material),
-            schema=prompt.SCHEMA,
-            reply_tokens=prompt.REPLY_TOKENS,
+    def _pin(self, name: str) -> JudgePin:
+        evaluator, asked = self._evaluators[name], self._model_of(name)
+        model = asked.settings.model if asked else None
+        return JudgePin(
+            fingerprint=digest([self._checks.identity(name), evaluator.identity(name)])[:16],
+            by="model" if isinstance(evaluator, ModelJudge | NoModel) else "rule",
+            model=model,
+            failure_mode=self.judges[name].failure_mode,
+            same_family=model is not None and family(model) in map(family, filter(None, self._system_models)),
         )
 
-    def requests(self, traces: Sequence[Trace]) -> Iterator[Request[Verdict]]:
-        """What the model would be asked about `traces`."""
-        retrieval_of = _retrieval_among(traces)
-        for trace in traces:
-            for name in self._instructions:
-                if self._settled(self.judges[name], trace, retrieval_of) is None:
-                    yield self._request(self.judges[name], trace)
+    def _share_out(self, traces: Sequence[Trace]) -> tuple[list[Judged], dict[Evaluator, list[Job]]]:
+        """What the exact checks settle, and what they leave to each evaluator."""
+        names = list(self.judges)
+        settled = list(self._checks.evaluate([Job(trace, names) for trace in traces]))
+        served: dict[Evaluator, list[str]] = {}
+        for name, evaluator in self._evaluators.items():
+            served.setdefault(evaluator, []).append(name)
+        return settled, {
+            evaluator: [
+                Job(trace, [name for name in own if name not in done.verdicts])
+                for trace, done in zip(traces, settled, strict=True)
+            ]
+            for evaluator, own in served.items()
+        }
+
+    def estimate(
+        self, batches: Iterable[Sequence[Trace]], counted: set[str] | None = None
+    ) -> list[CostEstimate]:
+        """What judging would ask of each model. `counted` holds the calls that other estimates cover."""
+        return [
+            model.client.estimate(
+                (model.requests(self._share_out(each)[1][model]) for each in batches), counted
+            )
+            for model in self._models.values()
+        ]
+
+    def announce(self, estimates: Sequence[CostEstimate]) -> None:
+        """Say at once what several calls to `judge` will spend."""
+        for model, estimate in zip(self._models.values(), estimates, strict=True):
+            model.client.announce(estimate)
 
     def calls_needed(self, traces: Iterable[Trace]) -> int:
         """How many calls `judge` would make, without retries."""
-        return self.client.estimate([self.requests(list(traces))]).calls if self.asks_model else 0
+        return sum(estimate.calls for estimate in self.estimate([list(traces)]))
 
-    def judge_offline(self, traces: Sequence[Trace]) -> Iterator["Judged"]:
-        """Each trace's verdicts as they become ready. One that needs the model is an error."""
-        from ragaudit.evaluators.offline import apply_rules
-
+    def _judged(self, traces: Sequence[Trace], stored_only: bool) -> Iterator[Judged]:
         self._system_models.update(trace.model for trace in traces)
-        retrieval_of = _retrieval_among(traces)
-        rows = [
-            {name: self._without_model(judge, trace, retrieval_of) for name, judge in self.judges.items()}
-            for trace in traces
+        settled, left = self._share_out(traces)
+        started = [
+            evaluator.evaluate(jobs, stored_only=stored_only)
+            if isinstance(evaluator, ModelJudge)
+            else evaluator.evaluate(jobs)
+            for evaluator, jobs in left.items()
         ]
-        waiting = ([name for name in row if row[name] is _APPLY] for row in rows)
-        jobs = list(zip(map(self._for_rules, traces), waiting, strict=True))
-        applied = zip(rows, apply_rules(jobs), strict=True)
-        return (each._replace(verdicts=row | each.verdicts) for row, each in applied)
+        return map(self._together, zip(settled, *started, strict=True))
+
+    def _together(self, parts: Sequence[Judged]) -> Judged:
+        found = {name: verdict for part in parts for name, verdict in part.verdicts.items()}
+        declines = next((part.declines for part in parts if part.declines is not None), None)
+        return Judged({name: found[name] for name in self.judges}, declines)
 
     def judge(self, traces: Sequence[Trace], *, stored_only: bool = False) -> list[Verdicts]:
         """Every judge's verdict on each trace. With `stored_only`, one that needs a call is an error."""
-        rows = [judged.verdicts for judged in self.judge_offline(traces)]
-        places = [
-            (row, name, trace)
-            for row, trace in zip(rows, traces, strict=True)
-            for name in row
-            if row[name] is _ASK
-        ]
-        if places:
-            requests = [self._request(self.judges[name], trace) for _, name, trace in places]
-            for (row, name, _), reply in zip(
-                places, self.client.ask(requests, stored_only=stored_only), strict=True
-            ):
-                row[name] = reply.value or Verdict(result="error", reason=reply.error or "", by="model")
-        return rows
+        return [judged.verdicts for judged in self._judged(traces, stored_only)]
 
-    def pins(self) -> dict[str, Json]:
-        """What each judge is. Its fingerprint changes with anything that could change its verdicts."""
-        return {name: self._pin(judge) for name, judge in self.judges.items()}
+    def each_score(self, traces: Sequence[Trace], *, stored_only: bool = False) -> Iterator[Score]:
+        """Models are asked before this returns. The offline rules go on working while the scores are read."""
+        return each_score(traces, self._judged(traces, stored_only), self.refusal, self.judges)
 
-    def _pin(self, judge: Judge) -> Json:
-        model = self.settings.model if judge.name in self._instructions else None
-        decider: object = None
-        if model:
-            decider = [self.client.character, self._instructions[judge.name], prompt.SCHEMA]
-        elif judge.rule:
-            decider = [judge.rule, rule_source(judge)]
-        elif judge.name in BUILT_IN:
-            decider = code_digest(PACKAGE / "evaluators" / "rules" / "__init__.py")
-        scope = judge.model_dump(include={"name", "inputs", "applies_to", "dimensions"})
-        kin = {family(each) for each in self._system_models if each}
-        return {
-            "fingerprint": digest([scope, decider])[:16],
-            "by": "rule" if decider and not model else "model",
-            "model": model,
-            "failure_mode": judge.failure_mode,
-            "same_family": model is not None and family(model) in kin,
-        }
-
-    def check_errors(self, rows: Sequence[Verdicts]) -> None:
-        """Refuse more errors than the user tolerates. The system's own errors are the run's affair."""
+    def score(self, traces: Sequence[Trace]) -> list[Score]:
+        """Judge and score, refusing more errors of the judges than the user tolerates."""
+        scores = list(self.each_score(traces))
+        # The system's own errors are the run's affair.
         judged = [
-            each for row in rows for each in row.values() if each.by != "exact" and each.result != "skip"
+            verdict
+            for score in scores
+            for verdict in score.verdicts.values()
+            if verdict.by != "exact" and verdict.result != "skip"
         ]
         errors = [each.reason for each in judged if each.result == "error"]
         self.settings.check_errors(len(errors), len(judged), errors)
+        return scores

@@ -2,10 +2,10 @@
 
 import orjson
 
+from ragaudit.core.files import Json
+from ragaudit.core.records import Verdict
 from ragaudit.evaluators.judges import Judge
-from ragaudit.files import Json
 from ragaudit.models.replies import last_object
-from ragaudit.records import Verdict
 
 SCHEMA: Json = {
     "type": "object",

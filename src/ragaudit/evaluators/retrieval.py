@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from ragaudit.core.records import Passage, Retrieval, Trace
 from ragaudit.corpus.evidence import rank_among
 from ragaudit.corpus.names import DocumentNames
-from ragaudit.records import Passage, Retrieval, Trace
 
 # Fewer traces than this may all have retrieved only wrong documents.
 _TRACES_TO_TELL = 10

@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from ragaudit.errors import RagauditError
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.records import Score, Trace
 from ragaudit.evaluators.metrics import EXACT, Metric, case_means, is_lost, value_of
 from ragaudit.evaluators.panel import Panel
-from ragaudit.evaluators.scoring import each_score, score_traces
-from ragaudit.records import Score, Trace
 
 _BATCH_TRACES = 5_000
 _BATCH_CHARACTERS = 30_000_000
@@ -49,7 +48,7 @@ def _offline(panel: Panel, batches: Batches) -> Iterator[Score]:
     """A batch is handed out before the last one is written, so that the other processes never wait."""
     last: Iterable[Score] = ()
     for batch in batches:
-        started = each_score(batch, panel.judge_offline(batch), panel.refusal)
+        started = panel.each_score(batch)
         yield from last
         last = started
     yield from last
@@ -58,17 +57,17 @@ def _offline(panel: Panel, batches: Batches) -> Iterator[Score]:
 def _by_model(panel: Panel, batches: Batches) -> Iterator[Score]:
     for number, batch in enumerate(batches):
         if number == 0 and batches.several:
-            panel.client.announce(panel.client.estimate(map(panel.requests, batches)))
+            panel.announce(panel.estimate(batches))
         try:
-            verdicts = panel.judge(batch)
+            scores = panel.each_score(batch)
         except (RagauditError, KeyboardInterrupt):
             if panel.spend.calls or panel.spend.reused:
-                yield from score_traces(batch, panel.judge(batch, stored_only=True), panel.refusal)
+                yield from panel.each_score(batch, stored_only=True)
             raise
-        yield from score_traces(batch, verdicts, panel.refusal)
+        yield from scores
 
 
-class Tally:
+class Totals:
     """The metrics of a stream of scores, without keeping the scores. A case counts once."""
 
     def __init__(self, judges: Iterable[str]) -> None:

@@ -2,14 +2,14 @@
 
 import runpy
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 
-from ragaudit.errors import RagauditError, suggest
+from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.records import Trace, Verdict
 from ragaudit.evaluators.judges import Judge
-from ragaudit.records import Trace, Verdict
-
-Rule = Callable[[Trace], Verdict]
+from ragaudit.evaluators.protocol import Job, Judged
 
 
 def _locate(judge: Judge) -> tuple[Path, str]:
@@ -20,11 +20,6 @@ def _locate(judge: Judge) -> tuple[Path, str]:
     return path, function
 
 
-def rule_source(judge: Judge) -> str:
-    """The rule's whole file, whatever its line ends."""
-    return b"\n".join(_locate(judge)[0].read_bytes().splitlines()).hex()
-
-
 def _explain(error: BaseException, path: Path) -> str:
     lines = [
         frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
@@ -32,30 +27,46 @@ def _explain(error: BaseException, path: Path) -> str:
     return f"{path.name}{f', line {lines[-1]}' if lines else ''}: {type(error).__name__}: {error}"
 
 
-def load_rule(judge: Judge) -> Rule:
-    path, name = _locate(judge)
-    try:
-        functions = {key: value for key, value in runpy.run_path(str(path)).items() if callable(value)}
-    except (Exception, SystemExit) as error:
-        raise RagauditError(f"The rule of {judge.name} cannot be loaded. {_explain(error, path)}") from error
-    if name not in functions:
-        raise RagauditError(f"{path} has no function '{name}'. {suggest(name, functions)}")
+class UserRule:
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
 
-    def rule(trace: Trace) -> Verdict:
+    def identity(self, judge: str) -> object:
+        """With the rule's whole file, whatever its line ends."""
+        return [self._judge.rule, b"\n".join(_locate(self._judge)[0].read_bytes().splitlines()).hex()]
+
+    @cached_property
+    def _function(self) -> Callable[[Trace], object]:
+        path, name = _locate(self._judge)
         try:
-            outcome = functions[name](trace)
+            functions: dict[str, Callable[[Trace], object]] = {
+                key: value for key, value in runpy.run_path(str(path)).items() if callable(value)
+            }
         except (Exception, SystemExit) as error:
-            return Verdict(result="error", reason=_explain(error, path), by="rule")
+            raise RagauditError(
+                f"The rule of {self._judge.name} cannot be loaded. {_explain(error, path)}"
+            ) from None
+        if name not in functions:
+            raise RagauditError(f"{path} has no function '{name}'. {suggest(name, functions)}")
+        return functions[name]
+
+    def evaluate(self, jobs: Sequence[Job]) -> list[Judged]:
+        return [Judged({name: self._verdict(trace) for name in names}) for trace, names in jobs]
+
+    def _verdict(self, trace: Trace) -> Verdict:
+        function, rule = self._function, self._judge.rule
+        try:
+            outcome = function(trace)
+        except (Exception, SystemExit) as error:
+            return Verdict(result="error", reason=_explain(error, _locate(self._judge)[0]), by="rule")
         match outcome:
             case None:
-                return Verdict(result="skip", reason=f"{judge.rule} does not apply.", by="rule")
+                return Verdict(result="skip", reason=f"{rule} does not apply.", by="rule")
             case bool(passed):
-                reason = f"{judge.rule} returned {passed}."
+                reason = f"{rule} returned {passed}."
             case (bool(passed), str(reason)):
                 pass
             case _:
-                reason = f"{judge.rule} returned {outcome!r:.80}. Return True, False, (bool, reason) or None."
+                reason = f"{rule} returned {outcome!r:.80}. Return True, False, (bool, reason) or None."
                 return Verdict(result="error", reason=reason, by="rule")
         return Verdict(result="pass" if passed else "fail", reason=reason, by="rule")
-
-    return rule

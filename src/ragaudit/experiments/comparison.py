@@ -7,13 +7,13 @@ from math import ceil, fsum, sqrt
 from statistics import fmean, median
 from typing import Any, Literal
 
-from ragaudit.evaluators.metrics import EXACT, higher_is_better, judged_by, value_of
-from ragaudit.experiments.pairing import Paired, Pairing, judged_unlike, pair_scores, scores_of
+from ragaudit.config.gate import GateSettings
+from ragaudit.core.files import Json, flatten
+from ragaudit.core.records import Score
+from ragaudit.evaluators.metrics import EXACT, higher_is_better, value_of
+from ragaudit.experiments.pairing import Paired, Pairing, incomparable_judges, pair_scores, scores_of
+from ragaudit.experiments.regression import demonstrated_drops
 from ragaudit.experiments.results import Run
-from ragaudit.files import Json, flatten
-from ragaudit.gate.regression import demonstrated_drops
-from ragaudit.gate.settings import GateSettings
-from ragaudit.records import Score
 from ragaudit.stats import Difference, Rate, compare_paired, rate
 from ragaudit.stats.rates import Z
 from ragaudit.stats.significance import ALPHA, Sensitivity, holm
@@ -102,7 +102,7 @@ class Comparison:
             "wanted_sensitivity": wanted,
             "metrics": {
                 name: {key: value for key, value in asdict(each).items() if key != "sensitivity"}
-                | {"more_cases": each.more_cases(wanted), "footing": self.after.footing(name)}
+                | {"more_cases": each.more_cases(wanted), "footing": self.after.measured_by(name)}
                 for name, each in self.metrics.items()
             },
             "noise": dict(zip(sides, self.noise, strict=True)),
@@ -203,7 +203,7 @@ def compare_runs(before: Run, after: Run) -> Comparison:
         for name in (*(before.judges | after.judges), *EXACT)
         if any(name in run.metrics and run.metrics[name].rate for run in (before, after))
     ]
-    unlike = judged_unlike(before, after)
+    unlike = incomparable_judges(before, after)
     paired = {
         name: values for name in names if name not in unlike and (values := cases.values(name)).case_ids
     }
@@ -234,13 +234,11 @@ def compare_runs(before: Run, after: Run) -> Comparison:
 def _parameters(run: Run) -> Json:
     manifest = run.manifest
     return {
-        **flatten(manifest["config"], "system."),
-        **flatten(manifest["components"], "components."),
-        **{name: manifest[f"{name}_sha256"][:8] for name in ("corpus", "dataset")},
-        **{
-            f"judge.{name}": f"{judged_by(pin)} ({pin['fingerprint'][:8]})"
-            for name, pin in run.judges.items()
-        },
+        **flatten(manifest.config, "system."),
+        **flatten(manifest.components, "components."),
+        "corpus": manifest.corpus_sha256[:8],
+        "dataset": manifest.dataset_sha256[:8],
+        **{f"judge.{name}": f"{pin.judged_by} ({pin.fingerprint[:8]})" for name, pin in run.judges.items()},
     }
 
 

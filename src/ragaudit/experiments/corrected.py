@@ -3,12 +3,12 @@
 from collections import Counter
 from dataclasses import asdict, dataclass
 
-from ragaudit.errors import RagauditError
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
+from ragaudit.core.records import Verdict
 from ragaudit.evaluators.metrics import value_of
 from ragaudit.experiments.results import Run
-from ragaudit.files import Json
-from ragaudit.records import Verdict
-from ragaudit.stats.corrected import Estimate, Tally, beats_chance, rogan_gladen, stratified
+from ragaudit.stats.corrected import Estimate, PassCounts, beats_chance, rogan_gladen, stratified
 from ragaudit.stats.weighted import Observation, weighted_rate
 
 
@@ -28,14 +28,14 @@ class Corrected:
         return asdict(self)
 
 
-def _effective(rate: Json | None) -> Tally:
+def _effective(rate: Json | None) -> PassCounts:
     """A weighted rate, as the plain counts that would say as much."""
     if rate is None:
-        return Tally()
-    return Tally(rate["value"] * rate["effective_n"], (1 - rate["value"]) * rate["effective_n"])
+        return PassCounts()
+    return PassCounts(rate["value"] * rate["effective_n"], (1 - rate["value"]) * rate["effective_n"])
 
 
-def _verdicts(run: Run, judge: str) -> tuple[Tally, Tally]:
+def _verdicts(run: Run, judge: str) -> tuple[PassCounts, PassCounts]:
     """Those of the judge itself, and those of exact checks. A case counts once, however often repeated."""
     decided = [score for score in run.scores if value_of(score, judge) is not None]
     repeats = Counter(score.case_id for score in decided)
@@ -43,13 +43,12 @@ def _verdicts(run: Run, judge: str) -> tuple[Tally, Tally]:
     for score in decided:
         verdict = score.verdicts[judge]
         totals[verdict.by == "exact"][verdict.result == "fail"] += 1 / repeats[score.case_id]
-    return Tally(*totals[False]), Tally(*totals[True])
+    return PassCounts(*totals[False]), PassCounts(*totals[True])
 
 
-def _labels_by_verdict(run: Run, name: str, labels: dict[str, Json]) -> tuple[Tally, Tally] | None:
+def _labels_by_verdict(run: Run, name: str, labels: dict[str, Json]) -> tuple[PassCounts, PassCounts] | None:
     """The labels of the judge's passes and of its fails, if the queue drew them all from this very run."""
     from ragaudit.evaluators.judges import load_judges
-    from ragaudit.labels.content import content_hash
 
     if any(label["stratum"] is None for label in labels.values()) or not (traces := run.traces()):
         return None
@@ -58,8 +57,7 @@ def _labels_by_verdict(run: Run, name: str, labels: dict[str, Json]) -> tuple[Ta
     except RagauditError:  # the judge of an old run may be gone
         return None
     found: dict[str, tuple[Verdict, str]] = {
-        content_hash(judge, trace): (score.verdicts[name], score.case_id)
-        for trace, score in zip(traces, run.scores, strict=True)
+        judge.content(traces[score.id]): (score.verdicts[name], score.case_id) for score in run.scores
     }
     if not labels.keys() <= found.keys():
         return None
@@ -69,7 +67,7 @@ def _labels_by_verdict(run: Run, name: str, labels: dict[str, Json]) -> tuple[Ta
         if verdict.by != "exact" and verdict.result in samples:
             samples[verdict.result].append(Observation(label["label"] == "pass", label["weight"], case_id))
 
-    def tally(sample: list[Observation]) -> Tally:
+    def tally(sample: list[Observation]) -> PassCounts:
         typical = sum(each.weight for each in sample) / max(1, len(sample))
         rate = weighted_rate(sample, hit_weight=typical, miss_weight=typical)
         return _effective(rate.to_json() if rate else None)
@@ -90,7 +88,7 @@ def corrected(run: Run, judge: str) -> Corrected | None:
         return Corrected(None, "this judge has not been measured on judge-test labels")
     if test["withdrawn"]:
         return Corrected(None, "labels changed after the judge was measured. Run `ragaudit final judges`")
-    on_passes, on_fails = _effective(test["tpr"]), Tally(*reversed(_effective(test["tnr"])))
+    on_passes, on_fails = _effective(test["tpr"]), PassCounts(*reversed(_effective(test["tnr"])))
     count = sum(test[rate]["n"] for rate in ("tpr", "tnr") if test[rate])
     labels = f"{count:,} judge-test labels by {'people' if known['labelled_by'] == 'person' else 'a model'}"
     if not beats_chance(on_passes, on_fails):

@@ -4,10 +4,10 @@ import re
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from ragaudit.errors import RagauditError, suggest
-from ragaudit.experiments.results import Experiment, prefetch, workspace
-from ragaudit.git import ask_git
-from ragaudit.project import METRICS, VALIDATION, Project, metrics_file, scoring_file
+from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.experiments.results import Experiment, list_variants, prefetch, workspace
+from ragaudit.storage.git import ask_git
+from ragaudit.storage.project import VALIDATION, Project, metrics_file, scoring_file
 
 MAX_COMMITS = 50
 _EXPERIMENT_REF = re.compile(r"refs/exps/[0-9a-f]{2}/[0-9a-f]{38,62}/(.+)")
@@ -52,7 +52,8 @@ def list_experiments(project: Project) -> list[Experiment]:
         for line in (["HEAD"], ["--branches", "^HEAD"])
         for commit in _commits(project, f"-{MAX_COMMITS}", *line, "--", "results/scores")
     ]
-    prefetch(project.root, ((each, path) for each in stored for path in (METRICS, VALIDATION)))
+    list_variants(project.root, stored)
+    prefetch(project.root, ((each, VALIDATION) for each in stored))
     prefetch(
         project.root,
         ((each, file(v)) for each in stored for v in each.variants for file in (metrics_file, scoring_file)),

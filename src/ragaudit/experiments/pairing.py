@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ragaudit.errors import RagauditError
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.records import Score
 from ragaudit.evaluators.metrics import case_values
 from ragaudit.experiments.history import find_experiment
 from ragaudit.experiments.results import Run, workspace
-from ragaudit.project import Project
-from ragaudit.records import Score
+from ragaudit.storage.project import Project
 
 
 class Paired(NamedTuple):
@@ -93,17 +93,17 @@ def scores_of(run: Run) -> list[Score]:
     return run.scores
 
 
-def judged_unlike(before: Run, after: Run) -> dict[str, str]:
+def incomparable_judges(before: Run, after: Run) -> dict[str, str]:
     """The judges whose verdicts cannot be compared between the runs, each with the reason."""
     old, new = before.judges, after.judges
     # A hosted name is an alias, and another machine may have met another version behind it.
-    was, now = (run.scoring["spend"].get("version") for run in (before, after))
+    was, now = (run.scoring.model_versions for run in (before, after))
     reasons = {}
     for name in old | new:
         if name not in old or name not in new:
             reasons[name] = f"only {(before if name in old else after).name} has this judge"
-        elif old[name]["fingerprint"] != new[name]["fingerprint"]:
+        elif old[name].fingerprint != new[name].fingerprint:
             reasons[name] = "the judge's model, prompt or rule differs between the runs"
-        elif new[name]["model"] and was and now and was != now:
-            reasons[name] = f"the judge's model was {was} in one run and {now} in the other"
+        elif name in was and name in now and was[name] != now[name]:
+            reasons[name] = f"the judge's model was {was[name]} in one run and {now[name]} in the other"
     return reasons

@@ -6,9 +6,8 @@ from several threads.
 
 import hashlib
 import io
-import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -16,13 +15,20 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
-from ragaudit.errors import RagauditError, suggest
-from ragaudit.evaluators.metrics import Metric, judged_by
-from ragaudit.experiments.cache import from_remote, in_cache
-from ragaudit.files import Json, digest, parse_jsonl, parse_record
-from ragaudit.git import read_objects
+import orjson
+
+from ragaudit.config.parsing import parse_yaml
+from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.files import Json, digest, parse_record
+from ragaudit.core.records import Score, Trace, TraceId
+from ragaudit.core.text import decode
+from ragaudit.evaluators.metrics import NO_FAILURE, Metric
+from ragaudit.evaluators.protocol import JudgePin
+from ragaudit.experiments.scoring import Scoring
 from ragaudit.labels.standing import record_of, recorded_standing
-from ragaudit.project import (
+from ragaudit.storage.dvc_cache import from_remote, in_cache
+from ragaudit.storage.git import list_files, read_objects
+from ragaudit.storage.project import (
     METRICS,
     VALIDATION,
     Project,
@@ -31,9 +37,7 @@ from ragaudit.project import (
     scoring_file,
     traces_file,
 )
-from ragaudit.records import Score, Trace
-from ragaudit.settings import parse_yaml
-from ragaudit.text import decode
+from ragaudit.systems.manifest import Manifest
 
 WORKSPACE = "workspace"
 
@@ -50,6 +54,7 @@ class Experiment:
     subject: str = ""
     # Small files that were fetched together with other experiments'.
     _fetched: dict[str, bytes | None] = field(default_factory=dict, compare=False, repr=False)
+    _listed: dict[str, list[str]] = field(default_factory=dict, compare=False, repr=False)
 
     def read(self, path: str) -> bytes | None:
         if path in self._fetched:
@@ -69,12 +74,12 @@ class Experiment:
     def variants(self) -> list[str]:
         """The baseline comes first: the variant of that name, or else the first in params.yaml."""
         if self.sha:
-            # A git tree is a run of "MODE NAME\0HASH" entries.
-            entry = rb"\d+ ([^\0]+)\0.{%d}" % (len(self.sha) // 2)
-            files = [name.decode() for name in re.findall(entry, self.read(METRICS) or b"", re.DOTALL)]
-        else:
-            files = [path.name for path in (self.project.root / METRICS).glob("*.json")]
-        names = [name.removesuffix(".json") for name in files if name.endswith(".json")]
+            list_variants(self.project.root, [self])
+        names = (
+            self._listed[METRICS]
+            if self.sha
+            else [p.stem for p in (self.project.root / METRICS).glob("*.json")]
+        )
         baseline = "baseline" if "baseline" in names or len(names) < 2 else self._first_variant()
         return sorted(names, key=lambda name: (name != baseline, name))
 
@@ -89,15 +94,20 @@ class Experiment:
     def runs(self) -> dict[str, "Run"]:
         found = {}
         for variant in self.variants:
-            metrics, scoring = self.read_json(metrics_file(variant)), self.read_json(scoring_file(variant))
+            metrics, scoring = self.read_json(metrics_file(variant)), self.read(scoring_file(variant))
             if metrics and scoring:
                 measured = {name: Metric.from_json(stored) for name, stored in metrics.items()}
-                found[variant] = Run(self, variant, measured, scoring)
+                found[variant] = Run(
+                    self, variant, measured, Scoring.parse(scoring, f"{scoring_file(variant)} in {self.name}")
+                )
         return found
 
     @cached_property
     def validation(self) -> Json:
         return self.read_json(VALIDATION) or {"notes": 0, "labels": 0, "judges": {}}
+
+    def standing(self, judge: str, pin: JudgePin) -> str:
+        return f"{pin.judged_by}; {recorded_standing(self.validation, judge, pin)}"
 
     def run(self, variant: str) -> "Run":
         if not self.runs:
@@ -116,23 +126,23 @@ class Run:
     experiment: Experiment
     variant: str
     metrics: dict[str, Metric]
-    scoring: Json
+    scoring: Scoring
 
     @property
     def name(self) -> str:
         return f"{self.experiment.name}:{self.variant}"
 
     @property
-    def manifest(self) -> Json:
-        return dict(self.scoring["manifest"])
+    def manifest(self) -> Manifest:
+        return self.scoring.manifest
 
     @property
-    def judges(self) -> dict[str, Json]:
-        return dict(self.scoring["judges"])
+    def judges(self) -> dict[str, JudgePin]:
+        return self.scoring.judges
 
     @property
     def scores(self) -> list[Score]:
-        """In the order of `traces()`. Empty while DVC is writing them anew."""
+        """Empty while DVC is writing them anew."""
         return _parse_scores(self._scores_content, f"{scores_file(self.variant)} in {self.experiment.name}")
 
     @cached_property
@@ -141,31 +151,37 @@ class Run:
 
     def fingerprint(self) -> str:
         """Changes with anything that is known of the run."""
-        return digest([self.name, self.scoring, self.experiment.validation, zlib.crc32(self._scores_content)])
+        return digest(
+            [self.name, self.scoring.to_json(), self.experiment.validation, zlib.crc32(self._scores_content)]
+        )
 
     def validation(self, judge: str) -> Json | None:
         """What is known of the exact judge that scored this run."""
         return record_of(self.experiment.validation, judge, self.judges[judge])
 
-    def footing(self, metric: str) -> str:
-        """Who measured `metric`, and how far to trust them."""
-        if metric not in self.judges:
-            return "exact"
-        pin = self.judges[metric]
-        return f"{judged_by(pin)}; {recorded_standing(self.experiment.validation, metric, pin)}"
+    def is_validated(self, judge: str) -> bool:
+        return bool((self.validation(judge) or {}).get("validated"))
 
-    def traces(self) -> list[Trace] | None:
+    def measured_by(self, metric: str) -> str:
+        """Who measured `metric`, and how far to trust them."""
+        if metric == NO_FAILURE:
+            return "all judges together"
+        return self.experiment.standing(metric, self.judges[metric]) if metric in self.judges else "exact"
+
+    def traces(self) -> dict[TraceId, Trace] | None:
         """None when neither the DVC cache nor its remote has them."""
         lines = self._trace_lines()
         return None if lines is None else _parse_traces(lines, self.name)
 
-    def trace(self, index: int) -> Trace | None:
+    def trace(self, wanted: TraceId) -> Trace | None:
         """One of `traces()`, without parsing the rest."""
         lines = self._trace_lines()
-        return None if lines is None else Trace.model_validate(parse_record(lines[index], self.name))
+        return None if lines is None else Trace.parse(_lines_by_id(lines)[wanted], self.name)
 
     def _trace_lines(self) -> tuple[bytes, ...] | None:
-        project, md5, sha = self.experiment.project, self.scoring["traces_md5"], self.experiment.sha
+        project, md5, sha = self.experiment.project, self.scoring.traces_md5, self.experiment.sha
+        if md5 is None:
+            return None
         for path in (in_cache(project, md5), project.root / traces_file(self.variant)):
             with suppress(FileNotFoundError):
                 return _read_lines(path, md5)
@@ -175,12 +191,18 @@ class Run:
 
 @lru_cache(maxsize=12)
 def _parse_scores(content: bytes, where: str) -> list[Score]:
-    return [Score.model_validate(record) for record in parse_jsonl(io.BytesIO(content), where)]
+    return list(Score.parse_lines(io.BytesIO(content), where))
 
 
 @lru_cache(maxsize=4)
-def _parse_traces(lines: tuple[bytes, ...], run: str) -> list[Trace]:
-    return [Trace.model_validate(record) for record in parse_jsonl(lines, f"The traces of {run}")]
+def _parse_traces(lines: tuple[bytes, ...], run: str) -> dict[TraceId, Trace]:
+    return {trace.id: trace for trace in Trace.parse_lines(lines, f"The traces of {run}")}
+
+
+@lru_cache(maxsize=4)
+def _lines_by_id(lines: tuple[bytes, ...]) -> dict[TraceId, bytes]:
+    fields = map(orjson.loads, lines)
+    return {TraceId(each["case_id"], each["repeat"]): line for each, line in zip(fields, lines, strict=True)}
 
 
 @lru_cache(maxsize=4)
@@ -189,6 +211,14 @@ def _read_lines(path: Path, md5: str) -> tuple[bytes, ...]:
     if hashlib.md5(content, usedforsecurity=False).hexdigest() != md5:
         raise FileNotFoundError(path)  # it holds another run's traces
     return tuple(content.splitlines())
+
+
+def list_variants(root: Path, stored: Iterable[Experiment]) -> None:
+    if unlisted := [each for each in stored if METRICS not in each._listed]:
+        files = list_files(root, [str(each.sha) for each in unlisted], METRICS)
+        for each in unlisted:
+            names = files[str(each.sha)]
+            each._listed[METRICS] = [name.removesuffix(".json") for name in names if name.endswith(".json")]
 
 
 def prefetch(root: Path, wanted: Iterable[tuple[Experiment, str]]) -> None:
@@ -201,3 +231,15 @@ def prefetch(root: Path, wanted: Iterable[tuple[Experiment, str]]) -> None:
 
 def workspace(project: Project) -> Experiment:
     return Experiment(project=project, name=WORKSPACE, kind="workspace")
+
+
+def judge_standings(runs: Sequence[Run]) -> list[str]:
+    """A sentence for each group of judges that stand alike."""
+    groups: dict[str, dict[str, None]] = {}
+    for run in runs:
+        for judge in run.judges:
+            groups.setdefault(run.measured_by(judge), {})[judge] = None
+    return [
+        f"Judge{'s' * (len(judges) > 1)} {', '.join(judges)}: {standing}."
+        for standing, judges in groups.items()
+    ]

@@ -2,18 +2,18 @@
 
 from dataclasses import asdict, dataclass, field
 
-from ragaudit.config import PARAMS, load_config
-from ragaudit.errors import RagauditError
+from ragaudit.config.params import PARAMS, load_config
+from ragaudit.config.parsing import parse_yaml
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
+from ragaudit.core.text import decode
 from ragaudit.experiments.comparison import parameter_differences
-from ragaudit.experiments.freshness import require_fresh
 from ragaudit.experiments.history import find_experiment
-from ragaudit.experiments.pairing import judged_unlike, scores_of
+from ragaudit.experiments.pairing import incomparable_judges, scores_of
+from ragaudit.experiments.regression import Check, Status, check_scores, overall
 from ragaudit.experiments.results import WORKSPACE, Run, workspace
-from ragaudit.files import Json
-from ragaudit.gate.regression import Check, Status, check_scores, overall
-from ragaudit.project import Project
-from ragaudit.settings import parse_yaml
-from ragaudit.text import decode
+from ragaudit.pipeline.freshness import require_fresh
+from ragaudit.storage.project import Project
 
 EXIT_STATUS: dict[Status, int] = {"pass": 0, "fail": 1, "undecided": 2}
 
@@ -47,13 +47,13 @@ def _decide(project: Project, against: str, variant: str | None) -> Decision:
     before, after = find_experiment(project, revision).run(other or variant), workspace(project).run(variant)
     if before.name == after.name:
         raise RagauditError(f"{after.name} cannot be its own reference. Name a revision, such as HEAD.")
-    unlike = judged_unlike(before, after)
+    unlike = incomparable_judges(before, after)
     checks = check_scores(
         scores_of(before),
         scores_of(after),
         config.gate,
         {name: reason for name, reason in unlike.items() if name in before.judges},
-        after.manifest["cases_without_trace"],
+        after.manifest.cases_without_trace,
     )
     if new := [name for name in unlike if name not in before.judges]:
         notes.append(f"New judges, with nothing to compare against: {', '.join(new)}.")
@@ -65,11 +65,7 @@ def _decide(project: Project, against: str, variant: str | None) -> Decision:
         reference=before.name,
         candidate=after.name,
         checks=checks,
-        unvalidated={
-            name: after.footing(name)
-            for name in after.judges
-            if not (after.validation(name) or {}).get("validated")
-        },
+        unvalidated={name: after.measured_by(name) for name in after.judges if not after.is_validated(name)},
         notes=notes,
     )
 

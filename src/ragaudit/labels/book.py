@@ -4,15 +4,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
-from ragaudit.corpus.evidence import fold
+from ragaudit.core.files import Json
+from ragaudit.core.records import Trace, cluster_of
 from ragaudit.dataset.heldout import heldout_questions
 from ragaudit.evaluators.judges import Judge
-from ragaudit.events import Author, EventLog
-from ragaudit.files import Json
-from ragaudit.labels.content import Side, blind, content_hash, side_of
-from ragaudit.project import Project
-from ragaudit.records import Trace
+from ragaudit.labels.content import Side, blind, side_of
 from ragaudit.stats.weighted import draw_weights
+from ragaudit.storage.events import Author, EventLog
+from ragaudit.storage.project import Project
 
 KIND = "labels"
 
@@ -71,7 +70,7 @@ def entry(trace: Trace, mark: Mark, **sampling: object) -> Json:
 
 
 def example_questions(judge: Judge) -> set[str]:
-    return {fold(example.question) for example in judge.examples if example.question}
+    return {cluster_of(example.question) for example in judge.examples if example.question}
 
 
 class LabelBook:
@@ -111,9 +110,9 @@ class LabelBook:
             event=event["id"],
             author=event["author"],
             asked=event["asked"],
-            content=content_hash(self.judge, trace),
+            content=self.judge.content(trace),
             trace=trace,
-            question=fold(trace.question),
+            question=trace.cluster,
             side=stored["side"],
             mark=stored["label"],
             draw=stored.get("draw"),

@@ -2,10 +2,8 @@
 
 from typing import Literal
 
-from ragaudit.corpus.evidence import fold
-from ragaudit.evaluators.judges import Judge
-from ragaudit.files import Json, digest
-from ragaudit.records import Trace
+from ragaudit.core.files import Json, digest
+from ragaudit.core.records import Trace, cluster_of
 
 Side = Literal["dev", "test"]
 
@@ -23,11 +21,6 @@ def blind(trace: Trace) -> Json:
     return trace.model_dump(mode="json", include=_READABLE)
 
 
-def content_hash(judge: Judge, trace: Trace) -> str:
-    """The same for all traces that look the same to this judge."""
-    return digest(judge.view(trace))
-
-
 def side_of(question: str) -> Side:
     """Depends on the question alone, so it is the same in every clone and whatever else is labelled."""
-    return "test" if int(digest(fold(question)), 16) < TEST_SHARE * 2**256 else "dev"
+    return "test" if int(digest(cluster_of(question)), 16) < TEST_SHARE * 2**256 else "dev"

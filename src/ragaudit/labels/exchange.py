@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from ragaudit.errors import RagauditError, suggest
+from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.files import Json
 from ragaudit.evaluators.judges import Judge, load_judges
-from ragaudit.events import Author, current_person
-from ragaudit.files import Json
 from ragaudit.labels.book import LabelBook, Mark, entry, open_books
-from ragaudit.labels.content import blind, content_hash
-from ragaudit.project import Project
+from ragaudit.labels.content import blind
+from ragaudit.storage.events import Author, current_person
+from ragaudit.storage.project import Project
 from ragaudit.tables.cells import as_number
 from ragaudit.tables.labelled import Labelled
 
@@ -90,7 +90,7 @@ def import_labels(project: Project, rows: Iterable[Labelled], judge: str | None)
         if row.passed is None:
             continue
         asked = _judge_of(row, judges, judge)
-        content, model = content_hash(asked, row.trace), by_model(row)
+        content, model = asked.content(row.trace), by_model(row)
         name = cell(row, "author") or ("a model" if model else me["name"])
         if batches[asked.name, name, model].setdefault(content, row).passed != row.passed:
             # The same content with both labels is a disagreement, for someone to settle.

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-from ragaudit.config import Config
-from ragaudit.errors import RagauditError
+from ragaudit.calls.shared_replies import import_shared_replies
+from ragaudit.config.params import Config
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
+from ragaudit.core.records import Verdict
 from ragaudit.evaluators.judges import load_judges
-from ragaudit.events import Author, EventLog, current_person
-from ragaudit.experiments.shared import take_in_shared
-from ragaudit.files import Json
 from ragaudit.labels.book import LabelBook, on_side, open_books
 from ragaudit.labels.validation import USES, judge_labels, judge_record, lone_panel, rates_on
-from ragaudit.project import Project
-from ragaudit.records import Verdict
+from ragaudit.storage.events import Author, EventLog, current_person
+from ragaudit.storage.project import Project
 
 
 def measure_judge(project: Project, config: Config, book: LabelBook, author: Author) -> Json:
@@ -24,14 +24,14 @@ def measure_judge(project: Project, config: Config, book: LabelBook, author: Aut
     pin = panel.pins()[name]
     by, labels = book.answer_key()
     test = on_side(labels, "test")
-    before = judge_record(book, pin["fingerprint"], log.read(), config.validation)
+    before = judge_record(book, pin.fingerprint, log.read(), config.validation)
     last = before["test"]
     if not test or (last and not last["pending"] and not last["errors"]):
         return {**before, "new": False}
     known = {
         key: Verdict(result=row["result"], by=row["by"], reason="")
         for use in reversed(log.read())
-        if (use["judge"], use["fingerprint"]) == (name, pin["fingerprint"])
+        if (use["judge"], use["fingerprint"]) == (name, pin.fingerprint)
         for key, row in use["labels"].items()
         if key in test and row["result"] != "error"
     }
@@ -46,9 +46,9 @@ def measure_judge(project: Project, config: Config, book: LabelBook, author: Aut
         }
         for key, label in test.items()
     }
-    use = {"judge": name, "fingerprint": pin["fingerprint"], "model": pin["model"], "labelled_by": by}
+    use = {"judge": name, "fingerprint": pin.fingerprint, "model": pin.model, "labelled_by": by}
     log.append({**use, "rates": rates_on(test, verdicts), "labels": rows}, author)
-    return {**judge_record(book, pin["fingerprint"], log.read(), config.validation), "new": True}
+    return {**judge_record(book, pin.fingerprint, log.read(), config.validation), "new": True}
 
 
 def measure_judges(project: Project, config: Config, names: Sequence[str]) -> dict[str, Json]:
@@ -60,7 +60,7 @@ def measure_judges(project: Project, config: Config, names: Sequence[str]) -> di
             "There are no labels to measure a judge on. Make some on the dashboard's Labelling page, "
             "or bring them in with `ragaudit import FILE --judge NAME`."
         )
-    take_in_shared(project)
+    import_shared_replies(project)
     return {name: measure_judge(project, config, books[name], current_person(project)) for name in names}
 
 

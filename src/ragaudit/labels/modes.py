@@ -4,14 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ragaudit.config.parsing import parse_settings
+from ragaudit.core.files import Json
+from ragaudit.core.records import Trace
 from ragaudit.corpus.evidence import fold
 from ragaudit.evaluators.judges import Judge
-from ragaudit.files import Json
 from ragaudit.labels.content import side_of
 from ragaudit.labels.notes import Note
 from ragaudit.labels.taxonomy import Taxonomy
-from ragaudit.records import Trace
-from ragaudit.settings import parse_settings
 
 RETRIEVAL = "retrieval"
 

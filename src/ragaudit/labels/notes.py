@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from ragaudit.events import Author, EventLog
-from ragaudit.files import Json
-from ragaudit.project import Project
+from ragaudit.core.files import Json
+from ragaudit.storage.events import Author, EventLog
+from ragaudit.storage.project import Project
 
 KIND = "notes"
 

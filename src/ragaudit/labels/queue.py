@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from random import Random
 
-from ragaudit.events import Author
-from ragaudit.files import digest
+from ragaudit.core.files import digest
+from ragaudit.core.records import Trace
 from ragaudit.labels.book import Draw, Label, LabelBook, Mark, entry
-from ragaudit.records import Trace
+from ragaudit.storage.events import Author
 
 TARGET = 50
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import NamedTuple
 
-from ragaudit.files import Json
+from ragaudit.core.files import Json
+from ragaudit.core.records import Result, Verdict
 from ragaudit.labels.book import Label
-from ragaudit.records import Result, Verdict
 from ragaudit.stats import Rate
 from ragaudit.stats.weighted import Observation, weighted_rate
 

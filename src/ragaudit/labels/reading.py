@@ -1,12 +1,23 @@
 """Which trace to read next in error analysis: all of them once, shuffled."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 from random import Random
 
-from ragaudit.events import Author, EventLog
+from ragaudit.core.records import Trace, Verdict
 from ragaudit.labels.content import blind
 from ragaudit.labels.notes import Note, notes_in
-from ragaudit.labels.pool import Item
+from ragaudit.storage.events import Author, EventLog
+
+
+@dataclass(kw_only=True)
+class Item:
+    """Traces that read the same are one item. `sources` and `verdicts` are never shown to its reader."""
+
+    content: str
+    trace: Trace
+    verdicts: dict[str, Verdict]
+    sources: list[str] = field(default_factory=list)
 
 
 class Reading:

@@ -1,20 +1,21 @@
 """Whether a judge's numbers can be trusted, in a few words."""
 
-from ragaudit.files import Json
-from ragaudit.labels.settings import ValidationSettings
+from ragaudit.config.validation import ValidationSettings
+from ragaudit.core.files import Json
+from ragaudit.evaluators.protocol import JudgePin
 
 VALIDATED = "validated"
 STALE = "stale: its model or prompt changed since it was measured"
 MODEL_LABELS = "checked against a model's labels only"
 
 
-def record_of(validation: Json, name: str, pin: Json) -> Json | None:
+def record_of(validation: Json, name: str, pin: JudgePin) -> Json | None:
     """What results/validation.json holds on a judge, if that is the very judge that `pin` describes."""
     known: Json | None = validation["judges"].get(name)
-    return known if known and known["fingerprint"] == pin["fingerprint"] else None
+    return known if known and known["fingerprint"] == pin.fingerprint else None
 
 
-def recorded_standing(validation: Json, name: str, pin: Json) -> str:
+def recorded_standing(validation: Json, name: str, pin: JudgePin) -> str:
     known = record_of(validation, name, pin)
     return known["standing"] if known else "not validated"
 

@@ -3,16 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from ragaudit.corpus.evidence import fold
-from ragaudit.errors import RagauditError, suggest
-from ragaudit.evaluators.metrics import judged_by
+from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.files import Json
+from ragaudit.core.records import Verdict
 from ragaudit.evaluators.panel import Panel
-from ragaudit.files import Json
 from ragaudit.labels.book import example_questions, open_books
 from ragaudit.labels.exchange import by_model, cell, judge_named, weight_of
 from ragaudit.labels.rates import Pair, judge_rates
-from ragaudit.project import Project
-from ragaudit.records import Verdict
+from ragaudit.storage.project import Project
 from ragaudit.tables.labelled import Labelled
 
 _LEADING = re.compile(r"\W*(?:(?P<passed>pass|yes|true)|fail|no|false)\b|(?P<one>1)$|0$", re.IGNORECASE)
@@ -21,8 +19,10 @@ _LEADING = re.compile(r"\W*(?:(?P<passed>pass|yes|true)|fail|no|false)\b|(?P<one
 def read_verdict(text: str) -> Verdict:
     """By its first word. Anything else is an error, never a guess."""
     if found := _LEADING.match(text):
-        return Verdict(result="pass" if found["passed"] or found["one"] else "fail", reason=text)
-    return Verdict(result="error", reason=f"{text[:80]!r} does not begin with pass, fail, yes or no.")
+        return Verdict(result="pass" if found["passed"] or found["one"] else "fail", reason=text, by="model")
+    return Verdict(
+        result="error", reason=f"{text[:80]!r} does not begin with pass, fail, yes or no.", by="model"
+    )
 
 
 def rows_for(judge: str, table: Iterable[Labelled], where: object) -> tuple[list[Labelled], int]:
@@ -43,7 +43,7 @@ def rows_for(judge: str, table: Iterable[Labelled], where: object) -> tuple[list
 
 def _measure(rows: Sequence[Labelled], verdicts: Sequence[Verdict]) -> Json:
     pairs = [
-        Pair(bool(row.passed), verdict.result, weight_of(row), fold(row.trace.question))
+        Pair(bool(row.passed), verdict.result, weight_of(row), row.trace.cluster)
         for row, verdict in zip(rows, verdicts, strict=True)
     ]
     first = {verdict.result: verdict.reason for verdict in reversed(verdicts)}
@@ -70,14 +70,14 @@ def measure_panel(rows: Sequence[Labelled], panel: Panel, project: Project | Non
     stored = open_books(project, panel.judges)[name].opinions() if project else []
     examples = example_questions(judge)
     judge_test = {each.question for each in stored if each.side == "test"} - examples
-    questions = [fold(row.trace.question) for row in rows]
+    questions = [row.trace.cluster for row in rows]
     left_out = examples | judge_test
     rows = [row for row, question in zip(rows, questions, strict=True) if question not in left_out]
     verdicts = [each[name] for each in panel.judge([row.trace for row in rows])]
     pin = panel.pins()[name]
     return {
-        "decided_by": judged_by(pin),
-        "fingerprint": pin["fingerprint"],
+        "decided_by": pin.judged_by,
+        "fingerprint": pin.fingerprint,
         **_measure(rows, verdicts),
         "few_shot": sum(question in examples for question in questions),
         "judge_test": sum(question in judge_test for question in questions),

@@ -12,14 +12,14 @@ from typing import Annotated
 
 from pydantic import AfterValidator, ConfigDict, Field
 
-from ragaudit.errors import RagauditError
-from ragaudit.events import PROGRAM, Author, EventLog, current_person
-from ragaudit.experiments.applied import replaced_versions
-from ragaudit.files import Json, write_bytes
+from ragaudit.config.parsing import Settings, parse_settings, parse_yaml, yaml_text
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, write_bytes
+from ragaudit.core.text import decode
 from ragaudit.labels.notes import read_notes
-from ragaudit.project import Project
-from ragaudit.settings import Settings, parse_settings, parse_yaml, yaml_text
-from ragaudit.text import decode
+from ragaudit.storage.applied import replaced_versions
+from ragaudit.storage.events import PROGRAM, Author, EventLog, current_person
+from ragaudit.storage.project import Project
 
 KIND = "groupings"
 WHERE = "data/taxonomy.yaml"
@@ -113,7 +113,7 @@ class TaxonomyFile:
         self._log = EventLog(project, KIND)
 
     def load(self) -> Taxonomy:
-        """Record any edits made by hand, and mend a file that was rolled back."""
+        """Record any edits made by hand, and fix a file that was rolled back."""
         shown, written = self._read(yaml_text(self.path, MAX_BYTES) if self.path.exists() else "")
         self._recover()
         if written != shown:

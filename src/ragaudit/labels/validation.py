@@ -2,18 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 
-from ragaudit.config import Config
+from ragaudit.config.params import Config
+from ragaudit.config.validation import ValidationSettings
+from ragaudit.core.files import Json
+from ragaudit.core.records import Verdict
 from ragaudit.evaluators.judges import Judge, load_judges
 from ragaudit.evaluators.panel import Panel
-from ragaudit.events import EventLog
-from ragaudit.files import Json
 from ragaudit.labels.book import Label, LabelBook, on_side, open_books, tally
 from ragaudit.labels.notes import read_notes
 from ragaudit.labels.rates import judge_rates, pair
-from ragaudit.labels.settings import ValidationSettings
 from ragaudit.labels.standing import VALIDATED, standing
-from ragaudit.project import Project
-from ragaudit.records import Verdict
+from ragaudit.storage.events import EventLog
+from ragaudit.storage.project import Project
 
 USES = "judge_tests"
 
@@ -80,7 +80,7 @@ def validate_judges(project: Project, config: Config) -> Json:
         _, labels = book.answer_key()
         dev = on_side(labels, "dev")
         judges[name] = {
-            **judge_record(book, panel.pins()[name]["fingerprint"], uses, config.validation),
+            **judge_record(book, panel.pins()[name].fingerprint, uses, config.validation),
             "dev": rates_on(dev, judge_labels(panel, name, dev)),
         }
         total += len(labels)

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 import orjson
 
-from ragaudit.files import Json
+from ragaudit.config.models import ModelSettings
+from ragaudit.core.files import Json
 from ragaudit.models.direct import Direct, needs_litellm
 from ragaudit.models.headers import from_environment
 from ragaudit.models.prices import listing_of, longest_reply
-from ragaudit.models.settings import ModelSettings
 
 _ROUTE = "/v1/messages"
 # By OpenAI's names. Any other ending is a whole reply.

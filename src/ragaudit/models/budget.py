@@ -4,12 +4,12 @@ import os
 from functools import cache
 from pathlib import Path
 
-from ragaudit.config import load_config
-from ragaudit.errors import RagauditError
-from ragaudit.files import digest, read_json, write_json
-from ragaudit.models.settings import Caps
+from ragaudit.config.models import Caps
+from ragaudit.config.params import load_config
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import digest, read_json, write_json
 from ragaudit.models.spend import dollars
-from ragaudit.project import Project
+from ragaudit.storage.project import Project
 
 _GO_ON = "Every reply so far is stored: run it again to go on with a fresh allowance, or raise {}."
 

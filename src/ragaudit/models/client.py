@@ -7,20 +7,21 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ragaudit.calls.engine import Engine, Outcome
-from ragaudit.calls.faults import Failed, Unreadable, excerpt
+from ragaudit.calls.faults import Failed, Unreadable
 from ragaudit.calls.sharing import REPLIES
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, digest
+from ragaudit.config.models import ModelSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, digest
+from ragaudit.core.secrets import excerpt
 from ragaudit.models.budget import Budget
-from ragaudit.models.estimate import Estimate
+from ragaudit.models.estimate import CostEstimate
 from ragaudit.models.exchange import Exchange
 from ragaudit.models.ollama import find_on_ollama
 from ragaudit.models.pins import HostedVersion, identity
 from ragaudit.models.prices import longest_reply, price_of
 from ragaudit.models.request import Reply, Request
-from ragaudit.models.settings import ModelSettings
 from ragaudit.models.spend import Spend, dollars
-from ragaudit.store import Store
+from ragaudit.storage.store import Store
 
 __all__ = ["ModelClient", "Reply", "Request"]
 
@@ -42,11 +43,11 @@ class ModelClient:
         self._ollama = find_on_ollama(settings, key)
         self.identity = identity(settings, self._ollama, key)
         # More room changes no reply that was whole, so raising either limit asks only for what is missing.
-        self.character = self.identity | {"max_tokens": None, "context_window": None}
+        self.cache_identity = self.identity | {"max_tokens": None, "context_window": None}
         store = Store(local, REPLIES)
         self._version = HostedVersion(store, self.identity, key)
         self._engine = Engine(store, settings, key, timed=key.startswith("system"))
-        self._stem = digest(self.character | {"version": self._version.generation})
+        self._stem = digest(self.cache_identity | {"version": self._version.generation})
         self._announced = False
 
     @cached_property
@@ -74,9 +75,9 @@ class ModelClient:
 
     def estimate(
         self, batches: Iterable[Iterable[Request[Any]]], counted: set[str] | None = None
-    ) -> Estimate:
+    ) -> CostEstimate:
         """What asking would cost, leaving out duplicates and what is stored. `counted` spans estimates."""
-        estimate = Estimate(model=self._model, price=price_of(self.settings))
+        estimate = CostEstimate(model=self._model, price=price_of(self.settings))
         seen = set() if counted is None else counted
         for batch in batches:
             fresh = {key: request for request in batch if (key := self._key_of(request)) not in seen}
@@ -84,12 +85,12 @@ class ModelClient:
             _tally(estimate, fresh, self._look_up(fresh))
         return estimate
 
-    def announce(self, estimate: Estimate) -> None:
+    def announce(self, estimate: CostEstimate) -> None:
         """Say what is about to be spent. `ask` does so itself unless this covered its calls."""
         self._announced = True
         self._say(estimate)
 
-    def _say(self, estimate: Estimate) -> None:
+    def _say(self, estimate: CostEstimate) -> None:
         cap, cost = self._budget.caps.max_cost_usd, estimate.cost_usd
         over = cap is not None and cost and self._budget.cost_usd + cost > cap
         warning = f". It will stop at the cap of {dollars(cap)}" if over else ""
@@ -110,7 +111,9 @@ class ModelClient:
 
     def _call(self, requests: dict[str, Request[T]], stored: dict[str, Outcome]) -> dict[str, Outcome]:
         if not self._announced:
-            self._say(_tally(Estimate(model=self._model, price=price_of(self.settings)), requests, stored))
+            self._say(
+                _tally(CostEstimate(model=self._model, price=price_of(self.settings)), requests, stored)
+            )
         complaints: dict[str, str] = {}
 
         async def attempt(key: str) -> Json:
@@ -142,7 +145,9 @@ class ModelClient:
             self._budget.save()
 
 
-def _tally(estimate: Estimate, requests: dict[str, Request[Any]], stored: dict[str, Outcome]) -> Estimate:
+def _tally(
+    estimate: CostEstimate, requests: dict[str, Request[Any]], stored: dict[str, Outcome]
+) -> CostEstimate:
     estimate.stored += len(stored)
     for key, request in requests.items():
         if key not in stored:

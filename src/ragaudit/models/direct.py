@@ -8,7 +8,7 @@ import aiohttp
 import orjson
 
 from ragaudit.calls.faults import Retry, Unreachable
-from ragaudit.files import Json
+from ragaudit.core.files import Json
 from ragaudit.models.headers import retry_after
 
 # Each changes where litellm sends a request, or how.

@@ -2,8 +2,8 @@
 
 from dataclasses import asdict, dataclass
 
-from ragaudit.files import Json
-from ragaudit.models.settings import Price
+from ragaudit.config.models import Price
+from ragaudit.core.files import Json
 from ragaudit.models.spend import calls, dollars
 
 # About right for English, and near enough for Chinese, at three bytes a character.
@@ -11,7 +11,7 @@ _BYTES_A_TOKEN = 4
 
 
 @dataclass(kw_only=True)
-class Estimate:
+class CostEstimate:
     model: str
     price: Price | None
     calls: int = 0

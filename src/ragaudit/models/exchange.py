@@ -6,26 +6,16 @@ import sys
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
-from ragaudit.calls.faults import (
-    Adapted,
-    Busy,
-    Failed,
-    NoRoom,
-    Retry,
-    Unreachable,
-    Unreadable,
-    check_status,
-    redact,
-    secrets,
-)
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json
+from ragaudit.calls.faults import Adapted, Busy, Failed, NoRoom, Retry, Unreachable, Unreadable, check_status
+from ragaudit.config.models import ModelSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
+from ragaudit.core.secrets import redact, secrets
 from ragaudit.models.budget import Budget
 from ragaudit.models.headers import from_environment
 from ragaudit.models.ollama import OllamaModel
 from ragaudit.models.prices import longest_reply, price_of
 from ragaudit.models.replies import Completion, read_completion, real_status
-from ragaudit.models.settings import ModelSettings
 from ragaudit.models.spend import Spend
 
 _ABOUT_THE_SCHEMA = re.compile(
@@ -43,7 +33,7 @@ _TOO_LONG = re.compile(
 _THIS_TEXT_ONLY = re.compile(
     r"content.?(filter|policy|management)|flagged|invalid.prompt|json_validate_failed", re.I
 )
-# A 429 that no wait can mend: this request alone is more than a minute's allowance.
+# A 429 that no wait can fix: this request alone is more than a minute's allowance.
 _OVER_THE_RATE_LIMIT = re.compile(r"request too large for", re.I)
 _OUT_OF_CREDIT = re.compile(
     r"insufficient.quota|credit.balance|billing_not_active|spend_limit|usage_limit_exceeded|API usage limits",

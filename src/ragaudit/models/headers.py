@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from ragaudit.errors import RagauditError
+from ragaudit.core.errors import RagauditError
 
 
 def from_environment(name: str) -> str | None:

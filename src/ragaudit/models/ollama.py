@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import orjson
 
-from ragaudit.errors import RagauditError, suggest
-from ragaudit.files import Json
-from ragaudit.models.settings import ModelSettings
+from ragaudit.config.models import ModelSettings
+from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.files import Json
 
 _PREFIXES = ("ollama/", "ollama_chat/")
 _PORT = 11434
@@ -60,7 +60,7 @@ def find_on_ollama(settings: ModelSettings, key: str) -> OllamaModel | None:
             return None
         raise RagauditError(
             f"Cannot ask Ollama at {server} about {key}.model: {getattr(error, 'reason', error)}. "
-            "Start it with `ollama serve`, or mend the address."
+            "Start it with `ollama serve`, or fix the address."
         ) from error
     wanted = model.partition("/")[2] if named else model
     name = wanted.lower() if ":" in wanted else f"{wanted.lower()}:latest"

@@ -3,12 +3,12 @@
 import os
 import re
 
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json
+from ragaudit.config.models import ModelSettings, plain_address
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
 from ragaudit.models.direct import Direct, needs_litellm
 from ragaudit.models.headers import from_environment
 from ragaudit.models.prices import listing_of
-from ragaudit.models.settings import ModelSettings, plain_address
 
 _CHAT = "/v1/chat/completions"
 # litellm passes these on as they are. Any other parameter may be its own, or one that it translates.

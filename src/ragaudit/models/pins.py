@@ -3,11 +3,11 @@
 import os
 
 from ragaudit.calls.sharing import note_used
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, digest
+from ragaudit.config.models import ModelSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, digest
 from ragaudit.models.ollama import OllamaModel, find_on_ollama
-from ragaudit.models.settings import ModelSettings
-from ragaudit.store import Store
+from ragaudit.storage.store import Store
 
 
 def identify(settings: ModelSettings, key: str = "llm") -> Json:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import orjson
 
-from ragaudit.files import Json
-from ragaudit.models.settings import ModelSettings, Price
+from ragaudit.config.models import ModelSettings, Price
+from ragaudit.core.files import Json
 
 _LONGEST_REPLY = 32_768
 _RATES = {

@@ -9,8 +9,9 @@ from typing import Any
 import aiohttp
 import httpx
 
-from ragaudit.calls.faults import Retry, Unreachable, excerpt
-from ragaudit.files import Json
+from ragaudit.calls.faults import Retry, Unreachable
+from ragaudit.core.files import Json
+from ragaudit.core.secrets import excerpt
 from ragaudit.models.headers import retry_after
 
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import orjson
 
-from ragaudit.calls.faults import Unreadable, excerpt
-from ragaudit.files import Json
+from ragaudit.calls.faults import Unreadable
+from ragaudit.core.files import Json
+from ragaudit.core.secrets import excerpt
 
 _THINKING_ENDS = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
 _THINKING_STARTS = re.compile(r"\s*<think(?:ing)?>", re.IGNORECASE)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from ragaudit.files import Json
+from ragaudit.core.files import Json
 
 T = TypeVar("T")
 

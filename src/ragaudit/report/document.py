@@ -8,20 +8,20 @@ import orjson
 from markupsafe import Markup
 
 from ragaudit import __version__
-from ragaudit.dataset.final import as_run
 from ragaudit.dataset.heldout import heldout_measurements, use_in_words
 from ragaudit.evaluators.failures import describe_mode, in_pipeline_order
 from ragaudit.evaluators.metrics import title
-from ragaudit.experiments import views
 from ragaudit.experiments.comparison import Comparison, compare_runs
-from ragaudit.experiments.results import Run
-from ragaudit.experiments.summary import headline_metrics, judge_footings, top_failures
-from ragaudit.experiments.trace_views import question_and_answer, verdicts
-from ragaudit.labels.views import observed_modes
-from ragaudit.markup import STYLE, Content, block, interval_bar, join, passages, table
+from ragaudit.experiments.results import Run, judge_standings
+from ragaudit.pipeline.heldout import as_run
 from ragaudit.report.limits import limits
 from ragaudit.sabotage.matrix import LEGEND, load_matrix
-from ragaudit.sabotage.views import matrix_table
+from ragaudit.views import runs as views
+from ragaudit.views.labels import observed_modes
+from ragaudit.views.markup import STYLE, Content, block, interval_bar, join, passages, table
+from ragaudit.views.sabotage import matrix_table
+from ragaudit.views.summary import headline_metrics, top_failures
+from ragaudit.views.traces import question_and_answer, verdicts
 
 EXAMPLES_PER_MODE = 2
 WANTED_SENSITIVITY = 0.05
@@ -37,7 +37,7 @@ _PAGE = Markup("""<!doctype html>
 def _source(run: Run) -> Markup:
     """The run's name, as a link to its manifest."""
     name = run.variant if run.experiment.kind == "workspace" else run.name
-    return Markup('<a href="#{}">{}</a>').format(f"run-{run.manifest['run_id']}", name)
+    return Markup('<a href="#{}">{}</a>').format(f"run-{run.manifest.run_id}", name)
 
 
 def _folded(summary: Content, content: Content) -> Markup:
@@ -63,7 +63,7 @@ def _findings(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Content]:
     if (matrix := load_matrix(project)) and matrix.is_current(project):
         lines.append(f"Sabotage. {matrix.summary}")
     yield _heading("Findings")
-    yield _bullets([*lines, *judge_footings([run])])
+    yield _bullets([*lines, *judge_standings([run])])
     yield views.headline_tiles(run)
 
 
@@ -79,7 +79,7 @@ def _results(runs: Sequence[Run], comparisons: Sequence[Comparison]) -> Iterator
         said: set[str] = set()
         for index, run in enumerate(each for each in runs if name in each.metrics):
             rate = run.metrics[name].rate
-            footing = block(run.footing(name), "muted", "unbroken") if name in run.judges else ""
+            footing = block(run.measured_by(name), "muted", "unbroken") if name in run.judges else ""
             rows.append(
                 [
                     "" if index else block(title(name), tag="b"),
@@ -105,7 +105,7 @@ def _results(runs: Sequence[Run], comparisons: Sequence[Comparison]) -> Iterator
 
 
 def _failures(runs: Sequence[Run]) -> Iterator[Content]:
-    modes = in_pipeline_order(mode for run in runs for mode in run.scoring["failures"])
+    modes = in_pipeline_order(mode for run in runs for mode in run.scoring.failures)
     yield _heading("Where it fails")
     yield block("Each failing trace is counted once, at the first step that went wrong.", tag="p")
     yield table(
@@ -113,7 +113,7 @@ def _failures(runs: Sequence[Run]) -> Iterator[Content]:
         (
             [
                 [block(describe_mode(mode)[0], tag="b"), block(describe_mode(mode)[1], "muted")],
-                *(f"{run.scoring['failures'].get(mode, 0):,} of {run.scoring['traces']:,}" for run in runs),
+                *(f"{run.scoring.failures.get(mode, 0):,} of {run.scoring.traces:,}" for run in runs),
             ]
             for mode in modes
         ),
@@ -122,11 +122,11 @@ def _failures(runs: Sequence[Run]) -> Iterator[Content]:
     traces = baseline.traces()
     if traces is None:
         yield block("No examples are shown, because the traces are not on this machine.", "muted")
-    for mode in baseline.scoring["failures"] if traces else ():
-        failing = [index for index, score in enumerate(baseline.scores) if score.failure == mode]
+    for mode in baseline.scoring.failures if traces else ():
+        failing = [score for score in baseline.scores if score.failure == mode]
         examples: list[Content] = []
-        for index in failing[:EXAMPLES_PER_MODE]:
-            trace, score = (traces or [])[index], baseline.scores[index]
+        for score in failing[:EXAMPLES_PER_MODE]:
+            trace = (traces or {})[score.id]
             left = block([question_and_answer(trace), verdicts(score, baseline)])
             right = block(passages(trace.retrieved, [each.quote for each in trace.evidence]))
             examples += [block([f"{score.case_id} in ", _source(baseline)]), block([left, right], "sides")]
@@ -147,7 +147,10 @@ def _trust(run: Run) -> Iterator[Content]:
 def _manifests(runs: Sequence[Run]) -> Iterator[Content]:
     yield [_heading("What ran"), views.run_facts(runs, [*map(_source, runs)])]
     for run in (*runs, *_heldout(runs[0])):
-        run_id, record = run.manifest["run_id"], run.manifest | {"judges": run.judges}
+        run_id, record = (
+            run.manifest.run_id,
+            run.manifest.to_json() | {"judges": run.scoring.to_json()["judges"]},
+        )
         yield Markup('<div id="{}"></div>').format(f"run-{run_id}")
         yield _folded(
             ["Manifest of ", _source(run), f", {run_id}"],

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ragaudit.dataset.heldout import heldout_measurements
 from ragaudit.experiments.results import Run
-from ragaudit.project import CHECKS, CLOSED_BOOK
 from ragaudit.sabotage.matrix import load_matrix
+from ragaudit.storage.project import CHECKS, CLOSED_BOOK
 
 
 def _dataset_limits(run: Run) -> Iterator[str]:
@@ -30,14 +30,14 @@ def _dataset_limits(run: Run) -> Iterator[str]:
 
 
 def _run_limits(run: Run) -> Iterator[str]:
-    if unvalidated := [name for name in run.judges if not (run.validation(name) or {}).get("validated")]:
+    if unvalidated := [name for name in run.judges if not run.is_validated(name)]:
         yield f"These judges are not validated, so their rates are opinions: {', '.join(unvalidated)}."
     if errors := max(metric.errors for metric in run.metrics.values()):
         yield f"Errors kept up to {errors:,} traces out of a rate. They count as neither passes nor fails."
     if not any(score.repeat for score in run.scores):
         yield "Each question was asked once, so the system's run-to-run noise is not known."
-    if run.manifest["config"].get("limit"):
-        yield f"This was a first try on {run.manifest['cases']:,} cases: system.limit is set."
+    if run.manifest.config.get("limit"):
+        yield f"This was a first try on {run.manifest.cases:,} cases: system.limit is set."
 
 
 def limits(run: Run) -> Iterator[str]:

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ragaudit.config.systems import SystemSettings, resolve_variant
+from ragaudit.core.files import Json, digest, flatten
+from ragaudit.core.records import Case, Trace
 from ragaudit.corpus.documents import Corpus
-from ragaudit.files import Json, digest, flatten
-from ragaudit.project import Project
-from ragaudit.records import Case, Trace
+from ragaudit.storage.project import Project
 from ragaudit.systems.kinds import make_system
 from ragaudit.systems.run import run_cases
-from ragaudit.systems.settings import SystemSettings, resolve_variant
 
 
 @dataclass(frozen=True)

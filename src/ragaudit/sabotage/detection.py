@@ -4,12 +4,12 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ragaudit.config.gate import GateSettings
+from ragaudit.core.files import digest
+from ragaudit.core.records import Score, Trace
 from ragaudit.evaluators.metrics import higher_is_better, value_of
-from ragaudit.files import digest
-from ragaudit.gate.regression import demonstrated_drops, gated_metrics
-from ragaudit.gate.settings import GateSettings
-from ragaudit.records import Score, Trace
-from ragaudit.sabotage.matrix import Cell, Example, Outcome, Row
+from ragaudit.experiments.regression import demonstrated_drops, gated_metrics
+from ragaudit.sabotage.matrix import Cell, ChangedCase, Trial, TrialOutcome
 
 _EXAMPLES = 3
 
@@ -32,7 +32,7 @@ def _worsened(pairs: Sequence[tuple[Scored, Scored]], metric: str) -> dict[str, 
     return {case_id: new < old for case_id, (old, new) in values.items() if old and new is not None}
 
 
-def _outcome(row: Row, tripped: bool, pairs: Sequence[tuple[Scored, Scored]]) -> Outcome:
+def _outcome(row: Trial, tripped: bool, pairs: Sequence[tuple[Scored, Scored]]) -> TrialOutcome:
     if not row.harmful:
         return "false alarm" if tripped else "quiet"
     # Any changed answer counts as harm: to ask the evaluators which ones do would excuse their misses.
@@ -41,7 +41,9 @@ def _outcome(row: Row, tripped: bool, pairs: Sequence[tuple[Scored, Scored]]) ->
     return "caught" if tripped else "slipped through"
 
 
-def detect(row: Row, intact: Mapping[str, Scored], changed: Sequence[Scored], settings: GateSettings) -> Row:
+def detect(
+    row: Trial, intact: Mapping[str, Scored], changed: Sequence[Scored], settings: GateSettings
+) -> Trial:
     """`row` with its findings. `intact` holds every case by id, and `changed` some of them."""
     pairs = [(intact[new.score.case_id], new) for new in changed]
     pairs.sort(key=lambda pair: digest([row.name, pair[0].score.case_id]))
@@ -56,7 +58,7 @@ def detect(row: Row, intact: Mapping[str, Scored], changed: Sequence[Scored], se
     worsened = {metric: _worsened(pairs, metric) for metric in gated_metrics(before.values())}
     noticed = {case_id for cases in worsened.values() for case_id, worse in cases.items() if worse}
     examples = [
-        Example(
+        ChangedCase(
             case_id=old.score.case_id,
             question=old.trace.question,
             before=old.trace.answer,

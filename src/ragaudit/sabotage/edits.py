@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
+from ragaudit.core.records import Trace
+from ragaudit.core.sentences import sentences
 from ragaudit.corpus.evidence import fold
 from ragaudit.evaluators.exact import is_refusal
 from ragaudit.evaluators.rules.declining import declines
-from ragaudit.evaluators.rules.words import sentences
-from ragaudit.records import Trace
 
 _NUMBER = re.compile(r"(?<![\w\[])\d+(?![\w\]])")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]{2,})*\b")

@@ -4,10 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
+from ragaudit.core.files import digest
+from ragaudit.core.stored import Record
 from ragaudit.experiments.results import workspace
-from ragaudit.files import Json, digest, read_json, write_json
-from ragaudit.project import Project
-from ragaudit.records import Record
+from ragaudit.experiments.scoring import Scoring
+from ragaudit.models.spend import Spend
+from ragaudit.storage.project import Project
 
 MATRIX = "results/sabotage.json"
 LEGEND = (
@@ -15,7 +17,7 @@ LEGEND = (
     "that it could get worse on. Gate fails from: the share of all cases that had to be changed."
 )
 
-Outcome = Literal[
+TrialOutcome = Literal[
     "caught", "slipped through", "quiet", "false alarm", "no answer changed", "not run", "error"
 ]
 
@@ -31,19 +33,19 @@ class Cell(Record):
         return f"{self.worsened:,}/{self.of:,}"
 
 
-class Example(Record):
+class ChangedCase(Record):
     case_id: str
     question: str
     before: str
     after: str
 
 
-class Row(Record):
+class Trial(Record):
     name: str
     description: str
     target: Literal["system", "traces"]
     harmful: bool = True
-    outcome: Outcome
+    outcome: TrialOutcome
     # Why it was not run.
     reason: str | None = None
     # Cases whose answer or passages changed, and those of them on which some metric got worse.
@@ -53,7 +55,7 @@ class Row(Record):
     caught_from: float | None = None
     cells: dict[str, Cell] = Field(default_factory=dict)
     # Damaged cases that no evaluator noticed, or harmless changes that one took for damage.
-    examples: list[Example] = Field(default_factory=list)
+    examples: list[ChangedCase] = Field(default_factory=list)
 
     @property
     def title(self) -> str:
@@ -70,8 +72,8 @@ class Matrix(Record):
     judges: list[str]
     # How far the judges can be trusted.
     footing: str
-    spend: Json
-    rows: list[Row]
+    spend: Spend
+    rows: list[Trial]
 
     @property
     def metrics(self) -> list[str]:
@@ -79,7 +81,7 @@ class Matrix(Record):
         moved = (name for row in self.rows for name, cell in row.cells.items() if cell.worsened)
         return list(dict.fromkeys([*self.judges, *moved]))
 
-    def named(self, *outcomes: Outcome) -> list[str]:
+    def named(self, *outcomes: TrialOutcome) -> list[str]:
         return [row.title.lower() for row in self.rows if row.outcome in outcomes]
 
     @property
@@ -99,16 +101,16 @@ class Matrix(Record):
         return run is not None and basis(run.scoring) == self.measured_on
 
 
-def basis(scoring: Json) -> str:
+def basis(scoring: Scoring) -> str:
     keys = ("config_hash", "components", "dataset_sha256", "corpus_sha256")
-    judges = {name: pin["fingerprint"] for name, pin in scoring["judges"].items()}
-    return digest([[scoring["manifest"][key] for key in keys], judges])[:16]
+    judges = {name: pin.fingerprint for name, pin in scoring.judges.items()}
+    return digest([[getattr(scoring.manifest, key) for key in keys], judges])[:16]
 
 
 def save_matrix(project: Project, matrix: Matrix) -> None:
-    write_json(project.root / MATRIX, matrix.to_json())
+    matrix.save(project.root / MATRIX)
 
 
 def load_matrix(project: Project) -> Matrix | None:
     path = project.root / MATRIX
-    return Matrix.model_validate(read_json(path)) if path.exists() else None
+    return Matrix.load(path) if path.exists() else None

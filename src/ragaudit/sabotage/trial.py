@@ -6,31 +6,28 @@ never count toward a judge's TPR or TNR.
 
 from collections.abc import Sequence
 
-from ragaudit.config import Config, load_config
+from ragaudit.calls.shared_replies import import_shared_replies
+from ragaudit.config.params import Config, load_config
+from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.records import Case, Trace
 from ragaudit.corpus.documents import load_corpus
-from ragaudit.errors import RagauditError, suggest
 from ragaudit.evaluators.panel import Panel
-from ragaudit.evaluators.scoring import score_traces
-from ragaudit.experiments.freshness import require_fresh
-from ragaudit.experiments.results import Run, workspace
-from ragaudit.experiments.shared import take_in_shared
-from ragaudit.experiments.summary import judge_footings
-from ragaudit.files import read_jsonl
-from ragaudit.project import CORPUS_TEXT, DEV, Project
-from ragaudit.records import Case, Trace
+from ragaudit.experiments.results import Run, judge_standings, workspace
+from ragaudit.pipeline.freshness import require_fresh
 from ragaudit.sabotage.breakages import BREAKAGES, is_free, run_broken, why_unbreakable
 from ragaudit.sabotage.detection import Scored, detect
 from ragaudit.sabotage.edits import EDITS, Material, edit_traces
-from ragaudit.sabotage.matrix import Matrix, Row, basis
-from ragaudit.systems.system import first_try, now
+from ragaudit.sabotage.matrix import Matrix, Trial, basis
+from ragaudit.storage.project import CORPUS_TEXT, DEV, Project
+from ragaudit.systems.system import now, sample_cases
 
 
-def _blank_rows(only: Sequence[str]) -> list[Row]:
+def _blank_rows(only: Sequence[str]) -> list[Trial]:
     rows = {
-        name: Row(name=name, description=each.description, target="system", outcome="not run")
+        name: Trial(name=name, description=each.description, target="system", outcome="not run")
         for name, each in BREAKAGES.items()
     } | {
-        name: Row(
+        name: Trial(
             name=name, description=each.description, target="traces", harmful=each.harmful, outcome="not run"
         )
         for name, each in EDITS.items()
@@ -46,15 +43,13 @@ def _intact(project: Project, run: Run, limit: int | None) -> tuple[list[Case], 
     traces = run.traces()
     if traces is None or not (project.root / CORPUS_TEXT).exists():
         raise RagauditError("The run's traces are not on this machine. Run `dvc pull` or `dvc repro`.")
-    answered = {each.case_id: each for each in reversed(traces) if each.case_id and not each.error}
-    dev = [
-        case for row in read_jsonl(project.root / DEV) if (case := Case.model_validate(row)).id in answered
-    ]
+    answered = {each.case_id: each for each in reversed(traces.values()) if each.case_id and not each.error}
+    dev = [case for case in Case.load_lines(project.root / DEV) if case.id in answered]
     if not dev:
         raise RagauditError(
             f"{run.name} has no answer to a dev case, so there is nothing to break. Add cases."
         )
-    cases = list(first_try(dev, limit))
+    cases = list(sample_cases(dev, limit))
     return cases, {case.id: answered[case.id] for case in cases}
 
 
@@ -63,8 +58,8 @@ def _what_is_judged(trace: Trace) -> object:
 
 
 def _break_system(
-    project: Project, config: Config, variant: str, row: Row, cases: Sequence[Case], spend: bool
-) -> list[Trace] | Row:
+    project: Project, config: Config, variant: str, row: Trial, cases: Sequence[Case], spend: bool
+) -> list[Trace] | Trial:
     """The broken system's traces, or the row with the reason that there are none."""
     settings, corpus = config.system(variant), load_corpus(project.root / CORPUS_TEXT)
     try:
@@ -76,12 +71,6 @@ def _break_system(
         return run_broken(project, settings, row.name, cases, corpus)
     except RagauditError as error:
         return row.model_copy(update={"outcome": "error", "reason": str(error)})
-
-
-def _score(panel: Panel, traces: Sequence[Trace]) -> list[Scored]:
-    verdicts = panel.judge(traces)
-    panel.check_errors(verdicts)
-    return list(map(Scored, traces, score_traces(traces, verdicts, panel.refusal)))
 
 
 def run_sabotage(
@@ -96,7 +85,7 @@ def run_sabotage(
     config, rows = load_config(project), {row.name: row for row in _blank_rows(only)}
     variant = variant or config.baseline
     require_fresh(project, config, variant)
-    take_in_shared(project)
+    import_shared_replies(project)
     run, panel = workspace(project).run(variant), Panel.for_project(project, config, variant)
     cases, intact = _intact(project, run, limit)
     material = Material(list(intact.values()), panel.refusal)
@@ -108,7 +97,7 @@ def run_sabotage(
                 changed[name] = edited
             else:
                 rows[name] = row.model_copy(update={"reason": "No trace has anything to change in this way."})
-        elif isinstance(broken := _break_system(project, config, variant, row, cases, spend), Row):
+        elif isinstance(broken := _break_system(project, config, variant, row, cases, spend), Trial):
             rows[name] = broken
         else:
             changed[name] = [
@@ -116,15 +105,14 @@ def run_sabotage(
             ]
 
     everything = [*intact.values(), *(trace for traces in changed.values() for trace in traces)]
-    if config.judge.model:
-        estimate = panel.client.estimate([panel.requests(everything)])
-        if estimate.calls and not spend:
-            raise RagauditError(
-                f"Judging the changed traces takes {estimate}. No call was made. Add --spend to go ahead, "
-                "and --cases or --only to make it less."
-            )
-        panel.client.announce(estimate)
-    scored = iter(_score(panel, everything))
+    estimates = panel.estimate([everything])
+    if any(each.calls for each in estimates) and not spend:
+        raise RagauditError(
+            f"Judging the changed traces takes {' and '.join(map(str, estimates))}. No call was made. "
+            "Add --spend to go ahead, and --cases or --only to make it less."
+        )
+    panel.announce(estimates)
+    scored = map(Scored, everything, panel.score(everything))
     before = {case_id: next(scored) for case_id in intact}
     for name, traces in changed.items():
         rows[name] = detect(rows[name], before, [next(scored) for _ in traces], config.gate)
@@ -133,9 +121,9 @@ def run_sabotage(
         variant=variant,
         cases=len(cases),
         measured_on=basis(run.scoring),
-        run_id=run.manifest["run_id"],
+        run_id=run.manifest.run_id,
         judges=list(run.judges),
-        footing=" ".join(judge_footings([run])),
-        spend=panel.spend.to_json(),
+        footing=" ".join(judge_standings([run])),
+        spend=panel.spend,
         rows=list(rows.values()),
     )

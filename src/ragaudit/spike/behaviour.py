@@ -3,13 +3,13 @@
 import os
 from collections.abc import Sequence
 
+from ragaudit.core.records import Case
 from ragaudit.corpus.evidence import Searchable
 from ragaudit.evaluators.exact import is_refusal
 from ragaudit.evaluators.rules.declining import declines
-from ragaudit.records import Case
 from ragaudit.spike import fiction
 from ragaudit.spike.bench import Bench
-from ragaudit.spike.findings import UNKNOWN, Answer, Check, Finding, Trial, conclude
+from ragaudit.spike.findings import UNKNOWN, Answer, Finding, Probe, Trial, conclude
 from ragaudit.spike.reading import (
     MODE,
     NOISE_TOKENS,
@@ -82,7 +82,7 @@ def repeated(bench: Bench, temperature: float) -> list[Trial]:
     return [bench.ask("The same question again", question, changed) for _ in range(_REPEATS)]
 
 
-def _afresh(bench: Bench, cold: Sequence[Trial], hot: Sequence[Trial], new: Sequence[Trial]) -> Check:
+def _afresh(bench: Bench, cold: Sequence[Trial], hot: Sequence[Trial], new: Sequence[Trial]) -> Probe:
     name = "Repeats are answered afresh"
     if bench.settings.kind == "builtin":
         return check(name, "yes", "Each was worked out anew, past ragaudit's stored answers.", cold)
@@ -122,7 +122,7 @@ def repeatability(bench: Bench, cold: Sequence[Trial], hot: Sequence[Trial], new
     return conclude("repeatability", [same, afresh]).model_copy(update={"answer": UNKNOWN})
 
 
-def _refuses(bench: Bench, name: str, trial: Trial, counts: bool) -> Check:
+def _refuses(bench: Bench, name: str, trial: Trial, counts: bool) -> Probe:
     given = "On an invented subject" if trial.trace.retrieved is None else "With nothing retrieved"
     given = "With only unrelated passages" if count(trial) else given
     if not trial.trace.answer.strip():
@@ -160,7 +160,7 @@ def _carried(word: str, before: Trial, after: Trial) -> str | None:
     return None
 
 
-def _history(bench: Bench, word: str, before: Trial, told: Trial, fresh: Trial, same: Trial) -> Check:
+def _history(bench: Bench, word: str, before: Trial, told: Trial, fresh: Trial, same: Trial) -> Probe:
     name, trials = "Earlier messages stay out", [before, told, fresh, same]
     if leak := _carried(word, before, fresh):
         return check(

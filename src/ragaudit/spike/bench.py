@@ -8,25 +8,25 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ragaudit.calls.faults import Failed, Retry
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, digest
-from ragaudit.project import Project
-from ragaudit.records import Case, Trace
-from ragaudit.spike import fiction
-from ragaudit.spike.findings import Trial
-from ragaudit.systems.anythingllm import workspaces
-from ragaudit.systems.anythingllm.api import Differs
-from ragaudit.systems.anythingllm.settings import AnythingLLMSettings
-from ragaudit.systems.anythingllm.system import AnythingLLMSystem
-from ragaudit.systems.kinds import make_system
-from ragaudit.systems.live import LiveSystem, new_session
-from ragaudit.systems.settings import (
+from ragaudit.config.anythingllm import AnythingLLMSettings
+from ragaudit.config.systems import (
     ApplicationSettings,
     LiveSettings,
     SystemSettings,
     overlap,
     resolve_variant,
 )
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, digest
+from ragaudit.core.records import Case, Trace
+from ragaudit.spike import fiction
+from ragaudit.spike.findings import Trial
+from ragaudit.storage.project import Project
+from ragaudit.systems.anythingllm import workspaces
+from ragaudit.systems.anythingllm.api import Differs
+from ragaudit.systems.anythingllm.system import AnythingLLMSystem
+from ragaudit.systems.kinds import make_system
+from ragaudit.systems.live import LiveSystem, new_session
 from ragaudit.systems.system import AskedSystem, Question
 
 _LONGEST_WAIT_S = 60
@@ -129,7 +129,10 @@ class Bench:
         latency_s = round(time.perf_counter() - start, 4)
         if not hasattr(system, "web"):
             exchanges.append(
-                {"request": {"question": question, "call": system.sent(question)}, "reply": reply}
+                {
+                    "request": {"question": question, "call": system.cache_key_request(question)},
+                    "reply": reply,
+                }
             )
         return system.read(question, reply).model_copy(update={"latency_s": latency_s})
 
@@ -150,7 +153,7 @@ class Bench:
             else:
                 (trace,) = system.answer([Question(question, number)], fiction.DOCUMENTS, self.identity)
         except (RagauditError, Failed, Retry) as fault:
-            # A setting of the instance that is not as params.yaml says is the user's to mend.
+            # A setting of the instance that is not as params.yaml says is the user's to fix.
             differs = isinstance(fault, Differs) and bool(self.identity)
             trace = Trace(question=question, answer="", error=str(fault))
         trial = Trial(

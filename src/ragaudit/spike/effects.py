@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from ragaudit.config.anythingllm import AnythingLLMSettings
 from ragaudit.evaluators.exact import is_refusal
 from ragaudit.spike import fiction
 from ragaudit.spike.bench import Bench
-from ragaudit.spike.findings import UNKNOWN, Check, Finding, Trial, conclude
+from ragaudit.spike.findings import UNKNOWN, Finding, Probe, Trial, conclude
 from ragaudit.spike.reading import (
     MODE,
     NOISE_TOKENS,
@@ -21,7 +22,6 @@ from ragaudit.spike.reading import (
     quoted,
     says,
 )
-from ragaudit.systems.anythingllm.settings import AnythingLLMSettings
 
 _MARK = "ZANTHIC"
 _SIGN = f"Answer the question from the context. End every answer with the word {_MARK}."
@@ -35,7 +35,7 @@ def _ask(bench: Bench, purpose: str, changed: dict[str, object]) -> Trial:
     return bench.ask(purpose, bench.unseen(bench.cases[0].question), bench.where_possible(changed))
 
 
-def _retrieval(bench: Bench) -> list[Check]:
+def _retrieval(bench: Bench) -> list[Probe]:
     if not bench.can_set(TOP_N) and not bench.can_set(THRESHOLD):
         return []
     wide = _ask(bench, "Many passages", {TOP_N: 3, THRESHOLD: 0})
@@ -57,7 +57,7 @@ def _retrieval(bench: Bench) -> list[Check]:
     return checks
 
 
-def _chunking(bench: Bench) -> Check:
+def _chunking(bench: Bench) -> Probe:
     key, settings = "chunking.size", bench.settings
     if isinstance(settings, AnythingLLMSettings) and not settings.borrow_chunking:
         return check(
@@ -74,7 +74,7 @@ def _chunking(bench: Bench) -> Check:
     return check(key, "yes" if max(sizes) <= _SMALL_CHUNKS * 1.1 else "no", seen, [trial])
 
 
-def _prompt(bench: Bench) -> Check:
+def _prompt(bench: Bench) -> Probe:
     signed = _ask(bench, "A prompt that asks for a mark", {PROMPT: _SIGN})
     if says(signed, _MARK):
         return check(PROMPT, "yes", "The answer held a word that only the prompt asks for.", [signed])
@@ -92,7 +92,7 @@ def _prompt(bench: Bench) -> Check:
     )
 
 
-def _refusal(bench: Bench) -> Check:
+def _refusal(bench: Bench) -> Probe:
     changed = bench.where_possible(STRICT | {REFUSAL: _MARK, MODE: "query"})
     trial = bench.ask("Another refusal text", bench.unseen(fiction.OFF_TOPIC), changed)
     if says(trial, _MARK):
@@ -101,17 +101,17 @@ def _refusal(bench: Bench) -> Check:
     return check(REFUSAL, "no" if old else UNKNOWN, f"Given another text, it said {quoted(trial)}", [trial])
 
 
-def _temperature(cold: Sequence[Trial], hot: Sequence[Trial]) -> Check:
+def _temperature(cold: Sequence[Trial], hot: Sequence[Trial]) -> Probe:
     at_0, at_1 = different_answers(cold), different_answers(hot)
     seen = f"Different answers in {len(cold)} repeats: {at_0} at 0, and {at_1} at 1."
     return check(TEMPERATURE, "yes" if at_0 == 1 < at_1 else UNKNOWN, seen, [*cold, *hot])
 
 
-def read_back(bench: Bench) -> Check:
+def read_back(bench: Bench) -> Probe:
     name = "Reading back"
     if bench.not_kept:
         first = bench.not_kept[0]
-        return Check(name=name, answer="no", seen=first.trace.error or "", trials=[first.number])
+        return Probe(name=name, answer="no", seen=first.trace.error or "", trials=[first.number])
     if bench.settings.kind == "anythingllm":
         return check(name, "yes", "Each workspace read back every setting and document.", bench.trials[:1])
     seen = "The built-in system takes them straight from params.yaml."

@@ -1,8 +1,8 @@
 """Documents and questions that no model can have seen, so that a right answer proves retrieval."""
 
+from ragaudit.core.files import digest
+from ragaudit.core.records import Case
 from ragaudit.corpus.documents import Corpus, Document
-from ragaudit.files import digest
-from ragaudit.records import Case
 
 _TEXTS = {
     "lighthouse.md": "# The Ostrevane lighthouse\n\n"

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Literal
 
-from ragaudit.files import Json, read_json, write_json
-from ragaudit.project import Project
-from ragaudit.records import Record, Trace
+from ragaudit.core.files import Json
+from ragaudit.core.records import Trace
+from ragaudit.core.stored import Record
+from ragaudit.storage.project import Project
 
 Answer = Literal["yes", "no", "could not tell"]
 UNKNOWN: Answer = "could not tell"
@@ -34,7 +35,7 @@ class Trial(Record):
     exchanges: list[Json]
 
 
-class Check(Record):
+class Probe(Record):
     name: str
     answer: Answer
     seen: str
@@ -47,10 +48,10 @@ class Finding(Record):
     key: str
     question: str
     answer: Answer
-    checks: list[Check]
+    checks: list[Probe]
 
     @property
-    def deciding(self) -> list[Check]:
+    def deciding(self) -> list[Probe]:
         counted = [check for check in self.checks if check.counts]
         return [check for check in counted if check.answer == self.answer] or counted
 
@@ -60,7 +61,7 @@ class Finding(Record):
         return self.key != "control" and any(each.counts and each.answer == "no" for each in self.checks)
 
 
-def conclude(key: str, checks: list[Check]) -> Finding:
+def conclude(key: str, checks: list[Probe]) -> Finding:
     """No if any check says so, and yes only if every one does."""
     answers = {check.answer for check in checks if check.counts}
     answer: Answer = "no" if "no" in answers else "yes" if answers == {"yes"} else UNKNOWN
@@ -96,10 +97,10 @@ def spike_file(project: Project, variant: str) -> Path:
 
 
 def save_spike(project: Project, spike: Spike) -> None:
-    write_json(spike_file(project, spike.variant), spike.to_json())
+    spike.save(spike_file(project, spike.variant))
 
 
 def load_spikes(project: Project) -> list[Spike]:
     """Newest first."""
-    spikes = [Spike.model_validate(read_json(path)) for path in (project.root / FOLDER).glob("*.json")]
+    spikes = [Spike.load(path) for path in (project.root / FOLDER).glob("*.json")]
     return sorted(spikes, key=lambda spike: spike.measured_at, reverse=True)

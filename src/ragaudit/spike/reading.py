@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ragaudit.calls.faults import excerpt
-from ragaudit.spike.findings import UNKNOWN, Answer, Check, Trial
+from ragaudit.core.secrets import excerpt
+from ragaudit.spike.findings import UNKNOWN, Answer, Probe, Trial
 
 TOP_N, THRESHOLD = "retrieval.top_n", "retrieval.similarity_threshold"
 TEMPERATURE, MODE = "llm.temperature", "generation.mode"
@@ -14,11 +14,11 @@ STRICT = {THRESHOLD: 0.99, TOP_N: 1}
 NOISE_TOKENS = 20
 
 
-def check(name: str, answer: Answer, seen: str, trials: Sequence[Trial] = (), counts: bool = True) -> Check:
+def check(name: str, answer: Answer, seen: str, trials: Sequence[Trial] = (), counts: bool = True) -> Probe:
     """A trial that failed shows nothing, whatever its empty answer looks like."""
     if failed := next((trial for trial in trials if trial.trace.error), None):
         answer, seen = UNKNOWN, f"Trial {failed.number} failed: {failed.trace.error}"
-    return Check(name=name, answer=answer, seen=seen, trials=[each.number for each in trials], counts=counts)
+    return Probe(name=name, answer=answer, seen=seen, trials=[each.number for each in trials], counts=counts)
 
 
 def count(trial: Trial) -> int:

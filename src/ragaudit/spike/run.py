@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ragaudit.config import Config
-from ragaudit.errors import RagauditError
-from ragaudit.files import digest
-from ragaudit.project import Project
-from ragaudit.records import Case
+from ragaudit.config.params import Config
+from ragaudit.config.systems import ApplicationSettings, RecordedSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import digest
+from ragaudit.core.records import Case
 from ragaudit.spike import behaviour, effects, fiction
 from ragaudit.spike.bench import Bench
-from ragaudit.spike.findings import QUESTIONS, UNKNOWN, Check, Finding, Spike, conclude
+from ragaudit.spike.findings import QUESTIONS, UNKNOWN, Finding, Probe, Spike, conclude
 from ragaudit.spike.reading import TEMPERATURE, check
-from ragaudit.systems.settings import ApplicationSettings, RecordedSettings
-from ragaudit.systems.system import first_try, now
+from ragaudit.storage.project import Project
+from ragaudit.systems.system import now, sample_cases
 
 _DRIVEN = {
     "anythingllm": "It made a workspace, took documents and settings, and answered.",
@@ -29,7 +29,7 @@ def _dev_cases(project: Project, config: Config) -> list[Case]:
 
     dataset = load_dataset(project, Locator(project_corpus(project)), config.dataset)
     if cases := [case for case in dataset.cases("dev") if case.answerable]:
-        return list(first_try(cases, len(fiction.CASES)))
+        return list(sample_cases(cases, len(fiction.CASES)))
     raise RagauditError(
         "ragaudit cannot put documents into this system, so it needs a question that the system can answer, "
         'and there are no dev cases yet. Give one: ragaudit spike --question "..."'
@@ -40,7 +40,7 @@ def _cut_short(bench: Bench) -> list[Finding]:
     """When not even the first question was answered."""
     findings = {key: [check("Not tried", UNKNOWN, "The first question got no answer.")] for key in QUESTIONS}
     error = bench.trials[0].trace.error or ""
-    findings["api"] = [Check(name="It answers", answer=UNKNOWN, seen=error, trials=[1])]
+    findings["api"] = [Probe(name="It answers", answer=UNKNOWN, seen=error, trials=[1])]
     if bench.not_kept:
         findings["settings"] = [effects.read_back(bench)]
     return [conclude(key, checks) for key, checks in findings.items()]

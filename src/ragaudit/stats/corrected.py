@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 DRAWS = 20_000
 
 
-class Tally(NamedTuple):
+class PassCounts(NamedTuple):
     """Counts. They have fractions after weighting, or where a case's repeats differ."""
 
     passes: float = 0
@@ -42,29 +42,31 @@ class Estimate:
         return f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
 
 
-_NONE = Tally()
+_NONE = PassCounts()
 
 
-def _draw(tally: Tally, stream: int) -> "Draws":
+def _draw(tally: PassCounts, stream: int) -> "Draws":
     """From Jeffreys' posterior. Each share has its own stream, so that their draws are independent."""
     import numpy as np
 
     return np.random.default_rng(stream).beta(tally.passes + 0.5, tally.fails + 0.5, DRAWS)
 
 
-def _estimate(value: float, draws: "Draws", judged: Tally, exact: Tally) -> Estimate:
+def _estimate(value: float, draws: "Draws", judged: PassCounts, exact: PassCounts) -> Estimate:
     """Join the judged cases' rate with the cases that an exact check settled, which need no correction."""
     import numpy as np
 
     if exact.total:
-        settled = Tally(exact.total, judged.total)
+        settled = PassCounts(exact.total, judged.total)
         value += settled.share * (exact.share - value)
         draws = draws + _draw(settled, 3) * (_draw(exact, 4) - draws)
     low, high = np.quantile(draws, [0.025, 0.975])
     return Estimate(value=value, low=min(float(low), value), high=max(float(high), value))
 
 
-def stratified(judged: Tally, when_passed: Tally, when_failed: Tally, exact: Tally = _NONE) -> Estimate:
+def stratified(
+    judged: PassCounts, when_passed: PassCounts, when_failed: PassCounts, exact: PassCounts = _NONE
+) -> Estimate:
     """`when_passed` and `when_failed` are the labels of a random sample of each verdict of this very run."""
     value = judged.share * when_passed.share + (1 - judged.share) * when_failed.share
     passed = _draw(judged, 0)
@@ -73,14 +75,16 @@ def stratified(judged: Tally, when_passed: Tally, when_failed: Tally, exact: Tal
     )
 
 
-def beats_chance(on_passes: Tally, on_fails: Tally) -> bool:
+def beats_chance(on_passes: PassCounts, on_fails: PassCounts) -> bool:
     """Whether the interval of TPR + TNR - 1 lies above zero. The tallies are as for `rogan_gladen`."""
     if not on_passes.total or not on_fails.total or on_passes.share <= on_fails.share:
         return False
     return bool((_draw(on_passes, 1) <= _draw(on_fails, 2)).mean() < 0.025)
 
 
-def rogan_gladen(judged: Tally, on_passes: Tally, on_fails: Tally, exact: Tally = _NONE) -> Estimate | None:
+def rogan_gladen(
+    judged: PassCounts, on_passes: PassCounts, on_fails: PassCounts, exact: PassCounts = _NONE
+) -> Estimate | None:
     """From the judge's verdicts on labelled passes and on labelled fails, of any run in which it errs alike.
 
     None when the judge is too weak to correct.
@@ -103,5 +107,5 @@ def corrected_rate(verdicts: Sequence[bool], labels: Sequence[bool | None]) -> E
     if not known:
         raise ValueError("a corrected rate needs some labels, and every label is None")
     passes = sum(map(bool, verdicts))
-    when = (Tally(known.count((given, True)), known.count((given, False))) for given in (True, False))
-    return stratified(Tally(passes, len(verdicts) - passes), *when)
+    when = (PassCounts(known.count((given, True)), known.count((given, False))) for given in (True, False))
+    return stratified(PassCounts(passes, len(verdicts) - passes), *when)

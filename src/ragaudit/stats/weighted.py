@@ -7,7 +7,7 @@ from itertools import groupby
 from math import isclose
 from typing import NamedTuple
 
-from ragaudit.files import Json
+from ragaudit.core.files import Json
 from ragaudit.stats import Rate, rate
 
 

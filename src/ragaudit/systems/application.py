@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from ragaudit.config.systems import ApplicationSettings
+from ragaudit.core.files import Json
+from ragaudit.core.records import Case, Trace
 from ragaudit.corpus.documents import Corpus
-from ragaudit.files import Json
-from ragaudit.records import Case, Trace
 from ragaudit.systems.live import LiveSystem
 from ragaudit.systems.names import with_corpus_names
-from ragaudit.systems.settings import ApplicationSettings
 
 A = TypeVar("A", bound=ApplicationSettings, covariant=True)
 

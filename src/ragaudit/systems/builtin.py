@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from ragaudit.config.systems import BuiltinSettings, SystemSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
+from ragaudit.core.records import Case, Passage, Trace
 from ragaudit.corpus.documents import Corpus
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json
 from ragaudit.models.request import Request
-from ragaudit.project import Project
-from ragaudit.records import Case, Passage, Trace
+from ragaudit.storage.project import Project
 from ragaudit.systems.embedder_files import identify_embedder
 from ragaudit.systems.prompt import fitting, prompt
-from ragaudit.systems.settings import BuiltinSettings, SystemSettings
-from ragaudit.systems.system import AskedSystem, Question, first_try, now
+from ragaudit.systems.system import AskedSystem, Question, now, sample_cases
 
 if TYPE_CHECKING:
     from ragaudit.systems.embedder import TextEmbedder
@@ -125,5 +125,5 @@ def llm_requests(
     if not (isinstance(settings, BuiltinSettings) and settings.llm.model and cases):
         return []
     system = BuiltinSystem(project, settings)
-    found = system.search(system.questions(first_try(cases, settings.limit)), corpus)
+    found = system.search(system.questions(sample_cases(cases, settings.limit)), corpus)
     return list(system.requests(found).values())

@@ -14,10 +14,11 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from ragaudit.errors import RagauditError
-from ragaudit.files import digest
-from ragaudit.project import Project
-from ragaudit.store import Store
+from ragaudit.config.systems import OnnxEmbedder
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import digest
+from ragaudit.storage.project import Project
+from ragaudit.storage.store import Store
 from ragaudit.systems.embedder_files import (
     TOKENIZER,
     TOKENIZER_CONFIG,
@@ -25,7 +26,6 @@ from ragaudit.systems.embedder_files import (
     identify_embedder,
     verified_file,
 )
-from ragaudit.systems.settings import OnnxEmbedder
 
 Vectors = NDArray[np.float32]
 

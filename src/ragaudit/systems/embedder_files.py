@@ -3,9 +3,9 @@
 from functools import cache
 from pathlib import Path
 
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, file_digest
-from ragaudit.systems.settings import MINILM, Embedder
+from ragaudit.config.systems import MINILM, Embedder
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, file_digest
 
 WEIGHTS = "onnx/model.onnx"
 TOKENIZER = "tokenizer.json"

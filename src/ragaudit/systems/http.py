@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
-from ragaudit.calls.faults import Failed, excerpt
+from ragaudit.calls.faults import Failed
+from ragaudit.config.systems import SECRET_NAME, HttpSettings, overlap
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, digest
+from ragaudit.core.records import Trace
+from ragaudit.core.secrets import excerpt
 from ragaudit.corpus.documents import Corpus
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, digest
-from ragaudit.project import Project
-from ragaudit.records import Trace
+from ragaudit.storage.project import Project
 from ragaudit.systems.application import Application
 from ragaudit.systems.mapping import Mapping
 from ragaudit.systems.paths import named_file
-from ragaudit.systems.settings import SECRET_NAME, HttpSettings, overlap
 from ragaudit.systems.system import Question
 from ragaudit.systems.templates import Template, environment
 from ragaudit.systems.version import command_output, fetch_version, read_version
@@ -94,7 +95,7 @@ class HttpSystem(Application[HttpSettings]):
         return fetch_version(self.web, url, self.settings.version.path, headers)
 
     def identify(self) -> Json:
-        self.sent("")  # A mistake in a template shows before anything is asked.
+        self.cache_key_request("")  # A mistake in a template shows before anything is asked.
         app = read_version(self.project, self.settings.version, self._fetch_version)
         return {"app": app} | ({"environment": digest(self._addresses)[:16]} if self._addresses else {})
 
@@ -108,7 +109,7 @@ class HttpSystem(Application[HttpSettings]):
     def opened(self, corpus: Corpus) -> AbstractAsyncContextManager[object]:
         return self.web
 
-    def sent(self, question: str) -> object:
+    def cache_key_request(self, question: str) -> object:
         return self._request(self._keyless | {"question": question})
 
     async def _exchange(self, question: str, session_id: str, may_renew: bool) -> Any:

@@ -1,14 +1,14 @@
 """The table of kinds. Each is imported only when it is used."""
 
-from ragaudit.project import Project
-from ragaudit.systems.anythingllm.settings import AnythingLLMSettings
-from ragaudit.systems.settings import (
+from ragaudit.config.anythingllm import AnythingLLMSettings
+from ragaudit.config.systems import (
     BuiltinSettings,
     HttpSettings,
     PythonSettings,
     RecordedSettings,
     SystemSettings,
 )
+from ragaudit.storage.project import Project
 from ragaudit.systems.system import System
 
 

@@ -11,12 +11,12 @@ from typing import TypeVar
 
 from ragaudit.calls.faults import Failed
 from ragaudit.calls.sharing import ANSWERS
+from ragaudit.config.systems import LiveSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, digest
+from ragaudit.core.records import Trace
 from ragaudit.corpus.documents import Corpus, corpus_digest
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, digest
-from ragaudit.records import Trace
-from ragaudit.store import Store
-from ragaudit.systems.settings import LiveSettings
+from ragaudit.storage.store import Store
 from ragaudit.systems.system import AskedSystem, Question
 
 L = TypeVar("L", bound=LiveSettings, covariant=True)
@@ -38,7 +38,7 @@ class LiveSystem(AskedSystem[L]):
         return nullcontext()
 
     @abstractmethod
-    def sent(self, question: str) -> object:
+    def cache_key_request(self, question: str) -> object:
         """All that the system gets for a question, as JSON, but for the session and keys."""
 
     @abstractmethod
@@ -66,7 +66,9 @@ class LiveSystem(AskedSystem[L]):
         from ragaudit.calls.engine import Engine
 
         stem = digest([self.settings.kind, identity, corpus_digest(corpus)])
-        texts = {digest([stem, self.sent(text), text, repeat]): text for text, repeat in questions}
+        texts = {
+            digest([stem, self.cache_key_request(text), text, repeat]): text for text, repeat in questions
+        }
         asking = _Asking(self, texts)
         with self._store() as store:
             outcomes = Engine(store, self.settings, "system", _CEILING).run(
@@ -132,7 +134,7 @@ class _Asking:
             self._in_a_row = 0
         else:
             self._fail(str(self.traces[key].error))
-        # A reply that does not fit is stored too, so that mending the mapping costs no call.
+        # A reply that does not fit is stored too, so that fixing the mapping costs no call.
         return reply
 
     def _fail(self, error: str) -> None:

@@ -9,11 +9,12 @@ import jmespath
 import orjson
 from jmespath.exceptions import JMESPathError
 
-from ragaudit.calls.faults import Failed, excerpt
-from ragaudit.errors import RagauditError
+from ragaudit.calls.faults import Failed
+from ragaudit.config.systems import ResponseMapping
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.records import Passage, Trace
+from ragaudit.core.secrets import excerpt
 from ragaudit.models.replies import split_reasoning
-from ragaudit.records import Passage, Trace
-from ragaudit.systems.settings import ResponseMapping
 
 _OF_A_PASSAGE = ("doc_id", "score", "distance", "page")
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.records import Trace
 from ragaudit.corpus.documents import Corpus
 from ragaudit.corpus.names import DocumentNames
-from ragaudit.errors import RagauditError, suggest
-from ragaudit.records import Trace
 
 
 def with_corpus_names(traces: Sequence[Trace], corpus: Corpus, aliases: Mapping[str, str]) -> list[Trace]:

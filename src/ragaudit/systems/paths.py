@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ragaudit.errors import RagauditError
-from ragaudit.git import ask_git
-from ragaudit.project import Project
+from ragaudit.core.errors import RagauditError
+from ragaudit.storage.git import ask_git
+from ragaudit.storage.project import Project
 
 
 def find_path(project: Project, name: str | Path) -> Path | None:

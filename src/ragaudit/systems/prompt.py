@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from ragaudit.errors import RagauditError
-from ragaudit.records import Passage
-from ragaudit.systems.settings import BuiltinSettings, Generation
+from ragaudit.config.systems import BuiltinSettings, Generation
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.records import Passage
 
 _PROMPTS = {
     "query": "Answer the question briefly, from the passages alone. If they do not hold the answer, reply "

@@ -17,13 +17,14 @@ from typing import Any
 import orjson
 from pydantic_core import to_json
 
-from ragaudit.calls.faults import Busy, Failed, Retry, excerpt, redact, secrets
-from ragaudit.errors import RagauditError, suggest
-from ragaudit.files import Json
+from ragaudit.calls.faults import Busy, Failed, Retry
+from ragaudit.config.systems import PythonSettings, overlap
+from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.files import Json
+from ragaudit.core.records import Trace
+from ragaudit.core.secrets import excerpt, redact, secrets
 from ragaudit.models.replies import split_reasoning
-from ragaudit.records import Trace
 from ragaudit.systems.application import Application
-from ragaudit.systems.settings import PythonSettings, overlap
 from ragaudit.systems.sources import identify_code, parse_target
 from ragaudit.systems.version import read_version
 
@@ -156,7 +157,7 @@ class PythonSystem(Application[PythonSettings]):
             if not any(overlap(key, name) for name in wanted)
         }
 
-    def sent(self, question: str) -> object:
+    def cache_key_request(self, question: str) -> object:
         return [self.settings.function, self._arguments("")]
 
     async def send(self, question: str, session_id: str) -> Json:

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterable
 
-from ragaudit.config import PARAMS, Config, parse_config
-from ragaudit.errors import RagauditError
-from ragaudit.files import flatten
-from ragaudit.git import ask_git
-from ragaudit.project import Project
-from ragaudit.settings import parse_yaml
-from ragaudit.systems.settings import SystemSettings
+from ragaudit.config.params import PARAMS, Config, parse_config
+from ragaudit.config.parsing import parse_yaml
+from ragaudit.config.systems import SystemSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import flatten
+from ragaudit.storage.git import ask_git
+from ragaudit.storage.project import Project
 from ragaudit.systems.system import System
 
 # ragaudit itself reads these, to spot a judge of the same family and evidence across a chunk boundary.

@@ -6,11 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from ragaudit.config.systems import BuiltinSettings
+from ragaudit.core.records import Passage
+from ragaudit.core.sentences import sentences
 from ragaudit.corpus.documents import Corpus
-from ragaudit.evaluators.rules.words import sentences, terms
-from ragaudit.records import Passage
+from ragaudit.evaluators.rules.words import terms
 from ragaudit.systems.embedder import TextEmbedder
-from ragaudit.systems.settings import BuiltinSettings
 from ragaudit.systems.system import Question
 
 NOTHING_TO_COPY = "I don't know."

@@ -1,16 +1,16 @@
 """A system known only by the traces that it left in a file."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
+from ragaudit.config.systems import RecordedSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, file_digest
+from ragaudit.core.records import Case, Trace
 from ragaudit.corpus.documents import Corpus
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, file_digest
-from ragaudit.records import Case, Trace
 from ragaudit.systems.names import with_corpus_names
 from ragaudit.systems.paths import named_file
-from ragaudit.systems.settings import RecordedSettings
 from ragaudit.systems.system import System
 
 
@@ -47,13 +47,12 @@ class RecordedSystem(System[RecordedSettings]):
         return traces
 
     def run(self, cases: Sequence[Case], corpus: Corpus, identity: Json) -> list[Trace]:
-        from ragaudit.tables.cases import question_key
 
         # By question, because an answer to a case's earlier wording is no answer to the case.
         recorded: dict[str, list[Trace]] = {}
         for trace in self._recorded:
-            recorded.setdefault(question_key(trace.question), []).append(trace)
-        asks: dict[str | None, str] = {case.id: question_key(case.question) for case in cases}
+            recorded.setdefault(trace.key, []).append(trace)
+        asks: dict[str | None, str] = {case.id: case.key for case in cases}
         traces = [
             trace.with_case(case)
             for case in cases
@@ -63,17 +62,21 @@ class RecordedSystem(System[RecordedSettings]):
         ]
         return with_corpus_names(_numbered(traces), corpus, self.settings.documents)
 
-    def without_case(self, cases: Sequence[Case], corpus: Corpus) -> list[Trace]:
-        from ragaudit.corpus.evidence import fold
-        from ragaudit.dataset.heldout import heldout_questions
-        from ragaudit.tables.cases import id_for, question_key, read_cases
+    def production_traces(
+        self, cases: Sequence[Case], corpus: Corpus, heldout: Collection[str]
+    ) -> list[Trace]:
+        from ragaudit.core.records import id_for
+        from ragaudit.tables.cases import read_cases
 
         on_file = read_cases(self.project.cases) if self.project.cases.exists() else []
-        asked = {question_key(case.question) for case in (*cases, *on_file)}
-        heldout = heldout_questions(self.project)
+        asked = {case.key for case in (*cases, *on_file)}
+        # A reworded case keeps the id that was made from its first wording.
+        taken = {case.id for case in cases}
         traces = [
-            trace.model_copy(update={"case_id": id_for(trace.question)})
+            trace.model_copy(
+                update={"case_id": (made := id_for(trace.question)) + "-trace" * (made in taken)}
+            )
             for trace in self._recorded
-            if question_key(trace.question) not in asked and fold(trace.question) not in heldout
+            if trace.key not in asked and trace.cluster not in heldout
         ]
         return with_corpus_names(_numbered(traces), corpus, self.settings.documents)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ragaudit.config.systems import BuiltinSettings
+from ragaudit.core.records import Passage
 from ragaudit.corpus.chunking import chunk_spans
 from ragaudit.corpus.documents import Corpus
-from ragaudit.records import Passage
 from ragaudit.systems.embedder import TextEmbedder, Vectors
-from ragaudit.systems.settings import BuiltinSettings
 
 _SCORES_AT_ONCE = 4_000_000
 

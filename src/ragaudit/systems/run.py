@@ -1,38 +1,35 @@
 """A run: one configuration over a set of cases, leaving a trace for each and a manifest."""
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from ragaudit import __version__
-from ragaudit.corpus.documents import Corpus, corpus_digest
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, digest, json_line
-from ragaudit.git import ask_git
-from ragaudit.project import Project
-from ragaudit.records import Case, Trace
-from ragaudit.stages import code_digest
+from ragaudit.config.systems import SystemSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
+from ragaudit.core.records import Case, Trace
+from ragaudit.corpus.documents import Corpus
+from ragaudit.storage.git import ask_git
+from ragaudit.storage.project import Project
 from ragaudit.systems.kinds import make_system
+from ragaudit.systems.manifest import Manifest, Period, provenance
 from ragaudit.systems.reach import require_effect
-from ragaudit.systems.settings import SystemSettings
-from ragaudit.systems.system import first_try, now
+from ragaudit.systems.system import now, sample_cases
 
 
 @dataclass(frozen=True)
-class Run:
+class Answers:
     traces: list[Trace]
-    manifest: Json
+    manifest: Manifest
 
     def __str__(self) -> str:
         manifest = self.manifest
-        parts = [f"{manifest['traces']:,} traces"]
-        if manifest["errors"]:
-            parts.append(f"{manifest['errors']:,} of them errors")
-        if manifest["cases_without_trace"]:
-            parts.append(f"none for {manifest['cases_without_trace']:,} of the {manifest['cases']:,} cases")
-        if manifest["config"]["limit"] == manifest["cases"]:
-            parts.append(f"limited to {manifest['cases']:,} cases")
+        parts = [f"{manifest.traces:,} traces"]
+        if manifest.errors:
+            parts.append(f"{manifest.errors:,} of them errors")
+        if manifest.cases_without_trace:
+            parts.append(f"none for {manifest.cases_without_trace:,} of the {manifest.cases:,} cases")
+        if manifest.config["limit"] == manifest.cases:
+            parts.append(f"limited to {manifest.cases:,} cases")
         return ", ".join(parts) + "."
 
 
@@ -47,34 +44,6 @@ def _require_few_errors(traces: Sequence[Trace], settings: SystemSettings, name:
         )
 
 
-def _totals(traces: Sequence[Trace]) -> Json:
-    """A sum that lacks some answers' figures is unknown, not smaller."""
-    answered = [trace for trace in traces if not trace.error]
-    times = sorted(trace.answered_at for trace in answered if trace.answered_at)
-    tokens = [trace.tokens for trace in answered if trace.tokens is not None]
-    costs = [trace.cost_usd for trace in answered if trace.cost_usd is not None]
-    return {
-        "traces": len(traces),
-        "errors": len(traces) - len(answered),
-        "answered_at": {"oldest": times[0], "newest": times[-1]} if times else None,
-        "tokens": sum(tokens) if len(tokens) == len(answered) else None,
-        "cost_usd": round(sum(costs), 6) if len(costs) == len(answered) else None,
-    }
-
-
-def provenance(settings: SystemSettings, identity: Json, cases: Sequence[Case], corpus: Corpus) -> Json:
-    """The part of a manifest that is the same whenever the same thing is run."""
-    config = settings.result_settings()
-    return {
-        "ragaudit": {"version": __version__, "code": code_digest(Path(__file__))},
-        "config": config,
-        "config_hash": digest(config),
-        "components": identity,
-        "dataset_sha256": hashlib.sha256(b"".join(json_line(case.to_json()) for case in cases)).hexdigest(),
-        "corpus_sha256": corpus_digest(corpus),
-    }
-
-
 def run_cases(
     project: Project,
     settings: SystemSettings,
@@ -84,12 +53,12 @@ def run_cases(
     *,
     pinned: Json | None = None,
     overridden: Sequence[SystemSettings] = (),
-    production: bool = False,
-) -> Run:
+    heldout: Collection[str] | None = None,
+) -> Answers:
     """Run `cases`. `pinned` is the identity that the system must still have.
 
-    `overridden` are the settings that these came from. With `production`, recorded traces that belong to
-    no case are added.
+    `overridden` are the settings that these came from. Given the clusters that are `heldout`, the other
+    recorded traces that belong to no case are added.
     """
     started = now()
     system = make_system(project, settings)
@@ -101,26 +70,34 @@ def run_cases(
             "If that goes on, its version holds a time or a counter: pick a steady part with version.path."
         )
     require_effect(system, name, overridden)
-    chosen = first_try(cases, settings.limit)
+    chosen = sample_cases(cases, settings.limit)
     traces = system.run(chosen, corpus, identity)
     _require_few_errors(traces, settings, name)
     unanswered = {case.id for case in chosen} - {trace.case_id for trace in traces}
-    if production:
-        traces += system.without_case(cases, corpus)[: settings.limit]
+    if heldout is not None:
+        traces += system.production_traces(cases, corpus, heldout)[: settings.limit]
     if cases and not traces:
         raise RagauditError(
             f"{name}: no recorded trace asks the question of any of these cases. Record them."
         )
     run_id = f"{started.replace('+00:00', 'Z')}-{name}"
     traces = [trace.model_copy(update={"run_id": run_id}) for trace in traces]
-    manifest = {
-        "run_id": run_id,
-        "variant": name,
-        "started_at": started,
-        "git_commit": ask_git(project.root, "rev-parse", "HEAD"),
-        **provenance(settings, identity, cases, corpus),
-        "cases": len(chosen),
-        "cases_without_trace": len(unanswered),
-        **_totals(traces),
-    }
-    return Run(traces, manifest)
+    answered = [trace for trace in traces if not trace.error]
+    times = sorted(trace.answered_at for trace in answered if trace.answered_at)
+    tokens = [trace.tokens for trace in answered if trace.tokens is not None]
+    costs = [trace.cost_usd for trace in answered if trace.cost_usd is not None]
+    manifest = Manifest(
+        **dict(provenance(settings, identity, cases, corpus)),
+        run_id=run_id,
+        variant=name,
+        started_at=started,
+        git_commit=ask_git(project.root, "rev-parse", "HEAD"),
+        cases=len(chosen),
+        cases_without_trace=len(unanswered),
+        traces=len(traces),
+        errors=len(traces) - len(answered),
+        answered_at=Period(oldest=times[0], newest=times[-1]) if times else None,
+        tokens=sum(tokens) if len(tokens) == len(answered) else None,
+        cost_usd=round(sum(costs), 6) if len(costs) == len(answered) else None,
+    )
+    return Answers(traces, manifest)

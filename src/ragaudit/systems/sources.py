@@ -9,9 +9,9 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import NamedTuple
 
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, digest, file_digest
-from ragaudit.project import Project
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, digest, file_digest
+from ragaudit.storage.project import Project
 from ragaudit.systems.paths import find_path, named_file
 
 

@@ -1,15 +1,15 @@
 """What every kind of system does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Generic, NamedTuple, TypeVar
 
+from ragaudit.config.systems import SystemSettings
+from ragaudit.core.files import Json, digest
+from ragaudit.core.records import Case, Trace
 from ragaudit.corpus.documents import Corpus
-from ragaudit.files import Json, digest
-from ragaudit.project import Project
-from ragaudit.records import Case, Trace
-from ragaudit.systems.settings import SystemSettings
+from ragaudit.storage.project import Project
 
 S = TypeVar("S", bound=SystemSettings, covariant=True)
 
@@ -25,7 +25,7 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def first_try(cases: Sequence[Case], limit: int | None) -> Sequence[Case]:
+def sample_cases(cases: Sequence[Case], limit: int | None) -> Sequence[Case]:
     """`limit` cases from all over the dataset. A larger limit keeps them, so their answers are reused."""
     if limit is None:
         return cases
@@ -51,12 +51,14 @@ class System(ABC, Generic[S]):
     def run(self, cases: Sequence[Case], corpus: Corpus, identity: Json) -> list[Trace]:
         """A trace for each case and repeat, carrying the case's fields."""
 
-    def without_case(self, cases: Sequence[Case], corpus: Corpus) -> list[Trace]:
+    def production_traces(
+        self, cases: Sequence[Case], corpus: Corpus, heldout: Collection[str]
+    ) -> list[Trace]:
         """Traces that belong to none of `cases` and to no other case, such as those from production."""
         return []
 
     def unreached(self) -> dict[str, str]:
-        """The settings that were given but cannot change an answer, each with how to mend that."""
+        """The settings that were given but cannot change an answer, each with how to fix that."""
         return {}
 
 

@@ -9,9 +9,9 @@ import orjson
 from jinja2 import StrictUndefined, TemplateError, Undefined, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from ragaudit.errors import RagauditError, suggest
-from ragaudit.files import Json, flatten
-from ragaudit.systems.settings import SECRET_NAME, overlap
+from ragaudit.config.systems import SECRET_NAME, overlap
+from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.files import Json, flatten
 
 _ONE_EXPRESSION = re.compile(r"\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
 

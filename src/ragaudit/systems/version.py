@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from ragaudit.calls.faults import Failed, Retry, excerpt
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, digest, file_digest
-from ragaudit.project import Project
+from ragaudit.calls.faults import Failed, Retry
+from ragaudit.config.systems import SECRET_NAME, Version
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, digest, file_digest
+from ragaudit.core.secrets import excerpt
+from ragaudit.storage.project import Project
 from ragaudit.systems.paths import named_file
-from ragaudit.systems.settings import SECRET_NAME, Version
 
 if TYPE_CHECKING:
     from ragaudit.systems.web import Web

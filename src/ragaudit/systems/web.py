@@ -12,9 +12,10 @@ from urllib.parse import quote, urlsplit
 import httpx
 import orjson
 
-from ragaudit.calls.faults import Failed, Retry, Unreachable, check_status, excerpt, redact, secrets
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json
+from ragaudit.calls.faults import Failed, Retry, Unreachable, check_status
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
+from ragaudit.core.secrets import excerpt, redact, secrets
 from ragaudit.tables.cells import whole_characters
 
 MAX_REPLY_BYTES = 32_000_000

@@ -2,14 +2,12 @@
 
 import gc
 import re
-import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
-from ragaudit.dataset.settings import DEFAULT_PLAN, Shares
-from ragaudit.files import digest
-from ragaudit.records import Case, Split
+from ragaudit.config.dataset import DEFAULT_PLAN, Shares
+from ragaudit.core.records import Case, Split, id_for
 from ragaudit.tables.cells import as_name, as_text, is_nothing, shown
 from ragaudit.tables.columns import squash
 from ragaudit.tables.parts import accepted, expectation
@@ -21,15 +19,6 @@ _SPLITS = {
     **dict.fromkeys(("dev", "development", "train", "training", "val", "valid", "validation"), _DEV),
     **dict.fromkeys(("heldout", "holdout", "test", "testing"), _HELDOUT),
 }
-
-
-def question_key(question: str) -> str:
-    """The same for two spellings of a question that differ only in case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", question).casefold().split())
-
-
-def id_for(question: str) -> str:
-    return f"q-{digest(question_key(question))[:10]}"
 
 
 def _split(value: object) -> Split | None:
@@ -89,7 +78,7 @@ def read_cases(path: Path, plan: Mapping[str, Shares] = DEFAULT_PLAN) -> list[Ca
     collecting = gc.isenabled()
     gc.disable()
     try:
-        return [_case_from(row, plan) for row in read_rows(path)]
+        return [_case_from(row, plan) for row in read_rows(path, Case)]
     finally:
         if collecting:
             gc.enable()

@@ -8,9 +8,9 @@ import unicodedata
 import warnings
 from typing import Any
 
+from ragaudit.core.text import without_surrogates
 from ragaudit.tables.columns import squash
 from ragaudit.tables.limits import PYTHON_LITERAL
-from ragaudit.text import without_surrogates
 
 _YES = "true t yes y 1 pass passed correct wahr ja vrai oui verdadero sí si vero sim waar ✓ ✔ ✅"
 _NO = "false f no n 0 fail failed incorrect falsch nein faux non falso não onwaar nee ✗ ✘ ❌"

@@ -9,10 +9,10 @@ from typing import Any
 
 import orjson
 
-from ragaudit.errors import RagauditError
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.text import open_text
 from ragaudit.tables import limits
 from ragaudit.tables.cells import whole_characters
-from ragaudit.text import open_text
 
 # Unlike orjson it takes NaN, which Python writes, and tabs or line breaks typed inside a string.
 _LENIENT = json.JSONDecoder(strict=False)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ragaudit.files import Json
-from ragaudit.records import Trace
+from ragaudit.core.files import Json
+from ragaudit.core.records import Trace
 from ragaudit.tables.cells import as_truth
 from ragaudit.tables.rows import read_rows
 from ragaudit.tables.traces import trace_from
@@ -23,7 +23,7 @@ class Labelled:
 def read_labelled(path: Path) -> Iterator[Labelled]:
     unlabelled = None
     labels_seen = False
-    for row in read_rows(path):
+    for row in read_rows(path, Trace):
         columns = row.columns
         if "label" in columns.fields:
             labels_seen = True

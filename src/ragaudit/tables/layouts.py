@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
 from ragaudit.tables.cells import shown
 from ragaudit.tables.columns import find_columns
 from ragaudit.tables.json_files import json_values

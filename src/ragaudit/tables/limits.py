@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, AnyStr
 
-from ragaudit.errors import RagauditError
+from ragaudit.core.errors import RagauditError
 
 MEGABYTE = 2**20
 JSON_VALUE = 128 * MEGABYTE

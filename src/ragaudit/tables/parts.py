@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from ragaudit.files import Json
+from ragaudit.core.files import Json
 from ragaudit.tables.cells import (
     NOT_WRITTEN_OUT,
     as_name,
@@ -166,7 +166,7 @@ def _answerable(row: Row, dimensions: dict[str, str]) -> bool:
         return not unanswerable
     if "question_type" not in dimensions:
         return True
-    from ragaudit.dataset.settings import UNANSWERABLE_TYPES
+    from ragaudit.config.dataset import UNANSWERABLE_TYPES
 
     return squash(dimensions["question_type"]) not in map(squash, ("unanswerable", *UNANSWERABLE_TYPES))
 

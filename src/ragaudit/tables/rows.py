@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, check_version
-from ragaudit.records import Record
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, upgraded
+from ragaudit.core.stored import Record
 from ragaudit.tables import limits
 from ragaudit.tables.cells import is_empty, shown
 from ragaudit.tables.columns import NAMES, Columns, find_columns, may_differ
@@ -27,11 +26,6 @@ _READERS = {
     **dict.fromkeys((".xlsx", ".xlsm"), xlsx_rows),
 }
 _TOO_DEEP = "values are nested past the limit of about 1,000 levels. Keep only the fields of a case or trace"
-
-
-@cache
-def _keys_of(record: type[Record]) -> set[str]:
-    return {"format_version", *record.model_fields}
 
 
 def _covers(one: object, other: object) -> bool:
@@ -92,10 +86,10 @@ class Row:
 
     def stored(self, record: type[R]) -> R | None:
         """The record exactly as ragaudit wrote it. None if it did not, or a person has changed its form."""
-        if type(self.values.get("format_version")) is not int or not self.values.keys() <= _keys_of(record):
+        if type(self.values.get("format_version")) is not int:
             return None
         try:
-            return record.model_validate(self.values)
+            return record.model_validate({k: v for k, v in self.values.items() if k != "format_version"})
         except ValidationError:
             return None
 
@@ -127,12 +121,13 @@ def _placed_values(path: Path) -> Iterator[tuple[str, Json]]:
             yield from rows
 
 
-def read_rows(path: Path) -> Iterator[Row]:
+def read_rows(path: Path, record: type[Record] | None = None) -> Iterator[Row]:
+    """Rows that ragaudit stored as that kind of `record` are upgraded."""
     place = "the start"
     try:
         for place, values in _placed_values(path):
-            if values.get("format_version"):
-                check_version(values["format_version"], f"{path}, {place},")
+            if record and (version := values.get("format_version")):
+                values = upgraded(values, version, record.upgrades, f"{path}, {place},")
             if len(values) > limits.COLUMNS:
                 raise limits.too_wide(f"{path}, {place},")
             row = Row(path, place, values, find_columns(tuple(values)))

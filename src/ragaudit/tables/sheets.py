@@ -11,13 +11,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
+from ragaudit.core.text import open_text
 from ragaudit.tables import limits
 from ragaudit.tables.cells import NOT_WRITTEN_OUT, as_text, shown
 from ragaudit.tables.columns import find_columns, header_strength, squash
 from ragaudit.tables.writing import SHEET_ERROR, unguard
-from ragaudit.text import open_text
 
 Cells = Iterator[tuple[int, list[str]]]
 

@@ -10,8 +10,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
 from ragaudit.tables.cells import as_count, as_name, as_number, as_remark, as_structure, is_nothing
 from ragaudit.tables.columns import find_columns
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ragaudit.files import Json, digest
+from ragaudit.core.files import Json, digest
+from ragaudit.core.sentences import each_sentence
 from ragaudit.tables.json_files import json_values
 
 
@@ -34,8 +35,6 @@ def squad_documents(path: Path) -> dict[str, str]:
 
 
 def _sentence_round(context: str, answer: Json) -> str | None:
-    from ragaudit.evaluators.rules.words import each_sentence
-
     start = answer.get("answer_start", 0)
     if start < 0 or not context.startswith(answer["text"], start):
         start = context.find(answer["text"])

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ragaudit.records import Case, Trace
-from ragaudit.tables.cases import question_key
+from ragaudit.core.records import Case, Trace
 from ragaudit.tables.cells import as_count, as_error, as_name, as_number, as_remark, as_text, as_truth
 from ragaudit.tables.parts import expectation, retrieved
 from ragaudit.tables.rows import Row, read_rows
@@ -47,7 +46,7 @@ def trace_from(row: Row) -> Trace:
 
 def read_traces(path: Path) -> Iterator[Trace]:
     """Row by row, so a bad row raises only when it is reached."""
-    return map(trace_from, read_rows(path))
+    return map(trace_from, read_rows(path, Trace))
 
 
 def attach_cases(traces: Iterable[Trace], cases: Iterable[Case]) -> Iterator[Trace]:
@@ -56,13 +55,13 @@ def attach_cases(traces: Iterable[Trace], cases: Iterable[Case]) -> Iterator[Tra
     by_question: dict[str, Case] = {}
     for each in cases:
         by_id.setdefault(each.id, each)
-        by_question.setdefault(question_key(each.question), each)
+        by_question.setdefault(each.key, each)
     for trace in traces:
         case = by_id.get(trace.case_id)
         if case is None or case.question != trace.question:
-            asked = question_key(trace.question)
+            asked = trace.key
             # Two files may each number their rows, so an id yields to a question that is another case's.
-            if case is None or question_key(case.question) != asked:
+            if case is None or case.key != asked:
                 case = by_question.get(asked, case)
                 if case and asked not in by_question:
                     # The answer is to the question that was asked, however the case now words it.

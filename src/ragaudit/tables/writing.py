@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TextIO
 
-from ragaudit.files import json_bytes, write_bytes
-from ragaudit.text import without_surrogates
+from ragaudit.core.files import json_bytes, write_bytes
+from ragaudit.core.text import without_surrogates
 
 SHEET_ERROR = re.compile(r"#(?:NAME\?|N/A|(?:REF|VALUE|DIV/0|NUM|NULL|SPILL|ERROR)!)")
 # Apostrophes count, so that text which already starts with one comes back whole.

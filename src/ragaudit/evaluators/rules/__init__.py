@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
+from ragaudit.core.records import Trace, Verdict
+from ragaudit.evaluators.protocol import Judged
 from ragaudit.evaluators.rules import correctness, groundedness, refusals
 from ragaudit.evaluators.rules.declining import read_stance
-from ragaudit.records import Trace, Verdict
 
 _RULES = {
     "groundedness": groundedness.groundedness,
@@ -25,13 +25,6 @@ LIMITS = {
     "unnecessary_refusal": "Sees only outright refusals where the passages hold the evidence or expected "
     "answer word for word: it misses an answer that holds back a part.",
 }
-
-
-class Judged(NamedTuple):
-    """A trace's verdicts. `declines` is known if a rule has read the answer."""
-
-    verdicts: dict[str, Verdict]
-    declines: bool | None = None
 
 
 def judge_by_rules(trace: Trace, names: Sequence[str]) -> Judged:

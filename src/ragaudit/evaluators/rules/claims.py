@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from ragaudit.evaluators.rules.words import each_sentence
+from ragaudit.core.sentences import each_sentence
 
 _SOURCE = r"(?:passage|source|document|doc|context|chunk|excerpt|ref|quelle)s?"
 _FILE_TYPE = r"(?:md|pdf|txt|docx|html?)\b"

@@ -5,14 +5,14 @@ from itertools import pairwise
 
 from rapidfuzz.distance import Levenshtein
 
-from ragaudit.errors import quoted
+from ragaudit.core.errors import quoted
+from ragaudit.core.records import Trace, Verdict
 from ragaudit.evaluators.rules.declining import Stance, declines
 from ragaudit.evaluators.rules.edits import NUMBER, falsifying_edit
 from ragaudit.evaluators.rules.numbers import Loose, is_number
 from ragaudit.evaluators.rules.source import MONTH_TERMS, UNIT_TERMS, Source, figures, is_figure
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped
 from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, is_unspaced, terms, unaccented
-from ragaudit.records import Trace, Verdict
 
 # The answer must hold more than this share of the expected answer's own terms.
 _SHARE = 0.5

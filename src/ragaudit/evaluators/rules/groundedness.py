@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import LCSseq
 
-from ragaudit.errors import quoted
+from ragaudit.core.errors import quoted
+from ragaudit.core.records import Trace, Verdict
 from ragaudit.evaluators.rules.declining import Stance
 from ragaudit.evaluators.rules.edits import GENERAL_TERMS, falsifying_edit
 from ragaudit.evaluators.rules.numbers import Loose
 from ragaudit.evaluators.rules.source import MOST_PLACES, UNIT_TERMS, Source, figures, is_figure
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped
 from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, terms
-from ragaudit.records import Trace, Verdict
 
 # A claim is unsupported when the passages lack this many of its own words, and this share of them.
 _CLAIM_WORDS = 3

@@ -3,11 +3,11 @@
 import re
 from itertools import pairwise
 
-from ragaudit.errors import quoted
+from ragaudit.core.errors import quoted
+from ragaudit.core.records import Trace, Verdict
 from ragaudit.evaluators.rules.declining import Stance, guesses
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped
 from ragaudit.evaluators.rules.words import NOT, terms
-from ragaudit.records import Trace, Verdict
 
 _FALSE_PREMISE = re.compile(
     r"\b(?:premise|assumption)\b.{0,60}\b(?:false|wrong|incorrect|mistaken|not)\b|\bquestion \w* ?assumes\b"

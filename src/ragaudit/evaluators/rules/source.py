@@ -5,17 +5,11 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain, pairwise
 
-from ragaudit.corpus.folding import UNSPACED
+from ragaudit.core.folding import UNSPACED
+from ragaudit.core.sentences import sentence_around
 from ragaudit.evaluators.rules.numbers import is_number
 from ragaudit.evaluators.rules.vocabulary import MONTHS, UNITS
-from ragaudit.evaluators.rules.words import (
-    Sentence,
-    beyond_ascii,
-    is_unspaced,
-    sentence_around,
-    terms,
-    unaccented,
-)
+from ragaudit.evaluators.rules.words import Sentence, beyond_ascii, is_unspaced, terms, unaccented
 
 UNIT_TERMS = frozenset(UNITS.values())
 MONTH_TERMS = frozenset(MONTHS.values())

@@ -1,6 +1,6 @@
 """Verdicts marked as a rule's."""
 
-from ragaudit.records import Verdict
+from ragaudit.core.records import Verdict
 
 
 def passed(reason: str) -> Verdict:

@@ -6,11 +6,12 @@ from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
-from ragaudit.calls.faults import Failed, Retry, excerpt
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json
-from ragaudit.project import Project
-from ragaudit.systems.anythingllm.settings import AnythingLLMSettings
+from ragaudit.calls.faults import Failed, Retry
+from ragaudit.config.anythingllm import AnythingLLMSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
+from ragaudit.core.secrets import excerpt
+from ragaudit.storage.project import Project
 from ragaudit.systems.paths import named_file
 from ragaudit.systems.web import Web
 

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, digest
+from ragaudit.config.anythingllm import AnythingLLMSettings, InstanceEmbedder
+from ragaudit.config.models import ModelSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, digest
 from ragaudit.models.pins import identify
-from ragaudit.models.settings import ModelSettings
-from ragaudit.project import Project
+from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm.api import Api, Differs
-from ragaudit.systems.anythingllm.settings import AnythingLLMSettings, InstanceEmbedder
 from ragaudit.systems.version import read_version
 
 APPLY = "ragaudit workspaces --apply"
@@ -134,7 +134,7 @@ async def describe(api: Api, project: Project) -> Json:
     if changes := needed_changes(settings, instance):
         raise Differs(
             f"params.yaml: {'; '.join(map(str, changes))}. That holds for every workspace on {settings.url}, "
-            f"so ragaudit leaves it alone. Mend params.yaml, or change the instance with `{APPLY}`."
+            f"so ragaudit leaves it alone. Fix params.yaml, or change the instance with `{APPLY}`."
         )
     if instance.get("MemoryEnabled"):
         raise Differs(

@@ -10,9 +10,9 @@ from filelock import AsyncFileLock
 from platformdirs import user_cache_path
 
 from ragaudit.calls.progress import Progress
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, digest, read_json, write_json
 from ragaudit.corpus.documents import Document
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, digest, read_json, write_json
 from ragaudit.systems.anythingllm import workspaces
 from ragaudit.systems.anythingllm.api import Api, Differs
 from ragaudit.systems.anythingllm.instance import APPLY
@@ -88,7 +88,7 @@ async def _embed(api: Api, slug: str, documents: Sequence[Document]) -> None:
         if missing := [doc_id for location, doc_id in uploads.items() if location not in embedded]:
             raise RagauditError(
                 f"AnythingLLM did not embed {', '.join(missing)}, and gave no reason. Its log has one: most "
-                "often its embedder is down. Mend that, and the next run goes on from here."
+                "often its embedder is down. Fix that, and the next run goes on from here."
             )
         if (await api.splitter()).effective != (api.settings.chunking.size, api.settings.chunking.overlap):
             raise RagauditError(

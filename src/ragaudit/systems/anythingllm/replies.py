@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import BaseModel, Field, ValidationError
 
-from ragaudit.calls.faults import Failed, excerpt
-from ragaudit.files import Json
+from ragaudit.calls.faults import Failed
+from ragaudit.config.anythingllm import AnythingLLMSettings
+from ragaudit.core.files import Json
+from ragaudit.core.records import Finite, Passage, Trace
+from ragaudit.core.secrets import excerpt
 from ragaudit.models.prices import in_litellm
 from ragaudit.models.replies import split_reasoning
-from ragaudit.records import Finite, Passage, Trace
-from ragaudit.systems.anythingllm.settings import AnythingLLMSettings
 from ragaudit.systems.anythingllm.workspaces import doc_id_of, wanted_values
 
 if TYPE_CHECKING:

@@ -6,15 +6,15 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from ragaudit.calls.faults import Failed
+from ragaudit.config.anythingllm import AnythingLLMSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, digest, write_bytes
+from ragaudit.core.records import Passage, Trace
 from ragaudit.corpus.documents import Corpus
-from ragaudit.errors import RagauditError
-from ragaudit.files import Json, digest, write_bytes
-from ragaudit.project import Project
-from ragaudit.records import Passage, Trace
+from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm import workspaces
 from ragaudit.systems.anythingllm.api import Api, Differs
 from ragaudit.systems.anythingllm.instance import describe
-from ragaudit.systems.anythingllm.settings import AnythingLLMSettings
 from ragaudit.systems.live import LiveSystem
 from ragaudit.systems.system import Question
 
@@ -115,7 +115,7 @@ class AnythingLLMSystem(LiveSystem[AnythingLLMSettings]):
             write_bytes(self.project.local / "void-answers" / self._visit, b"")
             raise Differs(f"{change}\nThe answers of this run were dropped.") from None
 
-    def sent(self, question: str) -> object:
+    def cache_key_request(self, question: str) -> object:
         settings = self.settings
         return [
             settings.url,

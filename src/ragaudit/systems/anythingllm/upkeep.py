@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ragaudit.calls.faults import excerpt
-from ragaudit.errors import RagauditError
-from ragaudit.project import Project
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.secrets import excerpt
+from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm import workspaces
 from ragaudit.systems.anythingllm.api import Api
 from ragaudit.systems.anythingllm.instance import EMPTYING, Change, needed_changes
@@ -70,11 +70,11 @@ async def apply_changes(api: Api, project: Project, changes: Sequence[Change]) -
                 "POST", "/v1/system/update-env", {change.name: str(change.wanted)}, "error"
             ):
                 raise RagauditError(
-                    f"AnythingLLM refused {change.wanted} as {change.name}: {excerpt(error)} Mend "
+                    f"AnythingLLM refused {change.wanted} as {change.name}: {excerpt(error)} Fix "
                     f"{change.key} in params.yaml. The changes listed before this one were made."
                 )
         if left := await plan_changes(api):
             raise RagauditError(
                 f"AnythingLLM did not take every change: {'; '.join(map(str, left))}. Its built-in and "
-                "hosted embedders have fixed limits. Mend params.yaml."
+                "hosted embedders have fixed limits. Fix params.yaml."
             )

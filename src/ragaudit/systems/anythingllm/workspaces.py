@@ -10,12 +10,12 @@ from collections.abc import Iterable, Sequence
 
 import orjson
 
-from ragaudit.calls.faults import excerpt
+from ragaudit.config.anythingllm import AnythingLLMSettings
+from ragaudit.core.files import Json, digest
+from ragaudit.core.secrets import excerpt
 from ragaudit.corpus.documents import Document
-from ragaudit.files import Json, digest
-from ragaudit.project import Project
+from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm.api import Api
-from ragaudit.systems.anythingllm.settings import AnythingLLMSettings
 from ragaudit.systems.prompt import prompt
 
 _SLUG = re.compile(r"ragaudit-([0-9a-f]{8})-[0-9a-f]{12}-[0-9a-f]{12}")

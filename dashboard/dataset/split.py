@@ -1,0 +1,68 @@
+"""The two sides, and the record of final measurements."""
+
+from collections import Counter
+
+from dashboard.dataset.plan import in_words
+from dashboard.dataset.state import State
+from dashboard.parts.frame import empty_state, section
+from dashboard.parts.text import notice, show
+from ragaudit.dataset.heldout import heldout_measurements, use_in_words
+from ragaudit.experiments.results import workspace
+from ragaudit.pipeline.heldout import as_run
+from ragaudit.storage.project import CHECKS
+from ragaudit.views.markup import block, table
+from ragaudit.views.runs import metric_table
+from ragaudit.views.summary import headline_metrics
+
+SHOWN_MEASUREMENTS = 4
+
+
+def _sides(state: State) -> None:
+    section("Sides", "A case keeps its side for good. Commit `data/splits/` so that it does in every clone.")
+    counts = Counter(
+        (case.dimensions.get("question_type", "answerable" if case.answerable else "unanswerable"), side)
+        for side in ("dev", "heldout")
+        for case in state.dataset.cases(side)
+    )
+    rows = [
+        [in_words(kind), f"{counts[kind, 'dev']:,}", f"{counts[kind, 'heldout']:,}"]
+        for kind in sorted({kind for kind, _ in counts})
+    ]
+    if checks := workspace(state.project).read_json(CHECKS):
+        rows.append(["SHA-256 at the last run", *(value[:16] for value in checks["sha256"].values())])
+    show(table(["Question type", "Dev", "Held-out"], rows))
+    if unsettled := sum(not entry.settled for entry in state.dataset.included):
+        notice(f"This includes new cases ({unsettled:,}), whose sides are settled by the next `dvc repro`.")
+
+
+def _measurements(state: State) -> None:
+    section("Final measurements", "Only totals are shown: held-out traces stay out of sight.")
+    measurements = heldout_measurements(state.project)
+    if not measurements:
+        empty_state(
+            "The held-out cases have never been run",
+            "When you have finished tuning on dev, run `ragaudit final held-out`.",
+        )
+        return
+    notice(use_in_words(len(measurements)), "info" if len(measurements) == 1 else "warn")
+    latest = measurements[-SHOWN_MEASUREMENTS:]
+    runs = [as_run(state.project, each) for each in latest]
+    metrics = list(dict.fromkeys(metric for run in runs for metric in headline_metrics(run)))
+    show(metric_table(runs, [f"Use {each['use']}: {each['variant']}" for each in latest], metrics))
+    record = (
+        [
+            str(each["use"]),
+            each["at"].replace("T", " ")[:16],
+            each["author"]["name"],
+            each["variant"],
+            f"{each['cases']:,} of {each['heldout']:,}",
+            block(each["manifest"]["config_hash"][:12], tag="code"),
+        ]
+        for each in reversed(measurements)
+    )
+    show(table(["Use", "When (UTC)", "Who", "Variant", "Cases", "Configuration"], record))
+
+
+def split_tab(state: State) -> None:
+    _sides(state)
+    _measurements(state)

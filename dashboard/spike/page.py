@@ -1,0 +1,84 @@
+import orjson
+import streamlit as st
+
+from dashboard.parts.frame import empty_state, section, start_page
+from dashboard.parts.text import notice, show
+from ragaudit.config.params import load_config
+from ragaudit.core.files import digest
+from ragaudit.spike.findings import QUESTIONS, Probe, Trial, load_spikes
+from ragaudit.views.markup import Content, Tone, badge, block, field, passages, table
+
+TONES: dict[str, Tone] = {"yes": "good", "no": "bad", "could not tell": "warn"}
+
+
+def check_line(check: Probe) -> Content:
+    trials = f" Trials: {', '.join(map(str, check.trials))}." if check.trials else ""
+    label = badge(check.answer, TONES[check.answer] if check.counts else "neutral")
+    return block([block([label, " ", check.name]), block(check.seen + trials, "text", "muted")], "passage")
+
+
+def as_json(value: object) -> str:
+    return value if isinstance(value, str) else orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()
+
+
+def show_trial(trial: Trial) -> None:
+    trace = trial.trace
+    changed = "\n".join(f"{key}: {value}" for key, value in trial.changed.items())
+    asked = [
+        field("Question", trace.question),
+        field("Settings changed", changed or "None"),
+        field("Session", trial.session),
+        field("Error", trace.error) if trace.error else field("Answer", trace.answer),
+    ]
+    show(block([block(asked), block("" if trace.error else passages(trace.retrieved, []))], "halves"))
+    cards = []
+    for exchange in trial.exchanges:
+        request = exchange["request"]
+        title = (
+            f"{request['method']} {request['url']}: {exchange['status']}" if "url" in request else "The call"
+        )
+        parts = [
+            field("Request", as_json(request), "passage"),
+            field("Reply", as_json(exchange["reply"]), "passage"),
+        ]
+        cards.append(block([block(title, tag="summary"), parts], "card", tag="details"))
+    show(cards)
+
+
+project = start_page(
+    "Spike", "How the system really behaves, found by experiment before any eval rests on it."
+)
+spikes = {spike.variant: spike for spike in load_spikes(project)}
+if not spikes:
+    empty_state(
+        "No spike yet",
+        "Run `ragaudit spike`. It asks the system in params.yaml about 25 questions, and keeps each request "
+        "and reply here.",
+    )
+    show(table(["What a spike finds out"], ([question] for question in QUESTIONS.values())))
+    st.stop()
+spike = spikes[st.selectbox("Variant", list(spikes)) if len(spikes) > 1 else next(iter(spikes))]
+settings = load_config(project).variants.get(spike.variant)
+if not settings or digest(settings.result_settings()) != spike.config_hash:
+    notice("This variant has changed in params.yaml since. Run `ragaudit spike` again.", "warn")
+for problem in spike.problems:
+    notice(problem, "bad")
+
+show(
+    block(f"{spike.footing}, on {spike.measured_at[:10]}. Yes is always the good answer.", "muted"),
+    table(
+        ["Question", "Finding", "Checks"],
+        (
+            [
+                block(f"{number}. {finding.question}", tag="strong"),
+                badge(finding.answer, TONES[finding.answer]),
+                map(check_line, finding.checks),
+            ]
+            for number, finding in enumerate(spike.findings, 1)
+        ),
+    ),
+)
+
+section("Trials", "Each question as it was put, with its requests and replies. Keys are removed.")
+trials = {f"{trial.number}. {trial.purpose}": trial for trial in spike.trials}
+show_trial(trials[st.selectbox("Trial", list(trials))])

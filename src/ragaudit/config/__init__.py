@@ -1,0 +1,1 @@
+"""Every settings model, and reading params.yaml."""

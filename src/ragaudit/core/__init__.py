@@ -1,0 +1,1 @@
+"""Records, errors, files and text."""

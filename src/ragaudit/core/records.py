@@ -1,0 +1,176 @@
+"""The method's records: case, evidence, passage, trace, verdict and a trace's score."""
+
+import unicodedata
+from functools import lru_cache
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import Field
+
+from ragaudit.core.files import digest
+from ragaudit.core.folding import fold
+from ragaudit.core.stored import Record
+
+Split = Literal["dev", "heldout"]
+Result = Literal["pass", "fail", "undecided", "error", "skip"]
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+
+
+def question_key(question: str) -> str:
+    """The same for two spellings of a question that differ only in case, spacing or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", question).casefold().split())
+
+
+def id_for(question: str) -> str:
+    """The id of a case or trace that brings none."""
+    return f"q-{digest(question_key(question))[:10]}"
+
+
+# Review checks the whole dataset again after each key press.
+cluster_of = lru_cache(maxsize=1 << 17)(fold)
+
+
+class TraceId(NamedTuple):
+    """Which answer of a run: the same in a trace and in its score."""
+
+    case_id: str
+    repeat: int
+
+
+class Evidence(Record):
+    doc_id: str | None = None
+    quote: str
+
+
+class Expectation(Record):
+    """A question and what is known about its right answer. A trace may carry this itself."""
+
+    question: str
+    answerable: bool = True
+    expected_answer: str | list[str] | None = None
+    evidence: list[Evidence] = []
+    dimensions: dict[str, str] = {}
+
+    @property
+    def key(self) -> str:
+        """What was asked. An answer belongs to the case that has its key."""
+        return question_key(self.question)
+
+    @property
+    def cluster(self) -> str:
+        """Shared by questions so alike that they stay on one side of every split, and count as one."""
+        return cluster_of(self.question)
+
+    @property
+    def case_hash(self) -> str:
+        """Changes when the question, expected answer or evidence does."""
+        evidence = [(each.doc_id, each.quote) for each in self.evidence]
+        return digest([self.question, self.answerable, self.accepted_answers, evidence])[:16]
+
+    @property
+    def accepted_answers(self) -> list[str]:
+        given = [self.expected_answer] if isinstance(self.expected_answer, str) else self.expected_answer
+        return [answer for answer in given or [] if answer.strip()]
+
+
+class Case(Expectation):
+    id: str
+    split: Split | None = None
+    # The model that wrote the case, if one did.
+    written_by: str | None = None
+
+
+class Passage(Record):
+    text: str
+    doc_id: str | None = None
+    score: Finite | None = None
+    page: int | None = None
+
+
+class Trace(Expectation):
+    """One answer. `retrieved` is [] when nothing was retrieved and None when passages are not reported."""
+
+    case_id: str | None = None
+    run_id: str | None = None
+    repeat: int = 0
+    retrieved: list[Passage] | None = None
+    answer: str
+    reasoning: str | None = None
+    model: str | None = None
+    latency_s: Finite | None = None
+    tokens: int | None = None
+    cost_usd: Finite | None = None
+    answered_at: str | None = None
+    error: str | None = None
+    # The system listed passages that cannot all have reached its model.
+    context_cut: bool = False
+    # False when the passages' order is not the search's ranking.
+    ranked: bool = True
+
+    @property
+    def id(self) -> TraceId:
+        return TraceId(self.case_id or self.case_hash, self.repeat)
+
+    def with_case(self, case: Case) -> Self:
+        known = {name: getattr(case, name) for name in Expectation.model_fields}
+        return self.model_copy(update={**known, "case_id": case.id})
+
+
+class Verdict(Record):
+    result: Result
+    reason: str
+    # exact: a rule that cannot be wrong; rule: word overlap or the user's function; model: an LLM.
+    by: Literal["exact", "rule", "model"]
+    # How likely a rule thinks a pass, from 0 to 1. It orders and samples answers, and is in no rate.
+    leaning: float | None = Field(None, ge=0, le=1, exclude_if=lambda leaning: leaning is None)
+
+
+class Retrieval(Record):
+    """The document-level figures are None unless both the passages and the evidence name documents.
+
+    The reciprocal ranks are None unless the passages are ranked.
+    """
+
+    hit: bool
+    recall: float
+    reciprocal_rank: float | None
+    document_hit: bool | None = None
+    document_recall: float | None = None
+    document_reciprocal_rank: float | None = None
+
+
+class Score(Record):
+    """What the evaluators made of one trace: small enough for git, and enough to compare runs."""
+
+    # Version 2 only adds: undecided verdicts, `contents`, `tokens` and `context_cut`.
+    upgrades = (dict,)
+
+    case_id: str
+    repeat: int = 0
+    question: str
+    # Changes when the question, expected answer or evidence does, so that only like is paired with like.
+    case_hash: str
+    answerable: bool = True
+    dimensions: dict[str, str] = {}
+    verdicts: dict[str, Verdict]
+    # By judge, a hash of all that it saw, which is what a label belongs to.
+    contents: dict[str, str] = {}
+    retrieval: Retrieval | None = None
+    refused: bool = False
+    # The fixed refusal, a refusal in the system's own words, or an empty answer.
+    declined: bool = False
+    failure: str | None = None
+    error: str | None = None
+    latency_s: float | None = None
+    tokens: int | None = None
+    cost_usd: float | None = None
+    # Its passages are left out of retrieval metrics, and of the judges that read them.
+    context_cut: bool = False
+
+    @property
+    def id(self) -> TraceId:
+        return TraceId(self.case_id, self.repeat)
+
+    @property
+    def undecided(self) -> bool:
+        """Neither a failure nor fine."""
+        return not self.failure and any(each.result == "undecided" for each in self.verdicts.values())

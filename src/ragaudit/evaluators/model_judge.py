@@ -1,0 +1,77 @@
+"""Judging with a model."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ragaudit.config.judge import JudgeSettings
+from ragaudit.core.records import Verdict
+from ragaudit.evaluators import prompt
+from ragaudit.evaluators.judges import Judge
+from ragaudit.evaluators.protocol import Job, Judged
+from ragaudit.models.budget import Budget
+from ragaudit.models.request import Request
+from ragaudit.models.spend import Spend
+
+if TYPE_CHECKING:
+    from ragaudit.models.client import ModelClient
+
+
+class ModelJudge:
+    """All the judges that ask one model, so that their calls are paced together."""
+
+    def __init__(
+        self, judges: Mapping[str, Judge], settings: JudgeSettings, local: Path, budget: Budget
+    ) -> None:
+        self.settings = settings
+        self.spend = Spend()
+        self._judges = judges
+        self._local = local
+        self._budget = budget
+
+    @cached_property
+    def client(self) -> "ModelClient":
+        from ragaudit.models.client import ModelClient
+
+        return ModelClient(self.settings, self._local, self._budget, "judge", self.spend)
+
+    @cached_property
+    def _instructions(self) -> dict[str, str]:
+        return {name: prompt.instructions(judge) for name, judge in self._judges.items()}
+
+    def identity(self, judge: str) -> object:
+        return [self.client.cache_identity, self._instructions[judge], prompt.SCHEMA]
+
+    def requests(self, jobs: Iterable[Job]) -> Iterator[Request[Verdict]]:
+        for trace, names in jobs:
+            for name in names:
+                material = prompt.as_data(self._judges[name].view(trace))
+                yield Request(
+                    system=self._instructions[name],
+                    user=material,
+                    parse=partial(prompt.read_verdict, material),
+                    schema=prompt.SCHEMA,
+                    reply_tokens=prompt.REPLY_TOKENS,
+                )
+
+    def evaluate(self, jobs: Sequence[Job], *, stored_only: bool = False) -> list[Judged]:
+        """With `stored_only`, a verdict that needs a call is an error."""
+        requests = list(self.requests(jobs))
+        verdicts = (
+            reply.value or Verdict(result="error", reason=reply.error or "", by="model")
+            for reply in (self.client.ask(requests, stored_only=stored_only) if requests else ())
+        )
+        return [Judged({name: next(verdicts) for name in job.judges}) for job in jobs]
+
+
+class NoModel:
+    """For a judge that has a prompt, but neither a model nor a rule."""
+
+    def identity(self, judge: str) -> object:
+        return None
+
+    def evaluate(self, jobs: Sequence[Job]) -> list[Judged]:
+        reason = "This judge needs a model: set judge.model, or give it a rule."
+        skipped = Verdict(result="skip", reason=reason, by="exact")
+        return [Judged(dict.fromkeys(job.judges, skipped)) for job in jobs]

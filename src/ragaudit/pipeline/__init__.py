@@ -1,0 +1,1 @@
+"""What the stages do: pins, staleness, importing and the next step."""

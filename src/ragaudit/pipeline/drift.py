@@ -1,0 +1,67 @@
+"""What differs between the run that a manifest describes and the project as it is now."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from ragaudit.config.params import load_config
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json, flatten
+from ragaudit.core.records import Case
+from ragaudit.corpus.extract import project_corpus
+from ragaudit.pipeline.inputs import changed_inputs
+from ragaudit.storage.project import DEV, Project
+from ragaudit.systems.kinds import make_system
+from ragaudit.systems.manifest import Manifest, provenance
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    what: str
+    then: object
+    now: object
+
+
+@dataclass(frozen=True)
+class Drift:
+    changes: list[Mismatch]
+    # What could not be compared, and why.
+    unknown: dict[str, str]
+
+
+def read_manifest(path: Path) -> Manifest:
+    with suppress(RagauditError):
+        return Manifest.load(path)
+    raise RagauditError(
+        f"{path} is not a manifest that this version can read. Give one such as "
+        "results/runs/baseline/manifest.json."
+    )
+
+
+def _changes(then: Json, now: Json) -> Iterator[Mismatch]:
+    old, new = flatten({key: then.get(key) for key in now}), flatten(now)
+    return (Mismatch(key, old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key))
+
+
+def find_drift(project: Project, manifest: Manifest, variant: str | None = None) -> Drift:
+    settings = load_config(project).system(variant or manifest.variant)
+    unknown = {}
+    try:
+        components = make_system(project, settings).identify()
+    except RagauditError as error:
+        components, unknown["components"] = {}, str(error)
+    edited = changed_inputs(project)
+    cases = []
+    if (
+        edited is None
+        or {"data/cases.jsonl", "data/reviews"} & set(edited)
+        or not (project.root / DEV).exists()
+    ):
+        unknown["dataset_sha256"] = "results/dataset may not match the cases. Run `dvc repro` first."
+    else:
+        cases = Case.load_lines(project.root / DEV)
+    now = provenance(settings, components, cases, project_corpus(project))
+    # The hash says nothing that the settings themselves do not.
+    compared = {key: value for key, value in now.to_json().items() if key not in (*unknown, "config_hash")}
+    return Drift(list(_changes(manifest.to_json(), compared)), unknown)

@@ -1,0 +1,112 @@
+"""Making a project, and keeping its dvc.yaml in step with the installed ragaudit."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from ragaudit import __version__
+from ragaudit.core.bundle import BUNDLE
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import write_bytes
+from ragaudit.core.text import read_text
+from ragaudit.storage.git import ask_git, git
+from ragaudit.storage.project import Project
+
+_STAMP = re.compile(r"# ragaudit pipeline (\d+)")
+_MERGE_DRIVER = "merge.ragaudit.driver"
+
+
+def _project_files(example: bool) -> dict[str, Path]:
+    """Where each file goes in the project, and where it comes from."""
+    files = {"dvc.yaml": BUNDLE / "dvc.yaml"}
+    files[".github/workflows/ragaudit.yml"] = BUNDLE / "template/gate-workflow.yml"
+    files["params.yaml"] = BUNDLE / ("params.yaml" if example else "template/params.yaml")
+    for folder in ("corpus", "data") if example else ("data/judges",):
+        found = (path for path in (BUNDLE / folder).rglob("*") if path.is_file())
+        files |= {path.relative_to(BUNDLE).as_posix(): path for path in found}
+    return files
+
+
+def _add_git_rules(root: Path) -> None:
+    for name in ("gitignore", "gitattributes"):
+        path = root / f".{name}"
+        lines = read_text(path).splitlines() if path.exists() else []
+        lines += [line for line in read_text(BUNDLE / "template" / name).splitlines() if line not in lines]
+        write_bytes(path, "".join(f"{line}\n" for line in lines).encode())
+
+
+def define_merge_driver(project: Project) -> None:
+    """.gitattributes names it, but a clone does not get git's settings. `true` leaves our side as it is."""
+    if not ask_git(project.home, "config", _MERGE_DRIVER):
+        ask_git(project.home, "config", _MERGE_DRIVER, "true")
+
+
+def _start_dvc(root: Path, in_subfolder: bool) -> None:
+    command = [sys.executable, "-m", "dvc", "init", "--quiet", *(["--subdir"] if in_subfolder else [])]
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RagauditError(
+            f"`dvc init` failed in {root}: {done.stderr.strip() or 'is the folder ignored by git?'}"
+        )
+    write_bytes(root / ".dvc/config", b"[core]\n    analytics = false\n    check_update = false\n")
+
+
+def create_project(root: Path, *, example: bool) -> bool:
+    """Fill `root`, overwriting nothing. True if it is a new repository, which then has its first commit."""
+    if shutil.which("git") is None:
+        raise RagauditError("git is not on PATH, and a project needs it. Install git.")
+    files = _project_files(example)
+    if taken := [name for name in files if (root / name).exists()]:
+        raise RagauditError(f"{root / taken[0]} exists, and init overwrites nothing. Choose another folder.")
+    for folder in ("corpus", "data"):
+        (root / folder).mkdir(parents=True, exist_ok=True)
+    # Inside an application's repository the project joins it, so that the gate sees the same commits.
+    is_new = ask_git(root, "rev-parse", "HEAD") is None or ask_git(root, "check-ignore", ".") is not None
+    if is_new:
+        git(root, "init", "--quiet")
+    if not (root / ".dvc").is_dir():
+        _start_dvc(root, in_subfolder=ask_git(root, "rev-parse", "--show-prefix") is not None)
+    for name, source in files.items():
+        write_bytes(root / name, source.read_bytes())
+    empty = [] if example else ["corpus/.gitkeep", "data/cases.jsonl"]
+    for name in empty:
+        (root / name).touch()
+    _add_git_rules(root)
+    if is_new:
+        # `dvc exp run` needs a commit to start from.
+        git(root, "add", "--", *files, *empty, ".dvc", ".dvcignore", ".gitignore", ".gitattributes")
+        has_identity = ask_git(root, "var", "GIT_AUTHOR_IDENT") is not None
+        identity = [] if has_identity else ["-c", "user.name=ragaudit", "-c", "user.email=ragaudit@localhost"]
+        git(root, *identity, "commit", "--quiet", "-m", "Start a ragaudit project")
+    return is_new
+
+
+def _pipeline_version(path: Path) -> int | None:
+    stamp = _STAMP.search(read_text(path))
+    return int(stamp[1]) if stamp else None
+
+
+def require_current_pipeline(project: Project) -> None:
+    found, needed = _pipeline_version(project.root / "dvc.yaml"), _pipeline_version(BUNDLE / "dvc.yaml")
+    if found != needed:
+        raise RagauditError(
+            f"dvc.yaml came from another version of ragaudit: it is pipeline {found or 'unknown'}, and "
+            f"ragaudit {__version__} runs pipeline {needed}. Run `ragaudit upgrade` to rewrite it, or "
+            "install the version that your team uses."
+        )
+
+
+def upgrade_pipeline(project: Project) -> Path | None:
+    """Rewrite dvc.yaml, and add what git needs for it. Returns where the old one was kept, if it differed."""
+    path, current = project.root / "dvc.yaml", (BUNDLE / "dvc.yaml").read_bytes()
+    if path.read_bytes() == current:
+        return None
+    kept = next(
+        candidate for number in range(1, 10_000) if not (candidate := Path(f"{path}.old{number}")).exists()
+    )
+    _add_git_rules(project.root)
+    write_bytes(kept, path.read_bytes())
+    write_bytes(path, current)
+    return kept

@@ -1,0 +1,33 @@
+"""Loading the scripts under stages/."""
+
+import runpy
+from pathlib import Path
+from typing import Any
+
+from ragaudit.core.bundle import BUNDLE
+from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.files import Json, Upgrades, parse_record
+from ragaudit.storage.project import Project
+
+
+def stage_scripts() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((BUNDLE / "stages").glob("[a-z]*.py"))}
+
+
+def load_stage(name: str) -> dict[str, Any]:
+    """The script's `main`, `pin` and `ask_again` functions, by name."""
+    scripts = stage_scripts()
+    if name not in scripts:
+        raise RagauditError(
+            f"There is no stage '{name}'. {suggest(name, scripts)} "
+            "If dvc.yaml came from another version of ragaudit, run `ragaudit upgrade`."
+        )
+    return runpy.run_path(str(scripts[name]))
+
+
+def last_output(project: Project, path: str, upgrades: Upgrades = ()) -> Json:
+    """What a stage wrote last. Empty if that is gone or damaged, as by a merge: DVC then makes it anew."""
+    try:
+        return parse_record((project.root / path).read_bytes(), path, upgrades)
+    except (FileNotFoundError, RagauditError):
+        return {}

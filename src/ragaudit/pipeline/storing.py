@@ -1,0 +1,120 @@
+"""Adding cases, documents and traces to a project. Nothing that is there is changed."""
+
+import re
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock
+
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import digest, file_digest, json_line, write_bytes, write_jsonl
+from ragaudit.core.records import Case, Trace
+from ragaudit.core.text import read_text
+from ragaudit.storage.project import Project
+from ragaudit.tables.cases import read_cases
+from ragaudit.tables.traces import read_traces
+
+
+@dataclass
+class Merge:
+    added: list[Case] = field(default_factory=list)
+    already_there: int = 0
+    # Ids of cases that the project holds in another version, which stays.
+    differing: list[str] = field(default_factory=list)
+    # The id in the file, by the id that the case got because that one was taken.
+    renamed: dict[str, str] = field(default_factory=dict)
+
+
+def _merge(existing: list[Case], incoming: Iterable[Case]) -> Merge:
+    merge = Merge()
+    held = {case.id: case for case in reversed(existing)}
+    met: set[str] = set()
+    for case in incoming:
+        holder = held.get(case.id)
+        given_id = case.id
+        if holder and holder != case and (case.id in met or not _same_question(holder, case)):
+            # Made from the content, so that a second import comes to the same id.
+            content = digest(case.model_dump(exclude_defaults=True))
+            case = case.model_copy(update={"id": f"{case.id}-{content[:8]}"})
+            holder = held.get(case.id)
+        met.add(case.id)
+        if holder is None:
+            held[case.id] = case
+            merge.added.append(case)
+            if case.id != given_id:
+                merge.renamed[case.id] = given_id
+        elif holder == case:
+            merge.already_there += 1
+        else:
+            merge.differing.append(case.id)
+    return merge
+
+
+def _same_question(one: Case, other: Case) -> bool:
+    return one.key == other.key
+
+
+def add_cases(project: Project, cases: Iterable[Case]) -> Merge:
+    """Append to data/cases.jsonl the cases that it lacks."""
+    project.local.mkdir(parents=True, exist_ok=True)
+    with FileLock(project.local / "cases.lock"):
+        present = project.cases.exists()
+        merge = _merge(read_cases(project.cases) if present else [], cases)
+        if merge.added:
+            before = read_text(project.cases) if present else ""
+            if before and not before.endswith("\n"):
+                before += "\n"
+            lines = b"".join(
+                json_line({"id": case.id, **case.to_json()}, Case.upgrades) for case in merge.added
+            )
+            write_bytes(project.cases, before.encode() + lines)
+    return merge
+
+
+def add_documents(project: Project, documents: dict[str, str]) -> int:
+    """Write the documents that corpus/ lacks, and count them."""
+    files = {project.corpus / name: text for name, text in documents.items()}
+    for path, text in files.items():
+        if path.exists() and read_text(path).split() != text.split():
+            raise RagauditError(
+                f"{path} is already there with other text. Move it, or leave out --documents."
+            )
+    missing = [path for path in files if not path.exists()]
+    for path in missing:
+        write_bytes(path, files[path].encode())
+    return len(missing)
+
+
+@dataclass
+class StoredTraces:
+    path: Path
+    count: int
+    new: bool
+
+
+def store_traces(project: Project, source: Path) -> StoredTraces:
+    """Under the source's name, with a digest added if that name holds other traces."""
+    name = re.sub(r"[^\w.-]+", "-", source.stem).strip(".-") or "traces"
+    project.local.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=project.local) as folder:
+        staged = Path(folder, "traces.jsonl")
+        write_jsonl(
+            staged, (trace.model_dump(exclude_defaults=True) for trace in read_traces(source)), Trace.upgrades
+        )
+        with staged.open("rb") as file:
+            count = sum(1 for _ in file)
+        content = file_digest(staged)
+        for stem in (name, f"{name}-{content[:8]}"):
+            target = project.data / "traces" / f"{stem}.jsonl"
+            if not target.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(staged, target)
+                return StoredTraces(target, count, new=True)
+            if file_digest(target) == content:
+                return StoredTraces(target, count, new=False)
+    raise RagauditError(
+        f"{target} was imported from these traces and has been edited. Rename one of the files."
+    )

@@ -1,0 +1,1 @@
+"""Where a project keeps things: its folders, git, the store and events."""

@@ -1,0 +1,45 @@
+"""The few things that we ask of git."""
+
+import io
+import subprocess
+from pathlib import Path
+
+from ragaudit.core.errors import RagauditError
+
+
+def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    done = subprocess.run(["git", *arguments], cwd=folder, input=stdin, capture_output=True, check=False)
+    if done.returncode:
+        message = done.stderr.decode(errors="replace").strip()
+        raise RagauditError(f"`git {' '.join(arguments)}` failed in {folder}: {message}")
+    return done.stdout
+
+
+def ask_git(folder: Path, *arguments: str) -> str | None:
+    """Git's answer, or None where it has none: no repository, no commit, no such setting."""
+    try:
+        return git(folder, *arguments).decode(errors="replace").strip() or None
+    except RagauditError:
+        return None
+
+
+def read_objects(root: Path, wanted: list[tuple[str, str]]) -> list[bytes | None]:
+    """Many (commit, path) pairs with one git process."""
+    request = "".join(f"{sha}:./{path}\n" for sha, path in wanted).encode()
+    reply = io.BytesIO(git(root, "cat-file", "--batch", stdin=request))
+    contents: list[bytes | None] = []
+    for _ in wanted:
+        size = reply.readline().split()[-1]
+        contents.append(None if size == b"missing" else reply.read(int(size) + 1)[:-1])
+    return contents
+
+
+def list_files(root: Path, commits: list[str], folder: str) -> dict[str, list[str]]:
+    """The files under `folder` in each commit, with one git process. Empty files are left out."""
+    found: dict[str, list[str]] = {commit: [] for commit in commits}
+    # Of git's listing commands, only grep takes many commits. Every line matches an empty pattern.
+    options = ["--no-color", "--no-full-name", "--files-with-matches", "--null", "-e", ""]
+    for entry in filter(None, (ask_git(root, "grep", *options, *found, "--", folder) or "").split("\0")):
+        commit, _, path = entry.partition(":")
+        found[commit].append(path.removeprefix(f"{folder}/"))
+    return found

@@ -1,0 +1,95 @@
+"""The gate's decision for a terminal, a pull request and a CI server."""
+
+import re
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from ragaudit.core.terminal import plain, print_table
+from ragaudit.evaluators.metrics import title
+from ragaudit.experiments.regression import Check
+from ragaudit.gate.decision import Decision
+
+_WORDS = {"pass": "Pass", "fail": "Fail", "undecided": "Cannot decide"}
+_HEADER = ("Metric", "Result", "Reference", "Now", "Change (95% interval)", "Cases", "")
+
+
+def _name(check: Check) -> str:
+    return check.name if check.kind == "run" else title(check.name) + ", floor" * (check.kind == "floor")
+
+
+def _headline(decision: Decision) -> str:
+    return f"{_WORDS[decision.status]}: {decision.candidate} against {decision.reference}"
+
+
+def _rows(decision: Decision) -> list[list[str]]:
+    return [
+        [
+            _name(check),
+            _WORDS[check.status],
+            *(f"{rate.value:.2f}" if rate else "" for rate in (check.before, check.after)),
+            str(check.difference or ""),
+            f"{check.after.n:,}" if check.after else "",
+            check.sentence,
+        ]
+        for check in decision.checks
+        if check.kind != "run"
+    ]
+
+
+def _remarks(decision: Decision) -> list[str]:
+    remarks = [
+        check.sentence if check.status == "pass" else f"{_WORDS[check.status]}: {check.sentence}"
+        for check in sorted(decision.checks, key=lambda check: check.status == "pass")
+        if check.kind == "run"
+    ]
+    for standing in dict.fromkeys(decision.unvalidated.values()):
+        judges = ", ".join(name for name, each in decision.unvalidated.items() if each == standing)
+        remarks.append(f"Unvalidated judges: {judges} ({standing}).")
+    return remarks + decision.notes
+
+
+def print_decision(decision: Decision) -> None:
+    if rows := _rows(decision):
+        print_table(_HEADER, rows)
+        print()
+    for line in (*_remarks(decision), "", _headline(decision)):
+        print(plain(line))
+
+
+def _literal(text: str) -> str:
+    """Text that Markdown shows as it is. The word joiner keeps GitHub from making mentions and links."""
+    escaped = re.sub(r"[\\`*_\[\]<>|&~#$]", r"\\\g<0>", " ".join(plain(text).split()))
+    return re.sub(r"(?<!\w)@|#|:(?=//)|www(?=\.)", "\\g<0>\u2060", escaped)
+
+
+def as_markdown(decision: Decision) -> str:
+    lines = [f"## ragaudit gate. {_literal(_headline(decision))}", ""]
+    if rows := _rows(decision):
+        table = [_HEADER, ["---"] * len(_HEADER), *([_literal(cell) for cell in row] for row in rows)]
+        lines += [*(f"| {' | '.join(row)} |" for row in table), ""]
+    return "\n".join([*lines, *(f"- {_literal(remark)}" for remark in _remarks(decision)), ""])
+
+
+def _xml_text(text: str) -> str:
+    return re.sub("[\ufffe\uffff]", " ", plain(text))
+
+
+def as_junit(decision: Decision) -> bytes:
+    """A failed check is a failure. One that cannot be decided is an error, so that it never looks green."""
+    statuses = [check.status for check in decision.checks]
+    counts = {
+        "tests": len(statuses),
+        "failures": statuses.count("fail"),
+        "errors": statuses.count("undecided"),
+    }
+    root = Element("testsuites")
+    suite = SubElement(root, "testsuite", {key: str(n) for key, n in counts.items()}, name="ragaudit gate")
+    for check in decision.checks:
+        case = SubElement(suite, "testcase", classname=f"ragaudit.{check.kind}", name=_xml_text(_name(check)))
+        said = _xml_text(f"{check.difference}. {check.sentence}" if check.difference else check.sentence)
+        if check.status == "pass":
+            SubElement(case, "system-out").text = said
+        else:
+            SubElement(case, "failure" if check.status == "fail" else "error", message=said).text = said
+    SubElement(suite, "system-out").text = _xml_text("\n".join([_headline(decision), *_remarks(decision)]))
+    indent(root)
+    return bytes(tostring(root, encoding="utf-8", xml_declaration=True))

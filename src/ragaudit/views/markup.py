@@ -1,0 +1,105 @@
+"""HTML in which users' text stays text: a `str` is always escaped, and only `Markup` passes as it is.
+
+The dashboard and the report share these pieces and their style sheet.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from markupsafe import Markup, escape
+
+from ragaudit.core.records import Passage
+from ragaudit.corpus.evidence import highlights
+
+Tone = Literal["neutral", "info", "good", "warn", "bad"]
+Content = str | Iterable["Content"]
+
+STYLE = Path(__file__).with_name("style.css")
+RESULT_TONES: dict[str, Tone] = {
+    "pass": "good",
+    "fail": "bad",
+    "undecided": "info",
+    "error": "warn",
+    "skip": "neutral",
+}
+# A PDF's lines end where its page did. Wrapped again in a card, every second line would hold one word.
+_WRAPPED = re.compile(r"\n(?<=.{60}\n)(?=[a-z])")
+
+
+def join(content: Content) -> Markup:
+    return escape(content) if isinstance(content, str) else Markup("".join(map(join, content)))
+
+
+def block(content: Content, *styles: str, tag: str = "div") -> Markup:
+    """`tag` and `styles` are ours, never a user's. The styles are style.css's, without their prefix."""
+    classes = " ".join(f"ra-{style}" for style in styles)
+    return Markup(f'<{tag} class="{classes}">{join(content)}</{tag}>')
+
+
+def prose(sentence: str) -> Markup:
+    """One of our own sentences, with its `commands` set as code."""
+    parts = sentence.split("`")
+    return join(block(part, tag="code") if index % 2 else part for index, part in enumerate(parts))
+
+
+def badge(label: str, tone: Tone = "neutral") -> Markup:
+    return block(label, "badge", tone, tag="span")
+
+
+def field(label: str, content: Content, *styles: str) -> Markup:
+    return block([block(label, "label"), block(content, "text", *styles)], "card")
+
+
+def tiles(figures: Iterable[tuple[str, str, Content]]) -> Markup:
+    """Each is a label, a figure and its footing."""
+    cards = (
+        block([block(label, "label"), block(figure, "figure"), block(footing, "muted")], "card")
+        for label, figure, footing in figures
+    )
+    return block(cards, "tiles")
+
+
+def table(header: Sequence[Content], rows: Iterable[Sequence[Content]]) -> Markup:
+    head = block([block(name, tag="th") for name in header], tag="tr")
+    body = [block([block(cell, tag="td") for cell in row], tag="tr") for row in rows]
+    return block(block([head, body], "table", tag="table"), "scroll")
+
+
+def marked(text: str, spans: Iterable[tuple[int, int]]) -> Markup:
+    text = _WRAPPED.sub(" ", text)
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        start = max(start, position)
+        if end > start:
+            pieces += [text[position:start], block(text[start:end], tag="mark")]
+            position = end
+    return join([*pieces, text[position:]])
+
+
+def passages(retrieved: Sequence[Passage] | None, quotes: Sequence[str], *, blind: bool = False) -> Markup:
+    """The passages with the evidence marked. `blind` leaves out the scores, which betray a configuration."""
+    if not retrieved:
+        missing = (
+            "The system does not report its passages." if retrieved is None else "Nothing was retrieved."
+        )
+        return field("Passages", missing, "muted")
+    cards = []
+    for rank, passage in enumerate(retrieved, 1):
+        page = f"page {passage.page}" if passage.page and not blind else None
+        score = None if blind or passage.score is None else f"score {passage.score:.2f}"
+        source = " · ".join(filter(None, (f"Passage {rank}", passage.doc_id, page, score)))
+        spans = [(span.start, span.end) for span in highlights(quotes, passage.text)]
+        # Passages without the evidence scroll, so that those with it are on the first screen.
+        styles = ("text", "passage", "short") if quotes and not spans else ("text", "passage")
+        heading = block([source, [" ", badge("evidence", "warn")] if spans else ""], "muted")
+        cards.append(block([heading, block(marked(passage.text, spans), *styles)], "card"))
+    return join(cards)
+
+
+def interval_bar(low: float, value: float, high: float) -> Markup:
+    """A chart from 0 to 1 that needs no script."""
+    line = Markup('<div class="ra-range" style="left:{:.1%};width:{:.1%}"></div>').format(low, high - low)
+    return block([line, Markup('<div class="ra-dot" style="left:{:.1%}"></div>').format(value)], "track")

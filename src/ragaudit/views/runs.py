@@ -1,0 +1,167 @@
+"""Runs and their metrics as HTML, for the dashboard and the report."""
+
+from collections.abc import Sequence
+
+from markupsafe import Markup
+
+from ragaudit.evaluators.metrics import Metric, title
+from ragaudit.evaluators.rules import LIMITS
+from ragaudit.experiments.comparison import Comparison, Finding, parameter_differences
+from ragaudit.experiments.corrected import corrected
+from ragaudit.experiments.results import Run
+from ragaudit.labels.rates import describe_rate
+from ragaudit.models.spend import dollars
+from ragaudit.views.markup import Content, Tone, badge, block, join, prose, table, tiles
+from ragaudit.views.summary import headline_metrics
+
+FINDING_TONES: dict[Finding, Tone] = {
+    "worse": "bad",
+    "better": "good",
+    "cannot tell": "neutral",
+    "not comparable": "warn",
+}
+
+
+def metric_basis(metric: Metric) -> str:
+    errors = f" · {metric.errors:,} errors" if metric.errors else ""
+    return (f"{metric.rate.interval} · {metric.rate.counts}" if metric.rate else "not measurable") + errors
+
+
+def metric_cell(metric: Metric | None, basis_tag: str = "span") -> Markup:
+    metric = metric or Metric(None)
+    figure = block(f"{metric.rate.value:.2f} ", tag="b") if metric.rate else ""
+    return join([figure, block(metric_basis(metric), "muted", tag=basis_tag)])
+
+
+def metric_table(runs: Sequence[Run], names: Sequence[str], metrics: Sequence[str]) -> Markup:
+    rows: list[list[Content]] = []
+    for metric in metrics:
+        footings = [run.measured_by(metric) if metric in run.judges else "" for run in runs]
+        # Said once beside the name where the runs agree, and otherwise under each figure.
+        shared = footings[0] if len(set(footings)) == 1 else ""
+        cells = (
+            [metric_cell(run.metrics.get(metric)), block("" if shared else footing, "muted")]
+            for run, footing in zip(runs, footings, strict=True)
+        )
+        rows.append([[title(metric), block(shared, "muted")], *cells])
+    return table(["Rate, 95% interval and count", *names], rows)
+
+
+def headline_tiles(run: Run) -> Markup:
+    def tile(name: str) -> tuple[str, str, Content]:
+        metric = run.metrics[name]
+        footing = [block(metric_basis(metric)), block(run.measured_by(name))]
+        return title(name), f"{metric.rate.value:.2f}" if metric.rate else "–", footing
+
+    return tiles(tile(name) for name in headline_metrics(run) if name in run.metrics)
+
+
+def judge_table(run: Run) -> Markup:
+    rows: list[list[Content]] = []
+    for name, pin in run.judges.items():
+        known = run.validation(name) or {}
+        test = known.get("test")
+        limits = LIMITS.get(name, "") if pin.by == "rule" else ""
+        estimate = corrected(run, name)
+        rows.append(
+            [
+                [block(title(name), tag="b"), block(limits, "muted")],
+                [pin.judged_by, " ", badge("validated", "good")]
+                if known.get("validated")
+                else prose(run.measured_by(name)),
+                [block(f"{rate.upper()} {describe_rate(test[rate])}") for rate in ("tpr", "tnr")]
+                if test
+                else block("not measured", "muted"),
+                metric_cell(run.metrics.get(name)),
+                [block(str(estimate.estimate or "none"), tag="b"), block(prose(estimate.basis), "muted")]
+                if estimate
+                else "",
+            ]
+        )
+    return table(
+        ["Judge", "Standing", "On judge-test", f"Pass rate of {run.variant}", "Corrected rate"], rows
+    )
+
+
+def _spent(tokens: int | None, cost_usd: float | None) -> str:
+    return f"{'unknown' if tokens is None else f'{tokens:,}'} tokens, {dollars(cost_usd)}"
+
+
+def run_facts(runs: Sequence[Run], names: Sequence[str]) -> Markup:
+    rows = []
+    for run, name in zip(runs, names, strict=True):
+        manifest, spend = run.manifest, run.scoring.spend
+        unanswered = manifest.cases_without_trace
+        rows.append(
+            [
+                name,
+                manifest.config["kind"],
+                f"{manifest.traces:,}" + (f" ({unanswered:,} cases have none)" if unanswered else ""),
+                # A date and not an age, since the report is read later.
+                manifest.answered_at.oldest[:10] if manifest.answered_at else "unknown",
+                _spent(manifest.tokens, manifest.cost_usd),
+                _spent(spend.tokens, spend.cost_usd),
+                block(manifest.run_id, "muted"),
+            ]
+        )
+    return table(["Run", "System", "Traces", "Answered", "System used", "Judges used", "Run id"], rows)
+
+
+def parameter_table(runs: Sequence[Run], names: Sequence[str]) -> Markup:
+    rows = [
+        [key, *("–" if value is None else block(str(value)[:300], "text") for value in values)]
+        for key, values in parameter_differences(runs).items()
+    ]
+    return (
+        table(["", *names], rows) if rows else block("Settings, components and data are the same.", "muted")
+    )
+
+
+def history_table(runs: Sequence[Run]) -> Markup:
+    """A row for each run, with the settings that differ among them."""
+    differing = {
+        key: values for key, values in parameter_differences(runs).items() if key.startswith("system.")
+    }
+    settings = dict(list(differing.items())[:4])
+    metrics = list(dict.fromkeys(name for run in runs for name in headline_metrics(run)))
+    rows = (
+        [
+            [run.experiment.name, block(run.experiment.subject[:50], "muted")],
+            *("–" if values[index] is None else str(values[index])[:40] for values in settings.values()),
+            *(metric_cell(run.metrics.get(name), "div") for name in metrics),
+        ]
+        for index, run in enumerate(runs)
+    )
+    return table(
+        ["Experiment", *(key.removeprefix("system.") for key in settings), *map(title, metrics)], rows
+    )
+
+
+def comparison_words(comparison: Comparison) -> str:
+    groups = {
+        finding: [title(name) for name, each in comparison.metrics.items() if each.finding == finding]
+        for finding in ("worse", "better", "not comparable")
+    }
+    findings = [f"{finding.capitalize()}: {', '.join(names)}." for finding, names in groups.items() if names]
+    findings = findings or ["Cannot tell: these cases show no change beyond chance."]
+    if gated := [title(name) for name, each in comparison.metrics.items() if each.fails_gate]:
+        findings.append(f"The gate's narrower test does show a drop: {', '.join(gated)}.")
+    return " ".join([*findings, comparison.cases.sentence])
+
+
+def comparison_table(comparison: Comparison, wanted: float) -> Markup:
+    rows: list[list[Content]] = []
+    for name, each in comparison.metrics.items():
+        footing = comparison.after.measured_by(name) if name in comparison.after.judges else ""
+        more = each.more_cases(wanted)
+        rows.append(
+            [
+                [title(name), block(footing, "muted")],
+                badge(each.finding, FINDING_TONES[each.finding]),
+                *(f"{rate.value:.2f} ({rate.counts})" if rate else "" for rate in (each.before, each.after)),
+                each.sentence.partition(": ")[2],
+                "" if more is None else f"{more:,}",
+            ]
+        )
+    header = ["Metric", "Finding", "Before", "After", "Difference, with its 95% interval"]
+    return table([*header, f"More cases to detect {wanted:g}"], rows)

@@ -1,0 +1,47 @@
+"""A trace as HTML, for the dashboard and the report."""
+
+from markupsafe import Markup
+
+from ragaudit.core.records import Score, Trace
+from ragaudit.evaluators.failures import describe_mode
+from ragaudit.evaluators.metrics import title
+from ragaudit.experiments.results import Run
+from ragaudit.views.markup import RESULT_TONES, Content, badge, block, field, join, table
+
+
+def question_and_answer(trace: Trace) -> Markup:
+    """Nothing here gives away the configuration or a verdict, so blind reading can use it."""
+    parts = [field("Question", trace.question, "large")]
+    if trace.accepted_answers or not trace.answerable:
+        unanswerable = [] if trace.answerable else [badge("Unanswerable", "warn"), " "]
+        parts.append(field("Expected answer", [unanswerable, "\nor: ".join(trace.accepted_answers)]))
+    if trace.evidence:
+        quotes = [block([each.quote, block(each.doc_id or "", "muted")]) for each in trace.evidence]
+        parts.append(field("Evidence", quotes))
+    parts.append(field("System error", trace.error) if trace.error else field("Answer", trace.answer))
+    return join(parts)
+
+
+def verdicts(score: Score, run: Run) -> Markup:
+    rows: list[list[Content]] = [
+        [
+            [title(name), block(run.measured_by(name) if verdict.by != "exact" else "exact check", "muted")],
+            badge(verdict.result, RESULT_TONES[verdict.result]),
+            verdict.reason,
+        ]
+        for name, verdict in score.verdicts.items()
+        if verdict.result != "skip"
+    ]
+    if found := score.retrieval:
+        result = "pass" if found.recall == 1 else "fail"
+        rank = f", first at rank {1 / found.reciprocal_rank:.0f}" if found.reciprocal_rank else ""
+        reason = f"{found.recall:.0%} of the evidence was retrieved{rank}."
+        rows.insert(0, ["Retrieval", badge(result, RESULT_TONES[result]), reason])
+    return table(["Evaluator", "Result", "Reason"], rows)
+
+
+def outcome(score: Score) -> str:
+    if score.failure:
+        return describe_mode(score.failure)[0]
+    results = {verdict.result for verdict in score.verdicts.values()}
+    return "Judge error" if "error" in results else "No failure found" if "pass" in results else "Not judged"

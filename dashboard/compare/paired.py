@@ -11,8 +11,8 @@ from ragaudit.core.errors import RagauditError, some_of
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.comparison import Comparison, compare_runs
 from ragaudit.experiments.results import Run
+from ragaudit.views.comparison import FINDING_TONES, comparison_table, comparison_words
 from ragaudit.views.markup import block, field, prose, table
-from ragaudit.views.runs import FINDING_TONES, comparison_table, comparison_words
 from ragaudit.views.traces import outcome
 
 FLIPS_LISTED = 100

@@ -5,7 +5,7 @@ import pytest
 from ragaudit.config.gate import GateSettings
 from ragaudit.experiments.comparison import compare_runs, parameter_differences
 from ragaudit.experiments.regression import check_scores
-from ragaudit.views.runs import comparison_words
+from ragaudit.views.comparison import comparison_words
 from tests.support.commands import commit_all, git, ragaudit
 from tests.support.runs import score, scores, store_run
 

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import io
+import logging
 import os
 import sys
 from importlib import import_module
@@ -69,6 +70,10 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows, or an ASCII locale, would refuse most of the world's text.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    logger = logging.getLogger("ragaudit")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
     command, *arguments = sys.argv[1:] or ["--help"]
     if command.startswith("-"):
         _parser().parse_args([command])

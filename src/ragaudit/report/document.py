@@ -17,6 +17,7 @@ from ragaudit.pipeline.heldout import as_run
 from ragaudit.report.limits import limits
 from ragaudit.sabotage.matrix import LEGEND, load_matrix
 from ragaudit.views import runs as views
+from ragaudit.views.comparison import comparison_table, comparison_words
 from ragaudit.views.labels import observed_modes
 from ragaudit.views.markup import STYLE, Content, block, interval_bar, join, passages, table
 from ragaudit.views.sabotage import matrix_table
@@ -59,7 +60,7 @@ def _pair(comparison: Comparison) -> Content:
 def _findings(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Content]:
     project = run.experiment.project
     lines: list[Content] = [[_source(run), f": {top_failures(run)}"]]
-    lines += [[_pair(each), f". {views.comparison_words(each)}"] for each in comparisons]
+    lines += [[_pair(each), f". {comparison_words(each)}"] for each in comparisons]
     if (matrix := load_matrix(project)) and matrix.is_current(project):
         lines.append(f"Sabotage. {matrix.summary}")
     yield _heading("Findings")
@@ -94,9 +95,7 @@ def _results(runs: Sequence[Run], comparisons: Sequence[Comparison]) -> Iterator
     yield _folded("Every metric", views.metric_table(runs, [*map(_source, runs)], list(runs[0].metrics)))
     for each in comparisons:
         settings = views.parameter_table([each.before, each.after], ["Before", "After"])
-        yield _folded(
-            ["Case by case: ", _pair(each)], [settings, views.comparison_table(each, WANTED_SENSITIVITY)]
-        )
+        yield _folded(["Case by case: ", _pair(each)], [settings, comparison_table(each, WANTED_SENSITIVITY)])
     if final := _heldout(runs[0]):
         yield _heading("Results on the held-out cases")
         yield block(use_in_words(len(final)), tag="p")

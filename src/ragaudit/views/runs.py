@@ -6,20 +6,13 @@ from markupsafe import Markup
 
 from ragaudit.evaluators.metrics import Metric, title
 from ragaudit.evaluators.rules import LIMITS
-from ragaudit.experiments.comparison import Comparison, Finding, parameter_differences
+from ragaudit.experiments.comparison import parameter_differences
 from ragaudit.experiments.corrected import corrected
 from ragaudit.experiments.results import Run
 from ragaudit.labels.rates import describe_rate
 from ragaudit.models.spend import dollars
-from ragaudit.views.markup import Content, Tone, badge, block, join, prose, table, tiles
+from ragaudit.views.markup import Content, badge, block, join, prose, table, tiles
 from ragaudit.views.summary import headline_metrics
-
-FINDING_TONES: dict[Finding, Tone] = {
-    "worse": "bad",
-    "better": "good",
-    "cannot tell": "neutral",
-    "not comparable": "warn",
-}
 
 
 def metric_basis(metric: Metric) -> str:
@@ -135,33 +128,3 @@ def history_table(runs: Sequence[Run]) -> Markup:
     return table(
         ["Experiment", *(key.removeprefix("system.") for key in settings), *map(title, metrics)], rows
     )
-
-
-def comparison_words(comparison: Comparison) -> str:
-    groups = {
-        finding: [title(name) for name, each in comparison.metrics.items() if each.finding == finding]
-        for finding in ("worse", "better", "not comparable")
-    }
-    findings = [f"{finding.capitalize()}: {', '.join(names)}." for finding, names in groups.items() if names]
-    findings = findings or ["Cannot tell: these cases show no change beyond chance."]
-    if gated := [title(name) for name, each in comparison.metrics.items() if each.fails_gate]:
-        findings.append(f"The gate's narrower test does show a drop: {', '.join(gated)}.")
-    return " ".join([*findings, comparison.cases.sentence])
-
-
-def comparison_table(comparison: Comparison, wanted: float) -> Markup:
-    rows: list[list[Content]] = []
-    for name, each in comparison.metrics.items():
-        footing = comparison.after.measured_by(name) if name in comparison.after.judges else ""
-        more = each.more_cases(wanted)
-        rows.append(
-            [
-                [title(name), block(footing, "muted")],
-                badge(each.finding, FINDING_TONES[each.finding]),
-                *(f"{rate.value:.2f} ({rate.counts})" if rate else "" for rate in (each.before, each.after)),
-                each.sentence.partition(": ")[2],
-                "" if more is None else f"{more:,}",
-            ]
-        )
-    header = ["Metric", "Finding", "Before", "After", "Difference, with its 95% interval"]
-    return table([*header, f"More cases to detect {wanted:g}"], rows)

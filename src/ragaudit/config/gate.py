@@ -17,6 +17,8 @@ class MetricLimits(Settings):
 class GateSettings(Settings):
     allowed_drop: Share = 0
     max_error_rate: Share = 0
+    # Pass even when nothing can tell whether the application changed since it was evaluated.
+    accept_unchecked_version: bool = False
     metrics: dict[str, MetricLimits] = Field(default_factory=dict)
 
     def allowed(self, metric: str) -> float:

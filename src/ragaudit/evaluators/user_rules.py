@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.records import Trace, Verdict
+from ragaudit.evaluators.function_identity import identity_of
 from ragaudit.evaluators.judges import Judge
 from ragaudit.evaluators.protocol import Job, Judged
 
@@ -28,15 +29,22 @@ def _explain(error: BaseException, path: Path) -> str:
 
 
 class UserRule:
-    def __init__(self, judge: Judge) -> None:
+    """`function` stands in for the one that the judge's file names."""
+
+    def __init__(self, judge: Judge, function: Callable[[Trace], object] | None = None) -> None:
         self._judge = judge
+        self._given = function
 
     def identity(self, judge: str) -> object:
         """With the rule's whole file, whatever its line ends."""
+        if self._given:
+            return identity_of(self._given)
         return [self._judge.rule, b"\n".join(_locate(self._judge)[0].read_bytes().splitlines()).hex()]
 
     @cached_property
     def _function(self) -> Callable[[Trace], object]:
+        if self._given:
+            return self._given
         path, name = _locate(self._judge)
         try:
             functions: dict[str, Callable[[Trace], object]] = {
@@ -54,11 +62,12 @@ class UserRule:
         return [Judged({name: self._verdict(trace) for name in names}) for trace, names in jobs]
 
     def _verdict(self, trace: Trace) -> Verdict:
-        function, rule = self._function, self._judge.rule
+        function, rule = self._function, self._judge.name if self._given else self._judge.rule
         try:
             outcome = function(trace)
         except (Exception, SystemExit) as error:
-            return Verdict(result="error", reason=_explain(error, _locate(self._judge)[0]), by="rule")
+            path = Path(getattr(getattr(function, "__code__", None), "co_filename", self._judge.name))
+            return Verdict(result="error", reason=_explain(error, path), by="rule")
         match outcome:
             case None:
                 return Verdict(result="skip", reason=f"{rule} does not apply.", by="rule")

@@ -1,80 +1,19 @@
-"""The user's own function, sync or async."""
+"""The kind `python`: a function that params.yaml names."""
 
-import asyncio
-import inspect
 import sys
-import threading
-import traceback
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from copy import deepcopy
-from functools import cached_property, partial, reduce
+from collections.abc import Callable
+from functools import cached_property, reduce
 from importlib import import_module
-from operator import getitem
-from pathlib import Path
 from typing import Any
 
-import orjson
-from pydantic_core import to_json
-
-from ragaudit.calls.faults import Busy, Failed, Retry
-from ragaudit.config.systems import PythonSettings, overlap
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json
-from ragaudit.core.records import Trace
-from ragaudit.core.secrets import excerpt, redact, secrets
-from ragaudit.models.replies import split_reasoning
-from ragaudit.systems.application import Application
+from ragaudit.systems.function import FunctionSystem, describe_error
 from ragaudit.systems.sources import identify_code, parse_target
 from ragaudit.systems.version import read_version
 
-_NOT_THEIRS = ("site-packages", "<frozen", str(Path(traceback.__file__).parent))
-_SHAPE = 'Return the answer, or {"answer": ..., "retrieved": [{"text": ..., "doc_id": ..., "score": ...}]}.'
 
-
-def _in_thread(call: Callable[[], Any]) -> "asyncio.Future[Any]":
-    """Unlike a pool's thread, this one lets the process end while a call hangs."""
-    future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
-
-    def work() -> None:
-        try:
-            result = call()
-            future.set_result(list(result) if isinstance(result, Iterator) else result)
-        except BaseException as error:  # Not even sys.exit() in the user's code may end the run.
-            future.set_exception(_fault(error))
-
-    threading.Thread(target=work, daemon=True).start()
-    return asyncio.wrap_future(future)
-
-
-def _described(error: BaseException) -> str:
-    frames = traceback.extract_tb(error.__traceback__)[1:]
-    theirs = [each for each in frames if not any(part in each.filename for part in _NOT_THEIRS)]
-    place = f" ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})" if theirs else ""
-    return f"{type(error).__name__}: {excerpt(str(error))}{place}"
-
-
-def _fault(error: BaseException) -> Exception:
-    message = f"The function raised {_described(error)}"
-    status = getattr(error, "status_code", None)
-    if status in (429, 503):
-        return Busy(message)
-    passing = isinstance(error, ConnectionError | TimeoutError) or status in (500, 502, 504)
-    return Retry(message) if passing else Failed(message)
-
-
-def _plain(value: Any) -> Any:
-    """For what JSON has no form of: numpy's numbers, and plain objects."""
-    return value.tolist() if hasattr(value, "tolist") else getattr(value, "__dict__", str(value))
-
-
-def _parameter_for(key: str) -> str:
-    section, name, *_ = key.split(".")
-    return section if section == "embedder" else name
-
-
-class PythonSystem(Application[PythonSettings]):
+class PythonSystem(FunctionSystem):
     def _fetch_version(self) -> object:
         from ragaudit.systems.version import fetch_version
         from ragaudit.systems.web import Web
@@ -101,7 +40,9 @@ class PythonSystem(Application[PythonSettings]):
             module = import_module(target.module)
         except (Exception, SystemExit) as error:
             install = f" Install what it needs into {sys.prefix}." if isinstance(error, ImportError) else ""
-            raise RagauditError(f"{where} could not be imported: {_described(error)}.{install}") from error
+            raise RagauditError(
+                f"{where} could not be imported: {describe_error(error)}.{install}"
+            ) from error
         try:
             function: object = reduce(getattr, target.attribute.split("."), module)
         except AttributeError:
@@ -112,102 +53,3 @@ class PythonSystem(Application[PythonSettings]):
                 f"{where}: {module.__file__} has no such function. {suggest(target.attribute, names)}"
             )
         return function
-
-    @cached_property
-    def _wanted(self) -> dict[str, str]:
-        """For each parameter after the question that we can fill, the dotted name of what fills it."""
-        sections = self._sections
-        offered = {name: name for name in ("session_id", "options", *filter(sections.get, sections))}
-        for section in ("chunking", "generation", "retrieval", "llm", "options"):
-            offered |= {name: f"{section}.{name}" for name in sections[section]}
-        try:
-            parameters = list(inspect.signature(self._function).parameters.values())
-        except ValueError:  # written in C, with no signature to read
-            return {}
-        if not parameters:
-            raise RagauditError(f"{self.settings.function} must take the question as its first parameter.")
-        wanted: dict[str, str] = {}
-        for parameter in parameters[1:]:
-            if parameter.kind is parameter.VAR_KEYWORD:
-                wanted |= {name: f"options.{name}" for name in sections["options"]}
-            elif parameter.name in offered:
-                wanted[parameter.name] = offered[parameter.name]
-            elif parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL:
-                raise RagauditError(
-                    f"{self.settings.function} takes `{parameter.name}`, which has no value in params.yaml. "
-                    f"Add options: {{{parameter.name}: ...}} under system, or give the parameter a default."
-                )
-        return wanted
-
-    def _arguments(self, session_id: str) -> Json:
-        values: Any = self._sections | {"session_id": session_id}
-        return {
-            name: deepcopy(reduce(getitem, key.split(".", 1), values)) for name, key in self._wanted.items()
-        }
-
-    @cached_property
-    def _sections(self) -> Json:
-        return self.settings.sections()
-
-    def unreached(self) -> dict[str, str]:
-        wanted = self._wanted.values()
-        return {
-            key: f"Give {self.settings.function} a parameter named `{_parameter_for(key)}`, or remove it."
-            for key in self.settings.given()
-            if not any(overlap(key, name) for name in wanted)
-        }
-
-    def cache_key_request(self, question: str) -> object:
-        return [self.settings.function, self._arguments("")]
-
-    async def send(self, question: str, session_id: str) -> Json:
-        result = await _in_thread(partial(self._function, question, **self._arguments(session_id)))
-        try:
-            if inspect.isawaitable(result):
-                result = await result
-            elif inspect.isasyncgen(result):
-                result = [piece async for piece in result]
-        except (Exception, SystemExit) as error:
-            raise _fault(error) from error
-        try:
-            text = to_json(result, fallback=_plain, inf_nan_mode="null", bytes_mode="base64").decode()
-        except ValueError as error:
-            raise Failed(
-                f"What the function returned is not plain data: {excerpt(str(error))}. {_SHAPE}"
-            ) from error
-        return {"result": orjson.loads(redact(text, self._hidden))}
-
-    @cached_property
-    def _hidden(self) -> list[str]:
-        return secrets()
-
-    def read(self, question: str, reply: Json) -> Trace:
-        from ragaudit.tables.columns import find_columns
-        from ragaudit.tables.rows import Row
-        from ragaudit.tables.traces import trace_from
-
-        match reply["result"]:
-            case dict(fields):
-                pass
-            case str(answer):
-                fields = {"answer": answer}
-            case [str(answer), list(passages)]:
-                fields = {"answer": answer, "retrieved": passages}
-            case [*pieces] if pieces and all(isinstance(piece, str) for piece in pieces):
-                fields = {"answer": "".join(pieces)}
-            case other:
-                raise Failed(f"The function returned {excerpt(repr(other))}. {_SHAPE}")
-        # `result` is the answer's name in LangChain's RetrievalQA.
-        if "result" in fields and "answer" not in find_columns(tuple(fields)).fields:
-            fields = fields | {"answer": fields["result"]}
-        fields = fields | {"question": question}
-        try:
-            trace = trace_from(
-                Row(Path(self.settings.function), "its result", fields, find_columns(tuple(fields)))
-            )
-        except RagauditError as error:
-            raise Failed(f"{error} {_SHAPE}") from error
-        if trace.error:
-            raise Failed(f"The function reported an error: {excerpt(trace.error)}")
-        answer, reasoning = split_reasoning(trace.answer)
-        return trace.model_copy(update={"answer": answer, "reasoning": trace.reasoning or reasoning})

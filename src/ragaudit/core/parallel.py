@@ -1,6 +1,5 @@
 """Work spread over the machine's cores."""
 
-import gc
 import os
 import signal
 import threading
@@ -54,6 +53,5 @@ def _start_worker(parent: int) -> None:
                 time.sleep(1)
         os._exit(1)
 
-    gc.set_threshold(50_000)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=watch, daemon=True).start()

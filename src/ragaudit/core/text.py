@@ -1,5 +1,6 @@
 """Users' bytes as text."""
 
+import json
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -28,6 +29,24 @@ def decode(content: bytes, where: object = "The file") -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise RagauditError(f"{where} is not text at line {line}. Save it again as UTF-8.".lstrip()) from None
+
+
+def decode_utf8(content: bytes, where: object) -> str:
+    """JSON and YAML, which are UTF-8 unless a byte-order mark says otherwise."""
+    encoding = json.detect_encoding(content)
+    try:
+        return content.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise _bad_byte(error, encoding, where) from None
+
+
+def _bad_byte(error: UnicodeDecodeError, encoding: str, where: object) -> RagauditError:
+    line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+    return RagauditError(
+        f"{where} is not {encoding.upper().removesuffix('-SIG')} text at line {line} "
+        f"(byte 0x{error.object[error.start]:02X}). Type that character again, "
+        "or save the file as UTF-8.".lstrip()
+    )
 
 
 def read_text(path: Path) -> str:

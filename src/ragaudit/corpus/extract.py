@@ -9,7 +9,6 @@ from pathlib import Path
 
 import orjson
 
-from ragaudit.core import text
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, digest, file_digest
 from ragaudit.core.parallel import in_processes
@@ -20,6 +19,8 @@ from ragaudit.storage.project import Project
 from ragaudit.storage.store import Store
 
 MAX_FILE_MB = 500
+# Raise it with any change that gives a file other text, so that stored text is extracted again.
+READERS_VERSION = 1
 
 _WORTH_PROCESSES = 8
 _NO_TEXT = "has no text. If it is empty, remove it. If it is all pictures, run OCR."
@@ -34,7 +35,7 @@ def extractor_version() -> Json:
     from importlib.metadata import version
 
     return {
-        "readers": digest([file_digest(Path(str(module.__file__))) for module in (formats, text)]),
+        "readers": READERS_VERSION,
         **{name: version(name) for name in ("chardet", "lxml", "pypdfium2")},
     }
 
@@ -45,7 +46,7 @@ def _files(folder: Path, inside: tuple[Path, ...] = ()) -> Iterator[Path]:
     if real in inside:
         return
     try:
-        paths = sorted(folder.iterdir())
+        paths = list(folder.iterdir())
     except OSError:
         yield folder
         return
@@ -53,6 +54,13 @@ def _files(folder: Path, inside: tuple[Path, ...] = ()) -> Iterator[Path]:
         name = path.name.lower()
         if not (name.startswith(_CLUTTER_PREFIXES) or name in _CLUTTER or name.endswith(".dvc")):
             yield from _files(path, (*inside, real)) if path.is_dir() else [path]
+
+
+def list_documents(folder: Path) -> list[tuple[str, Path]]:
+    """Each document's doc_id and file, named and ordered alike on every system. Empty with no folder."""
+    paths = _files(folder) if folder.is_dir() else ()
+    names = ((os.fsencode(path.relative_to(folder).as_posix()), path) for path in paths)
+    return sorted((unicodedata.normalize("NFC", name.decode(errors="replace")), path) for name, path in names)
 
 
 def _identify(path: Path) -> str:
@@ -106,9 +114,7 @@ def read_corpus(folder: Path, local: Path | None = None) -> Corpus:
         raise RagauditError(f"{folder} is not a folder. Create it and put the documents in it.")
     files: dict[str, tuple[Path, str]] = {}
     problems: dict[str, str] = {}
-    for path in _files(folder):
-        name = path.relative_to(folder).as_posix()
-        doc_id = unicodedata.normalize("NFC", os.fsencode(name).decode(errors="replace"))
+    for doc_id, path in list_documents(folder):
         try:
             if doc_id in files:
                 raise RagauditError("is the name of two files, with accents stored differently. Rename one.")

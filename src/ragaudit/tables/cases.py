@@ -1,17 +1,15 @@
 """A table of cases."""
 
-import gc
 import re
 from collections.abc import Mapping
 from functools import lru_cache
-from pathlib import Path
 
 from ragaudit.config.dataset import DEFAULT_PLAN, Shares
 from ragaudit.core.records import Case, Split, id_for
 from ragaudit.tables.cells import as_name, as_text, is_nothing, shown
 from ragaudit.tables.columns import squash
 from ragaudit.tables.parts import accepted, expectation
-from ragaudit.tables.rows import Row, read_rows
+from ragaudit.tables.rows import Row, Table, read_rows
 
 _DEV: Split = "dev"
 _HELDOUT: Split = "heldout"
@@ -69,16 +67,9 @@ def _case_from(row: Row, plan: Mapping[str, Shares]) -> Case:
     return row.build(Case, fields)
 
 
-def read_cases(path: Path, plan: Mapping[str, Shares] = DEFAULT_PLAN) -> list[Case]:
+def read_cases(table: Table, plan: Mapping[str, Shares] = DEFAULT_PLAN) -> list[Case]:
     """Every row, in order: repeated ids are for the dataset's checks to report.
 
     The plan's dimensions may be columns, and their values get the plan's spelling.
     """
-    # Cases hold no cycles, and looking for some in the growing list takes a quarter of the time.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return [_case_from(row, plan) for row in read_rows(path, Case)]
-    finally:
-        if collecting:
-            gc.enable()
+    return [_case_from(row, plan) for row in read_rows(table, Case)]

@@ -56,7 +56,7 @@ def is_empty(value: object) -> bool:
 def as_text(value: object) -> str:
     if isinstance(value, str):
         return value
-    if isinstance(value, list | dict):
+    if not isinstance(value, int | float | None):
         raise ValueError(f"{shown(value)} is not text. Give one piece of text")
     if is_nothing(value):
         return ""

@@ -1,6 +1,6 @@
 """Any table as rows that know where they came from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,11 +14,14 @@ from ragaudit.tables import limits
 from ragaudit.tables.cells import is_empty, shown
 from ragaudit.tables.columns import NAMES, Columns, find_columns, may_differ
 from ragaudit.tables.layouts import json_rows
+from ragaudit.tables.memory import SOURCE, memory_rows
 from ragaudit.tables.sheets import csv_rows, xlsx_rows
 from ragaudit.tables.spans import is_span, traces_from_spans
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)
+# A file, or rows in memory: dicts, dataclasses or pydantic models.
+Table = Path | Iterable[object]
 
 _READERS = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), json_rows),
@@ -36,13 +39,13 @@ def _covers(one: object, other: object) -> bool:
 
 @dataclass(slots=True)
 class Row:
-    path: Path
+    source: Path | str
     place: str
     values: Json
     columns: Columns
 
     def error(self, problem: str, key: str | None = None) -> RagauditError:
-        return RagauditError(f"{self.path}, {self.place}{f', {shown(key)}' if key else ''}: {problem}.")
+        return RagauditError(f"{self.source}, {self.place}{f', {shown(key)}' if key else ''}: {problem}.")
 
     def missing(self, field: str) -> RagauditError:
         if key := self.columns.fields.get(field):
@@ -101,7 +104,7 @@ class Row:
             raise self.error(f"{first['msg']}. Correct it", str(first["loc"][0])) from None
 
 
-def _placed_values(path: Path) -> Iterator[tuple[str, Json]]:
+def _file_rows(path: Path) -> Iterator[tuple[str, Json]]:
     if not path.is_file():
         raise RagauditError(
             f"{path} {'is not a file' if path.exists() else 'does not exist'}. Check the path."
@@ -112,25 +115,30 @@ def _placed_values(path: Path) -> Iterator[tuple[str, Json]]:
             f"{path} is not named as a kind of table that ragaudit reads. "
             "Save it as .jsonl, .json, .csv, .tsv or .xlsx."
         )
-    rows = reader(path)
+    return reader(path)
+
+
+def _placed_values(table: Table, source: Path | str) -> Iterator[tuple[str, Json]]:
+    rows = _file_rows(table) if isinstance(table, Path) else memory_rows(table)
     for first in rows:
         if is_span(first[1]):
-            yield from traces_from_spans(path, first, rows)
+            yield from traces_from_spans(source, first, rows)
         else:
             yield first
             yield from rows
 
 
-def read_rows(path: Path, record: type[Record] | None = None) -> Iterator[Row]:
+def read_rows(table: Table, record: type[Record] | None = None) -> Iterator[Row]:
     """Rows that ragaudit stored as that kind of `record` are upgraded."""
+    source = table if isinstance(table, Path) else SOURCE
     place = "the start"
     try:
-        for place, values in _placed_values(path):
+        for place, values in _placed_values(table, source):
             if record and (version := values.get("format_version")):
-                values = upgraded(values, version, record.upgrades, f"{path}, {place},")
+                values = upgraded(values, version, record.upgrades, f"{source}, {place},")
             if len(values) > limits.COLUMNS:
-                raise limits.too_wide(f"{path}, {place},")
-            row = Row(path, place, values, find_columns(tuple(values)))
+                raise limits.too_wide(f"{source}, {place},")
+            row = Row(source, place, values, find_columns(tuple(values)))
             if row.columns.misspelt:
                 key, name = row.columns.misspelt
                 raise row.error(f"this is nearly `{name}`. Spell it so, or else name it less like that", key)
@@ -143,4 +151,4 @@ def read_rows(path: Path, record: type[Record] | None = None) -> Iterator[Row]:
     except MemoryError:
         problem = "this does not fit in memory. Save it as JSON Lines, one row a line"
     # Out here, the memory that the reader held is free again.
-    raise RagauditError(f"{path}, after {place}: {problem}.")
+    raise RagauditError(f"{source}, after {place}: {problem}.")

@@ -185,7 +185,7 @@ def _trace(spans: list[_Span]) -> Json | None:
 
 
 def traces_from_spans(
-    path: Path, first: tuple[str, Json], others: Iterable[tuple[str, Json]]
+    path: Path | str, first: tuple[str, Json], others: Iterable[tuple[str, Json]]
 ) -> Iterator[tuple[str, Json]]:
     trees: defaultdict[str, list[_Span]] = defaultdict(list)
     for place, row in chain([first], others):

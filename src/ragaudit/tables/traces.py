@@ -1,13 +1,12 @@
 """A table of traces."""
 
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 from ragaudit.core.records import Case, Trace
 from ragaudit.tables.cells import as_count, as_error, as_name, as_number, as_remark, as_text, as_truth
 from ragaudit.tables.parts import expectation, retrieved
-from ragaudit.tables.rows import Row, read_rows
+from ragaudit.tables.rows import Row, Table, read_rows
 
 _DETAILS: dict[str, Callable[[Any], object]] = {
     "case_id": as_name,
@@ -44,9 +43,9 @@ def trace_from(row: Row) -> Trace:
     return row.build(Trace, fields)
 
 
-def read_traces(path: Path) -> Iterator[Trace]:
+def read_traces(table: Table) -> Iterator[Trace]:
     """Row by row, so a bad row raises only when it is reached."""
-    return map(trace_from, read_rows(path, Trace))
+    return map(trace_from, read_rows(table, Trace))
 
 
 def attach_cases(traces: Iterable[Trace], cases: Iterable[Case]) -> Iterator[Trace]:

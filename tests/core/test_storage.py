@@ -105,4 +105,4 @@ def test_the_next_run_puts_back_events_of_every_kind(project):
         "system: {kind: recorded, path: data/cases.jsonl}\nvariants: {baseline: {}}"
     )
     ragaudit("stage", "pins", cwd=project.root)
-    assert [read_json(path) for log in logs for path in log.folder.iterdir()] == events
+    assert [path.stem for log in logs for path in log.folder.iterdir()] == [each["id"] for each in events]

@@ -3,19 +3,30 @@
 import getpass
 import os
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Any, ClassVar, Generic, Literal, TypeVar
+
+import orjson
+from pydantic import Field
 
 from ragaudit.core.files import Json, read_json, write_bytes, write_json
+from ragaudit.core.stored import Record
 from ragaudit.storage.git import ask_git
 from ragaudit.storage.journal import committed_elsewhere, current_branch, journal
 from ragaudit.storage.project import Project
 
 
-class Author(TypedDict):
+@dataclass(frozen=True, kw_only=True)
+class Author:
     name: str
     kind: Literal["person", "model", "program"]
+
+    def __getitem__(self, key: str) -> Any:
+        """Only for the users of EventLog."""
+        return getattr(self, key)
 
 
 PROGRAM = Author(name="ragaudit", kind="program")
@@ -23,6 +34,83 @@ PROGRAM = Author(name="ragaudit", kind="program")
 
 def current_person(project: Project) -> Author:
     return Author(name=ask_git(project.home, "config", "user.name") or getpass.getuser(), kind="person")
+
+
+class Event(Record):
+    """Each kind of event is a subclass, which names its folder under data/. Ids sort by time."""
+
+    folder: ClassVar[str]
+
+    id: str = Field(default_factory=lambda: f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{os.urandom(4).hex()}")
+    at: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    author: Author
+
+
+class Undo(Event):
+    """Takes back the event with this id, in the same folder."""
+
+    undo: str
+
+
+E = TypeVar("E", bound=Event)
+
+
+def _parse(kind: type[E], path: Path) -> E | Undo:
+    content = path.read_bytes()
+    with suppress(orjson.JSONDecodeError, TypeError):
+        if "undo" in orjson.loads(content):
+            return Undo.parse(content, path)
+    return kind.parse(content, path)
+
+
+class Events(Generic[E]):
+    """The events of one kind. Each file is parsed once, so reading again is cheap."""
+
+    def __init__(self, project: Project, kind: type[E]) -> None:
+        self._kind, self._files = kind, EventLog(project, kind.folder)
+        self.folder = self._files.folder
+        self._parsed: dict[str, E | Undo] = {}
+
+    def append(self, event: E) -> E:
+        self._save(event)
+        return event
+
+    def undo(self, event_id: str, author: Author) -> None:
+        self._save(Undo(undo=event_id, author=author))
+
+    def _save(self, event: Event) -> None:
+        for folder in filter(None, (self._files._journal, self.folder)):
+            event.save(folder / f"{event.id}.json")
+
+    def _history(self) -> list[E | Undo]:
+        present = _event_files(self.folder)
+        lost, _ = self._files._missing(present)
+        for name in (present | lost) - self._parsed.keys():
+            folder = self._files._journal if self._files._journal and name in lost else self.folder
+            self._parsed[name] = _parse(self._kind, folder / name)
+        return [self._parsed[name] for name in sorted(present | lost)]
+
+    def ids(self) -> list[str]:
+        """Of every event and undo that counts here, without reading them: for telling what has changed."""
+        present = _event_files(self.folder)
+        return [name.removesuffix(".json") for name in sorted(present | self._files._missing(present)[0])]
+
+    def read(self) -> list[E]:
+        """The events that count here and have not been undone, oldest first."""
+        history = self._history()
+        undone = {event.undo for event in history if isinstance(event, Undo)}
+        return [event for event in history if not isinstance(event, Undo) and event.id not in undone]
+
+    def everywhere(self) -> list[E]:
+        """Every event that was ever made in this repository, on any branch, even if undone. Oldest first."""
+        paths = {
+            name: folder / name
+            for folder in (self._files._journal, self.folder)
+            if folder
+            for name in _event_files(folder)
+        }
+        events = (_parse(self._kind, paths[name]) for name in sorted(paths))
+        return [event for event in events if not isinstance(event, Undo)]
 
 
 def _event_files(folder: Path | None) -> set[str]:
@@ -81,7 +169,8 @@ class EventLog:
         for name in sorted(present | lost):
             if name not in self._read:
                 folder = self._journal if self._journal and name not in present else self.folder
-                self._read[name] = read_json(folder / name)
+                event = read_json(folder / name)
+                self._read[name] = event | {"author": Author(**event["author"])}
             events.append(self._read[name])
         return events
 

@@ -1,11 +1,14 @@
 import asyncio
+import contextvars
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 from itertools import pairwise
 
 import pytest
 
-from ragaudit.calls.engine import Engine
+from ragaudit.calls.engine import Engine, stop_signal
 from ragaudit.calls.faults import Busy, Failed, Retry, Unreachable, check_status
 from ragaudit.config.calls import CallSettings
 from ragaudit.core.errors import RagauditError
@@ -116,6 +119,22 @@ def test_a_stop_sends_nothing_more_and_keeps_the_calls_in_flight(engine):
         engine(concurrency=8).run(server.calls(100))
     assert server.sent == list("0123")
     assert set(engine().stored(server.calls(100))) == set("012")
+
+
+def test_another_thread_can_stop_the_calls(engine):
+    stop, context = threading.Event(), contextvars.copy_context()
+    context.run(stop_signal.set, stop)
+    server = Server(seconds=600)
+    with ThreadPoolExecutor() as threads:
+        running = threads.submit(context.run, engine(concurrency=4).run, server.calls(100))
+        while len(server.sent) < 4:
+            time.sleep(0.01)
+        stop.set()
+        with pytest.raises(RagauditError, match="Stopped"):
+            running.result(timeout=60)
+    with pytest.raises(RagauditError, match="Stopped"):
+        context.run(engine().run, server.calls(100))
+    assert len(server.sent) == 4
 
 
 @pytest.mark.parametrize(

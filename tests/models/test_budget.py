@@ -13,13 +13,14 @@ from tests.support.asking import PRICE, ask
 from tests.support.model_server import Answer, ModelServer
 
 
-def test_no_known_price_is_unknown_and_not_zero(connect, capsys):
+def test_no_known_price_is_unknown_and_not_zero(connect, caplog):
+    caplog.set_level("INFO")
     with ModelServer() as server:
         unknown, listed = connect(server), connect(server, model="gpt-4o-mini")
         assert unknown.ask(ask("q"))[0].cost_usd is None
         assert listed.ask(ask("q"))[0].cost_usd > 0
     assert unknown.spend.to_json()["cost_usd"] is None
-    assert "cost unknown" in capsys.readouterr().err.splitlines()[0]
+    assert "cost unknown" in caplog.messages[0]
 
 
 def test_an_estimate_calls_nothing_and_leaves_out_duplicates_and_what_is_stored(connect):

@@ -2,8 +2,10 @@
 
 import asyncio
 import random
+import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import IO
@@ -22,6 +24,9 @@ from ragaudit.storage.store import Store
 
 Attempt = Callable[[], Awaitable[Json]]
 Usable = Callable[[str, Json], bool]
+
+# Once another thread sets this event, nothing more is sent and the calls in flight are dropped, as by Ctrl-C.
+stop_signal: ContextVar[threading.Event | None] = ContextVar("stop_signal", default=None)
 
 # A longer Retry-After is a quota that has run out.
 _LONGEST_WAIT_S = 300
@@ -96,20 +101,34 @@ class Engine:
         self._stopping = False
         self._refusals = 0
         self._given_up: str | None = None
+        self._stop_signal = stop_signal.get() or threading.Event()
+        self._check_signal()
         async with opened:
             waiting = iter(missing)
             count = min(len(missing), self._pace.ceiling)
             workers = [asyncio.create_task(self._work(waiting, claims)) for _ in range(count)]
             bar = asyncio.create_task(self._progress.show())
             try:
-                await asyncio.gather(*workers)
+                working = set(workers)
+                while working:
+                    self._check_signal()
+                    ended, working = await asyncio.wait(
+                        working, timeout=0.1, return_when=asyncio.FIRST_EXCEPTION
+                    )
+                    for task in ended:
+                        task.result()
             finally:
                 self._stopping = True
-                interrupted = (this := asyncio.current_task()) and this.cancelling()
+                this = asyncio.current_task()
+                interrupted = self._stop_signal.is_set() or (this and this.cancelling())
                 for task in (bar, *workers):
                     if interrupted or task not in self._sending:
                         task.cancel()
                 await asyncio.gather(bar, *workers, return_exceptions=True)
+
+    def _check_signal(self) -> None:
+        if self._stop_signal.is_set():
+            raise RagauditError("Stopped. Every reply so far is stored.")
 
     async def _work(self, waiting: Iterator[tuple[str, Attempt]], claims: IO[bytes]) -> None:
         for key, attempt in waiting:
@@ -153,6 +172,7 @@ class Engine:
         turn = await self._pace.enter()
         self._sending.add(worker := asyncio.current_task())
         try:
+            self._check_signal()
             if self._given_up or self._stopping:
                 raise Failed(self._given_up)
             async with asyncio.timeout(self._settings.timeout_s):

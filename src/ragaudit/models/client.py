@@ -1,6 +1,6 @@
 """The one model client, for judges, drafting and the built-in system."""
 
-import sys
+import logging
 from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
@@ -26,6 +26,7 @@ from ragaudit.storage.store import Store
 __all__ = ["ModelClient", "Reply", "Request"]
 
 T = TypeVar("T")
+_log = logging.getLogger(__name__)
 
 
 class ModelClient:
@@ -95,7 +96,7 @@ class ModelClient:
         over = cap is not None and cost and self._budget.cost_usd + cost > cap
         warning = f". It will stop at the cap of {dollars(cap)}" if over else ""
         if estimate.calls:
-            print(f"Estimate for {self._key}: {estimate}{warning}.", file=sys.stderr, flush=True)
+            _log.info("Estimate for %s: %s%s.", self._key, estimate, warning)
 
     def ask(self, requests: Sequence[Request[T]], *, stored_only: bool = False) -> list[Reply[T]]:
         """A reply to each request. What stops them all, such as the cap or a bad key, is raised."""

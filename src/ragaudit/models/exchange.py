@@ -1,8 +1,8 @@
 """One request to a model, by either route: paid from the budget, and checked for being cut short."""
 
 import asyncio
+import logging
 import re
-import sys
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol
 
@@ -17,6 +17,8 @@ from ragaudit.models.ollama import OllamaModel
 from ragaudit.models.prices import longest_reply, price_of
 from ragaudit.models.replies import Completion, read_completion, real_status
 from ragaudit.models.spend import Spend
+
+_log = logging.getLogger(__name__)
 
 _ABOUT_THE_SCHEMA = re.compile(
     r"(response|output).?format|output.config|json.?schema|structured.output|json.mode|grammar", re.I
@@ -212,7 +214,7 @@ class Exchange:
         wanted = "temperature" in self._settings.model_fields_set or self._key.startswith("system")
         if "temperature" in body and _NO_TEMPERATURE.search(said) and not wanted:
             if self._body.pop("temperature", None) is not None:
-                print(f"{self._settings.model} takes no temperature, so none is sent.", file=sys.stderr)
+                _log.info("%s takes no temperature, so none is sent.", self._settings.model)
             return True
         return False
 

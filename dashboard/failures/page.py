@@ -8,37 +8,39 @@ from dashboard.parts.text import show
 from ragaudit.evaluators.failures import describe_mode, in_pipeline_order
 from ragaudit.experiments.results import judge_standings
 from ragaudit.views.markup import block
+from ragaudit.views.traces import UNDECIDED
 
 project = start_page("Failures", "Where each run first went wrong. A failing trace is counted once.")
 runs = pick_runs(all_runs(project))
 names = short_names(runs)
 modes = in_pipeline_order(mode for run in runs for mode in run.scoring.failures)
+# For each row: its mode, title and definition, and each run's count.
+rows = [(mode, *describe_mode(mode), [run.scoring.failures.get(mode, 0) for run in runs]) for mode in modes]
+if any(undecided := [run.scoring.undecided for run in runs]):
+    meaning = "Neither a failure nor fine: an offline rule could not tell. Name a model, or label them."
+    rows.append(("undecided", UNDECIDED, meaning, undecided))
 
 section(
     "Attributed by rule",
     "From the retrieval metrics and the judges' verdicts. Open a count to read its traces.",
 )
-if modes:
+if rows:
     count_chart(
-        {
-            name: {describe_mode(mode)[0]: run.scoring.failures.get(mode, 0) for mode in modes}
-            for name, run in zip(names, runs, strict=True)
-        },
-        "Failing traces",
+        {name: {title: counts[place] for _, title, _, counts in rows} for place, name in enumerate(names)},
+        "Traces",
         key="failures",
     )
     widths = [3] + [1] * len(runs)
     for column, name in zip(st.columns(widths), ["Failure mode", *names], strict=True):
         with column:
             show(block(name, "muted", "text"))
-    for mode in modes:
+    for mode, title, definition, counts in rows:
         first, *columns = st.columns(widths, vertical_alignment="center")
         with first:
-            title, definition = describe_mode(mode)
             show(block(title, tag="b"), block(definition, "muted"))
-        for column, run in zip(columns, runs, strict=True):
+        for column, run, count in zip(columns, runs, counts, strict=True):
             with column:
-                if count := run.scoring.failures.get(mode):
+                if count:
                     link_to("traces", f"{count:,} of {run.scoring.traces:,}", run=run.name, mode=mode)
 else:
     empty_state("No evaluator found a failure", "Read traces on the Error analysis page: they may miss some.")

@@ -8,7 +8,7 @@ from ragaudit.experiments.results import workspace
 from ragaudit.pipeline.steps import next_advice, staleness, steps
 from ragaudit.views.markup import badge, block, table
 from ragaudit.views.runs import headline_tiles, judge_table, run_facts
-from ragaudit.views.summary import headline_metrics, top_failures
+from ragaudit.views.summary import headline_metrics, top_failures, undecided_advice
 
 project = start_page("Overview", "Where the evaluation stands, and what to do next.")
 experiment = workspace(project)
@@ -24,6 +24,8 @@ notice(f"Next: {next_advice(progress)}")
 if runs:
     baseline = runs[0]
     show(block([baseline.variant, ": ", top_failures(baseline)], "text", "large"), headline_tiles(baseline))
+    if advice := undecided_advice(baseline):
+        notice(advice)
 else:
     empty_state("No results yet", "Follow the steps below. `dvc repro` also says what it needs at each one.")
 
@@ -42,10 +44,7 @@ if runs:
     with left:
         section("Variants")
         interval_chart(
-            {
-                run.variant: {title(name): run.metrics[name].rate for name in headline_metrics(run)}
-                for run in runs
-            },
+            {run.variant: {title(name): run.metrics[name] for name in headline_metrics(run)} for run in runs},
             key="variants",
         )
     section("How far to trust the judges", "A judge's pass rate is an opinion until its error is measured.")

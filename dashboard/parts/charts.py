@@ -7,6 +7,7 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
+from ragaudit.evaluators.metrics import Metric
 from ragaudit.stats import Rate
 
 # Okabe and Ito's colours, after our own: they stay apart for colour-blind readers.
@@ -45,30 +46,40 @@ def _show(series: list[dict[str, Any]], rows: list[str], x_axis: dict[str, Any],
     st.plotly_chart(go.Figure(series, layout), key=key, config={"displayModeBar": False})
 
 
-def interval_chart(series: Mapping[str, Mapping[str, Rate | None]], key: str) -> None:
+def _interval_series(name: str, rates: Mapping[str, Metric | Rate | None]) -> dict[str, Any]:
+    known = {row: rate for row, rate in rates.items() if rate and rate.n}
+    ends = [(rate.low or 0, rate.high or 0) for rate in known.values()]
+    values = [rate.value for rate in known.values()]
+    # A rate with undecided verdicts has no value, and its interval hangs on a dot that is not drawn.
+    dots = [sum(pair) / 2 if value is None else value for value, pair in zip(values, ends, strict=True)]
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "orientation": "h",
+        "name": literal(name),
+        "y": [literal(row) for row in known],
+        "x": dots,
+        "marker": {
+            "size": [0 if value is None else 9 for value in values],
+            "opacity": 1,
+            "line": {"width": 0},
+        },
+        "error_x": {
+            "array": [high - dot for (_, high), dot in zip(ends, dots, strict=True)],
+            "arrayminus": [dot - low for (low, _), dot in zip(ends, dots, strict=True)],
+            "width": 0,
+        },
+        "hovertext": [str(rate) for rate in known.values()],
+        "hoverinfo": "text+name",
+    }
+
+
+def interval_chart(series: Mapping[str, Mapping[str, Metric | Rate | None]], key: str) -> None:
     """A dot with its interval for each series (a run) on each row (a metric or a slice)."""
-    drawn = []
-    for name, rates in series.items():
-        known = {row: rate for row, rate in rates.items() if rate}
-        drawn.append(
-            {
-                "type": "scatter",
-                "mode": "markers",
-                "orientation": "h",
-                "name": literal(name),
-                "y": [literal(row) for row in known],
-                "x": [rate.value for rate in known.values()],
-                "marker": {"size": 9},
-                "error_x": {
-                    "array": [rate.high - rate.value for rate in known.values()],
-                    "arrayminus": [rate.value - rate.low for rate in known.values()],
-                    "width": 0,
-                },
-                "hovertext": [str(rate) for rate in known.values()],
-                "hoverinfo": "text+name",
-            }
-        )
-    rows = list(dict.fromkeys(row for rates in series.values() for row, rate in rates.items() if rate))
+    drawn = [_interval_series(name, rates) for name, rates in series.items()]
+    rows = list(
+        dict.fromkeys(row for rates in series.values() for row, rate in rates.items() if rate and rate.n)
+    )
     _show(drawn, rows, {"range": [-0.02, 1.02], "title": {"text": "Rate, with its 95% interval"}}, key)
 
 

@@ -8,7 +8,7 @@ from dashboard.parts.text import show
 from dashboard.parts.trace import show_trace
 from ragaudit.evaluators.failures import describe_mode
 from ragaudit.views.markup import badge, block, field
-from ragaudit.views.traces import outcome, verdicts
+from ragaudit.views.traces import UNDECIDED, outcome, verdicts
 
 ALL = "All traces"
 LISTED = 300
@@ -27,7 +27,7 @@ if traces is None or len(traces) != len(scores):
 
 outcomes = [outcome(score) for score in scores]
 counts = {ALL: len(scores), **dict(Counter(outcomes).most_common())}
-linked = describe_mode(asked.get("mode", ""))[0]
+linked = UNDECIDED if asked.get("mode") == "undecided" else describe_mode(asked.get("mode", ""))[0]
 wanted = outcome_column.selectbox(
     "Outcome",
     list(counts),

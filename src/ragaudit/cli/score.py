@@ -14,7 +14,8 @@ from ragaudit.core.records import Score
 from ragaudit.core.terminal import plain, print_table
 from ragaudit.evaluators.metrics import title
 from ragaudit.evaluators.panel import Panel
-from ragaudit.evaluators.streaming import Totals, stream_scores
+from ragaudit.evaluators.streaming import stream_scores
+from ragaudit.evaluators.totals import Totals
 from ragaudit.labels.standing import recorded_standing
 from ragaudit.storage.project import VALIDATION, Project
 

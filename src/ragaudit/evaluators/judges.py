@@ -19,6 +19,12 @@ from ragaudit.storage.project import Project
 
 BUILT_IN = ("groundedness", "correctness", "abstention", "unnecessary_refusal")
 
+# Why a judge that is meant for a trace cannot judge it.
+NO_EXPECTED_ANSWER = "The case has no expected answer."
+NO_EVIDENCE = "The case has no evidence."
+NO_PASSAGES = "The system does not report its passages."
+CONTEXT_CUT = "Not all of the listed passages can have reached the system's model."
+
 Input = Literal["question", "passages", "expected_answer", "evidence", "answer"]
 
 
@@ -112,14 +118,14 @@ class Judge(Settings):
             if trace.dimensions.get(name) not in values:
                 return f"Applies only where {name} is {' or '.join(values)}."
         if "expected_answer" in self.inputs and not trace.accepted_answers:
-            return "The case has no expected answer."
+            return NO_EXPECTED_ANSWER
         if "evidence" in self.inputs and not trace.evidence:
-            return "The case has no evidence."
+            return NO_EVIDENCE
         if "passages" in self.inputs and trace.error is None:
             if trace.retrieved is None:
-                return "The system does not report its passages."
+                return NO_PASSAGES
             if trace.context_cut:
-                return "Not all of the listed passages can have reached the system's model."
+                return CONTEXT_CUT
         return None
 
     def applies(self, trace: Trace) -> bool:

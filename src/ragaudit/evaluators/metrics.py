@@ -1,7 +1,7 @@
 """From scores to metrics. A case counts once, however often it was repeated."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
 from math import fsum
 from typing import Self
@@ -9,6 +9,7 @@ from typing import Self
 from ragaudit.core.files import Json
 from ragaudit.core.records import Score
 from ragaudit.stats import Rate, rate
+from ragaudit.stats.rates import wilson
 
 
 @dataclass(frozen=True)
@@ -111,30 +112,93 @@ def case_means(results: Iterable[tuple[str, float | None]]) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class Metric:
-    """`rate` is None when nothing could be measured. `errors` counts the traces lost to errors."""
+    """`k` passes of `n` cases, of which `undecided` more could be passes. `errors` counts traces left out.
 
-    rate: Rate | None
+    There is no `value` while any case is undecided, and `low` and `high` allow for those going either way.
+    """
+
+    passes: Rate | None
     errors: int = 0
+    undecided: float = 0
+
+    @property
+    def rate(self) -> Rate | None:
+        return None if self.undecided else self.passes
+
+    @property
+    def k(self) -> float:
+        return self.passes.k if self.passes else 0
+
+    @property
+    def n(self) -> int:
+        return self.passes.n if self.passes else 0
+
+    @property
+    def value(self) -> float | None:
+        return self.rate.value if self.rate else None
+
+    @property
+    def low(self) -> float | None:
+        return self.passes.low if self.passes else None
+
+    @property
+    def high(self) -> float | None:
+        return wilson(min(1, (self.k + self.undecided) / self.n), self.n)[1] if self.passes else None
+
+    @property
+    def figure(self) -> str:
+        """The rate, or else the range that the undecided verdicts leave open."""
+        if self.undecided:
+            return f"{self.k / self.n:.2f} to {(self.k + self.undecided) / self.n:.2f}"
+        return f"{self.rate.value:.2f}" if self.rate else "not measurable"
+
+    @property
+    def interval(self) -> str:
+        return f"{self.low:.2f} to {self.high:.2f}" if self.passes else ""
+
+    @property
+    def counts(self) -> str:
+        undecided = f", {self.undecided:,.1f}".removesuffix(".0") + " undecided" if self.undecided else ""
+        return self.passes.counts + undecided if self.passes else ""
 
     def __str__(self) -> str:
+        basis = f" ({self.interval}; {self.counts})" if self.passes else ""
         errors = f", {self.errors:,} error{'s' * (self.errors != 1)}" if self.errors else ""
-        return f"{self.rate or 'not measurable'}{errors}"
+        return f"{self.figure}{basis}{errors}"
+
+    def __repr__(self) -> str:
+        return f"<Metric {self}>"
 
     def to_json(self) -> Json:
-        figures = {name: round(value, 4) for name, value in self.rate.to_json().items()} if self.rate else {}
-        return {"n": 0, **figures} | ({"errors": self.errors} if self.errors else {})
-
-    @classmethod
-    def over(cls, cases: Mapping[str, float], errors: int) -> Self:
-        return cls(rate(fsum(cases.values()), len(cases)), errors)
+        names = ["k", "n", "value", "low", "high"] if self.passes else ["n"]
+        names += [name for name in ("undecided", "errors") if getattr(self, name)]
+        return {name: (figure := getattr(self, name)) and round(figure, 4) for name in names}
 
     @classmethod
     def from_json(cls, stored: Json) -> Self:
-        return cls(rate(stored.get("k", 0), stored["n"]), stored.get("errors", 0))
+        return cls(rate(stored.get("k", 0), stored["n"]), stored.get("errors", 0), stored.get("undecided", 0))
+
+    @classmethod
+    def over(
+        cls, case_ids: Sequence[str], values: Sequence[float | None], undecided: Set[int], errors: int
+    ) -> Self:
+        """Of traces with these cases and values. `undecided` holds the places of those that are."""
+        least = list(values)
+        for place in undecided:
+            least[place] = 0
+        passes = case_means(zip(case_ids, least, strict=True))
+        shares = (None if each is None else place in undecided for place, each in enumerate(least))
+        count = round(fsum(case_means(zip(case_ids, shares, strict=True)).values()), 9) if undecided else 0
+        return cls(rate(fsum(passes.values()), len(passes)), errors, int(count) if count % 1 == 0 else count)
 
 
 def measure_metric(scores: Sequence[Score], metric: str) -> Metric:
-    return Metric.over(case_values(scores, metric), sum(is_lost(score, metric) for score in scores))
+    return Metric.over(
+        [score.case_id for score in scores],
+        [value_of(score, metric) for score in scores],
+        {place for place, score in enumerate(scores) if is_undecided(score, metric)},
+        sum(is_lost(score, metric) for score in scores),
+    )
 
 
 def measure(scores: Sequence[Score]) -> dict[str, Metric]:

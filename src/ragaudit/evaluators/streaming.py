@@ -1,11 +1,9 @@
 """Scoring a file of any length in bounded memory, keeping what was scored if it has to stop."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Score, Trace
-from ragaudit.evaluators.metrics import EXACT, Metric, case_means, is_lost, value_of
 from ragaudit.evaluators.panel import Panel
 
 _BATCH_TRACES = 5_000
@@ -65,32 +63,3 @@ def _by_model(panel: Panel, batches: Batches) -> Iterator[Score]:
                 yield from panel.each_score(batch, stored_only=True)
             raise
         yield from scores
-
-
-class Totals:
-    """The metrics of a stream of scores, without keeping the scores. A case counts once."""
-
-    def __init__(self, judges: Iterable[str]) -> None:
-        self.traces = 0
-        self.results: dict[str, Counter[str]] = {name: Counter() for name in judges}
-        self.first_reason: dict[tuple[str, str], str] = {}
-        self._case_ids: list[str] = []
-        self._columns: dict[str, list[float | None]] = {name: [] for name in (*self.results, *EXACT)}
-        self._lost: Counter[str] = Counter()
-
-    def add(self, score: Score) -> None:
-        self.traces += 1
-        self._case_ids.append(score.case_id)
-        for name, column in self._columns.items():
-            column.append(value_of(score, name))
-        for name, verdict in score.verdicts.items():
-            self.results[name][verdict.result] += 1
-            self.first_reason.setdefault((name, verdict.result), verdict.reason)
-        if score.error or any(verdict.result == "error" for verdict in score.verdicts.values()):
-            self._lost.update(name for name in self._columns if is_lost(score, name))
-
-    def metrics(self) -> dict[str, Metric]:
-        return {
-            name: Metric.over(case_means(zip(self._case_ids, column, strict=True)), self._lost[name])
-            for name, column in self._columns.items()
-        }

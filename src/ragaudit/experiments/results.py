@@ -141,6 +141,14 @@ class Run:
         return self.scoring.judges
 
     @property
+    def model_versions(self) -> dict[str, str]:
+        return self.scoring.model_versions
+
+    @property
+    def cases_without_trace(self) -> int:
+        return self.manifest.cases_without_trace
+
+    @property
     def scores(self) -> list[Score]:
         """Empty while DVC is writing them anew."""
         return _parse_scores(self._scores_content, f"{scores_file(self.variant)} in {self.experiment.name}")

@@ -5,11 +5,11 @@ from typing import Self
 
 from ragaudit.core.files import Json, file_digest, write_json
 from ragaudit.core.records import Score
-from ragaudit.core.stored import Record, save_lines
-from ragaudit.evaluators.failures import count_failures
+from ragaudit.core.stored import save_lines
 from ragaudit.evaluators.metrics import measure
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.protocol import JudgePin
+from ragaudit.evaluators.totals import Findings, Totals
 from ragaudit.models.spend import Spend
 from ragaudit.storage.project import Project, metrics_file, scores_file, scoring_file, traces_file
 from ragaudit.systems.manifest import Manifest
@@ -21,32 +21,29 @@ def _version_for_each_judge(record: Json) -> Json:
     return record | {"model_versions": dict.fromkeys(asked, version)}
 
 
-class Scoring(Record):
+class Scoring(Findings):
     upgrades = (_version_for_each_judge,)
 
     # A copy, so that these scores keep their own manifest when a later run stops half-way.
     manifest: Manifest
     # Finds the traces in DVC's cache.
     traces_md5: str | None = None
-    traces: int
     judges: dict[str, JudgePin]
     # A hosted name is an alias. By judge, the version that answered to it.
     model_versions: dict[str, str] = {}
     spend: Spend
     model_errors: int = 0
-    failures: dict[str, int]
 
     @classmethod
     def of(cls, manifest: Manifest, scores: Sequence[Score], panel: Panel) -> Self:
         verdicts = (each for score in scores for each in score.verdicts.values())
         return cls(
+            **dict(Totals.of(scores).findings()),
             manifest=manifest,
-            traces=len(scores),
             judges=panel.pins(),
             model_versions=panel.model_versions,
             spend=panel.spend,
             model_errors=sum(each.result == "error" and each.by == "model" for each in verdicts),
-            failures=count_failures(scores),
         )
 
 

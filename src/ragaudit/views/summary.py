@@ -6,27 +6,26 @@ from datetime import UTC, datetime
 from ragaudit.core.bundle import BUNDLE
 from ragaudit.core.files import Json
 from ragaudit.core.terminal import plain, print_table
-from ragaudit.evaluators.failures import describe_mode
 from ragaudit.evaluators.metrics import Metric, title
 from ragaudit.experiments.results import Run, judge_standings, workspace
 from ragaudit.pipeline.steps import next_advice, staleness, steps
 from ragaudit.storage.project import Project
-
-_RETRIEVAL = ("hit_rate", "recall", "mrr")
+from ragaudit.views.findings import failures_in_words, headline, left_out_in_words, undecided_in_words
 
 
 def headline_metrics(run: Run) -> list[str]:
-    errors = run.metrics["error_rate"].rate
-    return [*_RETRIEVAL, *run.judges, *(["error_rate"] if errors and errors.k else [])]
+    return headline(run.metrics, run.judges)
 
 
-def top_failures(run: Run, count: int = 3) -> str:
-    failures = run.scoring.failures
-    if not failures:
-        return f"none of {run.scoring.traces:,} traces fails."
-    largest = sorted(failures, key=lambda mode: -failures[mode])[:count]
-    modes = "; ".join(f"{describe_mode(mode)[0].lower()} {failures[mode]:,}" for mode in largest)
-    return f"{sum(failures.values()):,} of {run.scoring.traces:,} traces fail. Most: {modes}."
+def top_failures(run: Run) -> str:
+    """With the traces that left a rate."""
+    return " ".join(
+        [failures_in_words(run.scoring), *left_out_in_words(run.scoring, run.manifest.cases_without_trace)]
+    )
+
+
+def undecided_advice(run: Run) -> str | None:
+    return undecided_in_words(run.metrics, "judge.model in params.yaml", "the dashboard's Labelling page")
 
 
 def answers_age(run: Run) -> str:
@@ -52,6 +51,8 @@ def summary(project: Project) -> Json:
                     m: value.to_json() | {"footing": run.measured_by(m)} for m, value in run.metrics.items()
                 },
                 "failures": run.scoring.failures,
+                "undecided": run.scoring.undecided,
+                "left_out": [each.to_json() for each in run.scoring.left_out],
                 "answered_at": run.manifest.to_json()["answered_at"],
             }
             for name, run in experiment.runs.items()
@@ -63,10 +64,12 @@ def summary(project: Project) -> Json:
 
 def _cell(metric: Metric | None) -> str:
     """On two lines, so that several variants fit a narrow terminal."""
-    if metric is None or metric.rate is None:
+    if metric is None or not metric.n:
         return str(metric or Metric(None))
     errors = f"\n{metric.errors:,} with errors" if metric.errors else ""
-    return f"{metric.rate.value:.2f} {metric.rate.counts}\n{metric.rate.interval}{errors}"
+    if metric.undecided:
+        return f"{metric.figure}\n({metric.interval})\n{metric.counts.replace(', ', chr(10))}{errors}"
+    return f"{metric.figure} {metric.counts}\n{metric.interval}{errors}"
 
 
 def print_summary(project: Project, *, up_to_date: bool = False) -> None:
@@ -84,6 +87,8 @@ def print_summary(project: Project, *, up_to_date: bool = False) -> None:
         for run in runs:
             print(plain(f"{run.variant} (answered {answers_age(run)}): {top_failures(run)}"))
         print(plain("\n".join(judge_standings(runs))))
+        if advice := undecided_advice(runs[0]):
+            print(plain(f"{runs[0].variant}: {advice}"))
         if stale:
             print(f"Out of date. {stale}")
     # In a clone, make has installed ragaudit where the shell may not find it.

@@ -8,6 +8,8 @@ from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.results import Run
 from ragaudit.views.markup import RESULT_TONES, Content, badge, block, field, join, table
 
+UNDECIDED = "Undecided"
+
 
 def question_and_answer(trace: Trace) -> Markup:
     """Nothing here gives away the configuration or a verdict, so blind reading can use it."""
@@ -44,4 +46,5 @@ def outcome(score: Score) -> str:
     if score.failure:
         return describe_mode(score.failure)[0]
     results = {verdict.result for verdict in score.verdicts.values()}
-    return "Judge error" if "error" in results else "No failure found" if "pass" in results else "Not judged"
+    found = {"error": "Judge error", "undecided": UNDECIDED, "pass": "No failure found"}
+    return next((words for result, words in found.items() if result in results), "Not judged")

@@ -1,0 +1,128 @@
+"""What many scores add up to: the metrics, the failures, and the traces that left a rate."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Self
+
+from ragaudit.core.records import Score
+from ragaudit.core.stored import Record
+from ragaudit.evaluators.failures import in_pipeline_order
+from ragaudit.evaluators.judges import CONTEXT_CUT, NO_EVIDENCE, NO_EXPECTED_ANSWER, NO_PASSAGES
+from ragaudit.evaluators.metrics import EXACT, Metric, is_lost, is_undecided, value_of
+
+_CASES_NAMED = 5
+_CUT = "the system cut its prompt, so not all passages reached its model"
+_SKIPS = {
+    CONTEXT_CUT: _CUT,
+    NO_EVIDENCE: "the case has no evidence",
+    NO_EXPECTED_ANSWER: "the case has no expected answer",
+    NO_PASSAGES: "the system does not report its passages",
+}
+_RETRIEVAL = ("hit_rate", "recall", "mrr")
+
+
+class LeftOut(Record):
+    """Traces that these metrics are meant for, and that are not in them. `cases` names the first few."""
+
+    reason: str
+    metrics: list[str]
+    traces: int
+    cases: list[str]
+
+
+class Findings(Record):
+    """`undecided` counts the traces that are neither a failure nor fine."""
+
+    traces: int
+    failures: dict[str, int]
+    undecided: int = 0
+    left_out: list[LeftOut] = []
+
+
+def _left_out(score: Score) -> Iterator[tuple[str, str]]:
+    """Each metric that lacks this score, and why."""
+    for name, verdict in score.verdicts.items():
+        if verdict.result == "error":
+            yield name, "the system gave an error" if score.error else "the judge gave an error"
+        elif verdict.result == "skip" and verdict.reason in _SKIPS:
+            yield name, _SKIPS[verdict.reason]
+    if score.answerable and score.retrieval is None:
+        unknown = "the case has no evidence, or the system does not report its passages"
+        reason = "the system gave an error" if score.error else _CUT if score.context_cut else unknown
+        yield from ((name, reason) for name in _RETRIEVAL)
+    elif score.retrieval and score.retrieval.reciprocal_rank is None:
+        yield "mrr", "the passages are not in the order of the search's ranking"
+
+
+class Totals:
+    """Takes a stream of scores without keeping them."""
+
+    def __init__(self, judges: Iterable[str]) -> None:
+        self.results: dict[str, Counter[str]] = {name: Counter() for name in judges}
+        self.first_reason: dict[tuple[str, str], str] = {}
+        self._case_ids: list[str] = []
+        self._columns: dict[str, list[float | None]] = {name: [] for name in (*self.results, *EXACT)}
+        self._undecided: dict[str, set[int]] = {name: set() for name in self._columns}
+        self._lost: Counter[str] = Counter()
+        self._failures: Counter[str] = Counter()
+        self._undecided_traces = 0
+        self._left_out: dict[tuple[str, str], list[str]] = {}
+
+    @classmethod
+    def of(cls, scores: Sequence[Score]) -> Self:
+        totals = cls(dict.fromkeys(name for score in scores for name in score.verdicts))
+        for score in scores:
+            totals.add(score)
+        return totals
+
+    @property
+    def traces(self) -> int:
+        return len(self._case_ids)
+
+    def add(self, score: Score) -> None:
+        results = set()
+        for name, verdict in score.verdicts.items():
+            results.add(verdict.result)
+            self.results[name][verdict.result] += 1
+            self.first_reason.setdefault((name, verdict.result), verdict.reason)
+        for name, column in self._columns.items():
+            if (
+                (value := value_of(score, name)) is None
+                and "undecided" in results
+                and is_undecided(score, name)
+            ):
+                self._undecided[name].add(len(column))
+            column.append(value)
+        if score.error or "error" in results:
+            self._lost.update(name for name in self._columns if is_lost(score, name))
+        if score.failure:
+            self._failures[score.failure] += 1
+        self._undecided_traces += "undecided" in results and score.undecided
+        for gap in _left_out(score):
+            self._left_out.setdefault(gap, []).append(score.case_id)
+        self._case_ids.append(score.case_id)
+
+    def metrics(self) -> dict[str, Metric]:
+        return {
+            name: Metric.over(self._case_ids, column, self._undecided[name], self._lost[name])
+            for name, column in self._columns.items()
+        }
+
+    def findings(self) -> Findings:
+        groups: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+        for (metric, reason), cases in self._left_out.items():
+            groups.setdefault((reason, tuple(cases)), []).append(metric)
+        return Findings(
+            traces=self.traces,
+            failures={mode: self._failures[mode] for mode in in_pipeline_order(self._failures)},
+            undecided=self._undecided_traces,
+            left_out=[
+                LeftOut(
+                    reason=reason,
+                    metrics=metrics,
+                    traces=len(cases),
+                    cases=list(dict.fromkeys(cases))[:_CASES_NAMED],
+                )
+                for (reason, cases), metrics in groups.items()
+            ],
+        )

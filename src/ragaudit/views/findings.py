@@ -1,0 +1,62 @@
+"""What a run found, in sentences that every summary shares."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from ragaudit.evaluators.failures import describe_mode
+from ragaudit.evaluators.metrics import NO_FAILURE, Metric, title
+from ragaudit.evaluators.totals import Findings
+
+_MODES_NAMED = 3
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
+def headline(metrics: Mapping[str, Metric], judges: Iterable[str]) -> list[str]:
+    """The metrics that a summary shows."""
+    errors = ["error_rate"] if "error_rate" in metrics and metrics["error_rate"].k else []
+    names = [NO_FAILURE, "hit_rate", "recall", "mrr", *judges, "declined_answerable", *errors]
+    return [name for name in names if name in metrics]
+
+
+def failures_in_words(findings: Findings) -> str:
+    failures, traces = findings.failures, counted(findings.traces, "trace")
+    undecided = f", and {findings.undecided:,} {'more ' * bool(failures)}may: they are undecided" * bool(
+        findings.undecided
+    )
+    if not failures:
+        return f"none of {traces} {'is known to fail' if undecided else 'fails'}{undecided}."
+    largest = sorted(failures, key=lambda mode: -failures[mode])[:_MODES_NAMED]
+    modes = "; ".join(f"{describe_mode(mode)[0].lower()} {failures[mode]:,}" for mode in largest)
+    return f"{sum(failures.values()):,} of {traces} fail{undecided}. Most: {modes}."
+
+
+def left_out_in_words(findings: Findings, without_trace: int = 0) -> Iterator[str]:
+    """Which traces are missing from which rates, and why."""
+    if without_trace:
+        yield f"Left out of every rate: {counted(without_trace, 'case')} with no trace."
+    for each in findings.left_out:
+        more = ", ..." * (each.traces > len(each.cases))
+        which = (
+            "all traces"
+            if each.traces == findings.traces > 1
+            else f"{counted(each.traces, 'trace')} ({', '.join(each.cases)}{more})"
+        )
+        yield f"Left out of {', '.join(map(title, each.metrics))}: {which}, because {each.reason}."
+
+
+def undecided_in_words(metrics: Mapping[str, Metric], name_a_model: str, label: str) -> str | None:
+    """The two ways to close a range, each as the place that shows this offers it."""
+    counts = [
+        f"{metric.undecided:,.0f} for {name}"
+        for name, metric in metrics.items()
+        if metric.undecided and name != NO_FAILURE
+    ]
+    if not counts:
+        return None
+    return (
+        "The offline rules leave undecided what words alone cannot settle, so those rates are ranges. "
+        f"To close them, name a model ({name_a_model}), or label those answers ({label}): "
+        f"{', '.join(counts)}."
+    )

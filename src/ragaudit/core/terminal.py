@@ -11,7 +11,7 @@ def plain(text: object) -> str:
     return _CONTROL.sub(" ", str(text))
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def table_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -21,7 +21,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         table.add_column(plain(name), overflow="fold")
     for row in rows:
         table.add_row(*map(plain, row))
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = Console(markup=False, highlight=False, emoji=False, color_system=None, force_jupyter=False)
     if not console.is_terminal:
         console.width = 160
-    console.print(table)
+    with console.capture() as text:
+        console.print(table)
+    return "\n".join(line.rstrip() for line in text.get().splitlines())
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(table_text(header, rows))

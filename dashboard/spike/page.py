@@ -33,13 +33,11 @@ def show_trial(trial: Trial) -> None:
     show(block([block(asked), block("" if trace.error else passages(trace.retrieved, []))], "halves"))
     cards = []
     for exchange in trial.exchanges:
-        request = exchange["request"]
-        title = (
-            f"{request['method']} {request['url']}: {exchange['status']}" if "url" in request else "The call"
-        )
+        request = exchange.request
+        title = f"{request['method']} {request['url']}: {exchange.status}" if "url" in request else "The call"
         parts = [
             field("Request", as_json(request), "passage"),
-            field("Reply", as_json(exchange["reply"]), "passage"),
+            field("Reply", as_json(exchange.reply), "passage"),
         ]
         cards.append(block([block(title, tag="summary"), parts], "card", tag="details"))
     show(cards)

@@ -119,7 +119,7 @@ def test_a_silent_embedding_failure_stops_the_run_and_the_next_goes_on(bare, ser
         ({"llm": {"context_window": 8192}}, "GenericOpenAiTokenLimit is 4096"),
         ({"chunking": {"size": 200}}, "borrow_chunking"),
         ({"chunking": {"size": 2000}, "borrow_chunking": True}, "at most 1000"),
-        ({"llm": {"max_tokens": 5}}, "reaches nothing"),
+        ({"llm": {"max_tokens": 5}}, "is set but never sent"),
         ({"llm": {"digest": "a" * 12}}, "on Ollama"),
         ({"provider": "groq"}, "system.llm.model"),
         ({"version": {"expect": "1.15.0"}}, "pins the system to 1.15.0"),

@@ -1,13 +1,17 @@
 """A loopback stand-in for a user's RAG application, and a short way to run a system."""
 
 import json
+import sqlite3
 import threading
+from contextlib import closing
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from ragaudit.calls.sharing import ANSWERS
 from ragaudit.config.systems import parse_system
 from ragaudit.core.records import Case
 from ragaudit.corpus.documents import Document
+from ragaudit.storage.store import Store
 from ragaudit.systems.run import run_cases
 
 DOCUMENTS = {
@@ -32,6 +36,13 @@ def run_system(project, system, questions=1, documents=DOCUMENTS, **options):
     return run_cases(project, parse_system(system), cases_of(questions), corpus_of(documents), "v", **options)
 
 
+def replace_stored_reply(project, reply):
+    """Put `reply` in place of the only one that is stored."""
+    with Store(project.local, ANSWERS) as store, closing(sqlite3.connect(store.path)) as database:
+        [(key,)] = database.execute("SELECT key FROM items")
+        store.put(key, json.dumps({"value": reply}).encode())
+
+
 @dataclass
 class Received:
     path: str
@@ -43,7 +54,7 @@ class Received:
 class Raw:
     """Any reply but JSON with status 200. With `length`, fewer bytes come than were promised."""
 
-    text: str = ""
+    text: str | bytes = ""
     status: int = 200
     kind: str = "application/json"
     headers: dict = field(default_factory=dict)
@@ -62,7 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
         if reply is None:
             return
         reply = reply if isinstance(reply, Raw) else Raw(json.dumps(reply))
-        content = reply.text.encode()
+        content = reply.text.encode() if isinstance(reply.text, str) else reply.text
         self.send_response(reply.status)
         headers = {"Content-Type": reply.kind, "Content-Length": reply.length or len(content)}
         for name, value in (headers | reply.headers).items():

@@ -115,7 +115,7 @@ def test_the_manifest_says_what_ran(warm):
         ({"kind": "htpp"}, "Did you mean 'http'"),
         ({"retrieval": {"topn": 1}}, "Did you mean 'top_n'"),
         ({"chunking": {"size": 20}}, r"overlap \(20\) must be less than size"),
-        ({"generation": {"system_prompt": "Be brief."}}, "system_prompt reaches nothing"),
+        ({"generation": {"system_prompt": "Be brief."}}, "system_prompt is set but never sent"),
         ({"embedder": {"digest": "abc123"}}, "embedder.digest pins abc123"),
         ({"embedder": {"model": "."}}, "has no onnx/model.onnx"),
     ],

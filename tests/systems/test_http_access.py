@@ -7,7 +7,7 @@ import pytest
 
 from ragaudit.config.systems import parse_system
 from ragaudit.core.errors import RagauditError
-from tests.support.application import Application, Raw, answer, run_system
+from tests.support.application import Application, Raw, answer, replace_stored_reply, run_system
 from tests.support.commands import free_port, run
 
 KEY = "s3cr3t/key+0123456789"
@@ -38,6 +38,60 @@ def test_an_echoed_key_reaches_no_file_or_message(bare, app, monkeypatch, status
     assert "[hidden]" in shown
     assert "s3cr3t" not in shown
     assert not any(b"s3cr3t" in path.read_bytes() for path in bare.root.rglob("*") if path.is_file())
+
+
+VESSEL = "The northern-ferries vessel"
+
+
+def fleet(request):
+    return {"answer": VESSEL, "sources": [{"text": VESSEL, "doc": "ferry.md", "score": 1}], "debug": KEY}
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        {},
+        {"query": {"project_key": "{{ env.JIRA_PROJECT_KEY }}"}},
+        {"headers": {"X-Project-Key": "{{ env.JIRA_PROJECT_KEY }}"}},
+    ],
+)
+def test_what_is_no_secret_of_the_request_stays_in_answers_and_passages(bare, app, monkeypatch, sent):
+    monkeypatch.setenv("JIRA_PROJECT_KEY", "northern-ferries")
+    monkeypatch.setenv("OTHER_API_KEY", KEY)
+    app.respond = fleet
+    [trace] = run_system(bare, app.system(**sent)).traces
+    assert (trace.answer, trace.retrieved[0].text) == (VESSEL, VESSEL)
+    assert not any(b"s3cr3t" in path.read_bytes() for path in bare.root.rglob("*") if path.is_file())
+    # Another project is other data, if the request names it.
+    monkeypatch.setenv("JIRA_PROJECT_KEY", "southern-ferries")
+    run_system(bare, app.system(**sent))
+    assert len(app.asked) == 1 + bool(sent)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("FLEET_KEY", "fl-9f8Xa71bQ2"), ("FLEET_API_KEY", "correct-horse-battery")]
+)
+def test_a_key_is_known_by_its_name_or_its_value(bare, app, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    app.respond = lambda request: {"answer": request.headers["X-Fleet"]}
+    system = app.system(response={}, headers={"X-Fleet": f"{{{{ env.{name} }}}}"})
+    assert [run_system(bare, system).traces[0].answer for _ in range(2)] == ["[hidden]"] * 2
+    assert len(app.asked) == 1
+
+
+def test_a_message_hides_every_key_and_the_text_is_not_lost_by_that(bare, app, monkeypatch):
+    monkeypatch.setenv("JIRA_PROJECT_KEY", "northern-ferries")
+    app.respond = fleet
+    with pytest.raises(RagauditError, match=r'"answer":"The \[hidden\] vessel"'):
+        run_system(bare, app.system(response={"answer": "reply"}))
+    assert run_system(bare, app.system()).traces[0].answer == VESSEL
+
+
+def test_an_answer_that_0_1_0_stored_with_text_hidden_is_asked_again(bare, app):
+    app.respond = fleet
+    run_system(bare, app.system())
+    replace_stored_reply(bare, {"body": {"answer": "A", "sources": [{"text": "The [hidden] vessel"}]}})
+    assert run_system(bare, app.system()).traces[0].retrieved[0].text == VESSEL
 
 
 @pytest.mark.parametrize(

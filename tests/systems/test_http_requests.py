@@ -48,8 +48,8 @@ def test_a_question_in_the_query_is_encoded(bare, app):
         ({"headers": {"X-Key": "{{ env.NOT_SET_KEY }}"}}, "NOT_SET_KEY, which is not set"),
         ({"token_command": "echo x"}, "go together"),
         ({"response": {"answer": "a b["}}, "response.answer is not valid JMESPath"),
-        ({"retrieval": {"top_n": 8}}, "retrieval.top_n reaches nothing"),
-        ({"options": {"deep": {"k": 1}}}, "options.deep.k reaches nothing"),
+        ({"retrieval": {"top_n": 8}}, "retrieval.top_n is set but never sent"),
+        ({"options": {"deep": {"k": 1}}}, "options.deep.k is set but never sent"),
         ({"version": None}, "version: always"),
         ({"version": "http://127.0.0.1/version"}, "would never change"),
         ({"version": ["prompts"]}, "would never change"),
@@ -66,9 +66,9 @@ def test_a_mistake_is_named_before_anything_is_asked(bare, app, overrides, messa
 def test_a_description_may_reach_nothing_unless_it_is_the_override(bare, app):
     described = app.system(llm={"model": "a"}, chunking={"size": 500})
     assert run_system(bare, described, overridden=[parse_system(described)]).traces
-    with pytest.raises(RagauditError, match=r"llm\.model reaches nothing"):
+    with pytest.raises(RagauditError, match=r"llm\.model is set but never sent"):
         run_system(bare, described | {"llm": {"model": "b"}}, overridden=[parse_system(described)])
-    with pytest.raises(RagauditError, match=r"chunking\.size reaches nothing"):
+    with pytest.raises(RagauditError, match=r"chunking\.size is set but never sent"):
         run_system(bare, app.system(chunking={"size": 500}), overridden=[parse_system(app.system())])
 
 

@@ -31,7 +31,7 @@ def test_an_http_system_is_asked_only_when_something_changed(project, app):
     assert [each.body["k"] for each in app.asked] == [4] * 6 + [8] * 3
 
     idle = dvc("exp", "run", "run", "-S", "system.llm.model=b", cwd=project.root, expect=None)
-    assert idle.returncode and "llm.model reaches nothing" in idle.output
+    assert idle.returncode and "llm.model is set but never sent" in idle.output
     assert len(app.asked) == 9
 
 

@@ -113,7 +113,7 @@ def test_a_function_in_a_package_and_its_libraries(run_code, function):
         ("def ask(q) return", {}, "SyntaxError.*my_app.py, line 1"),
         ("def asks(q): pass", {}, "Did you mean 'asks'"),
         ("def ask(q, k): pass", {}, "takes `k`"),
-        ("def ask(q, k=1): pass", {"options": {"kk": 2}}, "options.kk reaches nothing"),
+        ("def ask(q, k=1): pass", {"options": {"kk": 2}}, "options.kk is set but never sent"),
         ("", {"function": "other.py:ask"}, "other.py, which is not a file"),
         ("", {"function": "no_such_module:ask"}, "neither in"),
         ("", {"function": "my_app.ask"}, "as in app.py:ask"),

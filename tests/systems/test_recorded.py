@@ -33,14 +33,14 @@ def test_traces_are_matched_by_question_and_missing_cases_are_counted(recorded):
 
 
 def test_production_traces_are_added_but_no_other_cases(recorded):
-    *_, last = traces = run_system(recorded, SYSTEM, DEV, production=True).traces
+    *_, last = traces = run_system(recorded, SYSTEM, DEV, heldout=()).traces
     assert [trace.answer for trace in traces] == ["One", "Two", "Four"]
     assert (last.question, last.expected_answer) == ("Whom?", None)
     assert last.case_id not in ("a", "b", "c")
 
 
 def test_a_case_from_review_does_not_count_as_production_too(recorded):
-    traces = run_system(recorded, SYSTEM, [Case(id="drafted", question="Whom?")], production=True).traces
+    traces = run_system(recorded, SYSTEM, [Case(id="drafted", question="Whom?")], heldout=()).traces
     assert [trace.case_id for trace in traces] == ["drafted"]
 
 
@@ -59,8 +59,8 @@ def test_the_pin_follows_the_file(recorded):
     ("settings", "message"),
     [
         ({"path": "gone.csv"}, "gone.csv, which is not a file"),
-        ({"repeats": 3}, "repeats reaches nothing"),
-        ({"llm": {"temperature": 1}}, "llm.temperature reaches nothing"),
+        ({"repeats": 3}, "repeats is set but never sent"),
+        ({"llm": {"temperature": 1}}, "llm.temperature is set but never sent"),
     ],
 )
 def test_a_mistake_is_named(recorded, settings, message):

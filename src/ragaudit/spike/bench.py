@@ -18,7 +18,8 @@ from ragaudit.config.systems import (
 )
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, digest
-from ragaudit.core.records import Case, Trace
+from ragaudit.core.records import Case
+from ragaudit.core.secrets import redact_json, secrets
 from ragaudit.spike import fiction
 from ragaudit.spike.findings import Trial
 from ragaudit.storage.project import Project
@@ -26,8 +27,9 @@ from ragaudit.systems.anythingllm import workspaces
 from ragaudit.systems.anythingllm.api import Differs
 from ragaudit.systems.anythingllm.system import AnythingLLMSystem
 from ragaudit.systems.kinds import make_system
-from ragaudit.systems.live import LiveSystem, new_session
-from ragaudit.systems.system import AskedSystem, Question
+from ragaudit.systems.live import LiveSystem, failure, new_session
+from ragaudit.systems.system import AskedSystem, Question, TimedAnswer, build_trace
+from ragaudit.systems.web import Exchange
 
 _LONGEST_WAIT_S = 60
 
@@ -108,8 +110,8 @@ class Bench:
             self._opened.add(system)
 
     async def _send(
-        self, system: LiveSystem[LiveSettings], question: str, session: str, exchanges: list[Json]
-    ) -> Trace:
+        self, system: LiveSystem[LiveSettings], question: str, session: str, exchanges: list[Exchange]
+    ) -> TimedAnswer:
         settings, tries = system.settings, 0
         await asyncio.sleep(60 / settings.requests_per_minute if settings.requests_per_minute else 0)
         while True:
@@ -128,20 +130,16 @@ class Bench:
                 await asyncio.sleep(min(fault.wait_s or 2**tries / 8, _LONGEST_WAIT_S))
         latency_s = round(time.perf_counter() - start, 4)
         if not hasattr(system, "web"):
-            exchanges.append(
-                {
-                    "request": {"question": question, "call": system.cache_key_request(question)},
-                    "reply": reply,
-                }
-            )
-        return system.read(question, reply).model_copy(update={"latency_s": latency_s})
+            request = {"question": question, "call": system.cache_key_request(question)}
+            exchanges.append(Exchange(**redact_json({"request": request, "reply": reply}, secrets())))
+        return TimedAnswer(system.read(question, reply), latency_s)
 
     def ask(
         self, purpose: str, question: str, changed: Json | None = None, session: str | None = None
     ) -> Trial:
         """In a fresh session unless one is given. A failure is the `error` of the trial's trace."""
         changed, session, number = changed or {}, session or new_session(), len(self.trials) + 1
-        exchanges: list[Json] = []
+        exchanges: list[Exchange] = []
         differs = False
         try:
             system = self._system(changed)
@@ -149,13 +147,14 @@ class Bench:
                 web.exchanges = exchanges
             self._open(system)
             if isinstance(system, LiveSystem):
-                trace = self._loop.run(self._send(system, question, session, exchanges))
+                answer = self._loop.run(self._send(system, question, session, exchanges))
             else:
-                (trace,) = system.answer([Question(question, number)], fiction.DOCUMENTS, self.identity)
+                (answer,) = system.answer([Question(question, number)], fiction.DOCUMENTS, self.identity)
         except (RagauditError, Failed, Retry) as fault:
             # A setting of the instance that is not as params.yaml says is the user's to fix.
             differs = isinstance(fault, Differs) and bool(self.identity)
-            trace = Trace(question=question, answer="", error=str(fault))
+            answer = TimedAnswer(failure(question, str(fault)))
+        trace = build_trace(answer.content, None, latency_s=answer.latency_s, answered_at=answer.answered_at)
         trial = Trial(
             number=number, purpose=purpose, changed=changed, session=session, trace=trace, exchanges=exchanges
         )

@@ -7,6 +7,7 @@ from ragaudit.core.files import Json
 from ragaudit.core.records import Trace
 from ragaudit.core.stored import Record
 from ragaudit.storage.project import Project
+from ragaudit.systems.web import Exchange
 
 Answer = Literal["yes", "no", "could not tell"]
 UNKNOWN: Answer = "could not tell"
@@ -32,7 +33,7 @@ class Trial(Record):
     changed: Json
     session: str
     trace: Trace
-    exchanges: list[Json]
+    exchanges: list[Exchange]
 
 
 class Probe(Record):

@@ -14,7 +14,7 @@ from ragaudit.models.request import Request
 from ragaudit.storage.project import Project
 from ragaudit.systems.embedder_files import identify_embedder
 from ragaudit.systems.prompt import fitting, prompt
-from ragaudit.systems.system import AskedSystem, Question, now, sample_cases
+from ragaudit.systems.system import AskedSystem, Question, TimedAnswer, now, sample_cases
 
 if TYPE_CHECKING:
     from ragaudit.systems.embedder import TextEmbedder
@@ -76,46 +76,51 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
         # Prompts that start alike go one after another, so that the server's prompt cache serves them.
         return dict(sorted(requests.items(), key=lambda item: item[1].user))
 
-    def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[Trace]:
+    def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[TimedAnswer]:
         found = self.search(questions, corpus)
         answers = self._generate(found) if self.settings.llm.model else self._extract(found, corpus)
-        refusal = {"answer": self.settings.generation.refusal_response, "answered_at": now()}
+        refusal = self.settings.generation.refusal_response
         return [
-            Trace.model_validate(
-                {"question": question.text, "retrieved": found[question], "tokens": 0, "cost_usd": 0}
-                | answers.get(question, refusal)
-            )
-            for question in questions
+            answers.get(each) or TimedAnswer(_unpaid(each, found[each], refusal), answered_at=now())
+            for each in questions
         ]
 
-    def _extract(self, found: dict[Question, list[Passage]], corpus: Corpus) -> dict[Question, Json]:
+    def _extract(self, found: dict[Question, list[Passage]], corpus: Corpus) -> dict[Question, TimedAnswer]:
         from ragaudit.systems.reader import Reader
 
         reader = Reader(found, corpus, self._embedder, self.settings)
         answers = {}
-        for question in found:
+        for question, passages in found.items():
             start = time.perf_counter()
             answer = reader.read(question)
             latency_s = round(time.perf_counter() - start, 6)
-            answers[question] = {
-                "answer": answer,
-                "model": READER,
-                "latency_s": latency_s,
-                "answered_at": now(),
-            }
+            answers[question] = TimedAnswer(_unpaid(question, passages, answer, READER), latency_s, now())
         return answers
 
-    def _generate(self, found: dict[Question, list[Passage]]) -> dict[Question, Json]:
+    def _generate(self, found: dict[Question, list[Passage]]) -> dict[Question, TimedAnswer]:
         from ragaudit.models.budget import project_budget
         from ragaudit.models.client import ModelClient
 
         client = ModelClient(self.settings.llm, self.project.local, project_budget(self.project), _KEY)
         requests = self.requests(found)
-        details = ("error", "reasoning", "model", "latency_s", "tokens", "cost_usd", "answered_at")
-        return {
-            question: {"answer": reply.value or "", **{name: getattr(reply, name) for name in details}}
-            for question, reply in zip(requests, client.ask(list(requests.values())), strict=True)
-        }
+        answers = {}
+        for question, reply in zip(requests, client.ask(list(requests.values())), strict=True):
+            content = Trace(
+                question=question.text,
+                retrieved=found[question],
+                answer=reply.value or "",
+                reasoning=reply.reasoning,
+                model=reply.model,
+                tokens=reply.tokens,
+                cost_usd=reply.cost_usd,
+                error=reply.error,
+            )
+            answers[question] = TimedAnswer(content, reply.latency_s, reply.answered_at)
+        return answers
+
+
+def _unpaid(question: Question, passages: list[Passage], answer: str, model: str | None = None) -> Trace:
+    return Trace(question=question.text, retrieved=passages, answer=answer, model=model, tokens=0, cost_usd=0)
 
 
 def llm_requests(

@@ -1,6 +1,7 @@
 """Any JSON API."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
@@ -9,18 +10,28 @@ from ragaudit.config.systems import SECRET_NAME, HttpSettings, overlap
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, digest
 from ragaudit.core.records import Trace
-from ragaudit.core.secrets import excerpt
+from ragaudit.core.secrets import excerpt, looks_generated
 from ragaudit.corpus.documents import Corpus
 from ragaudit.storage.project import Project
 from ragaudit.systems.application import Application
 from ragaudit.systems.mapping import Mapping
 from ragaudit.systems.paths import named_file
-from ragaudit.systems.system import Question
+from ragaudit.systems.streams import Stream, broke_off, unfinished
 from ragaudit.systems.templates import Template, environment
 from ragaudit.systems.version import command_output, fetch_version, read_version
 from ragaudit.systems.web import Web
 
 _PARTS = ("url", "headers", "query", "request", "proxy")
+# With any other word before it, `key` may also be an identifier, as in PROJECT_KEY.
+_CREDENTIAL_KEY = re.compile(r"(api|app|access|auth|secret|private|subscription|master|admin)[-_]?key$", re.I)
+
+
+def _is_secret(value: str, names: Collection[str]) -> bool:
+    """`names` are those of the environment variable, and of the headers or fields that it fills."""
+    telling = [name for name in names if name == "proxy" or SECRET_NAME.search(name)]
+    if any(_CREDENTIAL_KEY.search(name) or not name.lower().endswith("key") for name in telling):
+        return True
+    return bool(telling) and (looks_generated(value) or bool(re.search("key|secret|token", value, re.I)))
 
 
 class HttpSystem(Application[HttpSettings]):
@@ -33,9 +44,13 @@ class HttpSystem(Application[HttpSettings]):
         self._version_url = Template(settings.version.url, "version.url")
         self.names = {name for part in self._parts.values() for name in part.names}
         self._check_templates()
-        env = environment(self.names | self._version_url.names)
-        filling_keys = {name for part in self._parts.values() for name in part.secret_names}
-        keys = {n: v for n, v in env.items() if SECRET_NAME.search(n) or f"env.{n}" in filling_keys}
+        templates = [*self._parts.values(), self._version_url]
+        env = environment({name for each in templates for name in each.names})
+        keys = {
+            name: value
+            for name, value in env.items()
+            if _is_secret(value, {name}.union(*(each.names.get(f"env.{name}", ()) for each in templates)))
+        }
         self._variables = settings.sections() | {"env": env}
         # With these, a new key asks nothing again, and any other change to the request does.
         self._keyless = self._variables | {
@@ -127,17 +142,20 @@ class HttpSystem(Application[HttpSettings]):
         return self.web.parse(request["url"], response, text)
 
     async def send(self, question: str, session_id: str) -> Json:
-        return {"body": await self._exchange(question, session_id, bool(self.settings.token_command))}
+        body = await self._exchange(question, session_id, bool(self.settings.token_command))
+        return {"body": list(body), "closed": body.closed} if isinstance(body, Stream) else {"body": body}
 
     def read(self, question: str, reply: Json) -> Trace:
+        if fault := unfinished(reply["body"], reply.get("closed", False), bool(self.settings.response.error)):
+            raise Failed(fault)
         return self._mapping.read(question, reply["body"])
+
+    def cut_off(self, replies: dict[str, Json]) -> dict[str, str]:
+        # Only its other replies tell that a protocol of the application's own has a closing event.
+        if not any(reply.get("closed") for reply in replies.values()):
+            return {}
+        fault = broke_off("the closing event that its other replies have")
+        return {key: fault for key, reply in replies.items() if reply.get("closed") is False}
 
     def check_replies(self, replies: Sequence[Json]) -> None:
         self._mapping.check([reply["body"] for reply in replies])
-
-    def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[Trace]:
-        traces = super().answer(questions, corpus, identity)
-        if all(trace.ranked for trace in traces):
-            return traces
-        # A reply with no passages shows no groups, and MRR must not be taken from those alone.
-        return [trace.model_copy(update={"ranked": False}) for trace in traces]

@@ -13,7 +13,7 @@ from ragaudit.calls.faults import Failed
 from ragaudit.config.systems import ResponseMapping
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Passage, Trace
-from ragaudit.core.secrets import excerpt
+from ragaudit.core.secrets import excerpt, redact_json, secrets
 from ragaudit.models.replies import split_reasoning
 
 _OF_A_PASSAGE = ("doc_id", "score", "distance", "page")
@@ -48,7 +48,7 @@ class JsonPath:
             raise self.misfit(f"fails ({excerpt(str(error))})", value) from None
 
     def misfit(self, problem: str, value: Any) -> Failed:
-        shown = orjson.dumps(_outline(value)).decode()[:1500]
+        shown = orjson.dumps(_outline(redact_json(value, secrets()))).decode()[:1500]
         return Failed(
             f"{self._key} is `{self.expression}`, which {problem} in:\n  {shown}\nCorrect the path."
         )
@@ -111,8 +111,7 @@ class Mapping:
         return sorted(passages, key=lambda each: -(each.score or 0)), True
 
     def read(self, question: str, reply: Any) -> Trace:
-        errors = [each for each in reply if _is_error_event(each)] if isinstance(reply, list) else None
-        if error := self._find("error", reply) or errors:
+        if error := self._find("error", reply):
             raise Failed(f"The system reported an error: {excerpt(str(error))}")
         found = self._find("answer", reply)
         pieces = found if isinstance(found, list) else [found]
@@ -151,7 +150,3 @@ class Mapping:
         names = re.findall(r"[A-Za-z_]\w*\b(?!\()", self._paths["passages"].expression)
         text = orjson.dumps(reply).decode()
         return self._find("passages", reply) == [] and all(name in text for name in names)
-
-
-def _is_error_event(item: Any) -> bool:
-    return isinstance(item, dict) and item.get("event") == "error"

@@ -3,14 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from ragaudit.core.errors import RagauditError, suggest
-from ragaudit.core.records import Trace
+from ragaudit.core.records import Expectation, Passage, Trace
 from ragaudit.corpus.documents import Corpus
 from ragaudit.corpus.names import DocumentNames
 
 
-def with_corpus_names(traces: Sequence[Trace], corpus: Corpus, aliases: Mapping[str, str]) -> list[Trace]:
-    """Without a corpus, the documents are those that the evidence names."""
-    known = set(corpus) or {each.doc_id for trace in traces for each in trace.evidence if each.doc_id}
+def with_corpus_names(
+    traces: Sequence[Trace], cases: Sequence[Expectation], corpus: Corpus, aliases: Mapping[str, str]
+) -> list[list[Passage] | None]:
+    """Each trace's passages. Without a corpus, the documents are those that the cases' evidence names."""
+    known = set(corpus) or {each.doc_id for case in cases for each in case.evidence if each.doc_id}
     names = DocumentNames(known)
     for alias, name in aliases.items():
         if corpus and not names.resolve(name):
@@ -31,7 +33,7 @@ def with_corpus_names(traces: Sequence[Trace], corpus: Corpus, aliases: Mapping[
             each if each.doc_id == source else each.model_copy(update={"doc_id": source})
             for each, source in zip(passages, sources, strict=True)
         ]
-        renamed.append(trace.model_copy(update={"retrieved": passages}) if passages else trace)
+        renamed.append(passages or trace.retrieved)
     if known and seen and not seen & known:
         raise RagauditError(
             f"None of the system's document ids ({', '.join(sorted(seen)[:3])}, ...) names one of ours "

@@ -1,4 +1,4 @@
-"""A setting that reaches nothing would pass for a setting that makes no difference."""
+"""A setting that is never sent to the system would look like one that makes no difference."""
 
 import os
 from collections.abc import Iterable
@@ -30,7 +30,7 @@ def originals(project: Project, config: Config, variant: str) -> list[SystemSett
 
 
 def require_effect(system: System[SystemSettings], name: str, overridden: Iterable[SystemSettings]) -> None:
-    """A description may reach nothing, unless it is all that tells the system from one in `overridden`."""
+    """One of _DESCRIPTIONS need not be sent, unless nothing else differs from one of `overridden`."""
     unreached = {key: advice for key, advice in system.unreached().items() if key not in _ALWAYS_READ}
     idle = unreached.keys() - _DESCRIPTIONS
     for original in overridden:
@@ -42,5 +42,8 @@ def require_effect(system: System[SystemSettings], name: str, overridden: Iterab
             idle |= changed
     if idle:
         raise RagauditError(
-            "\n".join(f"{PARAMS}: in {name}, {key} reaches nothing. {unreached[key]}" for key in sorted(idle))
+            "\n".join(
+                f"{PARAMS}: in {name}, {key} is set but never sent to the system. {unreached[key]}"
+                for key in sorted(idle)
+            )
         )

@@ -7,21 +7,11 @@ from functools import cached_property
 from ragaudit.config.systems import RecordedSettings
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, file_digest
-from ragaudit.core.records import Case, Trace
+from ragaudit.core.records import Case, Trace, id_for
 from ragaudit.corpus.documents import Corpus
 from ragaudit.systems.names import with_corpus_names
 from ragaudit.systems.paths import named_file
-from ragaudit.systems.system import System
-
-
-def _numbered(traces: Sequence[Trace]) -> list[Trace]:
-    """Several answers to one question are its repeats."""
-    seen: Counter[str | None] = Counter()
-    numbered = []
-    for trace in traces:
-        numbered.append(trace.model_copy(update={"repeat": seen[trace.case_id]}))
-        seen[trace.case_id] += 1
-    return numbered
+from ragaudit.systems.system import System, build_trace
 
 
 class RecordedSystem(System[RecordedSettings]):
@@ -46,26 +36,46 @@ class RecordedSystem(System[RecordedSettings]):
             raise RagauditError(f"{self.settings.path} holds no traces. Name another file in params.yaml.")
         return traces
 
-    def run(self, cases: Sequence[Case], corpus: Corpus, identity: Json) -> list[Trace]:
+    def _traces(
+        self, recorded: Sequence[tuple[Trace, Case | str]], corpus: Corpus, run_id: str | None
+    ) -> list[Trace]:
+        """From each recorded trace with its case, or only an id. Several answers to one case are repeats."""
+        expected = [case if isinstance(case, Case) else trace for trace, case in recorded]
+        passages = with_corpus_names(
+            [each for each, _ in recorded], expected, corpus, self.settings.documents
+        )
+        seen: Counter[str] = Counter()
+        traces = []
+        for (trace, owner), retrieved in zip(recorded, passages, strict=True):
+            case, case_id = (owner, owner.id) if isinstance(owner, Case) else (None, owner)
+            traces.append(
+                build_trace(
+                    trace, case, case_id=case_id, run_id=run_id, repeat=seen[case_id], retrieved=retrieved
+                )
+            )
+            seen[case_id] += 1
+        return traces
 
+    def run(
+        self, cases: Sequence[Case], corpus: Corpus, identity: Json, run_id: str | None = None
+    ) -> list[Trace]:
         # By question, because an answer to a case's earlier wording is no answer to the case.
         recorded: dict[str, list[Trace]] = {}
         for trace in self._recorded:
             recorded.setdefault(trace.key, []).append(trace)
         asks: dict[str | None, str] = {case.id: case.key for case in cases}
         traces = [
-            trace.with_case(case)
+            (trace, case)
             for case in cases
             for trace in recorded.get(asks[case.id], [])
             # Where two cases ask the same, the id tells whose trace it is.
             if trace.case_id == case.id or asks.get(trace.case_id) != asks[case.id]
         ]
-        return with_corpus_names(_numbered(traces), corpus, self.settings.documents)
+        return self._traces(traces, corpus, run_id)
 
     def production_traces(
-        self, cases: Sequence[Case], corpus: Corpus, heldout: Collection[str]
+        self, cases: Sequence[Case], corpus: Corpus, heldout: Collection[str], run_id: str | None = None
     ) -> list[Trace]:
-        from ragaudit.core.records import id_for
         from ragaudit.tables.cases import read_cases
 
         on_file = read_cases(self.project.cases) if self.project.cases.exists() else []
@@ -73,10 +83,8 @@ class RecordedSystem(System[RecordedSettings]):
         # A reworded case keeps the id that was made from its first wording.
         taken = {case.id for case in cases}
         traces = [
-            trace.model_copy(
-                update={"case_id": (made := id_for(trace.question)) + "-trace" * (made in taken)}
-            )
+            (trace, (made := id_for(trace.question)) + "-trace" * (made in taken))
             for trace in self._recorded
             if trace.key not in asked and trace.cluster not in heldout
         ]
-        return with_corpus_names(_numbered(traces), corpus, self.settings.documents)
+        return self._traces(traces, corpus, run_id)

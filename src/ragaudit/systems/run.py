@@ -71,17 +71,16 @@ def run_cases(
         )
     require_effect(system, name, overridden)
     chosen = sample_cases(cases, settings.limit)
-    traces = system.run(chosen, corpus, identity)
+    run_id = f"{started.replace('+00:00', 'Z')}-{name}"
+    traces = system.run(chosen, corpus, identity, run_id)
     _require_few_errors(traces, settings, name)
     unanswered = {case.id for case in chosen} - {trace.case_id for trace in traces}
     if heldout is not None:
-        traces += system.production_traces(cases, corpus, heldout)[: settings.limit]
+        traces += system.production_traces(cases, corpus, heldout, run_id)[: settings.limit]
     if cases and not traces:
         raise RagauditError(
             f"{name}: no recorded trace asks the question of any of these cases. Record them."
         )
-    run_id = f"{started.replace('+00:00', 'Z')}-{name}"
-    traces = [trace.model_copy(update={"run_id": run_id}) for trace in traces]
     answered = [trace for trace in traces if not trace.error]
     times = sorted(trace.answered_at for trace in answered if trace.answered_at)
     tokens = [trace.tokens for trace in answered if trace.tokens is not None]

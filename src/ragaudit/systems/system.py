@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from ragaudit.config.systems import SystemSettings
 from ragaudit.core.files import Json, digest
-from ragaudit.core.records import Case, Trace
+from ragaudit.core.records import Case, Expectation, Passage, Trace
 from ragaudit.corpus.documents import Corpus
 from ragaudit.storage.project import Project
 
@@ -19,6 +19,21 @@ class Question(NamedTuple):
 
     text: str
     repeat: int = 0
+
+
+class TimedAnswer(NamedTuple):
+    """`content` holds only what the system said, or its error."""
+
+    content: Trace
+    latency_s: float | None = None
+    answered_at: str | None = None
+
+
+def build_trace(content: Trace, case: Case | None, **known: object) -> Trace:
+    """The one place where what a system said becomes a trace of a run."""
+    if case:
+        known |= {name: getattr(case, name) for name in Expectation.model_fields} | {"case_id": case.id}
+    return Trace.model_validate(vars(content) | known)
 
 
 def now() -> str:
@@ -48,11 +63,13 @@ class System(ABC, Generic[S]):
         """
 
     @abstractmethod
-    def run(self, cases: Sequence[Case], corpus: Corpus, identity: Json) -> list[Trace]:
+    def run(
+        self, cases: Sequence[Case], corpus: Corpus, identity: Json, run_id: str | None = None
+    ) -> list[Trace]:
         """A trace for each case and repeat, carrying the case's fields."""
 
     def production_traces(
-        self, cases: Sequence[Case], corpus: Corpus, heldout: Collection[str]
+        self, cases: Sequence[Case], corpus: Corpus, heldout: Collection[str], run_id: str | None = None
     ) -> list[Trace]:
         """Traces that belong to none of `cases` and to no other case, such as those from production."""
         return []
@@ -66,18 +83,42 @@ class AskedSystem(System[S]):
     """A system that can be asked any question."""
 
     @abstractmethod
-    def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[Trace]:
-        """A trace for each question, in order, each from a fresh session. A failure is a trace's `error`."""
+    def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[TimedAnswer]:
+        """One for each question, in order, each from a fresh session."""
+
+    def locate(
+        self, contents: Sequence[Trace], cases: Sequence[Case], corpus: Corpus
+    ) -> list[list[Passage] | None]:
+        """Each answer's passages, with what our corpus adds to them, such as a document's name."""
+        return [content.retrieved for content in contents]
 
     def questions(self, cases: Sequence[Case]) -> list[Question]:
         repeats = range(self.settings.repeats)
         return list(dict.fromkeys(Question(case.question, n) for n in repeats for case in cases))
 
-    def run(self, cases: Sequence[Case], corpus: Corpus, identity: Json) -> list[Trace]:
+    def run(
+        self, cases: Sequence[Case], corpus: Corpus, identity: Json, run_id: str | None = None
+    ) -> list[Trace]:
+        if not cases:
+            return []
         questions = self.questions(cases)
-        answers = dict(zip(questions, self.answer(questions, corpus, identity), strict=True)) if cases else {}
-        return [
-            answers[Question(case.question, n)].with_case(case).model_copy(update={"repeat": n})
-            for case in cases
-            for n in range(self.settings.repeats)
-        ]
+        answers = self.answer(questions, corpus, identity)
+        passages = self.locate([answer.content for answer in answers], cases, corpus)
+        found = dict(zip(questions, zip(answers, passages, strict=True), strict=True))
+        # A reply with no passages cannot show that they come unranked, and MRR must not rest on those alone.
+        ranked = all(answer.content.ranked for answer in answers)
+
+        def trace(case: Case, repeat: int) -> Trace:
+            answer, retrieved = found[Question(case.question, repeat)]
+            timing = {"latency_s": answer.latency_s, "answered_at": answer.answered_at}
+            return build_trace(
+                answer.content,
+                case,
+                run_id=run_id,
+                repeat=repeat,
+                retrieved=retrieved,
+                ranked=ranked,
+                **timing,
+            )
+
+        return [trace(case, repeat) for case in cases for repeat in range(self.settings.repeats)]

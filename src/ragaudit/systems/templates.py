@@ -9,7 +9,7 @@ import orjson
 from jinja2 import StrictUndefined, TemplateError, Undefined, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from ragaudit.config.systems import SECRET_NAME, overlap
+from ragaudit.config.systems import overlap
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json, flatten
 
@@ -49,9 +49,8 @@ class Template:
     """A JSON value whose strings are templates. One that is a single `{{ }}` gives that value itself."""
 
     def __init__(self, content: Any, key: str) -> None:
-        # The dotted names that it uses, and those of them that fill in a key.
-        self.names: set[str] = set()
-        self.secret_names: set[str] = set()
+        # The dotted names that it uses, each with the headers or fields that it fills.
+        self.names: dict[str, set[str]] = {}
         self.render = self._compile(content, key)
 
     def _compile(self, content: Any, key: str) -> Callable[[Json], Any]:
@@ -73,9 +72,8 @@ class Template:
             fill = _JINJA.compile_expression(whole[1], False) if whole else _JINJA.from_string(text).render
         except TemplateError as error:
             raise RagauditError(f"params.yaml: {key} is not a valid template: {error}. Correct it.") from None
-        self.names |= names
-        if key == "proxy" or SECRET_NAME.search(key.rpartition(".")[2]):
-            self.secret_names |= names
+        for name in names:
+            self.names.setdefault(name, set()).add(key.rpartition(".")[2])
 
         def render(variables: Json) -> Any:
             try:

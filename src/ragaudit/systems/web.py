@@ -1,74 +1,37 @@
-"""JSON over HTTP to a system under test. No key leaves here in a reply, a message or a record."""
+"""JSON over HTTP to a system under test. A key that is sent never comes back in a reply or a message."""
 
 import json
 import re
 import ssl
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, quote_plus, urlsplit
 
 import httpx
-import orjson
 
 from ragaudit.calls.faults import Failed, Retry, Unreachable, check_status
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
-from ragaudit.core.secrets import excerpt, redact, secrets
-from ragaudit.tables.cells import whole_characters
+from ragaudit.core.secrets import excerpt, given_keys, redact, redact_json, secrets
+from ragaudit.core.stored import Record
+from ragaudit.systems.streams import EVENT_STREAM, load_json, parse_events, parse_lines
 
 MAX_REPLY_BYTES = 32_000_000
 
-_LINE_END = re.compile(r"\r\n?|\n")
+
+class Exchange(Record):
+    """A request and its reply, without keys. The call of a Python function has no status."""
+
+    request: Json
+    status: int | None = None
+    reply: str | Json
 
 
-def _raw_events(stream: str) -> Iterator[tuple[str, str]]:
-    name = "message"
-    data: list[str] = []
-    for line in (*_LINE_END.split(stream), ""):
-        field, _, value = line.partition(":")
-        if field == "event":
-            name = value.strip()
-        elif field == "data":
-            data.append(value.removeprefix(" "))
-        elif not line:
-            if data and data != ["[DONE]"]:
-                yield name, "\n".join(data)
-            name, data = "message", []
-
-
-def _loads(text: str) -> Any:
-    """Real servers also send NaN for a score, and half an emoji where they cut a passage."""
-    return whole_characters(json.loads(text, parse_constant=lambda _: None, parse_int=_integer), text)
-
-
-def _integer(digits: str) -> int | str:
-    """One that is too long for the store is an id."""
-    return int(digits) if len(digits) < 19 else digits
-
-
-def _structure(data: str) -> Any:
-    try:
-        value = _loads(data)
-    except (ValueError, RecursionError):
-        return None
-    # A bare number is a piece of the answer, whose spaces and zeros matter.
-    return value if isinstance(value, dict | list | str) else None
-
-
-def parse_events(stream: str) -> list[Json]:
-    """Server-sent events as {"event", "data"}. Among plain-text pieces, only an object is read as JSON."""
-    events = [(name, data, _structure(data)) for name, data in _raw_events(stream)]
-    plain = {name for name, data, value in events if value is None and data.strip()}
-    return [
-        {"event": name, "data": data if value is None or (name in plain and not _is_object(value)) else value}
-        for name, data, value in events
-    ]
-
-
-def _is_object(value: object) -> bool:
-    return isinstance(value, dict) and bool(value)
+def _forms(key: str) -> list[str]:
+    """As a key may be written in an address or in JSON."""
+    return [key, quote(key, safe=""), quote_plus(key), json.dumps(key)[1:-1], key.replace("/", "\\/")]
 
 
 class Web:
@@ -77,8 +40,9 @@ class Web:
     def __init__(
         self, keys: Iterable[str] = (), ca_bundle: Path | None = None, proxy: str | None = None
     ) -> None:
-        self.exchanges: list[Json] | None = None
-        self._hidden = secrets()
+        self.exchanges: list[Exchange] | None = None
+        self._keys: list[list[str]] = []
+        self._hidden: list[str] = []
         self.hide(*keys, urlsplit(proxy or "").password)
         self._ca_bundle = ca_bundle
         self._proxy = proxy
@@ -87,8 +51,12 @@ class Web:
         self._idle: list[httpx.AsyncClient] = []
 
     def hide(self, *keys: str | None) -> None:
-        forms = [form for key in keys if key for form in (key, quote(key, safe=""), key.replace("/", "\\/"))]
-        self._hidden = secrets(*self._hidden, *forms)
+        self._keys += [_forms(key) for key in keys if key]
+        self._hidden = secrets(*(form for forms in self._keys for form in forms))
+
+    def _keys_in(self, *request: object) -> list[str]:
+        sent = json.dumps([*request, self._proxy])
+        return given_keys(*(form for forms in self._keys if any(f in sent for f in forms) for form in forms))
 
     async def __aenter__(self) -> Self:
         return self
@@ -140,18 +108,24 @@ class Web:
             raise self._fault(error, url) from None
         finally:
             self._idle.append(client)
-        text = redact(content.decode(response.encoding or "utf-8", "replace").lstrip("\ufeff"), self._hidden)
+        try:
+            # An error page only goes into a message, so a bad byte in it must not hide its status.
+            text = content.decode(response.encoding or "", "strict" if response.is_success else "replace")
+        except UnicodeDecodeError as error:
+            raise Failed(
+                f"Byte {error.start:,} of the reply from {self.name(url)} is not {error.encoding}. Have the "
+                "server send UTF-8, or name its charset in Content-Type."
+            ) from None
+        hidden = self._keys_in(url, headers, query, body) if response.is_success else self._hidden
+        text = redact(text.removeprefix("\N{BYTE ORDER MARK}"), hidden)
         if self.exchanges is not None:
             request = {"method": method, "url": self.name(url), "query": query, "json": body}
-            request = orjson.loads(redact(orjson.dumps(request).decode(), self._hidden))
-            self.exchanges.append({"request": request, "status": response.status_code, "reply": text})
+            record = {"request": request, "status": response.status_code, "reply": text}
+            self.exchanges.append(Exchange(**redact_json(record, self._hidden)))
         return response, text
 
-    async def json(self, method: str, url: str, **request: Any) -> Any:
-        """The reply to an `exchange` that went well. A stream is a list of its events or lines."""
-        return self.parse(url, *await self.exchange(method, url, **request))
-
     def parse(self, url: str, response: httpx.Response, text: str) -> Any:
+        """The JSON of an `exchange` that went well, or a Stream."""
         if response.is_redirect:
             raise RagauditError(
                 f"{self.name(url)} redirects to {self.name(response.headers.get('location', '?'))}. Keys are "
@@ -160,12 +134,10 @@ class Web:
         if not response.is_success:
             check_status(response.status_code, response.headers.get("retry-after"), text, self.name(url))
         kind = response.headers.get("content-type", "no content type").partition(";")[0]
-        if kind == "text/event-stream":
+        if kind == EVENT_STREAM:
             return parse_events(text)
         try:
-            if kind.endswith(("ndjson", "jsonl")):
-                return [_loads(line) for line in text.split("\n") if line.strip()]
-            return _loads(text)
+            return parse_lines(text) if kind.endswith(("ndjson", "jsonl")) else load_json(text)
         except (ValueError, RecursionError):
             raise Failed(
                 f"{self.name(url)} answered {response.status_code} with {excerpt(kind)} that is not JSON: "

@@ -9,14 +9,14 @@ from ragaudit.calls.faults import Failed
 from ragaudit.config.anythingllm import AnythingLLMSettings
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, digest, write_bytes
-from ragaudit.core.records import Passage, Trace
+from ragaudit.core.records import Case, Passage, Trace
 from ragaudit.corpus.documents import Corpus
 from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm import workspaces
 from ragaudit.systems.anythingllm.api import Api, Differs
 from ragaudit.systems.anythingllm.instance import describe
 from ragaudit.systems.live import LiveSystem
-from ragaudit.systems.system import Question
+from ragaudit.systems.system import Question, TimedAnswer
 
 _SLASH_COMMAND = re.compile(r"(?<!\S)(?=/[a-z0-9_-])")
 _NOT_SETTABLE = ("llm.max_tokens", "llm.params", "llm.api_key_env")
@@ -140,11 +140,11 @@ class AnythingLLMSystem(LiveSystem[AnythingLLMSettings]):
             raise Failed("The workspace was changed while this was asked.")
         return read_reply(question, reply["body"], self.settings, self._identity["llm"])
 
-    def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[Trace]:
+    def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[TimedAnswer]:
         self._identity = identity
-        return [
-            trace.model_copy(update={"retrieved": [_with_page(each, corpus) for each in trace.retrieved]})
-            if trace.retrieved
-            else trace
-            for trace in super().answer(questions, corpus, identity)
-        ]
+        return super().answer(questions, corpus, identity)
+
+    def locate(
+        self, contents: Sequence[Trace], cases: Sequence[Case], corpus: Corpus
+    ) -> list[list[Passage] | None]:
+        return [each.retrieved and [_with_page(one, corpus) for one in each.retrieved] for each in contents]

@@ -9,8 +9,9 @@ import tempfile
 from pathlib import Path
 from statistics import mean, median, quantiles
 
-from ragaudit.labels.rates import describe_rate
-from ragaudit.storage.events import EventLog
+from ragaudit.labels.book import LabelEvent
+from ragaudit.stats.weighted import WeightedRate
+from ragaudit.storage.events import Events
 from ragaudit.storage.project import Project
 from tests.support.browser import chromium, new_page, serving_dashboard, visit
 from tests.support.commands import ragaudit
@@ -33,7 +34,7 @@ def keys(options):
             page = new_page(browser)
             visit(page, f"{server.url}/labelling")
             times = [press(page, "pf"[number % 2]) for number in range(50)]
-        stored = len(EventLog(project, "labels").read())
+        stored = len(Events(project, LabelEvent).read())
     print(
         f"{options.traces:,} traces, {stored} labels stored: median {median(times):.0f} ms from key to next "
         f"trace, 90th percentile {quantiles(times, n=10)[-1]:.0f} ms"
@@ -42,7 +43,7 @@ def keys(options):
 
 def queue(options):
     for title, scenario in SCENARIOS.items():
-        runs = [simulate(seed, **scenario) for seed in range(options.runs)]
+        runs = [simulate(seed, **scenario).to_json() for seed in range(options.runs)]
         print(f"{title} ({options.runs} runs)")
         for name, usual in (("tpr", 0.95), ("tnr", 0.6)):
             true, rates = scenario.get(name, usual), [run[name] for run in runs]
@@ -63,7 +64,7 @@ def replay(options):
         "validate", table, "--judge", "correctness", "--verdicts", "gpt4_reply", "--json", expect=2
     )
     found = json.loads(done.stdout)
-    print(f"TPR {describe_rate(found['tpr'])}, TNR {describe_rate(found['tnr'])}, {found['errors']} errors")
+    print(f"TPR {WeightedRate(**found['tpr'])}, TNR {WeightedRate(**found['tnr'])}, {found['errors']} errors")
 
 
 if __name__ == "__main__":

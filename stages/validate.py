@@ -2,17 +2,22 @@
 
 from ragaudit.calls.sharing import sharing
 from ragaudit.config.params import Config, load_config
-from ragaudit.core.files import Json, digest, write_json
+from ragaudit.core.files import Json, digest
 from ragaudit.evaluators.panel import Panel
+from ragaudit.labels.standing import Validation
 from ragaudit.pipeline.stages import last_output
-from ragaudit.storage.events import EventLog
+from ragaudit.storage.events import Events
 from ragaudit.storage.project import VALIDATION, Project, replies_file
 
 
 def pin(project: Project, config: Config) -> Json:
     from ragaudit.labels import taxonomy
+    from ragaudit.labels.book import LabelEvent
+    from ragaudit.labels.notes import read_notes
+    from ragaudit.labels.renames import JudgeRename
+    from ragaudit.labels.validation import JudgeTestEvent
 
-    logs = {kind: EventLog(project, kind) for kind in ("notes", "labels", "judge_tests")}
+    uses = Events(project, JudgeTestEvent)
     if project.root == project.home:
         # Records edits made by hand before `dvc exp apply` can undo them.
         taxonomy.TaxonomyFile(project).load()
@@ -24,13 +29,19 @@ def pin(project: Project, config: Config) -> Json:
             name: [pin.fingerprint, [example.question for example in panel.judges[name].examples]]
             for name, pin in panel.pins().items()
         },
-        "events": {kind: digest([event["id"] for event in log.read()]) for kind, log in logs.items()},
+        "events": {
+            "notes": len(read_notes(project)),
+            "labels": digest(Events(project, LabelEvent).ids()),
+            "judge_tests": digest([uses.ids(), [use.id for use in uses.everywhere()]]),
+            "renames": digest(Events(project, JudgeRename).ids()),
+        },
     }
 
 
 def ask_again(project: Project, config: Config) -> bool:
-    judges = last_output(project, VALIDATION).get("judges", {}).values()
-    return Panel.for_project(project, config).asks_model and any(judge["dev"]["errors"] for judge in judges)
+    judges = Validation(**last_output(project, VALIDATION, Validation.upgrades)).judges.values()
+    errors = any(judge.dev and judge.dev.errors for judge in judges)
+    return errors and Panel.for_project(project, config).asks_model
 
 
 def main(project: Project) -> None:
@@ -38,9 +49,9 @@ def main(project: Project) -> None:
 
     with sharing(project, replies_file("validate")):
         validation = validate_judges(project, load_config(project))
-    write_json(project.root / VALIDATION, validation)
-    judges = validation["judges"].values()
+    validation.save(project.root / VALIDATION)
+    judges = validation.judges.values()
     print(
-        f"{validation['labels']:,} labels; "
-        f"{sum(judge['validated'] for judge in judges)} of {len(judges)} judges validated."
+        f"{validation.labels:,} labels; "
+        f"{sum(judge.validated for judge in judges)} of {len(judges)} judges validated."
     )

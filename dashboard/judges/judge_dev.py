@@ -10,13 +10,13 @@ from dashboard.parts.judge_view import judge_view
 from dashboard.parts.text import notice, show
 from ragaudit.config.params import Config
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json, digest, write_bytes
+from ragaudit.core.files import digest, write_bytes
 from ragaudit.core.records import Verdict
 from ragaudit.core.text import read_text
 from ragaudit.evaluators.judges import Judge, judges_folder, parse_judge
 from ragaudit.labels.book import Label, LabelBook, entry, open_books
-from ragaudit.labels.rates import describe_rate, pair
-from ragaudit.labels.validation import judge_labels, lone_panel, rates_on
+from ragaudit.labels.rates import JudgeRates, describe_rate, describe_undecided
+from ragaudit.labels.validation import judge_labels, lone_panel, pair, rates_on
 from ragaudit.storage.events import current_person
 from ragaudit.storage.project import Project
 from ragaudit.views.markup import RESULT_TONES, Content, badge, block, table, tiles
@@ -27,25 +27,22 @@ Labels = Mapping[str, Label]
 Verdicts = Mapping[str, Verdict]
 
 
-def show_rates(rates: Json) -> None:
+def show_rates(rates: JudgeRates) -> None:
     figures = []
-    for name, meaning in (
-        ("tpr", "labelled passes that it passed"),
-        ("tnr", "labelled fails that it failed"),
+    for name, rate, meaning in (
+        ("tpr", rates.tpr, "labelled passes that it passed"),
+        ("tnr", rates.tnr, "labelled fails that it failed"),
     ):
-        figure, _, footing = describe_rate(rates[name]).partition(" ")
-        figures.append(
-            (f"{name}: {meaning}", figure, footing) if rates[name] else (name, "none", "No such labels.")
-        )
+        figure, _, basis = describe_rate(rate).partition(" ")
+        figures.append((f"{name}: {meaning}", figure, basis) if rate else (name, "none", "No such labels."))
     show(tiles(figures))
     remarks = [
-        "Weighted: the queue seeks out likely failures, so a label counts for the traces it stands for."
-        if any(rates[name] and rates[name]["weighted"] for name in ("tpr", "tnr"))
+        "Weighted: the queue draws some kinds of trace more often, so a label counts for those it stands for."
+        if any(rate and rate.weighted for rate in (rates.tpr, rates.tnr))
         else "",
-        f"Errors, in neither rate: {rates['errors']}." if rates["errors"] else "",
-        f"Not put to the judge, or decided by an exact check: {rates['skipped']}."
-        if rates["skipped"]
-        else "",
+        describe_undecided(rates),
+        f"Errors, in neither rate: {rates.errors}." if rates.errors else "",
+        f"Not put to the judge, or decided by an exact check: {rates.skipped}." if rates.skipped else "",
     ]
     if any(remarks):
         show(block(" ".join(filter(None, remarks)), "muted"))
@@ -86,7 +83,7 @@ def _show_traces(title: str, judge: Judge, keys: Sequence[str], labels: Labels, 
 def _try_edit(project: Project, config: Config, edited: Judge, labels: Labels, before: Verdicts) -> None:
     # A label that has become one of the examples can no longer test the prompt.
     left_out = open_books(project, {edited.name: edited})[edited.name].left_out
-    labels = {key: label for key, label in labels.items() if label.first.question not in left_out}
+    labels = {key: label for key, label in labels.items() if label.first.trace.cluster not in left_out}
     with st.spinner("Judging"):
         after = judge_labels(lone_panel(project, config, edited), edited.name, labels)
     show_rates(rates_on(labels, after))
@@ -169,9 +166,9 @@ def show_judge_dev(project: Project, config: Config, book: LabelBook, labels: La
         wrong = [
             key
             for key, verdict in verdicts.items()
-            if verdict.result != "skip" and not _agrees(labels[key], verdict)
+            if verdict.result not in ("skip", "undecided") and not _agrees(labels[key], verdict)
         ]
         _show_traces("Disagreements", judge, wrong, labels, verdicts)
-        if wrong and labels[wrong[0]].first.author["kind"] == "person":
+        if wrong and book.answer_key()[0] == "person":
             _correct_label(project, book, wrong, labels)
     _edit_prompt(project, config, judge, labels, verdicts)

@@ -6,21 +6,20 @@ from dashboard.parts.frame import link_to, section, start_page
 from dashboard.parts.judge_view import pick_judge
 from dashboard.parts.text import notice, show
 from ragaudit.config.params import load_config
-from ragaudit.core.files import Json
 from ragaudit.evaluators.judges import load_judges
-from ragaudit.evaluators.panel import Panel
 from ragaudit.labels.book import on_side, open_books
 from ragaudit.labels.rates import describe_rate
-from ragaudit.labels.validation import USES, judge_record
-from ragaudit.storage.events import EventLog
+from ragaudit.labels.standing import JudgeRecord, LabelCounts
+from ragaudit.labels.validation import JudgeTestEvent, judge_record, lone_panel
+from ragaudit.storage.events import Events
 from ragaudit.views.markup import badge, block, prose, table
 
 
-def labelled(counts: Json) -> str:
-    return f"{counts['passes']} pass, {counts['fails']} fail"
+def labelled(counts: LabelCounts) -> str:
+    return f"{counts.passes} pass, {counts.fails} fail"
 
 
-def show_judge_test(name: str, record: Json) -> None:
+def show_judge_test(name: str, record: JudgeRecord) -> None:
     needs = config.validation
     section(
         "Judge-test",
@@ -28,7 +27,7 @@ def show_judge_test(name: str, record: Json) -> None:
         f"TPR {needs.min_tpr:g} and TNR {needs.min_tnr:g} or more. Its disagreements are never shown.",
     )
     command = f"`ragaudit final judges --judge {name}`"
-    if (test := record["test"]) is None:
+    if (test := record.test) is None:
         show(
             block(
                 prose(f"Not measured for this model and prompt. When the prompt is final, run {command}."),
@@ -37,19 +36,19 @@ def show_judge_test(name: str, record: Json) -> None:
         )
     else:
         show_rates(test)
-        if test["pending"]:
-            notice(f"Labels added or changed since: {test['pending']}. {command} takes them in.")
-    if record["uses"]:
+        if test.pending:
+            notice(f"Labels added or changed since: {test.pending}. {command} takes them in.")
+    if record.uses:
         rows = [
             [
-                use["at"][:10],
-                use["author"]["name"],
-                f"{use['model'] or 'rule'}, {use['fingerprint'][:8]}",
-                "people's" if use["labelled_by"] == "person" else "a model's",
-                describe_rate(use["rates"]["tpr"]),
-                describe_rate(use["rates"]["tnr"]),
+                use.at[:10],
+                use.author.name,
+                f"{use.model or 'rule'}, {use.fingerprint[:8]}",
+                "people's" if use.labelled_by == "person" else "a model's",
+                describe_rate(use.rates.tpr),
+                describe_rate(use.rates.tnr),
             ]
-            for use in record["uses"]
+            for use in record.uses
         ]
         with st.expander(f"Uses on record: {len(rows)}"):
             show(table(["When", "By", "Judge", "Labels", "TPR", "TNR"], rows))
@@ -59,21 +58,19 @@ project = start_page("Judges", "How often each judge agrees with your labels, an
 config = load_config(project)
 judges = load_judges(project)
 books = open_books(project, judges)
-pins = Panel.for_project(project, config).pins()
-uses = EventLog(project, USES).read()
-records = {
-    name: judge_record(book, pins[name].fingerprint, uses, config.validation) for name, book in books.items()
-}
+panels = {name: lone_panel(project, config, judge) for name, judge in judges.items()}
+uses = Events(project, JudgeTestEvent)
+records = {name: judge_record(book, panels[name], uses, config.validation) for name, book in books.items()}
 show(
     table(
         ["Judge", "Decided by", "Standing", "Judge-dev labels", "Judge-test labels"],
         [
             [
                 block(name, tag="b"),
-                pins[name].judged_by,
-                badge(record["standing"], "good" if record["validated"] else "warn"),
-                labelled(record["dev_labels"]),
-                labelled(record["test_labels"]),
+                panels[name].pins()[name].judged_by,
+                badge(record.standing, "good" if record.validated else "warn"),
+                labelled(record.dev_labels),
+                labelled(record.test_labels),
             ]
             for name, record in records.items()
         ],
@@ -89,7 +86,7 @@ if by == "model":
         "Your first label for this judge takes their place.",
         "warn",
     )
-if earlier := [label.first.asked for label in labels.values() if label.first.asked != judge.question]:
+if earlier := [label.asked for label in labels.values() if label.asked != judge.question]:
     notice(
         f"{len(earlier)} labels answered another wording of this judge's question: {earlier[-1]}\n"
         "If its meaning has changed, save the judge under a new name and label afresh.",

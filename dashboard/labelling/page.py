@@ -98,9 +98,9 @@ def label_one() -> None:
                 disabled=offer is None,
             )
         st.button("Undo", shortcut="U", on_click=undo)
-        counts = tally(labels)
+        counts = dict(tally(labels))
         enough = "That is enough: see the Judges page." if min(counts.values()) >= TARGET else ""
-        pace.show_status([progress(counts), enough or f"Labelling as {queue.author['name']}."])
+        pace.show_status([progress(counts), enough or f"Labelling as {queue.author.name}."])
     show_agreement(labels)
 
 

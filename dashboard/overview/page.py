@@ -6,8 +6,9 @@ from dashboard.parts.text import notice, show
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.results import workspace
 from ragaudit.pipeline.steps import next_advice, staleness, steps
+from ragaudit.views.labels import judge_table
 from ragaudit.views.markup import badge, block, table
-from ragaudit.views.runs import headline_tiles, judge_table, run_facts
+from ragaudit.views.runs import headline_tiles, run_facts
 from ragaudit.views.summary import headline_metrics, top_failures, undecided_advice
 
 project = start_page("Overview", "Where the evaluation stands, and what to do next.")

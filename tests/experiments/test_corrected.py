@@ -3,7 +3,6 @@
 import pytest
 
 from ragaudit.config.params import load_config
-from ragaudit.core.files import write_json
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.experiments.corrected import corrected
@@ -31,7 +30,7 @@ def estimate(project, traces=TRACES, *, final=True, fingerprint=None):
     config = load_config(project)
     if final:
         measure_judges(project, config, [JUDGE])
-    write_json(project.root / VALIDATION, validate_judges(project, config))
+    validate_judges(project, config).save(project.root / VALIDATION)
     panel = Panel.for_project(project, config)
     scored = panel.score(traces)
     fingerprint = fingerprint or panel.pins()[JUDGE].fingerprint

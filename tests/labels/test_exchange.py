@@ -4,8 +4,9 @@ import pytest
 
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import write_jsonl
+from ragaudit.labels.book import LabelEvent
 from ragaudit.labels.exchange import import_labels
-from ragaudit.storage.events import EventLog
+from ragaudit.storage.events import Events
 from ragaudit.storage.project import Project
 from ragaudit.tables.labelled import Labelled
 from tests.support.commands import ragaudit
@@ -62,4 +63,4 @@ def test_a_changed_row_replaces_its_label_and_contradicting_rows_become_a_disput
 def test_one_bad_row_stores_nothing(project, row, message):
     with pytest.raises(RagauditError, match=f"berth 2.*{message}"):
         import_labels(project, [Labelled(trace(1), True, {"judge": "Unnecessary refusal"}), row], None)
-    assert EventLog(project, "labels").read() == []
+    assert Events(project, LabelEvent).read() == []

@@ -24,7 +24,7 @@ def question_on(page):
 
 
 def stored(project):
-    return [(each.trace.question, each.mark) for each in queue_of(project).book.opinions()]
+    return [(each.trace.question, each.label) for _, each, _ in queue_of(project).book.entries()]
 
 
 def see(page, text):

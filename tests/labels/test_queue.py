@@ -32,7 +32,7 @@ def store(project, *traces, name="more"):
 
 
 def test_a_judge_that_misses_four_failures_in_ten_is_reported_so():
-    rates = [simulate(seed, size=600)["tnr"] for seed in range(150)]
+    rates = [simulate(seed, size=600).tnr.to_json() for seed in range(150)]
     assert mean(each["k"] / each["n"] for each in rates) > 0.75  # what the plain counts would claim
     assert mean(each["value"] for each in rates) == pytest.approx(0.6, abs=0.03)
     assert mean(each["low"] <= 0.6 <= each["high"] for each in rates) >= 0.93
@@ -41,7 +41,7 @@ def test_a_judge_that_misses_four_failures_in_ten_is_reported_so():
 def test_likely_failures_come_about_half_the_time_and_each_draw_is_recorded(project):
     add_traces(project, 500)
     label(queue_of(project), 60)
-    draws = [event["labels"][0]["draw"] for event in EventLog(project, "labels").read()]
+    draws = [each.draw.to_json() for _, each, _ in queue_of(project).book.entries()]
     assert 20 <= sum(draw["stratum"] == "fail" for draw in draws) <= 40
     assert [draw["out_of"] for draw in draws] == list(range(500, 440, -1))
     assert draws[0]["chance"] == {"fail": 0.5 / 100, "pass": 0.5 / 400}[draws[0]["stratum"]]
@@ -120,12 +120,12 @@ def test_a_disagreement_counts_for_nothing_until_it_is_settled(project):
     [agreement] = agreements(first.labels().values())
     assert (agreement.same.k, agreement.same.n) == (9, 10)
     assert agreement.kappa == pytest.approx((0.9 - 0.62) / (1 - 0.62))
-    assert tally(first.labels()) == {"passes": 7, "fails": 2}
+    assert dict(tally(first.labels())) == {"passes": 7, "fails": 2}
 
     first.answer(first.undecided(first.labels()), "skip")
     first.answer(first.undecided(first.labels()), "fail")
     assert first.undecided(first.labels()) is None
-    assert tally(first.labels()) == {"passes": 7, "fails": 3}
+    assert dict(tally(first.labels())) == {"passes": 7, "fails": 3}
     assert agreements(first.labels().values()) == [agreement]
 
 
@@ -138,4 +138,4 @@ def test_skipped_traces_wait_and_come_round_in_turn(project):
         waiting = queue.undecided(queue.labels())
         assert waiting.content == offer.content
         queue.answer(waiting, mark)
-    assert tally(queue.labels()) == {"passes": 1, "fails": 1}
+    assert dict(tally(queue.labels())) == {"passes": 1, "fails": 1}

@@ -7,8 +7,8 @@ from ragaudit.evaluators.judges import load_judges, save_judge
 from ragaudit.labels.book import entry, open_books
 from ragaudit.labels.content import side_of
 from ragaudit.labels.final import exit_status, measure_judges
-from ragaudit.labels.validation import validate_judges
-from ragaudit.storage.events import EventLog
+from ragaudit.labels.validation import JudgeTestEvent, validate_judges
+from ragaudit.storage.events import Events
 from tests.support.commands import ragaudit
 from tests.support.labelling import MODEL, ONE, trace
 from tests.support.model_server import ModelServer, verdict
@@ -27,7 +27,7 @@ def give(project, passes, fails, author=ONE):
 
 
 def record(project, config):
-    return validate_judges(project, config)["judges"][NAME]
+    return validate_judges(project, config).judges[NAME].to_json()
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def config(server):
 
 
 def test_with_no_labels_nothing_is_validated_and_no_model_is_asked(project, config, server):
-    found = validate_judges(project, config)
+    found = validate_judges(project, config).to_json()
     assert (found["notes"], found["labels"], server.calls) == (0, 0, [])
     assert {(each["validated"], each["standing"]) for each in found["judges"].values()} == {
         (False, "not validated: no labels yet")
@@ -66,7 +66,6 @@ def test_judge_test_is_measured_once_per_prompt_and_goes_stale_with_it(project, 
         assert exit_status(measure_judges(project, config, [])) == 0
     found = record(project, config)
     assert (found["validated"], len(found["uses"]), len(server.calls)) == (True, 1, 50)
-    assert {tuple(row) for row in found["test"]["labels"].values()} == {("label", "stratum", "weight")}
 
     judge = load_judges(project)[NAME]
     save_judge(project, judge.model_copy(update={"pass_when": "Anything goes."}))
@@ -133,4 +132,4 @@ def test_a_models_labels_never_validate_a_judge(project):
 
 def test_with_no_labels_there_is_nothing_to_use(project):
     assert "no labels" in ragaudit("final", "judges", cwd=project.root, expect=2).stderr
-    assert EventLog(project, "judge_tests").read() == []
+    assert Events(project, JudgeTestEvent).read() == []

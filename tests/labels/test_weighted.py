@@ -47,21 +47,21 @@ def test_no_data_gives_no_rate():
 @given(st.lists(st.booleans(), min_size=1))
 def test_equal_weights_and_separate_questions_give_the_plain_rate(hits):
     found = weighted_rate(apart(hits))
-    assert (found.rate, found.weighted, found.effective_n) == (rate(sum(hits), len(hits)), False, len(hits))
+    assert dict(found) == vars(rate(sum(hits), len(hits))) | {"weighted": False, "effective_n": len(hits)}
 
 
 def test_repeating_each_answer_adds_no_certainty():
     found = weighted_rate(apart([True] * 16 + [False] * 4) * 5)
-    assert (found.rate.k, found.rate.n, found.effective_n) == (80, 100, pytest.approx(20))
-    assert [found.rate.low, found.rate.high] == pytest.approx(beta.interval(0.95, 16.5, 4.5))
+    assert (found.k, found.n, found.effective_n) == (80, 100, pytest.approx(20))
+    assert [found.low, found.high] == pytest.approx(beta.interval(0.95, 16.5, 4.5))
 
 
 def test_heavy_misses_that_the_sample_lacks_still_widen_the_interval():
     sample = apart([True] * 30, weight=0.3)
-    assert weighted_rate(sample, hit_weight=0.3, miss_weight=0.3).rate.low > 0.88
+    assert weighted_rate(sample, hit_weight=0.3, miss_weight=0.3).low > 0.88
     found = weighted_rate(sample, hit_weight=0.3, miss_weight=1.7)
     assert found.weighted
-    assert found.rate.low < 0.7
+    assert found.low < 0.7
     assert found.effective_n < 10
 
 
@@ -70,5 +70,5 @@ def test_heavy_misses_that_the_sample_lacks_still_widen_the_interval():
 )
 def test_the_interval_holds_the_value(sample):
     found = weighted_rate(sample)
-    assert 0 <= found.rate.low <= found.rate.value <= found.rate.high <= 1
+    assert 0 <= found.low <= found.value <= found.high <= 1
     assert 1 <= found.effective_n <= len(sample)

@@ -74,15 +74,14 @@ def group(project, notes_by_mode):
     return file.save(old, new, ONE)
 
 
-class MemoryLog(EventLog):
+class MemoryLog:
     """So that a simulation does not wait for the disk."""
 
     def __init__(self):
         self.events = []
 
-    def append(self, body, author):
-        self.events.append({"id": f"{len(self.events):08}", "author": author, **body})
-        return self.events[-1]
+    def append(self, event):
+        self.events.append(event)
 
     def read(self):
         return self.events
@@ -108,7 +107,7 @@ def simulate(seed, *, size=1000, pass_rate=0.8, tpr=0.95, tnr=0.6, earlier_judge
         now.append(Candidate(content=content, trace=each, stratum=results[0]))
         before.append(Candidate(content=content, trace=each, stratum=results[1]))
     queues = Queue(book, before, ONE), Queue(book, now, ONE)
-    while min(tally(labels := queues[0].labels()).values()) < TARGET:
+    while min(dict(tally(labels := queues[0].labels())).values()) < TARGET:
         queue = queues[len(labels) >= earlier_judge]
         if (offer := queue.draw(labels)) is None:
             break

@@ -1,14 +1,16 @@
 """`ragaudit final`: the two measurements that are made sparingly, and recorded."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.config.params import load_config
-from ragaudit.core.files import Json
 from ragaudit.core.terminal import plain, print_table
 from ragaudit.storage.project import Project
+
+if TYPE_CHECKING:
+    from ragaudit.labels.final import FinalRecord
 
 app = new_app()
 
@@ -48,18 +50,20 @@ def held_out(
         print(plain(f"\n{run.variant}: {top_failures(run)}\n{use_in_words(measurement['use'])}\n"))
 
 
-def _print_judge(name: str, record: Json) -> None:
-    from ragaudit.labels.rates import describe_rate
+def _print_judge(name: str, record: "FinalRecord") -> None:
+    from ragaudit.labels.rates import describe_rate, describe_undecided
 
-    print(f"{name}: {record['standing']}")
-    if (test := record["test"]) is None:
+    print(f"{name}: {record.standing}")
+    if (test := record.test) is None:
         print("  No judge-test labels. Make some on the dashboard's Labelling page.")
         return
-    print(f"  TPR {describe_rate(test['tpr'])}\n  TNR {describe_rate(test['tnr'])}")
-    if test["errors"]:
-        print(f"  {test['errors']} errors are in neither rate. Run this again to retry them.")
-    when = "now" if record["new"] else f"on {test['at'][:10]}, and nothing has changed since"
-    uses = sum(use["labelled_by"] == record["labelled_by"] for use in record["uses"])
+    print(f"  TPR {describe_rate(test.tpr)}\n  TNR {describe_rate(test.tnr)}")
+    if test.undecided:
+        print(f"  {describe_undecided(test)}")
+    if test.errors:
+        print(f"  {test.errors} errors are in neither rate. Run this again to retry them.")
+    when = "now" if record.new else f"on {test.at[:10]}, and nothing has changed since"
+    uses = sum(use.labelled_by == record.labelled_by for use in record.uses)
     print(f"  Measured {when}. Uses of these judge-test labels so far: {uses}.")
 
 
@@ -73,17 +77,14 @@ def judges(
 ) -> None:
     """Measure the judges on the judge-test labels."""
     from ragaudit.labels.final import exit_status, measure_judges
-    from ragaudit.labels.validation import USES
 
     project = Project.find()
     records = measure_judges(project, load_config(project), judge or [])
     if as_json:
-        for record in records.values():
-            (record["test"] or {}).pop("labels", None)
-        print_json({"judges": records})
+        print_json({"judges": {name: record.to_json() for name, record in records.items()}})
     else:
         for name, record in records.items():
             _print_judge(name, record)
-        if any(record["new"] for record in records.values()):
-            print(f"Commit data/{USES}/, and run `dvc repro` to show this beside the judges' numbers.")
+        if any(record.new for record in records.values()):
+            print("Commit data/judge_tests/, and run `dvc repro` to show this beside the judges' numbers.")
     raise typer.Exit(exit_status(records))

@@ -9,14 +9,14 @@ import typer
 from ragaudit.cli import _judging as options
 from ragaudit.cli._shared import JsonFlag, new_app, print_json, writing
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json, read_json
+from ragaudit.core.files import Json
 from ragaudit.core.records import Score
 from ragaudit.core.terminal import plain, print_table
 from ragaudit.evaluators.metrics import title
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.streaming import stream_scores
 from ragaudit.evaluators.totals import Totals
-from ragaudit.labels.standing import recorded_standing
+from ragaudit.labels.standing import Validation
 from ragaudit.storage.project import VALIDATION, Project
 
 app = new_app()
@@ -43,11 +43,11 @@ def _write(scores: Iterator[Score], out: Path, tally: Totals) -> BaseException |
 def _judges(panel: Panel, tally: Totals) -> dict[str, Json]:
     project = Project.nearest()
     path = project.root / VALIDATION if project else None
-    validation = read_json(path) if path and path.exists() else {"judges": {}}
+    validation = Validation.load(path) if path and path.exists() else Validation()
     judges = {}
     for name, pin in panel.pins().items():
         counts = {result: tally.results[name][result] for result in ("pass", "fail", "error", "skip")}
-        judges[name] = pin.to_json() | counts | {"standing": recorded_standing(validation, name, pin)}
+        judges[name] = pin.to_json() | counts | {"standing": validation.standing(name, pin)}
     return judges
 
 

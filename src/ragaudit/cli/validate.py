@@ -12,8 +12,8 @@ from ragaudit.config.validation import ValidationSettings
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
 from ragaudit.core.terminal import plain
-from ragaudit.labels.rates import describe_rate
-from ragaudit.labels.standing import below, counts_of, too_few
+from ragaudit.labels.rates import JudgeRates, describe_rate, describe_undecided
+from ragaudit.labels.standing import LabelCounts, below, too_few
 from ragaudit.labels.table import measure_panel, measure_recorded, rows_for
 from ragaudit.storage.project import Project
 from ragaudit.tables.labelled import read_labelled
@@ -29,11 +29,12 @@ _BESIDE = {
 }
 
 
-def _print(report: Json) -> None:
+def _print(report: Json, rates: JudgeRates) -> None:
     lines = [
         f"{report['judge']}, decided by {report['decided_by']}: {report['standing']}",
-        f"TPR {describe_rate(report['tpr'])}: of the answers labelled pass, the share that it passed",
-        f"TNR {describe_rate(report['tnr'])}: of the answers labelled fail, the share that it failed",
+        f"TPR {describe_rate(rates.tpr)}: of the answers labelled pass, the share that it passed",
+        f"TNR {describe_rate(rates.tnr)}: of the answers labelled fail, the share that it failed",
+        *filter(None, [describe_undecided(rates)]),
     ]
     for key, title in _BESIDE.items():
         if report.get(key):
@@ -79,7 +80,8 @@ def validate(
         report = measure_recorded(rows, verdicts)
 
     settings = load_config(project).validation if project else ValidationSettings()
-    few, low = too_few(counts_of(report), settings), below(report, settings)
+    rates = JudgeRates(**{name: report[name] for name in JudgeRates.model_fields})
+    few, low = too_few(LabelCounts.behind(rates), settings), below(rates, settings)
     report = {
         "judge": judge,
         **report,
@@ -89,7 +91,7 @@ def validate(
     if as_json:
         print_json(report)
     else:
-        _print(report)
-    if report["errors"] or not (report["tpr"] and report["tnr"]):
+        _print(report, rates)
+    if rates.errors or not (rates.tpr and rates.tnr):
         raise typer.Exit(2)
     raise typer.Exit(1 if low and not few else 0)

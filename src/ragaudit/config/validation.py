@@ -12,3 +12,4 @@ class ValidationSettings(Settings):
     min_fails: int = Field(25, gt=0)
     min_tpr: float = Field(0.8, ge=0, le=1)
     min_tnr: float = Field(0.8, ge=0, le=1)
+    min_decided: float = Field(0.5, ge=0, le=1)

@@ -118,8 +118,9 @@ class Trace(Expectation):
 class Verdict(Record):
     result: Result
     reason: str
-    # exact: a rule that cannot be wrong; rule: word overlap or the user's function; model: an LLM.
-    by: Literal["exact", "rule", "model"]
+    # exact: a rule that cannot be wrong; rule: word overlap or the user's function; model: an LLM;
+    # person: a label that settles an undecided verdict.
+    by: Literal["exact", "rule", "model", "person"]
     # How likely a rule thinks a pass, from 0 to 1. It orders and samples answers, and is in no rate.
     leaning: float | None = Field(None, ge=0, le=1, exclude_if=lambda leaning: leaning is None)
 

@@ -25,7 +25,7 @@ from ragaudit.core.text import decode
 from ragaudit.evaluators.metrics import NO_FAILURE, Metric
 from ragaudit.evaluators.protocol import JudgePin
 from ragaudit.experiments.scoring import Scoring
-from ragaudit.labels.standing import record_of, recorded_standing
+from ragaudit.labels.standing import JudgeRecord, Validation
 from ragaudit.storage.dvc_cache import from_remote, in_cache
 from ragaudit.storage.git import list_files, read_objects
 from ragaudit.storage.project import (
@@ -103,11 +103,12 @@ class Experiment:
         return found
 
     @cached_property
-    def validation(self) -> Json:
-        return self.read_json(VALIDATION) or {"notes": 0, "labels": 0, "judges": {}}
+    def validation(self) -> Validation:
+        content = self.read(VALIDATION)
+        return Validation.parse(content, f"{VALIDATION} in {self.name}") if content else Validation()
 
     def standing(self, judge: str, pin: JudgePin) -> str:
-        return f"{pin.judged_by}; {recorded_standing(self.validation, judge, pin)}"
+        return f"{pin.judged_by}; {self.validation.standing(judge, pin)}"
 
     def run(self, variant: str) -> "Run":
         if not self.runs:
@@ -160,15 +161,20 @@ class Run:
     def fingerprint(self) -> str:
         """Changes with anything that is known of the run."""
         return digest(
-            [self.name, self.scoring.to_json(), self.experiment.validation, zlib.crc32(self._scores_content)]
+            [
+                self.name,
+                self.scoring.to_json(),
+                self.experiment.validation.to_json(),
+                zlib.crc32(self._scores_content),
+            ]
         )
 
-    def validation(self, judge: str) -> Json | None:
+    def validation(self, judge: str) -> JudgeRecord | None:
         """What is known of the exact judge that scored this run."""
-        return record_of(self.experiment.validation, judge, self.judges[judge])
+        return self.experiment.validation.of(judge, self.judges[judge])
 
     def is_validated(self, judge: str) -> bool:
-        return bool((self.validation(judge) or {}).get("validated"))
+        return bool((known := self.validation(judge)) and known.validated)
 
     def measured_by(self, metric: str) -> str:
         """Who measured `metric`, and how far to trust them."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json
 from ragaudit.evaluators.judges import Judge, load_judges
-from ragaudit.labels.book import LabelBook, Mark, entry, open_books
+from ragaudit.labels.book import Entry, LabelBook, Mark, entry, open_books
 from ragaudit.labels.content import blind
 from ragaudit.storage.events import Author, current_person
 from ragaudit.storage.project import Project
@@ -65,21 +65,21 @@ def _judge_of(row: Labelled, judges: dict[str, Judge], given: str | None) -> Jud
     return by_name[name]
 
 
-def _news(book: LabelBook, author: Author, rows: dict[str, Labelled]) -> list[Json]:
+def reason_of(row: Labelled) -> str:
+    return cell(row, "comment") or cell(row, "reason")
+
+
+def _news(book: LabelBook, author: Author, rows: dict[str, Labelled]) -> list[Entry]:
     """The rows that say something which this author has not said already."""
-    said: dict[str, Mark] = {}
-    settled = set()
-    for each in book.opinions():
-        if each.author == author:
-            said[each.content] = each.mark
-        if each.settles and each.mark != "skip":
-            settled.add(each.content)
-    marks: dict[str, Mark] = {content: "pass" if row.passed else "fail" for content, row in rows.items()}
-    return [
-        entry(row.trace, marks[content], weight=weight_of(row), settles=content in settled)
-        for content, row in rows.items()
-        if said.get(content) != marks[content]
-    ]
+    labels, news = book.all_labels("model" if author.kind == "model" else "person"), []
+    said = {content: each.label for content, each, event in book.entries() if event.author == author}
+    for content, row in rows.items():
+        mark: Mark = "pass" if row.passed else "fail"
+        known, reason = labels.get(content), reason_of(row)
+        if said.get(content) != mark or (known and reason and reason != known.reasons.get(author.name)):
+            settles = bool(known and known.settled)
+            news.append(entry(row.trace, mark, reason=reason, weight=weight_of(row), settles=settles))
+    return news
 
 
 def import_labels(project: Project, rows: Iterable[Labelled], judge: str | None) -> int:
@@ -91,7 +91,7 @@ def import_labels(project: Project, rows: Iterable[Labelled], judge: str | None)
             continue
         asked = _judge_of(row, judges, judge)
         content, model = asked.content(row.trace), by_model(row)
-        name = cell(row, "author") or ("a model" if model else me["name"])
+        name = cell(row, "author") or ("a model" if model else me.name)
         if batches[asked.name, name, model].setdefault(content, row).passed != row.passed:
             # The same content with both labels is a disagreement, for someone to settle.
             batches[asked.name, f"{name} (another row)", model].setdefault(content, row)
@@ -112,12 +112,13 @@ def export_labels(books: Iterable[LabelBook]) -> Iterator[Json]:
         for by in ("person", "model"):
             for label in book.labels(by).values():
                 last_word = label.settled
-                marks = {last_word.author["name"]: last_word.mark} if last_word else label.marks
+                marks = {last_word.author: last_word.mark} if last_word else label.marks
                 for name, mark in marks.items():
                     if mark != "skip":
                         yield {
                             "judge": book.judge.name,
                             "label": mark,
+                            "reason": label.reasons.get(name),
                             **blind(label.first.trace),
                             "side": f"judge-{label.first.side}",
                             "author": name,

@@ -5,53 +5,73 @@ from collections.abc import Mapping, Sequence
 from ragaudit.calls.shared_replies import import_shared_replies
 from ragaudit.config.params import Config
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json
 from ragaudit.core.records import Verdict
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.labels.book import LabelBook, on_side, open_books
-from ragaudit.labels.validation import USES, judge_labels, judge_record, lone_panel, rates_on
-from ragaudit.storage.events import Author, EventLog, current_person
+from ragaudit.labels.standing import JudgeRecord
+from ragaudit.labels.validation import (
+    JudgedLabel,
+    JudgeTestEvent,
+    judge_labels,
+    judge_record,
+    lone_panel,
+    rates_on,
+)
+from ragaudit.storage.events import Author, Events, current_person
 from ragaudit.storage.project import Project
 
 
-def measure_judge(project: Project, config: Config, book: LabelBook, author: Author) -> Json:
+class FinalRecord(JudgeRecord):
+    # Whether this call measured anything.
+    new: bool
+
+
+def measure_judge(project: Project, config: Config, book: LabelBook, author: Author) -> FinalRecord:
     """Judge each judge-test label at most once per fingerprint, so that no result can be drawn again.
 
-    Labels that arrived since the last use, and errors, are judged now. `new` says whether there were any.
+    Labels that arrived since the last use, and errors, are judged now.
     """
-    name, log = book.judge.name, EventLog(project, USES)
+    name, log = book.judge.name, Events(project, JudgeTestEvent)
     panel = lone_panel(project, config, book.judge)
     pin = panel.pins()[name]
     by, labels = book.answer_key()
     test = on_side(labels, "test")
-    before = judge_record(book, pin.fingerprint, log.read(), config.validation)
-    last = before["test"]
-    if not test or (last and not last["pending"] and not last["errors"]):
-        return {**before, "new": False}
-    known = {
-        key: Verdict(result=row["result"], by=row["by"], reason="")
-        for use in reversed(log.read())
-        if (use["judge"], use["fingerprint"]) == (name, pin.fingerprint)
-        for key, row in use["labels"].items()
-        if key in test and row["result"] != "error"
+    before = judge_record(book, panel, log, config.validation)
+    if not test or (before.test and not before.test.pending and not before.test.errors):
+        return FinalRecord(**dict(before), new=False)
+    verdicts: dict[str, Verdict | JudgedLabel] = {
+        key: row
+        for use in reversed(log.everywhere())
+        if book.owns(use.judge, use.id) and use.fingerprint == pin.fingerprint
+        for key, row in use.labels.items()
+        if key in test and row.result != "error"
     }
-    verdicts = known | judge_labels(panel, name, {key: test[key] for key in test if key not in known})
+    verdicts |= judge_labels(panel, name, {key: test[key] for key in test if key not in verdicts})
     rows = {
-        key: {
-            "label": "pass" if label.passed else "fail",
-            "stratum": label.first.draw["stratum"] if label.first.draw else None,
-            "weight": label.weight,
-            "result": verdicts[key].result,
-            "by": verdicts[key].by,
-        }
+        key: JudgedLabel(
+            label="pass" if label.passed else "fail",
+            stratum=label.first.draw.stratum if label.first.draw else None,
+            weight=label.weight,
+            result=verdicts[key].result,
+            by=verdicts[key].by,
+        )
         for key, label in test.items()
     }
-    use = {"judge": name, "fingerprint": pin.fingerprint, "model": pin.model, "labelled_by": by}
-    log.append({**use, "rates": rates_on(test, verdicts), "labels": rows}, author)
-    return {**judge_record(book, pin.fingerprint, log.read(), config.validation), "new": True}
+    log.append(
+        JudgeTestEvent(
+            author=author,
+            judge=name,
+            fingerprint=pin.fingerprint,
+            model=pin.model,
+            labelled_by=by,
+            rates=rates_on(test, verdicts),
+            labels=rows,
+        )
+    )
+    return FinalRecord(**dict(judge_record(book, panel, log, config.validation)), new=True)
 
 
-def measure_judges(project: Project, config: Config, names: Sequence[str]) -> dict[str, Json]:
+def measure_judges(project: Project, config: Config, names: Sequence[str]) -> dict[str, FinalRecord]:
     """The record of each named judge, or of all that have labels."""
     books = open_books(project, load_judges(project, names))
     names = names or [name for name, book in books.items() if book.answer_key()[1]]
@@ -64,7 +84,7 @@ def measure_judges(project: Project, config: Config, names: Sequence[str]) -> di
     return {name: measure_judge(project, config, books[name], current_person(project)) for name in names}
 
 
-def exit_status(records: Mapping[str, Json]) -> int:
-    if any(record["test"] is None or record["test"]["errors"] for record in records.values()):
+def exit_status(records: Mapping[str, JudgeRecord]) -> int:
+    if any(record.test is None or record.test.errors for record in records.values()):
         return 2
-    return 0 if all(record["validated"] for record in records.values()) else 1
+    return 0 if all(record.validated for record in records.values()) else 1

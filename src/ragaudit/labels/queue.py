@@ -44,10 +44,10 @@ class Queue:
         self._strata: dict[str, list[str]] = {}
         for content in sorted(self._candidates):
             self._strata.setdefault(self._candidates[content].stratum, []).append(content)
-        self._seed = digest([book.judge.name, author["name"], sorted(self._candidates)])
+        self._seed = digest([book.judge.name, author.name, sorted(self._candidates)])
 
     def labels(self) -> dict[str, Label]:
-        return self.book.labels(self.author["kind"])
+        return self.book.labels("model" if self.author.kind == "model" else "person")
 
     def _random(self, *state: object) -> Random:
         return Random(repr((self._seed, *state)))
@@ -78,7 +78,7 @@ class Queue:
         others = [
             content
             for content, label in labels.items()
-            if label.passed is not None and not label.settled and self.author["name"] not in label.marks
+            if label.passed is not None and not label.settled and self.author.name not in label.marks
         ]
         if not others:
             return None
@@ -90,8 +90,9 @@ class Queue:
         waiting = {content: label for content, label in labels.items() if label.passed is None}
         if not waiting:
             return None
-        content = min(waiting, key=lambda content: waiting[content].changed)
+        content = min(waiting, key=lambda content: waiting[content].last_event)
         return Offer(content=content, trace=waiting[content].first.trace, settles=waiting[content].disputed)
 
-    def answer(self, offer: Offer, mark: Mark) -> None:
-        self.book.add([entry(offer.trace, mark, draw=offer.draw, settles=offer.settles)], self.author)
+    def answer(self, offer: Offer, mark: Mark, reason: str | None = None) -> None:
+        said = entry(offer.trace, mark, reason=reason, draw=offer.draw, settles=offer.settles)
+        self.book.add([said], self.author)

@@ -2,14 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import NamedTuple
 
-from ragaudit.core.files import Json
-from ragaudit.core.records import Result, Verdict
-from ragaudit.labels.book import Label
-from ragaudit.stats import Rate
-from ragaudit.stats.weighted import Observation, weighted_rate
+from ragaudit.core.records import Result
+from ragaudit.core.stored import Record
+from ragaudit.stats.weighted import Observation, WeightedRate, weighted_rate
 
 
 class Pair(NamedTuple):
@@ -21,39 +18,49 @@ class Pair(NamedTuple):
     question: str
 
 
-def pair(label: Label, verdict: Verdict) -> Pair:
-    # An exact check is no opinion of the judge's, so it is no part of the judge's error.
-    result = "skip" if verdict.by == "exact" and verdict.result != "error" else verdict.result
-    return Pair(bool(label.passed), result, label.weight, label.first.question)
+class JudgeRates(Record):
+    """A rate is None without data. Errors, skipped traces and undecided verdicts are in neither."""
+
+    tpr: WeightedRate | None
+    tnr: WeightedRate | None
+    errors: int
+    skipped: int
+    undecided: int = 0
+    # Of the answers that were put to the judge. None where it left none undecided.
+    decided: WeightedRate | None = None
 
 
-def judge_rates(pairs: Sequence[Pair]) -> Json:
-    """Both rates, each None without data. Errors and skipped traces are counted beside them."""
+def judge_rates(pairs: Sequence[Pair]) -> JudgeRates:
     results = Counter(each.result for each in pairs)
 
-    def typical_weight(result: Result) -> float:
-        weights = [each.weight for each in pairs if each.result == result] or [each.weight for each in pairs]
+    def typical_weight(*kinds: Result) -> float:
+        weights = [each.weight for each in pairs if each.result in kinds] or [each.weight for each in pairs]
         return sum(weight**2 for weight in weights) / sum(weights) if weights else 1.0
 
-    def agreeing(right: Result, wrong: Result) -> Json | None:
+    def share(among: Sequence[Pair], hits: list[Result], misses: list[Result]) -> WeightedRate | None:
         sample = [
-            Observation(each.result == right, each.weight, each.question)
-            for each in pairs
-            if each.passed == (right == "pass") and each.result in (right, wrong)
+            Observation(each.result in hits, each.weight, each.question)
+            for each in among
+            if each.result in hits + misses
         ]
-        found = weighted_rate(sample, hit_weight=typical_weight(right), miss_weight=typical_weight(wrong))
-        return found.to_json() if found else None
+        return weighted_rate(sample, hit_weight=typical_weight(*hits), miss_weight=typical_weight(*misses))
 
-    return {
-        "tpr": agreeing("pass", "fail"),
-        "tnr": agreeing("fail", "pass"),
-        "errors": results["error"],
-        "skipped": results["skip"],
-    }
+    return JudgeRates(
+        tpr=share([each for each in pairs if each.passed], ["pass"], ["fail"]),
+        tnr=share([each for each in pairs if not each.passed], ["fail"], ["pass"]),
+        errors=results["error"],
+        skipped=results["skip"],
+        undecided=results["undecided"],
+        decided=share(pairs, ["pass", "fail"], ["undecided"]) if results["undecided"] else None,
+    )
 
 
-def describe_rate(rate: Json | None) -> str:
-    if rate is None:
-        return "not measurable"
-    plain = Rate(**{each.name: rate[each.name] for each in fields(Rate)})
-    return f"{plain}, weighted" if rate["weighted"] else str(plain)
+def describe_rate(rate: WeightedRate | None) -> str:
+    return str(rate or "not measurable")
+
+
+def describe_undecided(rates: JudgeRates) -> str:
+    """Empty for a judge that decided every answer."""
+    if not rates.undecided:
+        return ""
+    return f"Share decided {rates.decided}. The {rates.undecided:,} undecided are in neither TPR nor TNR."

@@ -1,62 +1,123 @@
-"""Whether a judge's numbers can be trusted, in a few words."""
+"""What is known of each judge, as results/validation.json holds it, and whether it can be trusted."""
+
+from typing import Literal, Self
 
 from ragaudit.config.validation import ValidationSettings
 from ragaudit.core.files import Json
+from ragaudit.core.stored import Record
 from ragaudit.evaluators.protocol import JudgePin
+from ragaudit.labels.rates import JudgeRates
+from ragaudit.storage.events import Author
 
 VALIDATED = "validated"
 STALE = "stale: its model or prompt changed since it was measured"
 MODEL_LABELS = "checked against a model's labels only"
 
-
-def record_of(validation: Json, name: str, pin: JudgePin) -> Json | None:
-    """What results/validation.json holds on a judge, if that is the very judge that `pin` describes."""
-    known: Json | None = validation["judges"].get(name)
-    return known if known and known["fingerprint"] == pin.fingerprint else None
+LabelledBy = Literal["person", "model"]
 
 
-def recorded_standing(validation: Json, name: str, pin: JudgePin) -> str:
-    known = record_of(validation, name, pin)
-    return known["standing"] if known else "not validated"
+class LabelCounts(Record):
+    passes: int
+    fails: int
+
+    @classmethod
+    def behind(cls, rates: JudgeRates) -> Self:
+        return cls(passes=rates.tpr.n if rates.tpr else 0, fails=rates.tnr.n if rates.tnr else 0)
 
 
-def counts_of(rates: Json) -> Json:
-    """How many passes and fails stand behind the rates."""
-    return {
-        kind: rates[name]["n"] if rates[name] else 0 for kind, name in (("passes", "tpr"), ("fails", "tnr"))
-    }
+class Measured(JudgeRates):
+    """The latest measurement on judge-test. Since then `pending` labels were added or changed, and
+    `withdrawn` of those that it rests on no longer stand."""
+
+    at: str
+    pending: int
+    withdrawn: int
 
 
-def too_few(counts: Json, settings: ValidationSettings) -> str | None:
-    wanted = {"passes": settings.min_passes - counts["passes"], "fails": settings.min_fails - counts["fails"]}
+class Use(Record):
+    """One time that judge-test labels were used."""
+
+    at: str
+    author: Author
+    fingerprint: str
+    model: str | None
+    labelled_by: LabelledBy
+    rates: JudgeRates
+
+
+class JudgeRecord(Record):
+    fingerprint: str
+    validated: bool
+    standing: str
+    labelled_by: LabelledBy | None
+    dev_labels: LabelCounts
+    # Only those on which the judge can give a verdict of its own, since only those enter its rates.
+    test_labels: LabelCounts
+    test: Measured | None
+    uses: list[Use]
+    dev: JudgeRates | None = None
+
+
+def _without_labels(validation: Json) -> Json:
+    for judge in validation["judges"].values():
+        (judge["test"] or {}).pop("labels", None)
+    return validation
+
+
+class Validation(Record):
+    upgrades = (_without_labels,)
+
+    notes: int = 0
+    labels: int = 0
+    judges: dict[str, JudgeRecord] = {}
+
+    def of(self, name: str, pin: JudgePin) -> JudgeRecord | None:
+        """The record of a judge, if that is the very judge that `pin` describes."""
+        known = self.judges.get(name)
+        return known if known and known.fingerprint == pin.fingerprint else None
+
+    def standing(self, name: str, pin: JudgePin) -> str:
+        known = self.of(name, pin)
+        return known.standing if known else "not validated"
+
+
+def too_few(counts: LabelCounts, settings: ValidationSettings) -> str | None:
+    wanted = {"passes": settings.min_passes - counts.passes, "fails": settings.min_fails - counts.fails}
     one = {"passes": "pass", "fails": "fail"}
     needs = [f"{more} more {one[kind] if more == 1 else kind}" for kind, more in wanted.items() if more > 0]
     return f"too few labels: needs {' and '.join(needs)}" if needs else None
 
 
-def below(rates: Json, settings: ValidationSettings) -> str | None:
+def below(rates: JudgeRates, settings: ValidationSettings) -> str | None:
     low = [
-        f"{name.upper()} under {least:g}"
-        for name, least in (("tpr", settings.min_tpr), ("tnr", settings.min_tnr))
-        if rates[name] and rates[name]["value"] < least
+        f"{name} under {least:g}"
+        for name, rate, least in (
+            ("TPR", rates.tpr, settings.min_tpr),
+            ("TNR", rates.tnr, settings.min_tnr),
+            ("share decided", rates.decided, settings.min_decided),
+        )
+        if rate and rate.value < least
     ]
     return f"below the required rates: {', '.join(low)}" if low else None
 
 
-def rate_standing(rates: Json, settings: ValidationSettings) -> str:
-    return too_few(counts_of(rates), settings) or below(rates, settings) or VALIDATED
-
-
-def standing(judge: Json, settings: ValidationSettings) -> str:
-    """From a judge's entry in results/validation.json."""
-    if judge["labelled_by"] is None:
+def standing(
+    by: LabelledBy | None,
+    test: Measured | None,
+    test_labels: LabelCounts,
+    measured_before: bool,
+    settings: ValidationSettings,
+) -> str:
+    """`measured_before` says that people's labels measured another version of this judge."""
+    if by is None:
         return "not validated: no labels yet"
-    if judge["labelled_by"] == "model":
+    if by == "model":
         return MODEL_LABELS
-    test = judge["test"]
-    # A measurement stands while its labels do, unless it was too small and more have come.
-    if test and not test["withdrawn"] and not (test["pending"] and too_few(counts_of(test), settings)):
-        return rate_standing(test, settings)
-    if not test and any(use["labelled_by"] == "person" for use in judge["uses"]):
+    if test and not test.withdrawn:
+        few = too_few(LabelCounts.behind(test), settings)
+        # A measurement stands while its labels do, unless it was too small and more have come.
+        if not (few and test.pending):
+            return few or below(test, settings) or VALIDATED
+    if not test and measured_before:
         return STALE
-    return too_few(judge["test_labels"], settings) or "not validated: ready for `ragaudit final judges`"
+    return too_few(test_labels, settings) or "not validated: ready for `ragaudit final judges`"

@@ -48,7 +48,7 @@ def _measure(rows: Sequence[Labelled], verdicts: Sequence[Verdict]) -> Json:
     ]
     first = {verdict.result: verdict.reason for verdict in reversed(verdicts)}
     return {
-        **judge_rates(pairs),
+        **judge_rates(pairs).to_json(),
         "first_reasons": {"errors": first.get("error"), "skipped": first.get("skip")},
         "labelled_by": "model" if any(map(by_model, rows)) else "person",
     }
@@ -67,9 +67,9 @@ def measure_recorded(rows: Sequence[Labelled], column: str) -> Json:
 def measure_panel(rows: Sequence[Labelled], panel: Panel, project: Project | None) -> Json:
     """For a panel of one judge, which is given the traces and nothing else of the rows."""
     [(name, judge)] = panel.judges.items()
-    stored = open_books(project, panel.judges)[name].opinions() if project else []
+    stored = open_books(project, panel.judges)[name].entries() if project else []
     examples = example_questions(judge)
-    judge_test = {each.question for each in stored if each.side == "test"} - examples
+    judge_test = {each.trace.cluster for _, each, _ in stored if each.side == "test"} - examples
     questions = [row.trace.cluster for row in rows]
     left_out = examples | judge_test
     rows = [row for row, question in zip(rows, questions, strict=True) if question not in left_out]

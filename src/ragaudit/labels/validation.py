@@ -1,21 +1,41 @@
-"""results/validation.json: each judge against its judge-dev labels, and its record on judge-test."""
+"""Each judge against its judge-dev labels, and its record on judge-test."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import Literal
 
 from ragaudit.config.params import Config
 from ragaudit.config.validation import ValidationSettings
-from ragaudit.core.files import Json
-from ragaudit.core.records import Verdict
+from ragaudit.core.records import Result, Verdict
+from ragaudit.core.stored import Record
 from ragaudit.evaluators.judges import Judge, load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.labels.book import Label, LabelBook, on_side, open_books, tally
 from ragaudit.labels.notes import read_notes
-from ragaudit.labels.rates import judge_rates, pair
-from ragaudit.labels.standing import VALIDATED, standing
-from ragaudit.storage.events import EventLog
+from ragaudit.labels.rates import JudgeRates, Pair, judge_rates
+from ragaudit.labels.standing import VALIDATED, JudgeRecord, LabelledBy, Measured, Use, Validation, standing
+from ragaudit.storage.events import Event, Events
 from ragaudit.storage.project import Project
 
-USES = "judge_tests"
+
+class JudgedLabel(Record):
+    label: Literal["pass", "fail"]
+    stratum: str | None
+    weight: float
+    result: Result
+    by: str
+
+
+class JudgeTestEvent(Event):
+    """A measurement on judge-test. `labels` is by content hash."""
+
+    folder = "judge_tests"
+
+    judge: str
+    fingerprint: str
+    model: str | None
+    labelled_by: LabelledBy
+    rates: JudgeRates
+    labels: dict[str, JudgedLabel]
 
 
 def lone_panel(project: Project, config: Config, judge: Judge) -> Panel:
@@ -23,65 +43,80 @@ def lone_panel(project: Project, config: Config, judge: Judge) -> Panel:
     return Panel.for_project(project, config, judges={judge.name: judge})
 
 
-def judge_labels(panel: Panel, name: str, labels: Mapping[str, Label]) -> dict[str, Verdict]:
-    verdicts = panel.judge([label.first.trace for label in labels.values()]) if labels else []
+def judge_labels(
+    panel: Panel, name: str, labels: Mapping[str, Label], *, stored_only: bool = False
+) -> dict[str, Verdict]:
+    traces = [label.first.trace for label in labels.values()]
+    verdicts = panel.judge(traces, stored_only=stored_only) if traces else []
     return {key: each[name] for key, each in zip(labels, verdicts, strict=True)}
 
 
-def rates_on(labels: Mapping[str, Label], verdicts: Mapping[str, Verdict]) -> Json:
+def own_result(result: Result, by: str) -> Result:
+    """An exact check is no opinion of the judge's, so it is no part of the judge's error."""
+    return "skip" if by == "exact" and result != "error" else result
+
+
+def pair(label: Label, verdict: Verdict | JudgedLabel) -> Pair:
+    result = own_result(verdict.result, verdict.by)
+    return Pair(bool(label.passed), result, label.weight, label.first.trace.cluster)
+
+
+def rates_on(labels: Mapping[str, Label], verdicts: Mapping[str, Verdict | JudgedLabel]) -> JudgeRates:
     return judge_rates([pair(labels[key], verdict) for key, verdict in verdicts.items()])
 
 
-def _test_record(use: Json, labels: Mapping[str, Label]) -> Json:
-    """A measurement as it was made, and how far the labels have moved on since."""
+def decidable(panel: Panel, name: str, labels: Mapping[str, Label]) -> dict[str, Label]:
+    """The labels that can enter TPR or TNR. No model is asked: one that has not answered yet will decide."""
+    verdicts = judge_labels(panel, name, labels, stored_only=True).items()
+    left_out = {key for key, each in verdicts if own_result(each.result, each.by) in ("skip", "undecided")}
+    return {key: label for key, label in labels.items() if key not in left_out}
+
+
+def _measured(use: JudgeTestEvent, labels: Mapping[str, Label]) -> Measured:
     now = {key: "pass" if label.passed else "fail" for key, label in labels.items()}
-    then = {key: row["label"] for key, row in use["labels"].items()}
-    withdrawn = sum(now.get(key) != mark for key, mark in then.items())
-    return {
-        **use["rates"],
-        "at": use["at"],
-        "pending": withdrawn + len(now.keys() - then.keys()),
-        "withdrawn": withdrawn,
-        "labels": {
-            key: {name: row[name] for name in ("label", "stratum", "weight")}
-            for key, row in use["labels"].items()
-        },
-    }
+    withdrawn = sum(now.get(key) != row.label for key, row in use.labels.items())
+    pending = withdrawn + len(now.keys() - use.labels.keys())
+    return Measured(**dict(use.rates), at=use.at, pending=pending, withdrawn=withdrawn)
 
 
 def judge_record(
-    book: LabelBook, fingerprint: str, uses: Sequence[Json], settings: ValidationSettings
-) -> Json:
-    """All that is known of a judge without asking it anything."""
-    by, labels = book.answer_key()
+    book: LabelBook, panel: Panel, log: Events[JudgeTestEvent], settings: ValidationSettings
+) -> JudgeRecord:
+    """All that is known of a judge without asking a model anything. `panel` holds that judge alone."""
+    name = book.judge.name
+    fingerprint, (by, labels) = panel.pins()[name].fingerprint, book.answer_key()
     test = on_side(labels, "test")
-    uses = [use for use in uses if use["judge"] == book.judge.name]
-    current = [use for use in uses if (use["fingerprint"], use["labelled_by"]) == (fingerprint, by)]
-    record = {
-        "labelled_by": by if labels else None,
-        "dev_labels": tally(on_side(labels, "dev")),
-        "test_labels": tally(test),
-        "test": _test_record(current[-1], test) if current else None,
-        "uses": [
-            {name: use[name] for name in ("at", "author", "fingerprint", "model", "labelled_by", "rates")}
-            for use in uses
+    here = [use for use in log.read() if book.owns(use.judge, use.id) and use.labelled_by == by]
+    current = [use for use in here if use.fingerprint == fingerprint]
+    measured = _measured(current[-1], test) if current else None
+    counts = tally(decidable(panel, name, test))
+    words = standing(by if labels else None, measured, counts, bool(here), settings)
+    return JudgeRecord(
+        fingerprint=fingerprint,
+        validated=words == VALIDATED,
+        standing=words,
+        labelled_by=by if labels else None,
+        dev_labels=tally(on_side(labels, "dev")),
+        test_labels=counts,
+        test=measured,
+        # A look at judge-test on another branch is a look all the same.
+        uses=[
+            Use(**{each: getattr(use, each) for each in Use.model_fields})
+            for use in log.everywhere()
+            if book.owns(use.judge, use.id)
         ],
-    }
-    words = standing(record, settings)
-    return {"fingerprint": fingerprint, "validated": words == VALIDATED, "standing": words, **record}
+    )
 
 
-def validate_judges(project: Project, config: Config) -> Json:
-    """The judges are asked about judge-dev labels only."""
-    uses = EventLog(project, USES).read()
+def validate_judges(project: Project, config: Config) -> Validation:
+    """Models are asked about judge-dev labels only."""
+    log = Events(project, JudgeTestEvent)
     judges, total = {}, 0
     for name, book in open_books(project, load_judges(project)).items():
         panel = lone_panel(project, config, book.judge)
         _, labels = book.answer_key()
         dev = on_side(labels, "dev")
-        judges[name] = {
-            **judge_record(book, panel.pins()[name].fingerprint, uses, config.validation),
-            "dev": rates_on(dev, judge_labels(panel, name, dev)),
-        }
+        rates = rates_on(dev, judge_labels(panel, name, dev))
+        judges[name] = judge_record(book, panel, log, config.validation).model_copy(update={"dev": rates})
         total += len(labels)
-    return {"notes": len(read_notes(project)), "labels": total, "judges": judges}
+    return Validation(notes=len(read_notes(project)), labels=total, judges=judges)

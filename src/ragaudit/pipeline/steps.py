@@ -41,8 +41,8 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
     checks = experiment.read_json(CHECKS) or {}
     has_cases = bool(checks.get("dev")) or (project.cases.is_file() and project.cases.stat().st_size > 0)
     waiting = checks.get("unreviewed", 0) + checks.get("drafts_waiting", 0)
-    judges = experiment.validation["judges"]
-    validated = sum(judge["validated"] for judge in judges.values())
+    judges = experiment.validation.judges
+    validated = sum(judge.validated for judge in judges.values())
     readers = [note.author["kind"] for note in read_notes(project)]
     notes, by_people = len(readers), readers.count("person")
     return [

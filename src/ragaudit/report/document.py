@@ -18,7 +18,7 @@ from ragaudit.report.limits import limits
 from ragaudit.sabotage.matrix import LEGEND, load_matrix
 from ragaudit.views import runs as views
 from ragaudit.views.comparison import comparison_table, comparison_words
-from ragaudit.views.labels import observed_modes
+from ragaudit.views.labels import judge_table, observed_modes
 from ragaudit.views.markup import STYLE, Content, block, interval_bar, join, passages, table
 from ragaudit.views.sabotage import matrix_table
 from ragaudit.views.summary import headline_metrics, top_failures
@@ -136,7 +136,7 @@ def _failures(runs: Sequence[Run]) -> Iterator[Content]:
 
 def _trust(run: Run) -> Iterator[Content]:
     project = run.experiment.project
-    yield [_heading("How far to trust the judges"), views.judge_table(run)]
+    yield [_heading("How far to trust the judges"), judge_table(run)]
     if (matrix := load_matrix(project)) and matrix.is_current(project):
         tables = [matrix_table(matrix, harmful=True), matrix_table(matrix, harmful=False)]
         yield _folded("Sabotage: would the evals notice?", [block(LEGEND, "muted"), tables])

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from math import isclose
 from typing import NamedTuple
 
-from ragaudit.core.files import Json
-from ragaudit.stats import Rate, rate
+from ragaudit.core.stored import Record
+from ragaudit.stats.rates import rate
 
 
 class Observation(NamedTuple):
@@ -17,16 +16,22 @@ class Observation(NamedTuple):
     cluster: str
 
 
-@dataclass(frozen=True)
-class WeightedRate:
-    """`rate.k` and `rate.n` are plain counts. `effective_n` independent, equal draws would say as much."""
+class WeightedRate(Record):
+    """`k` and `n` are plain counts. `effective_n` independent, equal draws would say as much."""
 
-    rate: Rate
+    k: int
+    n: int
+    value: float
+    low: float
+    high: float
     weighted: bool
     effective_n: float
 
-    def to_json(self) -> Json:
-        return {**self.rate.to_json(), "weighted": self.weighted, "effective_n": round(self.effective_n, 2)}
+    def __str__(self) -> str:
+        counts = f"{self.k:,}/{self.n:,}"
+        return (
+            f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f}; {counts})" + ", weighted" * self.weighted
+        )
 
 
 def draw_weights(draws: Sequence[tuple[float, int]]) -> list[float]:
@@ -88,7 +93,7 @@ def weighted_rate(
         )
     effect = _design_effect(sample, value)
     if not weighted and isclose(effect, 1):
-        return WeightedRate(plain, weighted=False, effective_n=plain.n)
+        return WeightedRate(**vars(plain), weighted=False, effective_n=plain.n)
 
     from scipy.special import betaincinv
 
@@ -102,7 +107,11 @@ def weighted_rate(
     centre = share(hit_shape / (hit_shape + miss_shape))
     effective_n = 1 / (centre * (1 - centre) * (1 / hit_shape + 1 / miss_shape)) - 1
     return WeightedRate(
-        Rate(k=plain.k, n=plain.n, value=value, low=min(low, value), high=max(high, value)),
+        k=len(hits),
+        n=plain.n,
+        value=value,
+        low=min(low, value),
+        high=max(high, value),
         weighted=weighted,
-        effective_n=max(1.0, min(effective_n, plain.n)),
+        effective_n=round(max(1.0, min(effective_n, plain.n)), 2),
     )

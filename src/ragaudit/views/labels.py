@@ -1,15 +1,48 @@
-"""What error analysis found, as HTML for the dashboard and the report."""
+"""How far to trust the judges, and what error analysis found, as HTML for the dashboard and the report."""
 
 from collections.abc import Sequence
 
 from markupsafe import Markup
 
 from ragaudit.evaluators.judges import load_judges
+from ragaudit.evaluators.metrics import title
+from ragaudit.evaluators.rules import LIMITS
+from ragaudit.experiments.corrected import corrected
+from ragaudit.experiments.results import Run
 from ragaudit.labels import modes
 from ragaudit.labels.notes import Note, notes_in_sight
+from ragaudit.labels.rates import JudgeRates, describe_rate
 from ragaudit.labels.taxonomy import Taxonomy, TaxonomyFile
 from ragaudit.storage.project import Project
-from ragaudit.views.markup import Content, badge, block, join, table
+from ragaudit.views.markup import Content, badge, block, join, prose, table
+from ragaudit.views.runs import metric_cell
+
+
+def _rates(test: JudgeRates) -> Content:
+    lines = [f"TPR {describe_rate(test.tpr)}", f"TNR {describe_rate(test.tnr)}"]
+    return [block(line) for line in lines + [f"Share decided {test.decided}"] * bool(test.decided)]
+
+
+def judge_table(run: Run) -> Markup:
+    rows: list[list[Content]] = []
+    for name, pin in run.judges.items():
+        known, estimate = run.validation(name), corrected(run, name)
+        rows.append(
+            [
+                [block(title(name), tag="b"), block(LIMITS.get(name, "") * (pin.by == "rule"), "muted")],
+                [pin.judged_by, " ", badge("validated", "good")]
+                if known and known.validated
+                else prose(run.measured_by(name)),
+                _rates(known.test) if known and known.test else block("not measured", "muted"),
+                metric_cell(run.metrics.get(name)),
+                [block(str(estimate.estimate or "none"), tag="b"), block(prose(estimate.basis), "muted")]
+                if estimate
+                else "",
+            ]
+        )
+    return table(
+        ["Judge", "Standing", "On judge-test", f"Pass rate of {run.variant}", "Corrected rate"], rows
+    )
 
 
 def defined(name: str, taxonomy: Taxonomy) -> Content:

@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from ragaudit.evaluators.metrics import Metric, title
-from ragaudit.evaluators.rules import LIMITS
 from ragaudit.experiments.comparison import parameter_differences
-from ragaudit.experiments.corrected import corrected
 from ragaudit.experiments.results import Run
-from ragaudit.labels.rates import describe_rate
 from ragaudit.models.spend import dollars
-from ragaudit.views.markup import Content, badge, block, join, prose, table, tiles
+from ragaudit.views.markup import Content, block, join, table, tiles
 from ragaudit.views.summary import headline_metrics
 
 
@@ -47,33 +44,6 @@ def headline_tiles(run: Run) -> Markup:
         return title(name), f"{metric.rate.value:.2f}" if metric.rate else "–", footing
 
     return tiles(tile(name) for name in headline_metrics(run) if name in run.metrics)
-
-
-def judge_table(run: Run) -> Markup:
-    rows: list[list[Content]] = []
-    for name, pin in run.judges.items():
-        known = run.validation(name) or {}
-        test = known.get("test")
-        limits = LIMITS.get(name, "") if pin.by == "rule" else ""
-        estimate = corrected(run, name)
-        rows.append(
-            [
-                [block(title(name), tag="b"), block(limits, "muted")],
-                [pin.judged_by, " ", badge("validated", "good")]
-                if known.get("validated")
-                else prose(run.measured_by(name)),
-                [block(f"{rate.upper()} {describe_rate(test[rate])}") for rate in ("tpr", "tnr")]
-                if test
-                else block("not measured", "muted"),
-                metric_cell(run.metrics.get(name)),
-                [block(str(estimate.estimate or "none"), tag="b"), block(prose(estimate.basis), "muted")]
-                if estimate
-                else "",
-            ]
-        )
-    return table(
-        ["Judge", "Standing", "On judge-test", f"Pass rate of {run.variant}", "Corrected rate"], rows
-    )
 
 
 def _spent(tokens: int | None, cost_usd: float | None) -> str:

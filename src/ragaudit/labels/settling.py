@@ -1,0 +1,39 @@
+"""A person's label settles an undecided verdict on the same content, in whichever run."""
+
+from collections.abc import Iterable, Mapping
+
+from ragaudit.core.records import Score, Trace, Verdict
+from ragaudit.evaluators.failures import first_failure
+from ragaudit.evaluators.judges import load_judges
+from ragaudit.labels.book import decided, open_books
+from ragaudit.storage.project import Project
+
+# By judge and then by content, as `Score.contents` has it: whether people passed it.
+PeopleLabels = Mapping[str, Mapping[str, bool]]
+
+
+def people_labels(project: Project) -> PeopleLabels:
+    return {
+        name: {key[:16]: bool(label.passed) for key, label in decided(book.all_labels("person")).items()}
+        for name, book in open_books(project, load_judges(project)).items()
+    }
+
+
+def _settled(score: Score, labels: PeopleLabels) -> Score:
+    found = {
+        name: Verdict(result="pass" if passed else "fail", reason="A person's label.", by="person")
+        for name, verdict in score.verdicts.items()
+        if verdict.result == "undecided"
+        and (passed := labels.get(name, {}).get(score.contents.get(name, ""))) is not None
+    }
+    if not found:
+        return score
+    verdicts = score.verdicts | found
+    asked = Trace(question=score.question, answerable=score.answerable, answer="", error=score.error)
+    failure = first_failure(asked, score.retrieval, verdicts, score.refused)
+    return score.model_copy(update={"verdicts": verdicts, "failure": failure})
+
+
+def settle(scores: Iterable[Score], labels: PeopleLabels) -> list[Score]:
+    """Decided verdicts stay, since changing them would show where a judge errs on judge-test."""
+    return [_settled(score, labels) for score in scores]

@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 import pytest
 
 from ragaudit.experiments.regression import Check
-from ragaudit.gate.decision import Decision, run_gate
+from ragaudit.gate.decision import Decision
+from ragaudit.gate.project import run_gate
 from ragaudit.storage.project import Project, scores_file
 from ragaudit.views.gate import as_junit, as_markdown
 from tests.support.commands import commit_all, dvc, git, ragaudit, run

@@ -84,7 +84,10 @@ def compare(
     comparison = compare_runs(*runs)
     stale = next((staleness(run.experiment) for run in runs if run.experiment.sha is None), None)
     if as_json:
-        print_json(comparison.to_json(sensitivity) | {"out_of_date": stale})
+        print_json(
+            comparison.to_json(sensitivity)
+            | {"parameters": parameter_differences(runs), "out_of_date": stale}
+        )
     else:
         print(plain(f"A is {runs[0].name} and B is {runs[1].name}. {comparison.cases.sentence}"))
         for key, (old, new) in parameter_differences(runs).items():

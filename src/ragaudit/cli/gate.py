@@ -4,9 +4,10 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json, writing
-from ragaudit.gate.decision import EXIT_STATUS, run_gate
+from ragaudit.gate.decision import EXIT_STATUS
+from ragaudit.gate.project import run_gate
 from ragaudit.storage.project import Project
-from ragaudit.views.gate import as_junit, as_markdown, print_decision
+from ragaudit.views.gate import as_junit, as_markdown, decision_text
 
 app = new_app()
 
@@ -34,5 +35,5 @@ def gate(
     if as_json:
         print_json(decision.to_json())
     else:
-        print_decision(decision)
+        print(decision_text(decision))
     raise typer.Exit(EXIT_STATUS[decision.status])

@@ -5,13 +5,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from math import ceil, fsum, sqrt
 from statistics import fmean, median
-from typing import Any, Literal
+from typing import Any, Generic, Literal
+
+from typing_extensions import TypeVar
 
 from ragaudit.config.gate import GateSettings
 from ragaudit.core.files import Json, flatten
 from ragaudit.core.records import Score
-from ragaudit.evaluators.metrics import EXACT, higher_is_better, value_of
-from ragaudit.experiments.pairing import Paired, Pairing, incomparable_judges, pair_scores, scores_of
+from ragaudit.evaluators.metrics import EXACT, NO_FAILURE, higher_is_better, value_of
+from ragaudit.experiments.pairing import (
+    Paired,
+    Pairing,
+    ScoredRun,
+    incomparable_judges,
+    pair_scores,
+    scores_of,
+)
 from ragaudit.experiments.regression import demonstrated_drops
 from ragaudit.experiments.results import Run
 from ragaudit.stats import Difference, Rate, compare_paired, rate
@@ -19,6 +28,7 @@ from ragaudit.stats.rates import Z
 from ragaudit.stats.significance import ALPHA, Sensitivity, holm
 
 Finding = Literal["better", "worse", "cannot tell", "not comparable"]
+AnyRun = TypeVar("AnyRun", bound=ScoredRun, default=Run, covariant=True)
 _GATE = " The gate, which looks only for drops and in fewer metrics, does show one here."
 
 
@@ -75,9 +85,10 @@ _USAGE = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison:
-    before: Run
-    after: Run
+class Comparison(Generic[AnyRun]):
+    before: AnyRun
+    after: AnyRun
+    primary: str
     cases: Pairing
     metrics: dict[str, MetricComparison]
     # Each is a pair: before, after.
@@ -98,7 +109,6 @@ class Comparison:
             "after": self.after.name,
             "cases": {"shared": len(self.cases.shared)}
             | {how: getattr(self.cases, how) for how in ("removed", "added", "edited")},
-            "parameters": parameter_differences([self.before, self.after]),
             "wanted_sensitivity": wanted,
             "metrics": {
                 name: {key: value for key, value in asdict(each).items() if key != "sensitivity"}
@@ -195,13 +205,13 @@ def _failing_the_gate(cases: Pairing, metrics: dict[str, MetricComparison]) -> l
     return [name for name in unsure if name in shown]
 
 
-def compare_runs(before: Run, after: Run) -> Comparison:
+def compare_runs(before: AnyRun, after: AnyRun, primary: str = NO_FAILURE) -> Comparison[AnyRun]:
     """Every metric that either run measured, on the cases that they share, with Holm's correction."""
     cases = pair_scores(scores_of(before), scores_of(after))
     names = [
         name
-        for name in (*(before.judges | after.judges), *EXACT)
-        if any(name in run.metrics and run.metrics[name].rate for run in (before, after))
+        for name in (*{**before.judges, **after.judges}, *EXACT)
+        if any(value_of(score, name) is not None for run in (before, after) for score in run.scores)
     ]
     unlike = incomparable_judges(before, after)
     paired = {
@@ -224,6 +234,7 @@ def compare_runs(before: Run, after: Run) -> Comparison:
     return Comparison(
         before=before,
         after=after,
+        primary=primary,
         cases=cases,
         metrics=metrics,
         noise=(run_noise(cases.before, names), run_noise(cases.after, names)),

@@ -1,15 +1,32 @@
 """Matching two runs' scores case by case."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Score
 from ragaudit.evaluators.metrics import case_values
+from ragaudit.evaluators.protocol import JudgePin
 from ragaudit.experiments.history import find_experiment
 from ragaudit.experiments.results import Run, workspace
 from ragaudit.storage.project import Project
+
+
+class ScoredRun(Protocol):
+    """All that a comparison and the gate need to know of a run. It need not belong to a project."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def scores(self) -> Sequence[Score]: ...
+    @property
+    def judges(self) -> Mapping[str, JudgePin]: ...
+    @property
+    def model_versions(self) -> Mapping[str, str]: ...
+    @property
+    def cases_without_trace(self) -> int: ...
+    def measured_by(self, metric: str) -> str: ...
 
 
 class Paired(NamedTuple):
@@ -87,19 +104,19 @@ def find_run(project: Project, name: str) -> Run:
     return experiment.run(next(iter(experiment.variants), "baseline"))
 
 
-def scores_of(run: Run) -> list[Score]:
+def scores_of(run: ScoredRun) -> Sequence[Score]:
     if not run.scores:
         raise RagauditError(f"{run.name} has no scores. Run `dvc repro`, and commit dvc.lock and results/.")
     return run.scores
 
 
-def incomparable_judges(before: Run, after: Run) -> dict[str, str]:
+def incomparable_judges(before: ScoredRun, after: ScoredRun) -> dict[str, str]:
     """The judges whose verdicts cannot be compared between the runs, each with the reason."""
     old, new = before.judges, after.judges
     # A hosted name is an alias, and another machine may have met another version behind it.
-    was, now = (run.scoring.model_versions for run in (before, after))
+    was, now = before.model_versions, after.model_versions
     reasons = {}
-    for name in old | new:
+    for name in {**old, **new}:
         if name not in old or name not in new:
             reasons[name] = f"only {(before if name in old else after).name} has this judge"
         elif old[name].fingerprint != new[name].fingerprint:

@@ -4,6 +4,7 @@ from markupsafe import Markup
 
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.comparison import Comparison, Finding
+from ragaudit.experiments.pairing import ScoredRun
 from ragaudit.views.markup import Content, Tone, badge, block, table
 
 FINDING_TONES: dict[Finding, Tone] = {
@@ -14,7 +15,7 @@ FINDING_TONES: dict[Finding, Tone] = {
 }
 
 
-def comparison_words(comparison: Comparison) -> str:
+def comparison_words(comparison: Comparison[ScoredRun]) -> str:
     groups = {
         finding: [title(name) for name, each in comparison.metrics.items() if each.finding == finding]
         for finding in ("worse", "better", "not comparable")
@@ -26,7 +27,7 @@ def comparison_words(comparison: Comparison) -> str:
     return " ".join([*findings, comparison.cases.sentence])
 
 
-def comparison_table(comparison: Comparison, wanted: float) -> Markup:
+def comparison_table(comparison: Comparison[ScoredRun], wanted: float) -> Markup:
     rows: list[list[Content]] = []
     for name, each in comparison.metrics.items():
         footing = comparison.after.measured_by(name) if name in comparison.after.judges else ""
@@ -42,3 +43,8 @@ def comparison_table(comparison: Comparison, wanted: float) -> Markup:
         )
     header = ["Metric", "Finding", "Before", "After", "Difference, with its 95% interval"]
     return table([*header, f"More cases to detect {wanted:g}"], rows)
+
+
+def comparison_text(comparison: Comparison[ScoredRun], wanted: float = 0.05, everything: bool = False) -> str:
+    lines = [f"{title(name)}. {each.sentence}" for name, each in comparison.metrics.items()]
+    return "\n".join([comparison_words(comparison), *lines])

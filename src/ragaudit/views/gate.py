@@ -3,7 +3,7 @@
 import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ragaudit.core.terminal import plain, print_table
+from ragaudit.core.terminal import plain, table_text
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.regression import Check
 from ragaudit.gate.decision import Decision
@@ -47,12 +47,9 @@ def _remarks(decision: Decision) -> list[str]:
     return remarks + decision.notes
 
 
-def print_decision(decision: Decision) -> None:
-    if rows := _rows(decision):
-        print_table(_HEADER, rows)
-        print()
-    for line in (*_remarks(decision), "", _headline(decision)):
-        print(plain(line))
+def decision_text(decision: Decision) -> str:
+    table = [table_text(_HEADER, rows), ""] if (rows := _rows(decision)) else []
+    return "\n".join([*table, *map(plain, (*_remarks(decision), "", _headline(decision)))])
 
 
 def _literal(text: str) -> str:

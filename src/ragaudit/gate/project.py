@@ -1,0 +1,50 @@
+"""Checking the workspace's results against a reference."""
+
+from dataclasses import replace
+
+from ragaudit.config.params import PARAMS, load_config
+from ragaudit.config.parsing import parse_yaml
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.text import decode_utf8
+from ragaudit.experiments.comparison import parameter_differences
+from ragaudit.experiments.history import find_experiment
+from ragaudit.experiments.regression import Check
+from ragaudit.experiments.results import WORKSPACE, Run, workspace
+from ragaudit.gate.decision import Decision, decide
+from ragaudit.pipeline.freshness import require_fresh
+from ragaudit.storage.project import Project
+
+
+def _gate_section(run: Run) -> object:
+    where = f"{PARAMS} in {run.name}"
+    return parse_yaml(decode_utf8(run.experiment.read(PARAMS) or b"", where), where).get("gate") or {}
+
+
+def _decide(project: Project, against: str, variant: str | None) -> Decision:
+    config = load_config(project)
+    variant = variant or config.baseline
+    notes = require_fresh(project, config, variant)
+    revision, _, other = against.partition(":")
+    before, after = find_experiment(project, revision).run(other or variant), workspace(project).run(variant)
+    if before.name == after.name:
+        raise RagauditError(f"{after.name} cannot be its own reference. Name a revision, such as HEAD.")
+    decision = decide(before, after, config.gate)
+    notes += decision.notes
+    if changed := parameter_differences([before, after]):
+        notes.append(f"Changed since the reference: {', '.join(changed)}.")
+    if _gate_section(before) != _gate_section(after):
+        notes.append(f"The gate's own settings in {PARAMS} changed. The new ones were used.")
+    return replace(
+        decision,
+        unvalidated={name: after.measured_by(name) for name in after.judges if not after.is_validated(name)},
+        notes=notes,
+    )
+
+
+def run_gate(project: Project, against: str, variant: str | None = None) -> Decision:
+    """Whatever stops the comparison becomes an undecided check, so that CI still gets its reports."""
+    try:
+        return _decide(project, against, variant)
+    except RagauditError as error:
+        check = Check(name="Results", status="undecided", sentence=str(error))
+        return Decision(reference=against, candidate=WORKSPACE, checks=[check])

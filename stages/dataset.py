@@ -2,8 +2,10 @@
 
 from ragaudit.config.params import Config, load_config
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json, digest, file_digest, write_json
+from ragaudit.core.files import Json, digest, file_digest
+from ragaudit.core.records import Split
 from ragaudit.core.stored import save_lines
+from ragaudit.dataset.counts import DatasetChecks
 from ragaudit.dataset.event_kinds import REVIEW_EVENTS
 from ragaudit.dataset.split import Sides, store_assignments
 from ragaudit.storage.events import EventLog
@@ -36,11 +38,16 @@ def main(project: Project) -> None:
     config = load_config(project)
     settings = config.dataset
     dataset = load_dataset(project, Locator(load_corpus(project.root / CORPUS_TEXT)), settings)
-    if not dataset.counts["dev"] and _needs_cases(config):
+    if not dataset.counts.dev and _needs_cases(config):
         raise RagauditError(why_empty(dataset))
     store_assignments(project, dataset.assignments, settings.split)
     save_lines(project.root / DEV, dataset.cases("dev"))
     save_lines(project.root / HELDOUT, dataset.cases("heldout"))
-    hashes = {"dev": file_digest(project.root / DEV), "heldout": file_digest(project.root / HELDOUT)}
-    write_json(project.root / CHECKS, {**dataset.counts, "sha256": hashes, "problems": dataset.problems})
+    hashes: dict[Split, str] = {
+        "dev": file_digest(project.root / DEV),
+        "heldout": file_digest(project.root / HELDOUT),
+    }
+    DatasetChecks(**dict(dataset.counts), sha256=hashes, problems=dataset.problems).save(
+        project.root / CHECKS
+    )
     print(summary(dataset.counts))

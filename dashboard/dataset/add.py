@@ -34,7 +34,7 @@ def _write(state: State) -> None:
             reviews.write(state.log, checked.case, state.person)
             _done(" ".join([f"Added as {checked.case.id}.", *(each.message for each in checked.problems)]))
         for problem in problem_reports([checked], state.dataset.locator):
-            show_text(f"Not added. {problem['message']}", "notice", "bad")
+            show_text(f"Not added. {problem.message}", "notice", "bad")
 
 
 def _import(state: State) -> None:

@@ -29,12 +29,12 @@ def standing(state: State) -> Markup:
     counts = state.dataset.counts
     changed = {"corpus", "data/cases.jsonl", "data/reviews"}.intersection(changed_inputs(state.project) or ())
     badges = [
-        badge(f"{counts['dev']:,} dev, {counts['heldout']:,} held-out", "info"),
-        badge(f"{counts['unanswerable']:,} unanswerable"),
-        *(badge(f"{count:,} written by {model}") for model, count in counts["written_by"].items()),
-        counts["unreviewed"] and badge(f"{counts['unreviewed']:,} unreviewed", "warn"),
-        counts["drafts_waiting"] and badge(f"Drafts waiting: {counts['drafts_waiting']:,}", "warn"),
-        counts["left_out"] and badge(f"{counts['left_out']:,} left out by the checks", "bad"),
+        badge(f"{counts.dev:,} dev, {counts.heldout:,} held-out", "info"),
+        badge(f"{counts.unanswerable:,} unanswerable"),
+        *(badge(f"{count:,} written by {model}") for model, count in counts.written_by.items()),
+        counts.unreviewed and badge(f"{counts.unreviewed:,} unreviewed", "warn"),
+        counts.drafts_waiting and badge(f"Drafts waiting: {counts.drafts_waiting:,}", "warn"),
+        counts.left_out and badge(f"{counts.left_out:,} left out by the checks", "bad"),
         changed and badge("Changed: run dvc repro to update the results", "warn"),
     ]
     return block(([each, " "] for each in badges if each), "text")

@@ -145,8 +145,8 @@ def test_one_error_names_every_unusable_file(folder):
         "locked.docx": (b"\xd0\xcf\x11\xe0 and so on", "has a password"),
         "scan.pdf": (pdf(SCAN, PHOTOGRAPH), "is scanned. Add a text layer"),
         "annex.pdf": (pdf("Text", SCAN, (SCAN, "Page 3")), "is scanned on 2 of its 3 pages (2, 3)"),
-        "binary.txt": (bytes(range(256)), "is not text"),
-        "cut.txt": ("One.\nOù est le café".encode()[:-1], "is not text at line 2"),
+        "binary.txt": (bytes(range(256)), "is not UTF-8 text"),
+        "cut.txt": ("One.\nOù est le café".encode()[:-1], "is not UTF-8 text at line 2"),
         "renamed.md": (pdf("Text"), "is not text"),
         "huge.txt": (b"", "is larger than"),
     }

@@ -24,7 +24,7 @@ BORN = "船长张伟和大副李明都是1980年出生的"
 
 def problems(*cases, corpus=CORPUS):
     locator = Locator(corpus)
-    return problem_reports(check_cases(cases, locator), locator)
+    return [each.to_json() for each in problem_reports(check_cases(cases, locator), locator)]
 
 
 def codes(*cases, corpus=CORPUS):
@@ -58,6 +58,7 @@ def test_with_no_corpus_a_quote_does_not_fail():
 
 def test_repeated_ids_and_empty_questions_fail():
     assert codes(case("a", SPEED), case("a", "Who was aboard?"), case("b", "??")) == [
+        ("a", "duplicate_id"),
         ("a", "duplicate_id"),
         ("b", "empty_question"),
     ]

@@ -78,7 +78,7 @@ def test_drafting_more_keeps_what_exists_and_a_draft_enters_only_once_approved(r
     with ModelServer(scripted_draft) as server:
         run(reports, server.url, 5)
         dataset = dataset_of(reports)
-        assert (dataset.counts["cases"], dataset.counts["drafts_waiting"]) == (0, 5)
+        assert (dataset.counts.cases, dataset.counts.drafts_waiting) == (0, 5)
         first = dataset.entries[0]
         seen = surroundings(first.checked, dataset.locator)
         reviews.decide(EventLog(reports, REVIEW_EVENTS), "approve", first.edited, seen, PERSON)
@@ -87,7 +87,7 @@ def test_drafting_more_keeps_what_exists_and_a_draft_enters_only_once_approved(r
     assert len(server.calls) == 8
     after = dataset_of(reports)
     assert [entry.case for entry in after.entries[:5]] == [entry.case for entry in dataset.entries]
-    assert (after.counts["written_by"], after.counts["drafts_waiting"]) == ({"stand-in": 1}, 7)
+    assert (after.counts.written_by, after.counts.drafts_waiting) == ({"stand-in": 1}, 7)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_the_cap_stops_drafting_and_nothing_is_paid_twice(reports):
     with ModelServer(scripted_draft) as server:
         with pytest.raises(RagauditError, match="cap of 40 calls"):
             run(reports, server.url, 50, judge={"max_calls": 40})
-        assert dataset_of(reports).counts["drafts_waiting"] == BATCH
+        assert dataset_of(reports).counts.drafts_waiting == BATCH
         _, report = run(reports, server.url, 50)
     assert report["drafts"] == len(server.calls) == 50
 

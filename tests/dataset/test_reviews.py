@@ -63,7 +63,7 @@ def test_undo_takes_back_one_step_at_a_time(project, log):
 def test_an_edit_is_checked_again_and_leaves_the_file_alone(project, log):
     file = project.cases.read_bytes()
     reviews.edit(log, SPEED, case("a", "How fast?", "6 knots", "Never written."), PERSON)
-    assert [each["code"] for each in dataset_of(project).problems] == ["quote_not_found"]
+    assert [each.code for each in dataset_of(project).problems] == ["quote_not_found"]
     reviews.edit(log, SPEED, case("a", "How fast?", "6 knots", STRUCK), PERSON)
     assert [each.question for each in dataset_of(project).cases("dev")] == ["How fast?"]
     assert project.cases.read_bytes() == file
@@ -86,5 +86,5 @@ def test_a_written_case_enters_unreviewed_and_cannot_be_written_twice(project, l
     written = reviews.new_case(Expectation(question="Who insured her?", answerable=False))
     assert dataset_of(project).check_newcomer(written).passed
     reviews.write(log, written, PERSON)
-    assert dataset_of(project).counts["unreviewed"] == 2
+    assert dataset_of(project).counts.unreviewed == 2
     assert not dataset_of(project).check_newcomer(written).passed

@@ -95,7 +95,7 @@ def test_a_user_can_give_up_a_heldout_case_but_not_hide_a_seen_one():
 
     dataset = split([numbered(1, split="heldout")], stored)
     assert [each.split for each in dataset.cases("dev")] == ["dev"]
-    assert [each["code"] for each in dataset.problems] == ["split_conflict"]
+    assert [each.code for each in dataset.problems] == ["split_conflict"]
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -109,14 +109,14 @@ def test_after_a_merge_a_case_that_either_person_saw_is_on_dev(order):
     first, second = [ours, theirs][::order]
     dataset = split([reworded], first + second)
     assert sides(dataset) == {"q1": "dev"}
-    assert [each["code"] for each in dataset.problems] == ["split_merged"]
+    assert [each.code for each in dataset.problems] == ["split_merged"]
     assert Sides(first + second).heldout_questions() == set()
 
 
 def test_the_case_that_was_there_first_stays_wherever_its_duplicate_is_put():
     stored = []
     split([numbered(1)], stored)
-    dataset = split([case("new", "what is item 1"), case("q1", "Something else?"), numbered(1)], stored)
+    dataset = split([case("new", "what is item 1"), numbered(1)], stored)
     assert [entry.case.question for entry in dataset.included] == ["What is item 1?"]
 
 

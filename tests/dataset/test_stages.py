@@ -112,8 +112,8 @@ def test_the_example_is_sound_split_and_shown_as_model_written(tmp_path):
     dataset = load_dataset(example, Locator(read_corpus(BUNDLE / "corpus")), config.dataset)
     counts = dataset.counts
     assert dataset.problems == dataset.assignments == []
-    assert counts["cases"] == counts["unreviewed"] == sum(counts["written_by"].values()) >= 150
-    assert 0.15 <= counts["unanswerable"] / counts["cases"] <= 0.2
+    assert counts.cases == counts.unreviewed == sum(counts.written_by.values()) >= 150
+    assert 0.15 <= counts.unanswerable / counts.cases <= 0.2
     cuts = Cuts(dataset.locator.corpus, config.system("baseline"))
     assert {"inside", "crosses"} <= {cuts.boundary(entry.checked) for entry in dataset.included}
     assert closed_book(example, config, dataset.cases("dev"))["not_recorded"] == 0

@@ -255,7 +255,7 @@ STORED = Case(id="a", question="Q?").to_json() | {"format_version": 1}
     ],
 )
 def test_a_stored_case_may_be_edited_by_hand(one, edit, meant):
-    assert one(read_cases, **STORED | edit) == Case(**STORED | meant)
+    assert one(read_cases, **STORED | edit) == Case.parse(json.dumps(STORED | meant).encode(), "")
 
 
 def test_a_stored_case_with_a_blank_question_is_refused(one):

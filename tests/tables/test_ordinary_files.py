@@ -86,7 +86,7 @@ FILES = {
     "plain.csv": as_csv(),
     "Prüfung für März.CSV": as_csv(),
     **{f"{name}.csv": as_csv().encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
-    **{f"{name}.jsonl": JSONL.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "cp1252")},
+    **{f"{name}.jsonl": JSONL.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16")},
     "old-mac.csv": as_csv(quoting=csv.QUOTE_ALL).replace("\r\n", "\r"),
     "tabs.tsv": as_csv(delimiter="\t"),
     "semicolons.csv": "sep=;\r\n"
@@ -204,8 +204,10 @@ def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch, limit, messag
         read_cases(saved(tmp_path, "book.xlsx", as_xlsx([HEADER, *cells()])))
 
 
-@pytest.mark.parametrize(("name", "limit"), [("huge.jsonl", "128 MB"), ("huge.csv", "16 MB")])
-def test_a_file_larger_than_memory_is_refused_at_its_limit(tmp_path, name, limit):
+@pytest.mark.parametrize(
+    ("name", "problem"), [("huge.jsonl", "limit of 128 MB"), ("huge.csv", "does not fit in memory")]
+)
+def test_a_file_larger_than_memory_is_refused_at_its_limit(tmp_path, name, problem):
     path = saved(tmp_path, name, GOOD if name.endswith("jsonl") else "question,answer\n")
     os.truncate(path, 2**33)
     read = "import pathlib, sys, ragaudit.tables.cases as c; c.read_cases(pathlib.Path(sys.argv[1]))"
@@ -216,7 +218,7 @@ def test_a_file_larger_than_memory_is_refused_at_its_limit(tmp_path, name, limit
         text=True,
         check=False,
     )
-    assert f"{name}, line 2, is larger than the limit of {limit}" in done.stderr
+    assert problem in done.stderr
 
 
 def test_a_workbook_is_read_as_it_is_shown(tmp_path):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.text import decode, open_text, read_text
+from ragaudit.core.text import decode, decode_utf8, read_text
 
 SAVED = [
     *(
@@ -30,20 +30,27 @@ def test_utf8_is_never_misread(text):
     assert decode(text.encode()) == text
 
 
-@pytest.mark.parametrize(
-    "text", ["plain line\n" * 1_600_000 + "café", "a" + "é" * 8_400_000], ids=["late", "cut"]
-)
-def test_utf8_longer_than_the_sample(tmp_path, text):
-    path = tmp_path / "long.txt"
-    path.write_bytes(text.encode())
-    with open_text(path) as file:
-        same = file.read() == text
-    assert same
+def test_utf8_is_told_from_the_whole_file():
+    assert decode(b"plain line\n" * 100_000 + "café".encode()).endswith("café")
+
+
+@pytest.mark.parametrize("words", ["groß", "Wie groß ist die Fähre?", "渡轮", "5 €"])
+@pytest.mark.parametrize("stray", [b"\xe9", b"\x92", b"\xff"])
+def test_a_stray_byte_in_utf8_is_refused_with_its_line(words, stray):
+    with pytest.raises(RagauditError, match="not UTF-8 text at line 3"):
+        decode(f"question\n{words}\n".encode() + b"caf" + stray + b" au lait\n")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_json_and_yaml_are_utf8_or_what_the_mark_says(encoding):
+    assert decode_utf8("a: groß".encode(encoding), "x") == "a: groß"
+    with pytest.raises(RagauditError, match=r"x is not UTF-8 text at line 2 \(byte 0xDF"):
+        decode_utf8("a: 1\nb: groß\n".encode("cp1252"), "x")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_half_a_character_is_refused_and_not_replaced(tmp_path, encoding):
     path = tmp_path / "cut.yaml"
     path.write_bytes("a: Où\nb: café".encode(encoding)[:-1])
-    with pytest.raises(RagauditError, match=r"cut\.yaml is not text at line 2"):
+    with pytest.raises(RagauditError, match=r"cut\.yaml is not UTF-.* text at line 2"):
         read_text(path)

@@ -48,7 +48,7 @@ def assert_whole(project):
     assert (len(dataset.cases("dev")), len(dataset.cases("heldout"))) == (45, 19)
     assert "b6" not in cases and "b8" in cases
     assert cases["b7"].expected_answer == ["107 metres", "107 m"]
-    assert dataset.counts["unreviewed"] == 59
+    assert dataset.counts.unreviewed == 59
 
     notes = read_notes(project)
     assert [note.text for note in notes][2:] == ["Straße und Tiefe: falsch.", None]

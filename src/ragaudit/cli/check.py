@@ -7,11 +7,11 @@ import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json
 from ragaudit.core.terminal import plain
 from ragaudit.corpus.documents import Corpus
 from ragaudit.corpus.extract import project_corpus, read_corpus
 from ragaudit.dataset.checks import Checked, check_cases, problem_reports
+from ragaudit.dataset.counts import ProblemReport
 from ragaudit.dataset.locating import Locator
 from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
@@ -37,17 +37,16 @@ def _check_project(project: Project, locator: Locator) -> list[Checked]:
     return [entry.checked for entry in dataset.entries if entry.included or entry.left_out]
 
 
-def _print(report: Json) -> None:
-    by_code: dict[str, list[Json]] = {}
-    for problem in report["problems"]:
-        by_code.setdefault(problem["code"], []).append(problem)
+def _print(reports: list[ProblemReport]) -> None:
+    by_code: dict[str, list[ProblemReport]] = {}
+    for problem in reports:
+        by_code.setdefault(problem.code, []).append(problem)
     for code, problems in by_code.items():
-        print(f"{code} ({problems[0]['severity']}): {len(problems):,}")
+        print(f"{code} ({problems[0].severity}): {len(problems):,}")
         for problem in problems[:SHOWN_PER_CODE]:
-            print(plain(f"  {problem['case_id']}: {problem['message']}"))
+            print(plain(f"  {problem.case_id}: {problem.message}"))
         if len(problems) > SHOWN_PER_CODE:
             print(f"  ... and {len(problems) - SHOWN_PER_CODE:,} more; --json lists them all.")
-    print(f"{report['cases'] - report['failed']:,} of {report['cases']:,} cases pass.")
 
 
 @app.command()
@@ -77,17 +76,21 @@ def check(
     if not results:
         raise RagauditError(f"{cases or 'The dataset'} has no cases to check. Add some first.")
 
-    report = {
-        "cases": len(results),
-        "failed": sum(not checked.passed for checked in results),
-        "quotes_checked": bool(locator.corpus),
-        "problems": problem_reports(results, locator),
-    }
+    failed = sum(not checked.passed for checked in results)
+    problems = problem_reports(results, locator)
     if as_json:
-        print_json(report)
+        print_json(
+            {
+                "cases": len(results),
+                "failed": failed,
+                "quotes_checked": bool(locator.corpus),
+                "problems": [problem.to_json() for problem in problems],
+            }
+        )
     else:
-        _print(report)
+        _print(problems)
+        print(f"{len(results) - failed:,} of {len(results):,} cases pass.")
     if not locator.corpus and any(checked.case.evidence for checked in results):
         raise RagauditError("Quotes were not checked, because there are no documents. Add --corpus DIR.")
-    if report["failed"]:
+    if failed:
         raise typer.Exit(1)

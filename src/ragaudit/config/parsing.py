@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json
-from ragaudit.core.text import read_text, without_surrogates
+from ragaudit.core.text import decode_utf8, without_surrogates
 
 # The taxonomy, with a line for each note, is the largest.
 MAX_YAML_BYTES = 1_000_000
@@ -93,7 +93,7 @@ def _parse_yaml(text: str, where: str, as_typed: bool) -> Json:
 def yaml_text(path: Path, max_bytes: int = MAX_YAML_BYTES) -> str:
     if path.stat().st_size > max_bytes:
         raise RagauditError(f"{path} is over the limit of {max_bytes:,} bytes. Shorten it.")
-    return read_text(path)
+    return decode_utf8(path.read_bytes(), path)
 
 
 def read_yaml(path: Path, as_typed: bool = False) -> Json:

@@ -2,42 +2,9 @@
 
 import json
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from ragaudit.core.errors import RagauditError
-
-# What editors and spreadsheets save. Rarer encodings, such as UTF-7, would claim some plain text.
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
-    *("gb18030", "big5", "mac-roman"),
-)
-_SAMPLE_BYTES = 16 * 2**20
-
-
-def _encoding(content: bytes, length: int) -> str:
-    """Going by the first `length` bytes. ASCII so far may be UTF-8 further on."""
-    import chardet
-
-    name = chardet.detect(content, max_bytes=length, include_encodings=_ENCODINGS)["encoding"]
-    return name if name and name != "ascii" else "utf-8"
-
-
-def decode(content: bytes, where: object = "The file") -> str:
-    try:
-        return content.decode(_encoding(content, len(content) + 1))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise RagauditError(f"{where} is not text at line {line}. Save it again as UTF-8.".lstrip()) from None
-
-
-def decode_utf8(content: bytes, where: object) -> str:
-    """JSON and YAML, which are UTF-8 unless a byte-order mark says otherwise."""
-    encoding = json.detect_encoding(content)
-    try:
-        return content.decode(encoding)
-    except UnicodeDecodeError as error:
-        raise _bad_byte(error, encoding, where) from None
 
 
 def _bad_byte(error: UnicodeDecodeError, encoding: str, where: object) -> RagauditError:
@@ -49,14 +16,40 @@ def _bad_byte(error: UnicodeDecodeError, encoding: str, where: object) -> Ragaud
     )
 
 
+def _decoded(content: bytes, encoding: str, where: object) -> str:
+    try:
+        return content.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise _bad_byte(error, encoding, where) from None
+
+
+def decode_utf8(content: bytes, where: object) -> str:
+    """JSON and YAML, which are UTF-8 unless a byte-order mark says otherwise."""
+    return _decoded(content, json.detect_encoding(content), where)
+
+
+def encoding_of(content: bytes, where: object) -> str:
+    """Of CSV or plain text, which do not say. UTF-8 with a stray byte is refused."""
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    guess = chardet.detect(content, encoding_era=era, prefer_superset=True, max_bytes=len(content) + 1)
+    encoding = guess["encoding"] or "utf-8"
+    if not encoding.lower().startswith("utf") and not content.isascii():
+        # A code page takes any bytes, and would garble every accent for the sake of the stray one.
+        valid = content.decode(errors="ignore")
+        if len(valid) - len(valid.encode("ascii", "ignore")) >= len(content) - len(valid.encode()):
+            encoding = "utf-8"
+    _decoded(content, encoding, where)
+    return encoding
+
+
+def decode(content: bytes, where: object = "The file") -> str:
+    return content.decode(encoding_of(content, where))
+
+
 def read_text(path: Path) -> str:
     return decode(path.read_bytes(), path)
-
-
-def open_text(path: Path) -> TextIO:
-    """For files too large to hold. Reading raises UnicodeError if the encoding changes further on."""
-    with path.open("rb") as file:
-        return path.open(encoding=_encoding(file.read(_SAMPLE_BYTES + 1), _SAMPLE_BYTES))
 
 
 def without_surrogates(value: Any) -> Any:

@@ -20,7 +20,7 @@ from ragaudit.storage.store import Store
 
 MAX_FILE_MB = 500
 # Raise it with any change that gives a file other text, so that stored text is extracted again.
-READERS_VERSION = 1
+READERS_VERSION = 2
 
 _WORTH_PROCESSES = 8
 _NO_TEXT = "has no text. If it is empty, remove it. If it is all pictures, run OCR."

@@ -9,7 +9,8 @@ from typing import Literal
 from ragaudit.config.dataset import DatasetSettings, Shares, SplitSettings
 from ragaudit.core.files import Json, digest, file_digest
 from ragaudit.core.records import Case, Split
-from ragaudit.dataset.checks import Checked, Uniqueness, check_case, problem_reports
+from ragaudit.dataset.checks import Checked, Uniqueness, check_case, fail_rival_versions, problem_reports
+from ragaudit.dataset.counts import DatasetCounts, ProblemReport
 from ragaudit.dataset.event_kinds import DRAFT_EVENTS, REVIEW_EVENTS, SPLIT_EVENTS
 from ragaudit.dataset.locating import Locator
 from ragaudit.dataset.reviews import Reviews
@@ -102,25 +103,25 @@ class Dataset:
         ]
 
     @cached_property
-    def counts(self) -> Json:
+    def counts(self) -> DatasetCounts:
         cases = [entry.case for entry in self.included]
-        return {
-            "cases": len(cases),
-            "dev": sum(entry.side == "dev" for entry in self.included),
-            "heldout": sum(entry.side == "heldout" for entry in self.included),
-            "left_out": sum(entry.left_out for entry in self.entries),
-            "rejected": sum(entry.status == "rejected" for entry in self.entries),
-            "unreviewed": sum(entry.status == "unreviewed" for entry in self.included),
-            "drafts_waiting": sum(entry.waiting for entry in self.entries),
-            "unanswerable": sum(not case.answerable for case in cases),
-            "without_evidence": sum(case.answerable and not case.evidence for case in cases),
-            "without_answer": sum(case.answerable and not case.accepted_answers for case in cases),
-            "written_by": dict(Counter(case.written_by for case in cases if case.written_by)),
-            "quotes_checked": bool(self.locator.corpus),
-        }
+        return DatasetCounts(
+            cases=len(cases),
+            dev=sum(entry.side == "dev" for entry in self.included),
+            heldout=sum(entry.side == "heldout" for entry in self.included),
+            left_out=sum(entry.left_out for entry in self.entries),
+            rejected=sum(entry.status == "rejected" for entry in self.entries),
+            unreviewed=sum(entry.status == "unreviewed" for entry in self.included),
+            drafts_waiting=sum(entry.waiting for entry in self.entries),
+            unanswerable=sum(not case.answerable for case in cases),
+            without_evidence=sum(case.answerable and not case.evidence for case in cases),
+            without_answer=sum(case.answerable and not case.accepted_answers for case in cases),
+            written_by=dict(Counter(case.written_by for case in cases if case.written_by)),
+            quotes_checked=bool(self.locator.corpus),
+        )
 
     @cached_property
-    def problems(self) -> list[Json]:
+    def problems(self) -> list[ProblemReport]:
         entries = (entry for entry in self.entries if entry.included or entry.left_out)
         return problem_reports((entry.checked for entry in entries), self.locator)
 
@@ -142,6 +143,7 @@ def assemble(
         for source in found
         if origin == "file" or source.id not in in_file
     ]
+    fail_rival_versions(entry.checked for entry in entries if entry.status != "rejected")
     uniqueness = Uniqueness(locator)
     for entry in sorted(entries, key=lambda entry: (entry.waiting, sides.seniority(entry.case))):
         if entry.status != "rejected":

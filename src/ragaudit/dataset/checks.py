@@ -1,12 +1,13 @@
 """What rules can catch in a dataset before a person reads it."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Literal
+from dataclasses import dataclass, field
 
 from ragaudit.core.errors import quoted, suggest
 from ragaudit.core.files import Json
 from ragaudit.core.records import Case, Evidence
+from ragaudit.dataset.counts import ProblemReport, Severity
 from ragaudit.dataset.duplicates import Duplicates, expect_the_same
 from ragaudit.dataset.locating import Found, Locator
 from ragaudit.dataset.measures import LOCATIONS, overall_location
@@ -20,12 +21,10 @@ MAX_NEAREST_WORK = 10**10
 
 @dataclass(frozen=True)
 class Problem:
-    """An error leaves its case out of the dataset. A warning does not."""
-
     case_id: str
     code: str
     message: str
-    severity: Literal["error", "warning"] = "error"
+    severity: Severity = "error"
     # Which of the case's quotes is at fault, counted from 0.
     quote: int | None = None
 
@@ -106,7 +105,7 @@ class Uniqueness:
 
     def admit(self, checked: Checked) -> None:
         case = checked.case
-        if case.id in self._ids:
+        if case.id in self._ids and all(each.code != "duplicate_id" for each in checked.problems):
             checked.fail("duplicate_id", "Another case has this id. Give this one an id of its own.")
         self._ids.add(case.id)
         if checked.passed and (original := self._duplicates.original_of(case)):
@@ -117,33 +116,56 @@ class Uniqueness:
             )
 
 
+def fail_rival_versions(results: Iterable[Checked]) -> None:
+    """A merge can leave a case's old line beside its new one, and order does not tell them apart."""
+    by_id = defaultdict(list)
+    for checked in results:
+        by_id[checked.case.id].append(checked)
+    for first, *others in by_id.values():
+        if any(other.case != first.case for other in others):
+            for checked in (first, *others):
+                checked.fail(
+                    "duplicate_id",
+                    f"{len(others) + 1} lines have this id and differ, so none is used. Delete the outdated "
+                    "one, or if they are different cases, give each an id of its own.",
+                )
+
+
 def check_cases(cases: Iterable[Case], locator: Locator) -> list[Checked]:
     uniqueness = Uniqueness(locator)
     results = [check_case(case, locator) for case in cases]
+    fail_rival_versions(results)
     for checked in results:
         uniqueness.admit(checked)
     return results
 
 
-def _advice(problem: Problem, evidence: Evidence, locator: Locator) -> Json:
-    if nearest := locator.nearest(evidence):
-        advice = f"The nearest text is {quoted(nearest.quote, 300)} in {nearest.doc_id}."
-        return {"message": f"{problem.message} {advice}", "nearest": nearest.to_json()}
+def _advice(problem: Problem, evidence: Evidence, nearest: Evidence | None, locator: Locator) -> str:
+    if nearest:
+        return f"The nearest text is {quoted(nearest.quote, 300)} in {nearest.doc_id}."
     if problem.code == "unknown_document":
-        return {"message": f"{problem.message} {suggest(evidence.doc_id or '', locator.corpus)}"}
-    return {"message": f"{problem.message} Nothing there is like it: copy the quote from the document."}
+        return suggest(evidence.doc_id or "", locator.corpus)
+    return "Nothing there is like it: copy the quote from the document."
 
 
-def problem_reports(results: Iterable[Checked], locator: Locator) -> list[Json]:
+def problem_reports(results: Iterable[Checked], locator: Locator) -> list[ProblemReport]:
     """Every problem, errors first, with the nearest text for the first quotes that were not found."""
     reports, searches, work = [], 0, 0
     for checked in results:
         for problem in checked.problems:
-            report = asdict(problem)
-            index = report.pop("quote")
-            if index is not None and searches < MAX_NEAREST and work < MAX_NEAREST_WORK:
-                evidence = checked.case.evidence[index]
-                report |= _advice(problem, evidence, locator)
+            message, nearest = problem.message, None
+            if problem.quote is not None and searches < MAX_NEAREST and work < MAX_NEAREST_WORK:
+                evidence = checked.case.evidence[problem.quote]
+                nearest = locator.nearest(evidence)
+                message += f" {_advice(problem, evidence, nearest, locator)}"
                 searches, work = searches + 1, work + locator.nearest_work(evidence)
-            reports.append(report)
-    return sorted(reports, key=lambda report: report["severity"])
+            reports.append(
+                ProblemReport(
+                    case_id=problem.case_id,
+                    code=problem.code,
+                    message=message,
+                    severity=problem.severity,
+                    nearest=nearest,
+                )
+            )
+    return sorted(reports, key=lambda report: report.severity)

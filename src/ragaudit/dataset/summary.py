@@ -3,6 +3,7 @@
 from ragaudit.core.files import Json
 from ragaudit.core.terminal import plain
 from ragaudit.dataset.assembly import Dataset
+from ragaudit.dataset.counts import DatasetCounts
 
 HOW_TO_GET_CASES = (
     "Write some in the Dataset page (`ragaudit dashboard`) or in data/cases.jsonl, import a file with "
@@ -11,30 +12,30 @@ HOW_TO_GET_CASES = (
 QUOTES_NOT_CHECKED = "Quotes were not checked, because there are no documents."
 
 
-def summary(counts: Json) -> str:
-    text = f"{counts['dev']:,} dev and {counts['heldout']:,} held-out cases"
-    text += f", {counts['unreviewed']:,} unreviewed."
-    if counts["left_out"]:
-        text += f" {counts['left_out']:,} left out: `ragaudit check` says why."
-    if counts["drafts_waiting"]:
-        text += f" Drafts waiting for review: {counts['drafts_waiting']:,}."
-    return text if counts["quotes_checked"] else f"{text} {QUOTES_NOT_CHECKED}"
+def summary(counts: DatasetCounts) -> str:
+    text = f"{counts.dev:,} dev and {counts.heldout:,} held-out cases"
+    text += f", {counts.unreviewed:,} unreviewed."
+    if counts.left_out:
+        text += f" {counts.left_out:,} left out: `ragaudit check` says why."
+    if counts.drafts_waiting:
+        text += f" Drafts waiting for review: {counts.drafts_waiting:,}."
+    return text if counts.quotes_checked else f"{text} {QUOTES_NOT_CHECKED}"
 
 
 def why_empty(dataset: Dataset) -> str:
     """Why there is no dev case to run, and what to do about it."""
     counts = dataset.counts
-    if counts["heldout"]:
+    if counts.heldout:
         return "Every case is held out, so there is none to run. Add cases, or give some `split: dev`."
-    if counts["drafts_waiting"]:
+    if counts.drafts_waiting:
         return (
-            f"The dataset is empty, but drafts are waiting ({counts['drafts_waiting']:,}). Approve them in "
+            f"The dataset is empty, but drafts are waiting ({counts.drafts_waiting:,}). Approve them in "
             "the Dataset page (`ragaudit dashboard`), then run `dvc repro` again."
         )
-    if counts["left_out"]:
+    if counts.left_out:
         first = dataset.problems[0]
         return plain(
-            f"No case passes the checks. The first is {first['case_id']}: {first['message']} "
+            f"No case passes the checks. The first is {first.case_id}: {first.message} "
             "`ragaudit check` lists them all."
         )
     return f"The dataset has no cases yet. {HOW_TO_GET_CASES}"

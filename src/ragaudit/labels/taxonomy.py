@@ -15,7 +15,7 @@ from pydantic import AfterValidator, ConfigDict, Field
 from ragaudit.config.parsing import Settings, parse_settings, parse_yaml, yaml_text
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, write_bytes
-from ragaudit.core.text import decode
+from ragaudit.core.text import decode_utf8
 from ragaudit.labels.notes import read_notes
 from ragaudit.storage.applied import replaced_versions
 from ragaudit.storage.events import PROGRAM, Author, EventLog, current_person
@@ -131,7 +131,7 @@ class TaxonomyFile:
         for blob, content in replaced_versions(self.project, WHERE):
             if all(event.get("recovered") != blob for event in self._log.read()):
                 with suppress(RagauditError):
-                    shown, written = self._read(decode(content))
+                    shown, written = self._read(decode_utf8(content, WHERE))
                     if written != shown:
                         self.save(shown, written, current_person(self.project), recovered=blob)
 

@@ -10,12 +10,28 @@ from typing import Any
 import orjson
 
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.text import open_text
+from ragaudit.core.text import decode_utf8
 from ragaudit.tables import limits
-from ragaudit.tables.cells import whole_characters
+from ragaudit.tables.cells import shown, whole_characters
+
+
+class _RepeatedKeyError(ValueError):
+    pass
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        for key, value in pairs:
+            if members[key] != value:
+                raise _RepeatedKeyError(
+                    f"the key {shown(key)} is given twice, with different values. Keep one"
+                )
+    return members
+
 
 # Unlike orjson it takes NaN, which Python writes, and tabs or line breaks typed inside a string.
-_LENIENT = json.JSONDecoder(strict=False)
+_LENIENT = json.JSONDecoder(strict=False, object_pairs_hook=_object)
 _GAP = re.compile(r"[\s,\ufeff\x1a]*")
 
 
@@ -27,6 +43,8 @@ def _values_in(path: Path, text: str, line: int) -> Iterator[tuple[int, Any]]:
         start = gap.end()
         try:
             value, end = _LENIENT.raw_decode(text, start)
+        except _RepeatedKeyError as error:
+            raise RagauditError(f"{path}, in the value that starts on line {line}: {error}.") from None
         except ValueError as error:
             at = min(getattr(error, "pos", start), len(text.rstrip()))
             below = text.count("\n", start, at)
@@ -47,8 +65,8 @@ def _is_whole(path: Path, line: str) -> bool:
         return False
 
 
-def _loose_values(path: Path, lines_done: int) -> Iterator[tuple[int, Any]]:
-    with open_text(path) as file:
+def _loose_values(path: Path, encoding: str, lines_done: int) -> Iterator[tuple[int, Any]]:
+    with path.open(encoding=encoding) as file:
         lines = islice(enumerate(limits.bounded_lines(file, path, limits.JSON_VALUE), 1), lines_done, None)
         by_line = False
         for number, line in lines:
@@ -67,9 +85,19 @@ def _loose_values(path: Path, lines_done: int) -> Iterator[tuple[int, Any]]:
             yield from _values_in(path, text, number)
 
 
+def _may_repeat_a_key(line: bytes, value: object) -> bool:
+    """orjson silently drops the first of the two, and a colon with it."""
+    try:
+        return orjson.dumps(value).count(b":") != line.count(b":")
+    except orjson.JSONEncodeError:  # too deep to write, and so to be a row
+        return False
+
+
 def json_values(path: Path) -> Iterator[tuple[int, Any]]:
     """Each value with its line. Standard JSON Lines never become text, which is several times faster."""
     with path.open("rb", buffering=limits.MEGABYTE) as file:
+        encoding = json.detect_encoding(file.read(4))
+        file.seek(0)
         for number, line in enumerate(limits.bounded_lines(file, path, limits.JSON_VALUE), 1):
             if line.isspace():
                 continue
@@ -77,7 +105,13 @@ def json_values(path: Path) -> Iterator[tuple[int, Any]]:
                 value = orjson.loads(line)
             except orjson.JSONDecodeError:
                 break
+            if _may_repeat_a_key(line, value):
+                break
             yield number, value
         else:
             return
-    yield from _loose_values(path, number - 1)
+    try:
+        yield from _loose_values(path, encoding, number - 1)
+    except UnicodeError:
+        decode_utf8(path.read_bytes(), path)  # to name the line
+        raise

@@ -144,8 +144,6 @@ def read_rows(table: Table, record: type[Record] | None = None) -> Iterator[Row]
                 raise row.error(f"this is nearly `{name}`. Spell it so, or else name it less like that", key)
             yield row
         return
-    except UnicodeError:
-        problem = "this is not text in one encoding. Save it again as UTF-8"
     except RecursionError:
         problem = _TOO_DEEP
     except MemoryError:

@@ -13,7 +13,7 @@ from typing import Any
 
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
-from ragaudit.core.text import open_text
+from ragaudit.core.text import encoding_of
 from ragaudit.tables import limits
 from ragaudit.tables.cells import NOT_WRITTEN_OUT, as_text, shown
 from ragaudit.tables.columns import find_columns, header_strength, squash
@@ -116,7 +116,7 @@ def _csv_cells(path: Path, lines: Iterable[str], separator: str, start: int) -> 
 
 def csv_rows(path: Path) -> Iterator[tuple[str, Json]]:
     csv.field_size_limit(limits.CSV_ROW)
-    with open_text(path) as file:
+    with path.open(encoding=encoding_of(path.read_bytes(), path), newline="") as file:
         lines = limits.bounded_lines(file, path, limits.CSV_ROW)
         top = list(islice(lines, limits.ROWS_ABOVE_HEADER))
         # Tab comes first so that it wins a table of one column, whose commas are then text.
@@ -146,7 +146,7 @@ def _displayed(cell: Any) -> str:
         if re.fullmatch("00+", cell.number_format):
             return as_text(value).zfill(len(cell.number_format))
     # The format writes a carriage return this way, and openpyxl leaves it in.
-    return as_text(value).replace("_x000D_", "")
+    return as_text(value).replace("_x000D_", "\r")
 
 
 def _top(sheet: Any) -> list[list[str]]:

@@ -19,8 +19,8 @@ variants:
 dataset:
   closed_book: {recorded: data/closed_book.jsonl}
 
-# With no model, the judges are offline rules.
-judge: {model: null, base_url: null, max_cost_usd: 5}
+# With no model, the judges are offline rules. Spending stops at $5, or at max_cost_usd.
+judge: {model: null, base_url: null}
 
 # What a judge must show on people's judge-test labels to count as validated.
 validation: {min_passes: 25, min_fails: 25, min_tpr: 0.8, min_tnr: 0.8}

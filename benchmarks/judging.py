@@ -1,4 +1,4 @@
-"""Time `ragaudit score` beside Phoenix evals and Ragas, against one loopback stand-in with 200 ms of latency.
+"""Time `ragaudit score` and `evaluate` beside Phoenix evals and Ragas, against a loopback stand-in.
 
 Usage: python -m benchmarks.judging [--peers DIR] [--runs N] [--only NAME]... [--traces N --concurrency N]
 
@@ -27,7 +27,17 @@ PEERS = {
 }
 # Named as most users name them. The environment leads each provider to the stand-in.
 HOSTED = {"openai": "gpt-4o-mini", "anthropic": "anthropic/claude-haiku-4-5", "litellm": "azure/gpt-4o-mini"}
-OURS = ("ragaudit", "rerun", "adaptive", *HOSTED)
+OURS = ("ragaudit", "library", "rerun", "adaptive", *HOSTED)
+LIBRARY = """
+import json, sys, ragaudit
+url, concurrency, cache = sys.argv[1:]
+run = ragaudit.evaluate(
+    "traces.jsonl", judges=["groundedness"], model="stand-in", base_url=url,
+    concurrency=int(concurrency), cache=cache
+)
+with open("out.jsonl", "wb") as file:
+    file.writelines(score.to_line() for score in run.scores)
+"""
 NO_USAGE_REPORTS = {"DO_NOT_TRACK": "1", "RAGAS_DO_NOT_TRACK": "true", "PHOENIX_TELEMETRY_ENABLED": "false"}
 
 
@@ -70,6 +80,8 @@ def command_for(name, url, concurrency, cache, peers):
     if name in PEERS:
         script = HERE / "judging_peers.py"
         return [peer_python(peers, name), script, name, "traces.jsonl", url, concurrency, "out.jsonl"]
+    if name == "library":
+        return [sys.executable, "-c", LIBRARY, url, concurrency, cache]
     command = [Path(sys.executable).with_name("ragaudit"), "score", "traces.jsonl", "--out", "out.jsonl"]
     command += ["--judge", "groundedness", "--cache", cache]
     if name == "offline":

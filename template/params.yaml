@@ -25,8 +25,8 @@ variants:
 #   draft: {model: "qwen3:8b", base_url: "http://127.0.0.1:11434/v1", count: 50}
 
 # Any litellm model name, or a model at an OpenAI-compatible base_url. Keys come from the environment.
-# With no model, the judges are offline rules.
-judge: {model: null, base_url: null, max_cost_usd: 5}
+# With no model, the judges are offline rules. Spending stops at $5, or at max_cost_usd.
+judge: {model: null, base_url: null}
 
 # What a judge must show on people's judge-test labels to count as validated.
 validation: {min_passes: 25, min_fails: 25, min_tpr: 0.8, min_tnr: 0.8}

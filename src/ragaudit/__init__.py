@@ -4,9 +4,25 @@ from importlib import import_module
 
 __version__ = "0.1.0"
 
+# Each is imported at its first use, so `import ragaudit` costs nothing. __init__.pyi lists them for editors.
+_NAMES = {
+    "api.evaluating": ("evaluate", "aevaluate"),
+    "api.evaluation": ("Evaluation", "load"),
+    "api.comparing": ("compare", "assert_no_regression"),
+    "core.errors": ("RagauditError",),
+    "core.records": ("Case", "Evidence", "Passage", "Score", "Trace", "Verdict"),
+}
+_MODULES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = sorted(["stats", *_MODULES])
+
 
 def __getattr__(name: str) -> object:
-    """`ragaudit.stats` works after `import ragaudit`, and costs nothing until then."""
-    if name != "stats":
+    if name == "stats":
+        return import_module("ragaudit.stats")
+    if name not in _MODULES:
         raise AttributeError(f"module 'ragaudit' has no attribute '{name}'")
-    return import_module("ragaudit.stats")
+    return getattr(import_module(f"ragaudit.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

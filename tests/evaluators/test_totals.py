@@ -8,7 +8,7 @@ from ragaudit.evaluators.metrics import Metric, measure
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.totals import Totals
 from ragaudit.stats import rate
-from ragaudit.views.findings import failures_in_words, left_out_in_words, undecided_in_words
+from ragaudit.views.findings import Ways, failures_in_words, left_out_in_words, undecided_in_words
 from tests.support.runs import score, scores
 
 
@@ -21,7 +21,7 @@ def test_undecided_verdicts_leave_a_range_and_no_value():
     assert found.to_json()["value"] is None
     assert Metric.from_json(found.to_json()) == found
     assert "name a model (a), or label those answers (b): 3 for correctness." in undecided_in_words(
-        metrics, "a", "b"
+        metrics, Ways("a", "b")
     )
 
 

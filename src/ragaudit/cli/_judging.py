@@ -1,25 +1,20 @@
 """The options with which a command chooses its judges."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from platformdirs import user_cache_path
 
-from ragaudit.calls.shared_replies import import_shared_replies
-from ragaudit.config.judge import JudgeSettings
-from ragaudit.config.params import load_config
-from ragaudit.evaluators.exact import DEFAULT_REFUSAL
-from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.streaming import Batches
+from ragaudit.pipeline import panels
 from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
 from ragaudit.tables.traces import attach_cases, read_traces
 
 JudgeNames = Annotated[
-    list[str] | None, typer.Option("--judge", metavar="NAME", help="Only this judge. May be repeated.")
+    list[str] | None,
+    typer.Option("--judge", metavar="NAME", help="Only this judge, by name or file. May be repeated."),
 ]
 Model = Annotated[
     str | None,
@@ -31,9 +26,17 @@ BaseUrl = Annotated[
     str | None,
     typer.Option("--base-url", metavar="URL", help="An OpenAI-compatible endpoint for that model."),
 ]
+ApiKeyEnv = Annotated[
+    str | None,
+    typer.Option(
+        "--api-key-env", metavar="NAME", help="The environment variable with the key for that endpoint."
+    ),
+]
 Concurrency = Annotated[
     int | None,
-    typer.Option("--concurrency", metavar="N", help="Most calls at once. Default: what the server bears."),
+    typer.Option(
+        "--concurrency", metavar="N", help="Most calls at once. Default: adjusts automatically, up to 256."
+    ),
 ]
 Cache = Annotated[
     Path | None,
@@ -57,22 +60,9 @@ Refusal = Annotated[
 
 
 def open_panel(
-    names: Iterable[str] | None, cache: Path | None, *, refusal: str | None = None, **options: object
+    names: list[str] | None, cache: Path | None, *, refusal: str | None = None, **options: object
 ) -> Panel:
-    """The judges of the project around us, if any. `options` override its `judge` settings unless None."""
-    project = Project.nearest()
-    config = load_config(project) if project else None
-    system = config.system(config.baseline) if config else None
-    settings = (config.judge if config else JudgeSettings()).overridden("The options", **options)
-    if project and settings.model and not cache:
-        import_shared_replies(project)
-    return Panel(
-        load_judges(project, names or ()),
-        settings,
-        cache or (project.local if project else user_cache_path("ragaudit")),
-        refusal or (system.generation.refusal_response if system else DEFAULT_REFUSAL),
-        system_model=system.llm.model if system else None,
-    )
+    return panels.open_panel(Project.nearest(), names or None, cache, refusal=refusal, **options)
 
 
 def read_batches(traces: Path, cases: Path | None) -> Batches:

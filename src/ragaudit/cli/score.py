@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 
@@ -10,62 +10,48 @@ from ragaudit.cli import _judging as options
 from ragaudit.cli._shared import JsonFlag, new_app, print_json, writing
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
-from ragaudit.core.records import Score
-from ragaudit.core.terminal import plain, print_table
-from ragaudit.evaluators.metrics import title
-from ragaudit.evaluators.panel import Panel
+from ragaudit.core.records import Result, Score
+from ragaudit.core.terminal import plain
 from ragaudit.evaluators.streaming import stream_scores
 from ragaudit.evaluators.totals import Totals
-from ragaudit.labels.standing import Validation
-from ragaudit.storage.project import VALIDATION, Project
+from ragaudit.pipeline.panels import standings
+from ragaudit.storage.project import Project
+from ragaudit.views.findings import Ways, counted
+from ragaudit.views.scored import Summary
 
 app = new_app()
 
-_RETRIEVAL = ("hit_rate", "recall", "mrr", "document_hit_rate")
 
-
-def _write(scores: Iterator[Score], out: Path, tally: Totals) -> BaseException | None:
+def _write(scores: Iterator[Score], out: Path, totals: Totals) -> BaseException | None:
     """Gives what stopped the scoring. If that came before any score, `out` is left as it was."""
     with writing(out) as file:
         try:
             for score in scores:
                 file.write(score.to_line())
-                tally.add(score)
+                totals.add(score)
         except (RagauditError, KeyboardInterrupt) as stop:
-            if not tally.traces:
+            if not totals.traces:
                 raise
             return stop
-        if not tally.traces:
+        if not totals.traces:
             raise RagauditError("The file holds no traces. Each row needs at least a question and an answer.")
     return None
 
 
-def _judges(panel: Panel, tally: Totals) -> dict[str, Json]:
-    project = Project.nearest()
-    path = project.root / VALIDATION if project else None
-    validation = Validation.load(path) if path and path.exists() else Validation()
-    judges = {}
-    for name, pin in panel.pins().items():
-        counts = {result: tally.results[name][result] for result in ("pass", "fail", "error", "skip")}
-        judges[name] = pin.to_json() | counts | {"standing": validation.standing(name, pin)}
-    return judges
-
-
-def _print(panel: Panel, tally: Totals, out: Path) -> None:
-    metrics, judges = tally.metrics(), _judges(panel, tally)
-    rows = []
-    pins = panel.pins()
-    for name, judge in judges.items():
-        footing = f"{pins[name].judged_by}; {judge['standing']}"
-        if judge["skip"] == tally.traces:
-            footing = tally.first_reason[name, "skip"]
-        rows.append([title(name), metrics[name], f"{judge['skip']:,}", footing])
-    rows += [[title(name), metrics[name], "", "exact"] for name in _RETRIEVAL if metrics[name].rate]
-    print_table(["", "Rate (95% interval; count)", "Skipped", "Judged by"], rows)
-    if any(judge["by"] == "rule" and not panel.judges[name].rule for name, judge in judges.items()):
-        print("\nThe offline rules compare words, not meaning. For a model's judgement, add --model.")
-    spend = f" {panel.spend}." if panel.asks_model else ""
-    print(plain(f"Wrote {tally.traces:,} score{'s' * (tally.traces != 1)} to {out}.{spend}"))
+def _as_json(summary: Summary, complete: bool) -> Json:
+    findings, results = summary.totals.findings().to_json(), summary.totals.results
+    return {
+        **findings,
+        "complete": complete,
+        "metrics": {name: metric.to_json() for name, metric in summary.metrics.items()},
+        "judges": {
+            name: pin.to_json()
+            | {result: results[name][result] for result in get_args(Result)}
+            | {"standing": summary.standings[name]}
+            for name, pin in summary.judges.items()
+        },
+        "spend": summary.spend.to_json(),
+    }
 
 
 @app.command()
@@ -79,6 +65,7 @@ def score(
     refusal: options.Refusal = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
+    api_key_env: options.ApiKeyEnv = None,
     concurrency: options.Concurrency = None,
     cache: options.Cache = None,
     max_cost_usd: options.MaxCost = None,
@@ -94,21 +81,24 @@ def score(
         refusal=refusal,
         model=model,
         base_url=base_url,
+        api_key_env=api_key_env,
         concurrency=concurrency,
         max_cost_usd=max_cost_usd,
         max_calls=max_calls,
     )
-    tally = Totals(panel.judges)
-    stop = _write(stream_scores(panel, options.read_batches(traces, cases)), out, tally)
+    totals = Totals(panel.judges)
+    stop = _write(stream_scores(panel, options.read_batches(traces, cases)), out, totals)
+    pins = panel.pins()
+    ways = Ways("--model", "`ragaudit import` them into a project, for its Labelling page")
+    summary = Summary(totals, pins, standings(Project.nearest(), pins), panel.spend, ways)
     if as_json:
-        metrics = {name: metric.to_json() for name, metric in tally.metrics().items()}
-        report = {"traces": tally.traces, "complete": stop is None, "metrics": metrics}
-        print_json(report | {"judges": _judges(panel, tally), "spend": panel.spend.to_json()})
+        print_json(_as_json(summary, complete=stop is None))
     else:
-        _print(panel, tally, out)
+        print(summary)
+        print(plain(f"Wrote {counted(totals.traces, 'score')} to {out}."))
     if stop:
         raise stop
-    errors = [reason for (_, result), reason in tally.first_reason.items() if result == "error"]
-    counts = tally.results.values()
+    errors = [reason for (_, result), reason in totals.first_reason.items() if result == "error"]
+    counts = totals.results.values()
     judged = sum(each.total() - each["skip"] for each in counts)
     panel.settings.check_errors(sum(each["error"] for each in counts), judged, errors)

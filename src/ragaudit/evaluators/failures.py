@@ -30,6 +30,12 @@ def describe_mode(mode: str) -> tuple[str, str]:
     return FAILURE_MODES.get(mode, (mode, f"The {mode} judge failed the answer."))
 
 
+def why_it_failed(score: Score) -> str:
+    """The error, or the failure mode with each failing judge's reason."""
+    reasons = [f"{name}: {each.reason}" for name, each in score.verdicts.items() if each.result == "fail"]
+    return score.error or " ".join([describe_mode(score.failure or "")[1], *reasons])
+
+
 def _retrieval_failure(retrieval: Retrieval | None) -> str | None:
     if retrieval is None or retrieval.recall == 1:
         return None

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -76,6 +76,8 @@ class Judge(Settings):
     examples: list[Example] = Field([])
     # Where the file was read from, which is where its rule is.
     folder: Path | None = Field(None, exclude=True)
+    # A rule that was handed to `ragaudit.evaluate`.
+    function: Callable[[Trace], object] | None = Field(None, exclude=True)
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -88,7 +90,7 @@ class Judge(Settings):
 
             if self.name in EXACT:
                 raise ValueError(f"'{self.name}' is the name of a metric. Give the judge another.")
-        if self.rule is None and not (self.pass_when and self.fail_when):
+        if not (self.rule or self.function) and not (self.pass_when and self.fail_when):
             raise ValueError("say under `pass` and under `fail` which answers get each, or name a `rule`.")
         if self.rule and self.model:
             raise ValueError("a `rule` decides in place of a `model`. Remove one of the two.")
@@ -198,7 +200,16 @@ def load_judges(project: Project | None, names: Iterable[str] = ()) -> dict[str,
     for name in chosen:
         if name not in paths:
             raise RagauditError(f"There is no judge '{name}'. {suggest(name, paths)}")
-    return {name: _judge(read_yaml(paths[name], as_typed=True), name, paths[name], folder) for name in chosen}
+    return {name: read_judge(paths[name]) for name in chosen}
+
+
+def read_judge(path: Path) -> Judge:
+    return _judge(read_yaml(path, as_typed=True), path.stem, path, path.parent)
+
+
+def function_judge(name: str, function: Callable[[Trace], object]) -> Judge:
+    content = {"name": name, "question": name, "function": function}
+    return parse_settings(Judge, content, f"The judge {name}")
 
 
 def save_judge(project: Project, judge: Judge) -> Path:

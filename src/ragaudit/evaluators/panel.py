@@ -65,8 +65,8 @@ class Panel:
         )
 
     def _evaluator_for(self, judge: Judge) -> Evaluator:
-        if judge.rule:
-            return UserRule(judge)
+        if judge.rule or judge.function:
+            return UserRule(judge, judge.function)
         settings = judge.model_settings(self.settings)
         if not settings.model:
             return self._rules if judge.name in BUILT_IN else NoModel()

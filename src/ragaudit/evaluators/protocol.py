@@ -1,10 +1,11 @@
 """What exact checks, offline rules, users' functions and models have in common."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from ragaudit.core.records import Trace, Verdict
 from ragaudit.core.stored import Record
+from ragaudit.evaluators.metrics import NO_FAILURE
 
 
 class Job(NamedTuple):
@@ -45,3 +46,10 @@ class JudgePin(Record):
         if self.by == "rule":
             return "offline rule"
         return (self.model or "no model") + ", same family as the system" * self.same_family
+
+
+def measured_by(metric: str, judges: Mapping[str, JudgePin], standings: Mapping[str, str]) -> str:
+    """Who measured `metric`, and how far to trust them."""
+    if metric in judges:
+        return f"{judges[metric].judged_by}; {standings[metric]}"
+    return "all judges together" if metric == NO_FAILURE else "exact"

@@ -102,6 +102,14 @@ class Totals:
             self._left_out.setdefault(gap, []).append(score.case_id)
         self._case_ids.append(score.case_id)
 
+    def why_skipped(self, judge: str) -> str | None:
+        """The reason, if the judge skipped every trace."""
+        return (
+            self.first_reason[judge, "skip"]
+            if self.results.get(judge, Counter())["skip"] == self.traces
+            else None
+        )
+
     def metrics(self) -> dict[str, Metric]:
         return {
             name: Metric.over(self._case_ids, column, self._undecided[name], self._lost[name])

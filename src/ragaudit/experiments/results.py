@@ -22,8 +22,8 @@ from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json, digest, parse_record
 from ragaudit.core.records import Score, Trace, TraceId
 from ragaudit.core.text import decode
-from ragaudit.evaluators.metrics import NO_FAILURE, Metric
-from ragaudit.evaluators.protocol import JudgePin
+from ragaudit.evaluators.metrics import Metric
+from ragaudit.evaluators.protocol import JudgePin, measured_by
 from ragaudit.experiments.scoring import Scoring
 from ragaudit.labels.standing import JudgeRecord, Validation
 from ragaudit.storage.dvc_cache import from_remote, in_cache
@@ -108,7 +108,7 @@ class Experiment:
         return Validation.parse(content, f"{VALIDATION} in {self.name}") if content else Validation()
 
     def standing(self, judge: str, pin: JudgePin) -> str:
-        return f"{pin.judged_by}; {self.validation.standing(judge, pin)}"
+        return measured_by(judge, {judge: pin}, {judge: self.validation.standing(judge, pin)})
 
     def run(self, variant: str) -> "Run":
         if not self.runs:
@@ -176,11 +176,12 @@ class Run:
     def is_validated(self, judge: str) -> bool:
         return bool((known := self.validation(judge)) and known.validated)
 
+    @property
+    def standings(self) -> dict[str, str]:
+        return {name: self.experiment.validation.standing(name, pin) for name, pin in self.judges.items()}
+
     def measured_by(self, metric: str) -> str:
-        """Who measured `metric`, and how far to trust them."""
-        if metric == NO_FAILURE:
-            return "all judges together"
-        return self.experiment.standing(metric, self.judges[metric]) if metric in self.judges else "exact"
+        return measured_by(metric, self.judges, self.standings)
 
     def traces(self) -> dict[TraceId, Trace] | None:
         """None when neither the DVC cache nor its remote has them."""

@@ -21,7 +21,7 @@ from ragaudit.views.comparison import comparison_table, comparison_words
 from ragaudit.views.labels import judge_table, observed_modes
 from ragaudit.views.markup import STYLE, Content, block, interval_bar, join, passages, table
 from ragaudit.views.sabotage import matrix_table
-from ragaudit.views.summary import headline_metrics, top_failures
+from ragaudit.views.summary import headline_metrics, top_failures, undecided_advice
 from ragaudit.views.traces import question_and_answer, verdicts
 
 EXAMPLES_PER_MODE = 2
@@ -64,7 +64,7 @@ def _findings(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Content]:
     if (matrix := load_matrix(project)) and matrix.is_current(project):
         lines.append(f"Sabotage. {matrix.summary}")
     yield _heading("Findings")
-    yield _bullets([*lines, *judge_standings([run])])
+    yield _bullets([*lines, *judge_standings([run]), *filter(None, [undecided_advice(run)])])
     yield views.headline_tiles(run)
 
 
@@ -79,18 +79,18 @@ def _results(runs: Sequence[Run], comparisons: Sequence[Comparison]) -> Iterator
     for name in headline_metrics(runs[0]):
         said: set[str] = set()
         for index, run in enumerate(each for each in runs if name in each.metrics):
-            rate = run.metrics[name].rate
-            footing = block(run.measured_by(name), "muted", "unbroken") if name in run.judges else ""
+            rate = run.metrics[name]
+            basis = block(run.measured_by(name), "muted", "unbroken") if name in run.judges else ""
             rows.append(
                 [
                     "" if index else block(title(name), tag="b"),
                     _source(run),
-                    interval_bar(rate.low, rate.value, rate.high) if rate else "",
+                    interval_bar(rate.low or 0, rate.value, rate.high or 0) if rate.n else "",
                     block(views.metric_cell(run.metrics[name]), "unbroken"),
-                    footing if footing not in said else "",
+                    basis if basis not in said else "",
                 ]
             )
-            said.add(footing)
+            said.add(basis)
     yield table(["Metric", "Run", "From 0 to 1", "Rate, 95% interval and count", ""], rows)
     yield _folded("Every metric", views.metric_table(runs, [*map(_source, runs)], list(runs[0].metrics)))
     for each in comparisons:
@@ -117,6 +117,9 @@ def _failures(runs: Sequence[Run]) -> Iterator[Content]:
             for mode in modes
         ),
     )
+    if any(run.scoring.undecided for run in runs):
+        counts = ([_source(run), f" {run.scoring.undecided:,}. "] for run in runs)
+        yield block(["Undecided traces, which are neither a failure nor fine: ", counts], tag="p")
     baseline = runs[0]
     traces = baseline.traces()
     if traces is None:

@@ -1,12 +1,20 @@
 """What a run found, in sentences that every summary shares."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from ragaudit.evaluators.failures import describe_mode
 from ragaudit.evaluators.metrics import NO_FAILURE, Metric, title
 from ragaudit.evaluators.totals import Findings
 
 _MODES_NAMED = 3
+
+
+class Ways(NamedTuple):
+    """How to close a range, where the summary is shown."""
+
+    name_a_model: str
+    label: str
 
 
 def counted(count: int, thing: str) -> str:
@@ -46,8 +54,7 @@ def left_out_in_words(findings: Findings, without_trace: int = 0) -> Iterator[st
         yield f"Left out of {', '.join(map(title, each.metrics))}: {which}, because {each.reason}."
 
 
-def undecided_in_words(metrics: Mapping[str, Metric], name_a_model: str, label: str) -> str | None:
-    """The two ways to close a range, each as the place that shows this offers it."""
+def undecided_in_words(metrics: Mapping[str, Metric], ways: Ways) -> str | None:
     counts = [
         f"{metric.undecided:,.0f} for {name}"
         for name, metric in metrics.items()
@@ -57,6 +64,6 @@ def undecided_in_words(metrics: Mapping[str, Metric], name_a_model: str, label: 
         return None
     return (
         "The offline rules leave undecided what words alone cannot settle, so those rates are ranges. "
-        f"To close them, name a model ({name_a_model}), or label those answers ({label}): "
+        f"To close them, name a model ({ways.name_a_model}), or label those answers ({ways.label}): "
         f"{', '.join(counts)}."
     )

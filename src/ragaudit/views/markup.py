@@ -53,10 +53,10 @@ def field(label: str, content: Content, *styles: str) -> Markup:
 
 
 def tiles(figures: Iterable[tuple[str, str, Content]]) -> Markup:
-    """Each is a label, a figure and its footing."""
+    """Each is a label, a figure and its basis."""
     cards = (
-        block([block(label, "label"), block(figure, "figure"), block(footing, "muted")], "card")
-        for label, figure, footing in figures
+        block([block(label, "label"), block(figure, "figure"), block(basis, "muted")], "card")
+        for label, figure, basis in figures
     )
     return block(cards, "tiles")
 
@@ -99,7 +99,8 @@ def passages(retrieved: Sequence[Passage] | None, quotes: Sequence[str], *, blin
     return join(cards)
 
 
-def interval_bar(low: float, value: float, high: float) -> Markup:
-    """A chart from 0 to 1 that needs no script."""
+def interval_bar(low: float, value: float | None, high: float) -> Markup:
+    """A chart from 0 to 1 that needs no script. With no value it has no dot."""
     line = Markup('<div class="ra-range" style="left:{:.1%};width:{:.1%}"></div>').format(low, high - low)
-    return block([line, Markup('<div class="ra-dot" style="left:{:.1%}"></div>').format(value)], "track")
+    dot = "" if value is None else Markup('<div class="ra-dot" style="left:{:.1%}"></div>').format(value)
+    return block([line, dot], "track")

@@ -14,24 +14,24 @@ from ragaudit.views.summary import headline_metrics
 
 def metric_basis(metric: Metric) -> str:
     errors = f" · {metric.errors:,} errors" if metric.errors else ""
-    return (f"{metric.rate.interval} · {metric.rate.counts}" if metric.rate else "not measurable") + errors
+    return (f"{metric.interval} · {metric.counts}" if metric.n else "not measurable") + errors
 
 
 def metric_cell(metric: Metric | None, basis_tag: str = "span") -> Markup:
     metric = metric or Metric(None)
-    figure = block(f"{metric.rate.value:.2f} ", tag="b") if metric.rate else ""
+    figure = block(f"{metric.figure} ", tag="b") if metric.n else ""
     return join([figure, block(metric_basis(metric), "muted", tag=basis_tag)])
 
 
 def metric_table(runs: Sequence[Run], names: Sequence[str], metrics: Sequence[str]) -> Markup:
     rows: list[list[Content]] = []
     for metric in metrics:
-        footings = [run.measured_by(metric) if metric in run.judges else "" for run in runs]
+        standings = [run.measured_by(metric) if metric in run.judges else "" for run in runs]
         # Said once beside the name where the runs agree, and otherwise under each figure.
-        shared = footings[0] if len(set(footings)) == 1 else ""
+        shared = standings[0] if len(set(standings)) == 1 else ""
         cells = (
-            [metric_cell(run.metrics.get(metric)), block("" if shared else footing, "muted")]
-            for run, footing in zip(runs, footings, strict=True)
+            [metric_cell(run.metrics.get(metric)), block("" if shared else basis, "muted")]
+            for run, basis in zip(runs, standings, strict=True)
         )
         rows.append([[title(metric), block(shared, "muted")], *cells])
     return table(["Rate, 95% interval and count", *names], rows)
@@ -40,8 +40,8 @@ def metric_table(runs: Sequence[Run], names: Sequence[str], metrics: Sequence[st
 def headline_tiles(run: Run) -> Markup:
     def tile(name: str) -> tuple[str, str, Content]:
         metric = run.metrics[name]
-        footing = [block(metric_basis(metric)), block(run.measured_by(name))]
-        return title(name), f"{metric.rate.value:.2f}" if metric.rate else "–", footing
+        basis = [block(metric_basis(metric)), block(run.measured_by(name))]
+        return title(name), metric.figure if metric.n else "–", basis
 
     return tiles(tile(name) for name in headline_metrics(run) if name in run.metrics)
 

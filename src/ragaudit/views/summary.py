@@ -10,7 +10,7 @@ from ragaudit.evaluators.metrics import Metric, title
 from ragaudit.experiments.results import Run, judge_standings, workspace
 from ragaudit.pipeline.steps import next_advice, staleness, steps
 from ragaudit.storage.project import Project
-from ragaudit.views.findings import failures_in_words, headline, left_out_in_words, undecided_in_words
+from ragaudit.views.findings import Ways, failures_in_words, headline, left_out_in_words, undecided_in_words
 
 
 def headline_metrics(run: Run) -> list[str]:
@@ -25,7 +25,9 @@ def top_failures(run: Run) -> str:
 
 
 def undecided_advice(run: Run) -> str | None:
-    return undecided_in_words(run.metrics, "judge.model in params.yaml", "the dashboard's Labelling page")
+    return undecided_in_words(
+        run.metrics, Ways("judge.model in params.yaml", "the dashboard's Labelling page")
+    )
 
 
 def answers_age(run: Run) -> str:

@@ -1,0 +1,1 @@
+"""ragaudit as a Python library. Its names are imported from `ragaudit` itself."""

@@ -1,0 +1,55 @@
+"""The summary of traces that were scored outside the pipeline."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ragaudit.core.terminal import plain, table_text
+from ragaudit.evaluators.metrics import Metric, title
+from ragaudit.evaluators.protocol import JudgePin, measured_by
+from ragaudit.evaluators.totals import Totals
+from ragaudit.models.spend import Spend
+from ragaudit.views.findings import Ways, failures_in_words, headline, left_out_in_words, undecided_in_words
+
+
+@dataclass(frozen=True)
+class Summary:
+    totals: Totals
+    judges: Mapping[str, JudgePin]
+    standings: Mapping[str, str]
+    spend: Spend
+    ways: Ways
+    cases_without_trace: int = 0
+    notes: Sequence[str] = ()
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        return self.totals.metrics()
+
+    def _rows(self) -> Iterator[tuple[str, Metric, str]]:
+        for name in headline(self.metrics, self.judges):
+            if name in self.judges or self.metrics[name].n:
+                by = self.totals.why_skipped(name) or measured_by(name, self.judges, self.standings)
+                yield title(name), self.metrics[name], by
+
+    def _sentences(self) -> Iterator[str]:
+        findings = self.totals.findings()
+        failures = failures_in_words(findings)
+        yield failures[0].upper() + failures[1:]
+        yield from left_out_in_words(findings, self.cases_without_trace)
+        yield from self.notes
+        if advice := undecided_in_words(self.metrics, self.ways):
+            yield advice
+        if any(pin.model for pin in self.judges.values()):
+            yield f"The judges used {self.spend}."
+
+    def __str__(self) -> str:
+        table = table_text(["", "Rate (95% interval; count)", "Measured by"], self._rows())
+        return plain("\n".join([table, "", *self._sentences()]))
+
+    def html(self) -> str:
+        from ragaudit.views.markup import block, join, table
+
+        rows = ([name, each.figure, each.interval, each.counts, by] for name, each, by in self._rows())
+        header = ["", "Rate", "95% interval", "Count", "Measured by"]
+        return str(join([table(header, rows), [block(line, tag="p") for line in self._sentences()]]))

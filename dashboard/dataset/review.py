@@ -10,7 +10,7 @@ from dashboard.dataset.state import State
 from dashboard.parts.frame import empty_state
 from dashboard.parts.pacing import Stopwatch, session_pace
 from dashboard.parts.text import show, show_text
-from ragaudit.core.files import Json, digest
+from ragaudit.core.files import digest
 from ragaudit.core.records import Evidence, Expectation
 from ragaudit.dataset import reviews
 from ragaudit.dataset.assembly import Entry, surroundings
@@ -51,9 +51,9 @@ def _edit(state: State, place: int, edited: Expectation) -> None:
     _go(place, entry.case.id)
 
 
-def _undo(state: State, event: Json) -> None:
-    reviews.undo(state.log, event, state.person)
-    _go(0, event["case"]["id"])
+def _undo(state: State, event: reviews.Review) -> None:
+    state.log.undo(event.id, state.person)
+    _go(0, event.case.id)
 
 
 def _current(entries: list[Entry], queue: list[int]) -> int | None:
@@ -93,7 +93,7 @@ def _buttons(state: State, place: int | None, queue: list[int]) -> None:
         st.button("Undo", on_click=_undo, args=(state, last), shortcut="U", disabled=last is None)
         if last:
             pace.show_status(
-                block(f"Last, you {_PAST[last['action']]} {last['case']['id']}.", "muted", tag="span")
+                block(f"Last, you {_PAST[last.action]} {last.case.id}.", "muted", tag="span")
             )
 
 

@@ -8,10 +8,10 @@ import streamlit as st
 from ragaudit.config.params import Config, load_config
 from ragaudit.corpus.extract import project_corpus
 from ragaudit.dataset.assembly import Dataset, Sources
-from ragaudit.dataset.event_kinds import REVIEW_EVENTS
 from ragaudit.dataset.keywords import PassageSearch
 from ragaudit.dataset.locating import Locator
-from ragaudit.storage.events import Author, EventLog, current_person
+from ragaudit.dataset.reviews import Review
+from ragaudit.storage.events import Author, Events, current_person
 from ragaudit.storage.project import Project
 
 
@@ -23,8 +23,8 @@ class State:
     person: Author
 
     @property
-    def log(self) -> EventLog:
-        return EventLog(self.project, REVIEW_EVENTS)
+    def log(self) -> Events[Review]:
+        return Events(self.project, Review)
 
 
 def _stamp(folder: Path) -> int:

@@ -70,7 +70,7 @@ def read_one(reading: Reading) -> None:
         noted = sum(note.text is not None for note in notes)
         pace.show_status(
             f"{len(notes):,} read: {noted:,} with a note, {len(notes) - noted:,} fine. "
-            f"There are {len(reading.items):,} traces. Reading as {reading.author['name']}."
+            f"There are {len(reading.items):,} traces. Reading as {reading.author.name}."
         )
 
 

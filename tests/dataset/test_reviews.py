@@ -3,8 +3,7 @@ import pytest
 from ragaudit.core.records import Expectation
 from ragaudit.dataset import reviews
 from ragaudit.dataset.assembly import surroundings
-from ragaudit.dataset.event_kinds import REVIEW_EVENTS
-from ragaudit.storage.events import EventLog
+from ragaudit.storage.events import Events
 from tests.dataset.support import PERSON, REPORT, STRUCK, case, dataset_of, write_cases, write_report
 
 SPEED = case("a", "How fast was she going?", "6 knots", STRUCK)
@@ -14,7 +13,7 @@ SPEED = case("a", "How fast was she going?", "6 knots", STRUCK)
 def log(project):
     write_report(project)
     write_cases(project, [SPEED])
-    return EventLog(project, REVIEW_EVENTS)
+    return Events(project, reviews.Review)
 
 
 def decide(project, log, decision):
@@ -55,7 +54,7 @@ def test_undo_takes_back_one_step_at_a_time(project, log):
     decide(project, log, "reject")
     assert standing(project) == ("rejected", False, False)
     for expected in ("approved", "unreviewed"):
-        reviews.undo(log, dataset_of(project).reviews.last_by(PERSON), PERSON)
+        log.undo(dataset_of(project).reviews.last_by(PERSON).id, PERSON)
         assert standing(project) == (expected, False, True)
     assert dataset_of(project).reviews.last_by(PERSON) is None
 

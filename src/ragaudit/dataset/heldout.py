@@ -9,7 +9,7 @@ from ragaudit.storage.project import Project
 
 def heldout_questions(project: Project) -> set[str]:
     """Every wording that a held-out case has had, folded."""
-    return Sides.load(project).heldout_questions()
+    return Sides.load(project).questions("heldout")
 
 
 def heldout_measurements(project: Project) -> list[Json]:

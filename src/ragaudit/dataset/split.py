@@ -1,15 +1,47 @@
 """Dev and held-out sides: stratified, seeded and stored, so that a case stays where it was put."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
+
+from pydantic import Field
 
 from ragaudit.config.dataset import SplitSettings
 from ragaudit.core.files import Json, digest
 from ragaudit.core.records import Case, Split, cluster_of, id_for
-from ragaudit.dataset.event_kinds import SPLIT_EVENTS
-from ragaudit.storage.events import PROGRAM, EventLog
+from ragaudit.core.stored import Record
+from ragaudit.storage.events import PROGRAM, Event, Events
 from ragaudit.storage.project import Project
+
+
+class Assignment(Record):
+    id: str
+    question: str
+    side: Split
+    # A hash of the expected answer and quotes, by which a reworded case with no id is recognised.
+    expects: str | None = Field(None, exclude_if=lambda value: value is None)
+    # The user gave up a held-out case with `split: dev`.
+    moved: bool = Field(False, exclude_if=lambda value: not value)
+
+
+class SplitEvent(Event):
+    folder = "splits"
+
+    dev_share: float
+    seed: int
+    assignments: list[Assignment]
+
+
+class Seen(Event):
+    """Questions that can never be held out. Only hashes, so that production questions need not be in git."""
+
+    folder = "seen"
+
+    questions: list[str]
+
+
+def question_hash(question: str) -> str:
+    return digest(cluster_of(question))[:16]
 
 
 @dataclass
@@ -17,6 +49,7 @@ class _Place:
     """Where a case stands, under every id and wording that it has had."""
 
     side: Split
+    seen: bool = False
 
 
 class Sides:
@@ -25,40 +58,53 @@ class Sides:
     Where the id is only made from the question, a reworded case is known by what it expects.
     """
 
-    def __init__(self, assignments: Iterable[Json] = ()) -> None:
+    def __init__(self, assignments: Iterable[Assignment] = (), seen: Set[str] = frozenset()) -> None:
+        self._seen = seen
         self._by_question: dict[str, _Place] = {}
         self._by_id: dict[str, _Place] = {}
         self._ranks: dict[tuple[str, str], int] = {}
         self._expects: dict[str, str | None] = {}
         # The ids under which two people's assignments were found to disagree.
         self.contested: list[str] = []
+        # The ids that were held out although their question had been seen.
+        self.released: list[str] = []
         for assignment in assignments:
             self._add(assignment)
 
     @classmethod
-    def replay(cls, events: Iterable[Json]) -> "Sides":
-        return cls(each for event in events for each in event["assignments"])
+    def replay(cls, splits: Iterable[SplitEvent] | Iterable[Json], seen: Iterable[Seen] = ()) -> "Sides":
+        assignments = (each for event in splits for each in SplitEvent.model_validate(event).assignments)
+        return cls(assignments, {each for event in seen for each in event.questions})
 
     @classmethod
     def load(cls, project: Project) -> "Sides":
-        return cls.replay(EventLog(project, SPLIT_EVENTS).read())
+        return cls.replay(Events(project, SplitEvent).read(), Events(project, Seen).read())
 
     def _find(self, case_id: str, question: str) -> _Place | None:
         return self._by_question.get(cluster_of(question)) or self._by_id.get(case_id)
 
-    def _add(self, assignment: Json) -> None:
-        case_id, question, side = assignment["id"], assignment["question"], assignment["side"]
+    def was_seen(self, question: str) -> bool:
+        return bool(self._seen) and question_hash(question) in self._seen
+
+    def _add(self, assignment: Assignment) -> None:
+        case_id, question, side = assignment.id, assignment.question, assignment.side
         place = self._find(case_id, question) or _Place(side)
-        if place.side != side:
+        if place.seen or self.was_seen(question):
+            if side == "heldout":
+                self.released.append(case_id)
+            place.side, place.seen = "dev", True
+        elif place.side != side:
             # What anyone has had on dev has been seen, and cannot be held out again.
             place.side = "dev"
-            if not assignment.get("moved"):
+            if not assignment.moved:
                 self.contested.append(case_id)
         self._by_question[cluster_of(question)] = self._by_id[case_id] = place
         self._ranks.setdefault((case_id, question), len(self._ranks))
-        self._expects[case_id] = assignment.get("expects")
+        self._expects[case_id] = assignment.expects
 
     def side(self, case: Case) -> Split | None:
+        if self.was_seen(case.question):
+            return "dev"
         place = self._find(case.id, case.question)
         return place.side if place else None
 
@@ -66,16 +112,18 @@ class Sides:
         """Lowest for the case that has been in the dataset longest under this id and wording."""
         return self._ranks.get((case.id, case.question), len(self._ranks))
 
-    def heldout_questions(self) -> set[str]:
-        return {question for question, place in self._by_question.items() if place.side == "heldout"}
+    def questions(self, side: Split) -> set[str]:
+        """Every wording that a case on this side has had, as its `cluster`."""
+        return {question for question, place in self._by_question.items() if place.side == side}
 
-    def assign(self, cases: Sequence[Case], settings: SplitSettings) -> list[Json]:
+    def assign(self, cases: Sequence[Case], settings: SplitSettings) -> list[Assignment]:
         """Give every case a side, and return the assignments that are not stored yet."""
-        made: list[Json] = []
+        made: list[Assignment] = []
 
-        def put(case: Case, side: Split, **more: bool) -> None:
-            expects = {"expects": known} if (known := _expects(case)) else {}
-            made.append({"id": case.id, "question": case.question, "side": side, **expects, **more})
+        def put(case: Case, side: Split, moved: bool = False) -> None:
+            made.append(
+                Assignment(id=case.id, question=case.question, side=side, expects=_expects(case), moved=moved)
+            )
             self._add(made[-1])
 
         gone = self._gone(cases)
@@ -135,6 +183,7 @@ def _next_side(dev: int, heldout: int, dev_share: float) -> Split:
     return "dev" if heldout and dev + 0.5 <= dev_share * (dev + heldout + 1) else "heldout"
 
 
-def store_assignments(project: Project, assignments: Sequence[Json], settings: SplitSettings) -> None:
+def store_assignments(project: Project, assignments: Sequence[Assignment], settings: SplitSettings) -> None:
     if assignments:
-        EventLog(project, SPLIT_EVENTS).append({**settings.model_dump(), "assignments": assignments}, PROGRAM)
+        event = SplitEvent(author=PROGRAM, assignments=list(assignments), **settings.model_dump())
+        Events(project, SplitEvent).append(event)

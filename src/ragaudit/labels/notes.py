@@ -1,12 +1,16 @@
 """Error analysis: one free note on each trace read, as events under data/notes/."""
 
 from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import field_serializer
 
 from ragaudit.core.files import Json
-from ragaudit.storage.events import Author, EventLog
+from ragaudit.core.records import Trace
+from ragaudit.dataset.heldout import heldout_questions
+from ragaudit.labels.content import blind
+from ragaudit.storage.events import Author, Event, Events
 from ragaudit.storage.project import Project
-
-KIND = "notes"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +22,7 @@ class Note:
     content: str
     text: str | None
     sources: list[str]
-    trace: Json
+    trace: Trace
 
     @property
     def id(self) -> str:
@@ -26,30 +30,42 @@ class Note:
         return f"n{self.event[-8:]}"
 
 
-def notes_in(log: EventLog) -> list[Note]:
-    """Oldest first, with each author's last word on a trace."""
-    notes = {
-        (event["content"], event["author"]["name"], event["author"]["kind"]): Note(
-            event=event["id"],
-            author=event["author"],
-            content=event["content"],
-            text=event["note"],
-            sources=event["sources"],
-            trace=event["trace"],
+class NoteEvent(Event):
+    folder = "notes"
+
+    note: str | None
+    # A hash of what the reader saw.
+    content: str
+    sources: list[str]
+    trace: Trace
+
+    @field_serializer("trace")
+    def _as_read(self, trace: Trace) -> Json:
+        return blind(trace)
+
+    @cached_property
+    def as_note(self) -> Note:
+        return Note(
+            event=self.id,
+            author=self.author,
+            content=self.content,
+            text=self.note,
+            sources=self.sources,
+            trace=self.trace,
         )
-        for event in log.live()
-    }
+
+
+def notes_in(log: Events[NoteEvent]) -> list[Note]:
+    """Oldest first, with each author's last word on a trace."""
+    notes = {(event.content, event.author): event.as_note for event in log.read()}
     return sorted(notes.values(), key=lambda note: note.event)
 
 
 def read_notes(project: Project) -> list[Note]:
-    return notes_in(EventLog(project, KIND))
+    return notes_in(Events(project, NoteEvent))
 
 
 def notes_in_sight(project: Project) -> list[Note]:
-    """A question that was read in an imported trace may since have become a held-out case."""
-    from ragaudit.corpus.evidence import fold
-    from ragaudit.dataset.heldout import heldout_questions
-
+    """A note from another branch may be about a held-out question, until `dvc repro` moves that to dev."""
     hidden = heldout_questions(project)
-    return [note for note in read_notes(project) if fold(note.trace["question"]) not in hidden]
+    return [note for note in read_notes(project) if note.trace.cluster not in hidden]

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from random import Random
 
 from ragaudit.core.records import Trace, Verdict
-from ragaudit.labels.content import blind
-from ragaudit.labels.notes import Note, notes_in
-from ragaudit.storage.events import Author, EventLog
+from ragaudit.dataset.seen import SeenQuestions
+from ragaudit.labels.notes import Note, NoteEvent, notes_in
+from ragaudit.storage.events import Author, Events
+from ragaudit.storage.project import Project
 
 
 @dataclass(kw_only=True)
@@ -23,27 +24,34 @@ class Item:
 class Reading:
     """People share the pile, each in an order of their own. A model's notes do not shorten it."""
 
-    def __init__(self, log: EventLog, pool: Iterable[Item], author: Author) -> None:
-        self.log = log
+    def __init__(self, project: Project, pool: Iterable[Item], author: Author) -> None:
+        self.log = Events(project, NoteEvent)
+        self._seen = SeenQuestions(project)
         self.author = author
         self.items = sorted(pool, key=lambda item: item.content)
 
     def notes(self) -> list[Note]:
-        return [note for note in notes_in(self.log) if note.author["kind"] == self.author["kind"]]
+        return [note for note in notes_in(self.log) if note.author.kind == self.author.kind]
 
     def next(self, notes: Iterable[Note]) -> Item | None:
         read = {note.content for note in notes}
         unread = [item for item in self.items if item.content not in read]
+        if not unread:
+            return None
         # Drawn afresh each time: in a fixed order, the traces of a variant added later would come in a run.
-        return Random(repr((self.author["name"], len(read)))).choice(unread) if unread else None
+        item = Random(repr((self.author.name, len(read)))).choice(unread)
+        self._seen.add([item.trace.question])
+        return item
 
     def write(self, item: Item, text: str | None) -> None:
         """None marks the trace as fine."""
-        body = {"note": text, "content": item.content, "sources": item.sources, "trace": blind(item.trace)}
-        self.log.append(body, self.author)
+        event = NoteEvent(
+            author=self.author, note=text, content=item.content, sources=item.sources, trace=item.trace
+        )
+        self.log.append(event)
 
     def undo(self) -> Note | None:
         mine = [note for note in self.notes() if note.author == self.author]
         if mine:
-            self.log.append({"undo": mine[-1].event}, self.author)
+            self.log.undo(mine[-1].event, self.author)
         return mine[-1] if mine else None

@@ -2,6 +2,7 @@
 
 import io
 import subprocess
+from dataclasses import dataclass
 from pathlib import Path
 
 from ragaudit.core.errors import RagauditError
@@ -15,17 +16,47 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     return done.stdout
 
 
-def ask_git(folder: Path, *arguments: str) -> str | None:
+def ask_git(folder: Path, *arguments: str, stdin: bytes = b"") -> str | None:
     """Git's answer, or None where it has none: no repository, no commit, no such setting."""
     try:
-        return git(folder, *arguments).decode(errors="replace").strip() or None
+        return git(folder, *arguments, stdin=stdin).decode(errors="replace").strip() or None
     except RagauditError:
         return None
 
 
+@dataclass(frozen=True)
+class Repository:
+    """`own` is this worktree's git directory, and `common` the one that all worktrees share."""
+
+    own: Path
+    common: Path
+    # From the top of the worktree down to the folder that was asked about.
+    prefix: Path
+
+
+def repository(folder: Path) -> Repository | None:
+    answer = ask_git(folder, "rev-parse", "--git-dir", "--git-common-dir", "--show-prefix")
+    if answer is None:
+        return None
+    own, common, *prefix = answer.splitlines()
+    return Repository((folder / own).resolve(), (folder / common).resolve(), Path(*prefix))
+
+
+def worktrees(folder: Path) -> list[Path]:
+    """The main one first."""
+    lines = (ask_git(folder, "worktree", "list", "--porcelain") or "").splitlines()
+    return [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
+
+
 def read_objects(root: Path, wanted: list[tuple[str, str]]) -> list[bytes | None]:
     """Many (commit, path) pairs with one git process."""
-    request = "".join(f"{sha}:./{path}\n" for sha, path in wanted).encode()
+    return read_blobs(root, [f"{sha}:./{path}" for sha, path in wanted])
+
+
+def read_blobs(root: Path, wanted: list[str]) -> list[bytes | None]:
+    if not wanted:
+        return []
+    request = "".join(f"{name}\n" for name in wanted).encode()
     reply = io.BytesIO(git(root, "cat-file", "--batch", stdin=request))
     contents: list[bytes | None] = []
     for _ in wanted:

@@ -1,43 +1,134 @@
-"""A copy of each event inside the git directory, which `git clean` and `git stash` leave alone."""
+"""Where the files of one kind of event are: under data/, in a journal inside the git directory, and in git.
 
-import re
-from collections.abc import Iterable
+An event that was never committed counts in the worktree where it was made, even if `git clean` or
+`git stash` took its file. A committed event belongs to its branch, and counts where that is checked out.
+"""
+
+import os
+from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path
 
-from ragaudit.storage.git import ask_git, read_objects
+from ragaudit.core.files import write_bytes
+from ragaudit.storage.git import Repository, ask_git, read_blobs, repository, worktrees
+from ragaudit.storage.project import Project
 
-_REFLOG_ENTRIES = 50
+# Within a journal, the copies that do not count there by themselves.
+_ELSEWHERE = "elsewhere"
 
-
-@cache
-def journal(home: Path) -> Path | None:
-    """None outside a repository. One repository may hold several projects."""
-    answer = ask_git(home, "rev-parse", "--git-dir", "--show-prefix")
-    if answer is None:
-        return None
-    git_dir, *prefix = answer.splitlines()
-    return home.joinpath(git_dir, "ragaudit", *prefix, "journal")
+_repository = cache(repository)
 
 
-def current_branch(home: Path) -> str | None:
-    return ask_git(home, "symbolic-ref", "--quiet", "HEAD")
+def event_files(folder: Path) -> set[str]:
+    if not folder.is_dir():
+        return set()
+    return {name for name in os.listdir(folder) if name.endswith(".json") and name[0] != "."}  # noqa: PTH208
 
 
-def _commits_made(home: Path, ref: str) -> list[str]:
-    """Of late, and by a person: an experiment's commit is no place of safety."""
-    log = ask_git(home, "log", "--walk-reflogs", f"-{_REFLOG_ENTRIES}", "--format=%H %gs", ref, "--") or ""
-    return re.findall(r"^(\w+) commit(?!: dvc: )", log, re.MULTILINE)
+def _journal(git_dir: Path, repo: Repository) -> Path:
+    """One repository may hold several projects."""
+    return git_dir / "ragaudit" / repo.prefix / "journal"
 
 
-def _held(home: Path, commits: Iterable[str], folder: str) -> set[str]:
-    trees = read_objects(home, [(commit, folder) for commit in set(commits)])
-    return {name.decode() for tree in trees for name in re.findall(rb" ([\w-]+\.json)\0", tree or b"")}
+def _journals(repo: Repository) -> list[Path]:
+    return [_journal(git_dir, repo) for git_dir in (repo.common, *repo.common.glob("worktrees/*"))]
 
 
-def committed_elsewhere(home: Path, folder: str) -> set[str]:
-    """The event files in `folder` that were committed on another branch, even a deleted one, and not here."""
-    branches = (ask_git(home, "rev-parse", "--branches") or "").split()
-    ours = _commits_made(home, branch) if (branch := current_branch(home)) else []
-    anywhere = _held(home, [*branches, *_commits_made(home, "HEAD")], folder)
-    return anywhere - _held(home, ["HEAD", *ours], folder)
+class EventFiles:
+    def __init__(self, project: Project, kind: str) -> None:
+        self.folder = project.home / "data" / kind
+        self._home, self._kind = project.home, kind
+        self._repo = repo = _repository(project.home)
+        self._journal = _journal(repo.own, repo) / kind if repo else self.folder
+        # `git worktree remove` deletes a worktree's own journal, but not this.
+        self._lasting = _journal(repo.common, repo) / kind / _ELSEWHERE if repo else self.folder
+        self._asked: tuple[object, set[str]] = None, set()
+
+    def write(self, name: str, content: bytes) -> None:
+        linked = self._repo is not None and self._repo.own != self._repo.common
+        for folder in dict.fromkeys([*[self._lasting] * linked, self._journal, self.folder]):
+            write_bytes(folder / name, content)
+
+    def read(self, name: str) -> tuple[bytes, Path]:
+        try:
+            return (path := self.folder / name).read_bytes(), path
+        except FileNotFoundError:
+            return (path := self._journal / name).read_bytes(), path
+
+    def _in_git(self, *revisions: str) -> dict[str, str]:
+        """The blob of each file that was ever committed on a local branch, or under those revisions."""
+        # Only the list of commits that were checked out leads to those of a deleted branch.
+        visited = ask_git(self._home, "rev-list", "--walk-reflogs", "HEAD", "--") or ""
+        arguments = ["--objects", "--full-history", "--branches", *revisions, "--stdin"]
+        listing = ask_git(
+            self._home, "rev-list", *arguments, "--", f"data/{self._kind}", stdin=visited.encode()
+        )
+        objects = (line.partition(" ") for line in (listing or "").splitlines())
+        return {path.rpartition("/")[2]: blob for blob, _, path in objects if path.endswith(".json")}
+
+    def _of_other_commits(self, missing: set[str]) -> set[str]:
+        if not (missing and self._repo):
+            return set()
+        # Asked on each key press, so git is run again only after it has changed the workspace.
+        index = self._repo.own / "index"
+        state = missing, index.exists() and index.stat().st_mtime_ns
+        if state != self._asked[0]:
+            head = ask_git(self._home, "ls-tree", "--name-only", "-z", "HEAD", f"data/{self._kind}/") or ""
+            here = {path.rpartition("/")[2] for path in head.split("\0")}
+            self._asked = state, (missing & self._in_git().keys()) - here
+        return self._asked[1]
+
+    def counted(self) -> set[str]:
+        present = event_files(self.folder)
+        missing = event_files(self._journal) - present
+        return present | (missing - self._of_other_commits(missing))
+
+    def other_worktrees(self) -> dict[Path, Path]:
+        """This folder in each of them."""
+        within = self._repo.prefix / "data" / self._kind if self._repo else Path()
+        return {tree: tree / within for tree in worktrees(self._home) if tree / within != self.folder}
+
+    def others(self, known: Collection[str], *, fetched: bool = False) -> dict[str, bytes]:
+        """The content of every other file in the repository. `fetched` includes the remotes' branches."""
+        if self._repo is None:
+            return {}
+        journals = [each / self._kind for each in _journals(self._repo)]
+        folders = [*self.other_worktrees().values(), *journals, *(each / _ELSEWHERE for each in journals)]
+        paths = {name: folder / name for folder in folders for name in event_files(folder) - set(known)}
+        stashes = (ask_git(self._home, "stash", "list", "--format=%H") or "").split()
+        in_git = self._in_git(*stashes, *["--remotes"] * fetched)
+        names = list(in_git.keys() - paths.keys() - set(known))
+        contents = zip(names, read_blobs(self._home, [in_git[name] for name in names]), strict=True)
+        return {name: content for name, content in contents if content} | {
+            name: path.read_bytes() for name, path in paths.items()
+        }
+
+    def everywhere(self) -> Iterable[bytes]:
+        """The content of every file that anyone made on this machine, or committed on a local branch."""
+        counted = self.counted()
+        return [*(self.read(name)[0] for name in counted), *self.others(counted).values()]
+
+    def tidy(self) -> None:
+        """Put back the files that count but are missing, so that they can be committed."""
+        if self._repo is None:
+            return
+        present, copies = event_files(self.folder), event_files(self._journal)
+        foreign = self._of_other_commits(copies - present)
+        for name in copies - present - foreign:
+            write_bytes(self.folder / name, (self._journal / name).read_bytes())
+        # Git forgets a deleted branch in time, and its events would then pass for uncommitted.
+        for name in foreign:
+            write_bytes(self._lasting / name, (self._journal / name).read_bytes())
+            (self._journal / name).unlink()
+        # Version 0.1.0 kept no lasting copy of what was made in a linked worktree.
+        for journal in _journals(self._repo)[1:]:
+            for folder in (journal / self._kind, journal / self._kind / _ELSEWHERE):
+                for name in event_files(folder) - event_files(self._lasting):
+                    write_bytes(self._lasting / name, (folder / name).read_bytes())
+
+
+def restore_events(project: Project) -> None:
+    """Put back events of every kind. An experiment that runs in a copy leaves the workspace alone."""
+    if (repo := _repository(project.home)) and project.root == project.home:
+        for kind in {folder.name for journal in _journals(repo) for folder in journal.glob("*/")}:
+            EventFiles(project, kind).tidy()

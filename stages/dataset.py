@@ -6,9 +6,9 @@ from ragaudit.core.files import Json, digest, file_digest
 from ragaudit.core.records import Split
 from ragaudit.core.stored import save_lines
 from ragaudit.dataset.counts import DatasetChecks
-from ragaudit.dataset.event_kinds import REVIEW_EVENTS
+from ragaudit.dataset.reviews import Review
 from ragaudit.dataset.split import Sides, store_assignments
-from ragaudit.storage.events import EventLog
+from ragaudit.storage.events import Events
 from ragaudit.storage.project import CHECKS, CORPUS_TEXT, DEV, HELDOUT, Project
 
 
@@ -18,14 +18,16 @@ def _needs_cases(config: Config) -> bool:
 
 
 def pin(project: Project, config: Config) -> Json:
+    sides = Sides.load(project)
     # The stage's own assignments are not here: they change no side, and would make it run twice.
     return {
         "split": config.dataset.split.model_dump(),
         # Its names decide how a row's dimensions are read.
         "plan": {name: list(shares) for name, shares in config.dataset.targets.items()},
         "needs_cases": _needs_cases(config),
-        "reviews": digest([event["id"] for event in EventLog(project, REVIEW_EVENTS).read()]),
-        "contested": digest(Sides.load(project).contested),
+        "reviews": digest(Events(project, Review).ids()),
+        "contested": digest(sides.contested),
+        "released": digest(sides.released),
     }
 
 

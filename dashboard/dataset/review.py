@@ -92,9 +92,7 @@ def _buttons(state: State, place: int | None, queue: list[int]) -> None:
             st.button("Next", on_click=_go, args=(place + 1,), shortcut="J")
         st.button("Undo", on_click=_undo, args=(state, last), shortcut="U", disabled=last is None)
         if last:
-            pace.show_status(
-                block(f"Last, you {_PAST[last.action]} {last.case.id}.", "muted", tag="span")
-            )
+            pace.show_status(block(f"Last, you {_PAST[last.action]} {last.case.id}.", "muted", tag="span"))
 
 
 def _problems(state: State, place: int) -> None:

@@ -6,9 +6,10 @@ from dashboard.dataset.plan import in_words
 from dashboard.dataset.state import State
 from dashboard.parts.frame import empty_state, section
 from dashboard.parts.text import notice, show
-from ragaudit.dataset.heldout import heldout_measurements, use_in_words
+from ragaudit.dataset.counts import DatasetChecks
+from ragaudit.dataset.heldout import use_in_words
 from ragaudit.experiments.results import workspace
-from ragaudit.pipeline.heldout import as_run
+from ragaudit.pipeline.heldout import heldout_uses, measurements_here
 from ragaudit.storage.project import CHECKS
 from ragaudit.views.markup import block, table
 from ragaudit.views.runs import metric_table
@@ -18,7 +19,11 @@ SHOWN_MEASUREMENTS = 4
 
 
 def _sides(state: State) -> None:
-    section("Sides", "A case keeps its side for good. Commit `data/splits/` so that it does in every clone.")
+    section(
+        "Sides",
+        "A case keeps its side, unless a held-out question turns out to have been seen. Commit "
+        "`data/splits/` and `data/seen/` so that every clone has the same sides.",
+    )
     counts = Counter(
         (case.dimensions.get("question_type", "answerable" if case.answerable else "unanswerable"), side)
         for side in ("dev", "heldout")
@@ -29,7 +34,9 @@ def _sides(state: State) -> None:
         for kind in sorted({kind for kind, _ in counts})
     ]
     if checks := workspace(state.project).read_json(CHECKS):
-        rows.append(["SHA-256 at the last run", *(value[:16] for value in checks["sha256"].values())])
+        rows.append(
+            ["SHA-256 at the last run", *(each[:16] for each in DatasetChecks(**checks).sha256.values())]
+        )
     show(table(["Question type", "Dev", "Held-out"], rows))
     if unsettled := sum(not entry.settled for entry in state.dataset.included):
         notice(f"This includes new cases ({unsettled:,}), whose sides are settled by the next `dvc repro`.")
@@ -37,26 +44,29 @@ def _sides(state: State) -> None:
 
 def _measurements(state: State) -> None:
     section("Final measurements", "Only totals are shown: held-out traces stay out of sight.")
-    measurements = heldout_measurements(state.project)
-    if not measurements:
+    measurements, uses = measurements_here(state.project), heldout_uses(state.project)
+    if not uses:
         empty_state(
             "The held-out cases have never been run",
             "When you have finished tuning on dev, run `ragaudit final held-out`.",
         )
         return
-    notice(use_in_words(len(measurements)), "info" if len(measurements) == 1 else "warn")
+    notice(use_in_words(uses), "info" if uses == 1 else "warn")
+    if not measurements:
+        empty_state("No measurement on this branch", "The held-out cases were run on another branch.")
+        return
     latest = measurements[-SHOWN_MEASUREMENTS:]
-    runs = [as_run(state.project, each) for each in latest]
+    runs = [each.as_run(state.project) for each in latest]
     metrics = list(dict.fromkeys(metric for run in runs for metric in headline_metrics(run)))
-    show(metric_table(runs, [f"Use {each['use']}: {each['variant']}" for each in latest], metrics))
+    show(metric_table(runs, [f"Use {each.use}: {each.variant}" for each in latest], metrics))
     record = (
         [
-            str(each["use"]),
-            each["at"].replace("T", " ")[:16],
-            each["author"]["name"],
-            each["variant"],
-            f"{each['cases']:,} of {each['heldout']:,}",
-            block(each["manifest"]["config_hash"][:12], tag="code"),
+            str(each.use),
+            each.at.replace("T", " ")[:16],
+            each.author.name,
+            each.variant,
+            f"{each.cases:,} of {each.heldout:,}",
+            block(each.manifest.config_hash[:12], tag="code"),
         ]
         for each in reversed(measurements)
     )

@@ -6,11 +6,10 @@ from dashboard.parts.frame import stop_empty
 from ragaudit.config.params import load_config
 from ragaudit.evaluators.judges import Judge
 from ragaudit.experiments.pool import candidates, load_pool, pool_stamp
-from ragaudit.labels import notes
 from ragaudit.labels.book import open_books
 from ragaudit.labels.queue import Queue
 from ragaudit.labels.reading import Item, Reading
-from ragaudit.storage.events import EventLog, current_person
+from ragaudit.storage.events import current_person
 from ragaudit.storage.project import Project
 
 
@@ -37,4 +36,4 @@ def reading_for(project: Project) -> Reading:
             "No traces to read yet",
             "Run `dvc repro` to answer the dev cases, or bring in traces with `ragaudit import FILE`.",
         )
-    return Reading(EventLog(project, notes.KIND), pool, current_person(project))
+    return Reading(project, pool, current_person(project))

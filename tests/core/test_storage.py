@@ -5,10 +5,11 @@ import pytest
 
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest, read_json, read_jsonl, write_json, write_jsonl
-from ragaudit.storage.events import PROGRAM, EventLog
+from ragaudit.storage.events import PROGRAM, Events
 from ragaudit.storage.store import Store
 from ragaudit.tables.writing import write_csv
 from tests.support.commands import git, ragaudit
+from tests.support.events import Remark
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -88,21 +89,24 @@ def test_a_damaged_store_keeps_what_can_be_read(tmp_path, damage, at_least):
     assert list(tmp_path.glob("answers.damaged-*"))
 
 
-def test_events_outlive_git_clean(project):
-    written = [EventLog(project, "notes").append({"note": number}, PROGRAM) for number in range(3)]
+def test_events_outlive_git_clean_and_the_next_run_puts_their_files_back(project):
+    log = Events(project, Remark)
+    written = [log.append(Remark(author=PROGRAM, text=text)) for text in "abc"]
+    log.undo(written.pop(1).id, PROGRAM)
     git("clean", "-fdxq", cwd=project.root)
-    log = EventLog(project, "notes")
-    assert log.read() == written
-    log.restore()
-    assert len(list(log.folder.iterdir())) == 3
-
-
-def test_the_next_run_puts_back_events_of_every_kind(project):
-    logs = [EventLog(project, kind) for kind in ("splits", "reviews", "drafts", "heldout_measurements")]
-    events = [log.append({"assignments": []}, PROGRAM) for log in logs]
-    git("clean", "-fdxq", cwd=project.root)
+    assert Events(project, Remark).read() == written
     (project.root / "params.yaml").write_text(
         "system: {kind: recorded, path: data/cases.jsonl}\nvariants: {baseline: {}}"
     )
     ragaudit("stage", "pins", cwd=project.root)
-    assert [path.stem for log in logs for path in log.folder.iterdir()] == [each["id"] for each in events]
+    assert sorted(path.stem for path in log.folder.iterdir()) == log.ids()
+    assert len(log.ids()) == 4
+
+
+@pytest.mark.parametrize("content", ['{"id": ', "[]", '{"author": {"name": "a", "kind": "cat"}, "text": ""}'])
+def test_a_damaged_event_is_named(project, content):
+    log = Events(project, Remark)
+    path = log.folder / f"{log.append(Remark(author=PROGRAM, text='a')).id}.json"
+    path.write_text(content)
+    with pytest.raises(RagauditError, match=f"{path.name} is damaged"):
+        Events(project, Remark).read()

@@ -11,9 +11,8 @@ from ragaudit.core.files import digest
 from ragaudit.dataset import reviews
 from ragaudit.dataset.assembly import surroundings
 from ragaudit.dataset.drafting import BATCH, MAX_FRUITLESS, draft
-from ragaudit.dataset.event_kinds import REVIEW_EVENTS
 from ragaudit.dataset.plan import Cuts, coverage, tally
-from ragaudit.storage.events import EventLog
+from ragaudit.storage.events import Events
 from tests.dataset.support import (
     PERSON,
     PILOT,
@@ -81,7 +80,7 @@ def test_drafting_more_keeps_what_exists_and_a_draft_enters_only_once_approved(r
         assert (dataset.counts.cases, dataset.counts.drafts_waiting) == (0, 5)
         first = dataset.entries[0]
         seen = surroundings(first.checked, dataset.locator)
-        reviews.decide(EventLog(reports, REVIEW_EVENTS), "approve", first.edited, seen, PERSON)
+        reviews.decide(Events(reports, reviews.Review), "approve", first.edited, seen, PERSON)
         run(reports, server.url, 8)
         run(reports, server.url, 8)
     assert len(server.calls) == 8

@@ -110,7 +110,7 @@ def test_after_a_merge_a_case_that_either_person_saw_is_on_dev(order):
     dataset = split([reworded], first + second)
     assert sides(dataset) == {"q1": "dev"}
     assert [each.code for each in dataset.problems] == ["split_merged"]
-    assert Sides(first + second).heldout_questions() == set()
+    assert Sides(first + second).questions("heldout") == set()
 
 
 def test_the_case_that_was_there_first_stays_wherever_its_duplicate_is_put():

@@ -135,7 +135,7 @@ def test_notes_by_keyboard_then_grouping_then_a_judge_from_a_mode(example, page)
         see(page, "2 read: 1 with a note, 1 fine")
         page.keyboard.press("Enter")
         settle(page)
-        mine = [note for note in read_notes(example) if note.author["kind"] == "person"]
+        mine = [note for note in read_notes(example) if note.author.kind == "person"]
         assert [note.text for note in mine] == [hostile, None]
         assert mine[0].trace["question"] == first
 

@@ -11,8 +11,6 @@ from ragaudit.experiments.pool import load_pool
 from ragaudit.labels.agreement import agreements
 from ragaudit.labels.book import tally
 from ragaudit.labels.content import blind
-from ragaudit.labels.notes import notes_in_sight
-from ragaudit.storage.events import PROGRAM, EventLog
 from ragaudit.storage.project import HELDOUT
 from tests.support.labelling import (
     MODEL,
@@ -23,7 +21,6 @@ from tests.support.labelling import (
     queue_of,
     simulate,
     trace,
-    write_notes,
 )
 
 
@@ -74,17 +71,6 @@ def test_few_shot_questions_errors_and_exact_verdicts_are_not_offered(project):
     save_judge(project, judge.model_copy(update={"examples": [example]}))
     store(project, trace(1), trace(2, error="timeout"), trace(3, answer="NO_RELEVANT_CONTEXT"), trace(4))
     assert [offer.trace for offer in label(queue_of(project), 9)] == [trace(4)]
-
-
-def test_a_held_out_question_is_hidden_even_if_it_was_labelled_before(project):
-    store(project, trace(1), trace(2))
-    label(queue_of(project), 2)
-    write_notes(project, ["one note", "another"])
-    held = {"id": "q1", "question": trace(1).question.upper(), "side": "heldout"}
-    EventLog(project, "splits").append({"assignments": [held]}, PROGRAM)
-    assert [item.trace for item in load_pool(project)] == [trace(2)]
-    assert [each.first.trace.question for each in queue_of(project).labels().values()] == [trace(2).question]
-    assert [note.trace["question"] for note in notes_in_sight(project)] == [trace(2).question]
 
 
 def test_the_example_pool_joins_variants_and_imports_without_held_out_cases(example):

@@ -6,9 +6,10 @@ import time
 import pytest
 
 from ragaudit.core.files import read_json
+from ragaudit.labels.book import LabelEvent
 from ragaudit.labels.notes import read_notes
 from ragaudit.labels.taxonomy import TaxonomyFile
-from ragaudit.storage.events import EventLog
+from ragaudit.storage.events import Events
 from ragaudit.storage.project import VALIDATION, Project
 from tests.support.commands import commit_all, dvc, environment, git, ragaudit, stages_run
 from tests.support.labelling import OTHER, add_traces, group, label, queue_of, write_notes
@@ -57,7 +58,7 @@ def test_dvc_takes_nothing_away(example):
     assert counted(example) == ("person", len(made))
 
 
-@pytest.mark.parametrize("command", ["stash -u", "clean -fdx", "reset --hard HEAD~1"])
+@pytest.mark.parametrize("command", ["stash -u", "clean -fdx", "stash --all"])
 def test_git_takes_nothing_away(project, command):
     add_traces(project, 20)
     commit_all(project.root)
@@ -129,5 +130,5 @@ def test_two_peoples_branches_merge_without_conflict(project, tmp_path):
         commit_all(each.root)
     git("pull", "-q", "--no-rebase", "--no-edit", clone.root, cwd=project.root)
     labels = queue_of(project).labels()
-    assert (set(labels), len(EventLog(project, "labels").read())) == (mine | theirs, 16)
+    assert (set(labels), len(Events(project, LabelEvent).read())) == (mine | theirs, 16)
     assert {content for content, each in labels.items() if each.disputed} == mine & theirs

@@ -169,7 +169,7 @@ def test_a_judge_started_from_a_mode_has_its_examples_and_covers_it(project, not
     drafted = modes.draft_judge("depth", "Wrong depth", ["passages", "answer"], notes, taxonomy)
     judge = parse_judge(drafted.to_yaml(), "depth")
     assert sorted((each.result, each.question) for each in judge.examples) == sorted(
-        ("fail" if note.text else "pass", note.trace["question"]) for note in (notes[0], *notes[2:])
+        ("fail" if note.text else "pass", note.trace.question) for note in (notes[0], *notes[2:])
     )
     assert modes.evaluators_of(taxonomy, {"depth": judge}) == {"Wrong depth": ["depth"]}
 

@@ -12,9 +12,10 @@ import pytest
 
 from ragaudit.experiments.history import find_experiment
 from ragaudit.experiments.results import workspace
-from ragaudit.storage.events import EventLog, current_person
+from ragaudit.storage.events import Events, current_person
 from ragaudit.storage.project import Project
 from tests.support.commands import commit_all, dvc, environment, ragaudit, run
+from tests.support.events import Remark
 from tests.support.model_server import ModelServer, verdict
 
 CASES = 24
@@ -99,13 +100,13 @@ def kill_during(stage, project, delay):
 def test_a_kill_in_every_stage_loses_nothing(server, undisturbed, tmp_path):
     expected, calls = undisturbed
     project, before, chance = paid_project(tmp_path / "project", server), len(server.calls), random.Random(0)
-    review = EventLog(project, "mine").append({"note": "kept"}, current_person(project))
+    review = Events(project, Remark).append(Remark(author=current_person(project), text="kept"))
     for stage in STAGES:
         kill_during(stage, project, chance.uniform(0.1, 1.2 if "@" in stage else 0.4))
     dvc("repro", cwd=project.root)
     assert results(workspace(project)) == expected
     assert len(server.calls) - before <= calls + CONCURRENCY * len(STAGES)
-    assert EventLog(project, "mine").read() == [review]
+    assert Events(project, Remark).read() == [review]
 
 
 def test_deleting_a_lock_file_that_dvc_left_cut_costs_nothing(server, undisturbed, tmp_path):

@@ -12,7 +12,7 @@ from ragaudit.labels.queue import TARGET, Candidate, Queue
 from ragaudit.labels.reading import Reading
 from ragaudit.labels.taxonomy import TaxonomyFile
 from ragaudit.labels.validation import rates_on
-from ragaudit.storage.events import Author, EventLog
+from ragaudit.storage.events import Author
 
 ONE = Author(name="first tester", kind="person")
 OTHER = Author(name="second tester", kind="person")
@@ -55,7 +55,7 @@ def label(queue, count, mark=None):
 
 
 def reading_of(project, author):
-    return Reading(EventLog(project, "notes"), load_pool(project), author)
+    return Reading(project, load_pool(project), author)
 
 
 def write_notes(project, texts, author=ONE):

@@ -1,10 +1,12 @@
-"""Taking into the store the replies behind results from elsewhere: a teammate, a merge or a branch."""
+"""Importing into the store the replies behind results from elsewhere: a teammate, a merge or a branch."""
 
-import re
-import sys
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
+
+import orjson
+import yaml
 
 from ragaudit.calls.sharing import store_entries
 from ragaudit.storage.dvc_cache import from_remote, has_remote, in_cache
@@ -14,10 +16,8 @@ from ragaudit.storage.store import Store
 
 _NEWEST_REFS = 100
 _MERGED_WITHIN = 20
-# Every run reads up to 100 locks, too many to parse as YAML. A file with no entry has one byte.
-_OUTPUT = re.compile(
-    rf"path:\s+((?:{ANSWERS_FOLDER}|{REPLIES_FOLDER})/\S+)\s+hash: md5\s+md5: '?(\w+)'?\s+size: \d\d"
-)
+
+logger = logging.getLogger(__name__)
 
 
 class _Output(NamedTuple):
@@ -26,8 +26,8 @@ class _Output(NamedTuple):
     md5: str
 
 
-def _own_line(project: Project) -> list[str]:
-    """HEAD, and both sides of a merge that was made of late or is being made."""
+def _own_commits(project: Project) -> list[str]:
+    """HEAD, and both sides of a merge that was made recently or is being made."""
     log = ask_git(project.home, "log", f"-{_MERGED_WITHIN}", "--first-parent", "--format=%H %P") or ""
     lines = [line.split() for line in log.splitlines()]
     merged = next((commits[1:] for commits in lines if len(commits) > 2), [])
@@ -35,17 +35,39 @@ def _own_line(project: Project) -> list[str]:
     return [*lines[0][:1], *merged, *filter(None, [merging])] if lines else []
 
 
-def _other_lines(project: Project) -> list[str]:
+def _other_commits(project: Project) -> list[str]:
     """Local branches and experiments. Nobody here has chosen to trust what is only on a remote's branch."""
     newest = ("--sort=-committerdate", f"--count={_NEWEST_REFS}", "--format=%(objectname)")
     return (ask_git(project.home, "for-each-ref", *newest, "refs/heads", "refs/exps") or "").split()
 
 
-def _outputs(project: Project, commits: list[str]) -> Iterator[_Output]:
-    locks = read_objects(project.home, [(commit, "dvc.lock") for commit in commits]) if commits else []
-    for commit, lock in zip(commits, locks, strict=True):
-        for path, md5 in _OUTPUT.findall((lock or b"").decode(errors="replace")):
-            yield _Output(commit, path, md5)
+def _outputs(commit: str, lock: bytes) -> list[_Output]:
+    try:
+        stages = yaml.load(lock, getattr(yaml, "CBaseLoader", yaml.BaseLoader))["stages"].values()
+        return [
+            _Output(commit, out["path"], out["md5"])
+            for stage in stages
+            for out in stage.get("outs", ())
+            # A file with no reply in it has one byte.
+            if out["path"].startswith((ANSWERS_FOLDER, REPLIES_FOLDER)) and out.get("size") != "1"
+        ]
+    except (yaml.YAMLError, KeyError, TypeError):  # as when it was committed with a merge conflict in it
+        return []
+
+
+def _outputs_in(project: Project, commits: list[str], imported: Store) -> Iterator[_Output]:
+    """Every run looks at up to 100 commits, so each one's dvc.lock is parsed only once."""
+    keys = {commit: f"outputs of {commit}" for commit in commits}
+    known = imported.get_many(keys.values())
+    new = [commit for commit in commits if keys[commit] not in known]
+    locks = read_objects(project.home, [(commit, "dvc.lock") for commit in new])
+    parsed = {
+        keys[commit]: orjson.dumps([list(each) for each in _outputs(commit, lock or b"")])
+        for commit, lock in zip(new, locks, strict=True)
+    }
+    imported.put_many(parsed)
+    known |= parsed
+    return (_Output(*each) for key in keys.values() for each in orjson.loads(known[key]))
 
 
 def _content(project: Project, output: _Output, may_fetch: bool) -> bytes | None:
@@ -55,32 +77,31 @@ def _content(project: Project, output: _Output, may_fetch: bool) -> bytes | None
         return in_cache(project, output.md5).read_bytes()
     if not (may_fetch and has_remote(project)):
         return None
-    print(f"Reading {output.path} of {output.commit[:7]} from the DVC remote.", file=sys.stderr, flush=True)
+    logger.info("Reading %s of %s from the DVC remote.", output.path, output.commit[:7])
     if (content := from_remote(project, output.path, output.commit)) is None:
-        print(
-            "It was not pushed, or the remote is out of reach. Its calls may be made again.", file=sys.stderr
-        )
+        logger.warning("It was not pushed, or the remote cannot be reached. Its calls may be made again.")
     return content
 
 
-def _import_history(project: Project, taken: Store) -> None:
-    own = _own_line(project)
-    for output in _outputs(project, list(dict.fromkeys([*own, *_other_lines(project)]))):
-        if not taken.get(output.md5) and (content := _content(project, output, output.commit in own)):
+def _import_history(project: Project, imported: Store) -> None:
+    own = _own_commits(project)
+    for output in _outputs_in(project, list(dict.fromkeys([*own, *_other_commits(project)])), imported):
+        if not imported.get(output.md5) and (content := _content(project, output, output.commit in own)):
             store_entries(project, content, replace=False)
-            taken.put(output.md5, b"yes")
+            imported.put(output.md5, b"yes")
 
 
-def _import_workspace(project: Project, taken: Store) -> None:
+def _import_workspace(project: Project, imported: Store) -> None:
     folders = (project.home / folder for folder in (ANSWERS_FOLDER, REPLIES_FOLDER))
     for path in sorted(path for folder in folders for path in folder.rglob("*.jsonl")):
         name = path.relative_to(project.home).as_posix()
         # Another run may be writing it anew.
         with suppress(FileNotFoundError):
             stat = path.stat()
-            if (stamp := b"%d %d" % (stat.st_size, stat.st_mtime_ns)) != taken.get(name):
+            # Worktrees share the store, and each has a file of this name.
+            if (stamp := b"%d %d %d" % (stat.st_ino, stat.st_size, stat.st_mtime_ns)) != imported.get(name):
                 store_entries(project, path.read_bytes(), replace=True)
-                taken.put(name, stamp)
+                imported.put(name, stamp)
 
 
 def import_shared_replies(project: Project) -> None:
@@ -88,6 +109,6 @@ def import_shared_replies(project: Project) -> None:
 
     The next run then differs from the workspace's results only by what was changed.
     """
-    with Store(project.local, "taken_in") as taken:
-        _import_workspace(project, taken)
-        _import_history(project, taken)
+    with Store(project.local, "taken_in") as imported:
+        _import_workspace(project, imported)
+        _import_history(project, imported)

@@ -11,11 +11,11 @@ from ragaudit.core.files import Json, digest, file_digest
 from ragaudit.core.records import Case, Split
 from ragaudit.dataset.checks import Checked, Uniqueness, check_case, fail_rival_versions, problem_reports
 from ragaudit.dataset.counts import DatasetCounts, ProblemReport
-from ragaudit.dataset.event_kinds import DRAFT_EVENTS, REVIEW_EVENTS, SPLIT_EVENTS
+from ragaudit.dataset.event_kinds import DRAFT_EVENTS
 from ragaudit.dataset.locating import Locator
-from ragaudit.dataset.reviews import Reviews
-from ragaudit.dataset.split import Sides
-from ragaudit.storage.events import EventLog
+from ragaudit.dataset.reviews import Review, Reviews
+from ragaudit.dataset.split import Assignment, Seen, Sides, SplitEvent
+from ragaudit.storage.events import Author, EventLog, Events
 from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
 
@@ -32,7 +32,7 @@ class Entry:
     edited: Case
     checked: Checked
     status: Status = "unreviewed"
-    reviewer: Json | None = None
+    reviewer: Author | None = None
     # It was reviewed, but the case or the text around its evidence has changed since.
     lapsed: bool = False
     side: Split | None = None
@@ -66,10 +66,10 @@ def _entry(origin: Origin, source: Case, reviews: Reviews, locator: Locator) -> 
     decision = reviews.decision(edited)
     if decision is None:
         entry.lapsed = edited is source and reviews.was_reviewed(source)
-    elif decision["action"] == "reject":
-        entry.status, entry.reviewer = "rejected", decision["author"]
-    elif decision["surroundings"] == surroundings(entry.checked, locator):
-        entry.status, entry.reviewer = "approved", decision["author"]
+    elif decision.action == "reject":
+        entry.status, entry.reviewer = "rejected", decision.author
+    elif decision.surroundings == surroundings(entry.checked, locator):
+        entry.status, entry.reviewer = "approved", decision.author
     else:
         entry.lapsed = True
     return entry
@@ -80,7 +80,7 @@ class Dataset:
     """`assignments` are the sides given just now, which only the dataset stage stores."""
 
     entries: list[Entry]
-    assignments: list[Json]
+    assignments: list[Assignment]
     locator: Locator
     reviews: Reviews
 
@@ -159,8 +159,9 @@ def assemble(
         if entry.case.split == "heldout" and entry.side == "dev":
             entry.checked.warn(
                 "split_conflict",
-                "It is marked held-out, but this id or question has been on dev, so it has been seen and "
-                "stays there. Remove its `split`, or if it is another case, give it a new id.",
+                "It is marked held-out, but stays on dev because it has been seen: its id or question was on "
+                "dev, or was read, labelled or asked before. Remove its `split`, or if it is another case, "
+                "give it a new id.",
             )
         elif entry.case.id in contested:
             entry.checked.warn(
@@ -180,7 +181,8 @@ class Sources:
 
     def __init__(self, project: Project, locator: Locator) -> None:
         self._path, self._locator = project.cases, locator
-        self._logs = [EventLog(project, kind) for kind in (DRAFT_EVENTS, REVIEW_EVENTS, SPLIT_EVENTS)]
+        self._drafts, self._reviews = EventLog(project, DRAFT_EVENTS), Events(project, Review)
+        self._splits, self._seen = Events(project, SplitEvent), Events(project, Seen)
         self._file: tuple[object, list[Case]] = None, []
         self._last: tuple[object, Dataset] | None = None
 
@@ -191,12 +193,13 @@ class Sources:
 
     def dataset(self, settings: DatasetSettings) -> Dataset:
         content = file_digest(self._path) if self._path.is_file() else None
-        drafts, reviews, splits = logs = [log.live() for log in self._logs]
-        inputs = content, settings, [[event["id"] for event in events] for events in logs]
+        drafts, reviews = self._drafts.read(), self._reviews.read()
+        splits, seen = self._splits.read(), self._seen.read()
+        inputs = content, settings, drafts, reviews, splits, seen
         last = self._last
         if last is None or last[0] != inputs:
             cases = self._file_cases(content, settings.targets)
-            sides = Sides.replay(splits)
+            sides = Sides.replay(splits, seen)
             assembled = assemble(
                 cases, stored_drafts(drafts), Reviews(reviews), sides, self._locator, settings.split
             )

@@ -1,9 +1,10 @@
 """Which questions must stay out of sight, and how often they have been used."""
 
+import orjson
+
 from ragaudit.core.files import Json
-from ragaudit.dataset.event_kinds import MEASUREMENT_EVENTS
 from ragaudit.dataset.split import Sides
-from ragaudit.storage.events import EventLog
+from ragaudit.storage.journal import EventFiles
 from ragaudit.storage.project import Project
 
 
@@ -13,13 +14,15 @@ def heldout_questions(project: Project) -> set[str]:
 
 
 def heldout_measurements(project: Project) -> list[Json]:
-    """Oldest first, each with its `use`: 1 for the first time that the held-out cases were run."""
-    return [event | {"use": use} for use, event in enumerate(EventLog(project, MEASUREMENT_EVENTS).read(), 1)]
+    """Until its callers use pipeline.heldout.measurements_here."""
+    files = EventFiles(project, "heldout_measurements")
+    return [orjson.loads(files.read(name)[0]) for name in sorted(files.counted())]
 
 
 def use_in_words(use: int) -> str:
     if use == 1:
         return "This is the first use of the held-out cases."
     return (
-        f"This is use {use} of the held-out cases. Each look that guides a change makes the next less honest."
+        f"This is use {use} of the held-out cases, on all branches. "
+        "Each change that is guided by their results makes the next result look better than it is."
     )

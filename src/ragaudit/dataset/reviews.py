@@ -32,13 +32,13 @@ def _identity(case: Case) -> tuple[str, str]:
 class Reviews:
     """The last edit of each case and the last decision on it, from the events that were not undone."""
 
-    def __init__(self, events: Sequence[Review] | Sequence[Json]) -> None:
-        self._events = [Review.model_validate(event) for event in events]
+    def __init__(self, events: Sequence[Review]) -> None:
+        self._events = events
         self.written: list[Case] = []
         self._edits: dict[tuple[str, str], Review] = {}
         self._decisions: dict[tuple[str, str], Review] = {}
         self._reviewed_ids: set[str] = set()
-        for event in self._events:
+        for event in events:
             if event.action == "write":
                 self.written.append(event.case)
             else:

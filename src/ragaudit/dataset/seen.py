@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from ragaudit.core.records import cluster_of
-from ragaudit.dataset.split import Seen, Sides, SplitEvent, question_hash
+from ragaudit.dataset.split import Seen, Sides, SplitEvent, cluster_hash
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.storage.events import PROGRAM, Events
 from ragaudit.storage.journal import EventFiles
@@ -23,11 +23,11 @@ class SeenQuestions:
         sides = Sides.load(project)
         self._heldout = sides.questions("heldout")
         self._known = {each for event in self._log.read() for each in event.questions}
-        self._known.update(map(question_hash, sides.questions("dev")))
+        self._known.update(map(cluster_hash, sides.questions("dev")))
 
     def add(self, questions: Iterable[str]) -> None:
         """A question that is already held out stays so."""
-        self.add_hashes(question_hash(each) for each in questions if cluster_of(each) not in self._heldout)
+        self.add_hashes(map(cluster_hash, set(map(cluster_of, questions)) - self._heldout))
 
     def add_hashes(self, hashes: Iterable[str]) -> None:
         if new := set(hashes) - self._known:
@@ -53,6 +53,8 @@ def _on_any_branch(project: Project, kind: str) -> Iterator[Any]:
 
 def _read_by_people(project: Project) -> Iterator[str]:
     yield from (note["trace"]["question"] for note in _on_any_branch(project, "notes") if "trace" in note)
+    for sheet in _on_any_branch(project, "sheets"):
+        yield from (row["trace"]["question"] for row in sheet.get("rows", ()))
     held_out_since = {
         cluster_of(each.question): event.id
         for event in reversed(Events(project, SplitEvent).read())
@@ -92,7 +94,7 @@ def seen_so_far(project: Project) -> set[str]:
     )
     questions = {*filter(None, examples), *on_dev, *_read_by_people(project), *_in_results(project)}
     recorded = (each for event in _on_any_branch(project, Seen.folder) for each in event["questions"])
-    return {*map(question_hash, questions), *recorded}
+    return {*(cluster_hash(cluster_of(each)) for each in questions), *recorded}
 
 
 def update_seen(project: Project) -> None:

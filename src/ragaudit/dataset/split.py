@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from ragaudit.config.dataset import SplitSettings
-from ragaudit.core.files import Json, digest
+from ragaudit.core.files import digest
 from ragaudit.core.records import Case, Split, cluster_of, id_for
 from ragaudit.core.stored import Record
 from ragaudit.storage.events import PROGRAM, Event, Events
@@ -40,8 +40,8 @@ class Seen(Event):
     questions: list[str]
 
 
-def question_hash(question: str) -> str:
-    return digest(cluster_of(question))[:16]
+def cluster_hash(cluster: str) -> str:
+    return digest(cluster)[:16]
 
 
 @dataclass
@@ -72,8 +72,8 @@ class Sides:
             self._add(assignment)
 
     @classmethod
-    def replay(cls, splits: Iterable[SplitEvent] | Iterable[Json], seen: Iterable[Seen] = ()) -> "Sides":
-        assignments = (each for event in splits for each in SplitEvent.model_validate(event).assignments)
+    def replay(cls, splits: Iterable[SplitEvent], seen: Iterable[Seen]) -> "Sides":
+        assignments = (each for event in splits for each in event.assignments)
         return cls(assignments, {each for event in seen for each in event.questions})
 
     @classmethod
@@ -84,7 +84,7 @@ class Sides:
         return self._by_question.get(cluster_of(question)) or self._by_id.get(case_id)
 
     def was_seen(self, question: str) -> bool:
-        return bool(self._seen) and question_hash(question) in self._seen
+        return bool(self._seen) and cluster_hash(cluster_of(question)) in self._seen
 
     def _add(self, assignment: Assignment) -> None:
         case_id, question, side = assignment.id, assignment.question, assignment.side

@@ -4,33 +4,71 @@ from collections.abc import Iterator, Sequence
 
 from ragaudit.config.params import Config
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json
+from ragaudit.core.files import Json, json_bytes
 from ragaudit.core.stored import save_lines
 from ragaudit.corpus.extract import project_corpus
 from ragaudit.dataset.assembly import load_dataset
-from ragaudit.dataset.event_kinds import MEASUREMENT_EVENTS
 from ragaudit.dataset.locating import Locator
+from ragaudit.dataset.seen import update_seen
 from ragaudit.dataset.split import store_assignments
-from ragaudit.evaluators.failures import count_failures
 from ragaudit.evaluators.metrics import Metric, measure
 from ragaudit.evaluators.panel import Panel
 from ragaudit.experiments.results import Run, workspace
 from ragaudit.experiments.scoring import Scoring
-from ragaudit.storage.events import EventLog, current_person
+from ragaudit.storage.events import Event, Events, current_person
 from ragaudit.storage.project import Project
 from ragaudit.systems.run import run_cases
 
 
-def measure_heldout(project: Project, config: Config, variants: Sequence[str]) -> Iterator[Json]:
+class Measurement(Scoring, Event):
+    """One variant's totals on the held-out cases, of which `cases` out of `heldout` had an answer."""
+
+    folder = "heldout_measurements"
+
+    variant: str
+    cases: int
+    heldout: int
+    metrics: dict[str, dict[str, int | float | None]]
+    # 1 for the first time that the held-out cases were run. Stored, for clones that lack the other branches.
+    use: int = 0
+
+    def as_run(self, project: Project) -> Run:
+        """These figures, with what is known today of the judges that gave them."""
+        metrics = {name: Metric.from_json(stored) for name, stored in self.metrics.items()}
+        return Run(workspace(project), self.variant, metrics, self)
+
+
+def _uses(project: Project) -> dict[str, int]:
+    """The number of each measurement by its id, counted over all branches and worktrees."""
+    uses, use = {}, 0
+    for each in Events(project, Measurement).everywhere():
+        uses[each.id] = use = max(use + 1, each.use)
+    return uses
+
+
+def heldout_uses(project: Project) -> int:
+    return max(_uses(project).values(), default=0)
+
+
+def measurements_here(project: Project) -> list[Measurement]:
+    """Those of this branch, oldest first."""
+    uses = _uses(project)
+    return [each.model_copy(update={"use": uses[each.id]}) for each in Events(project, Measurement).read()]
+
+
+def take_measurements(project: Project, config: Config, variants: Sequence[str]) -> Iterator[Measurement]:
     """Run and judge each variant on the held-out cases. A result is on record before anyone can see it."""
     systems = {variant: config.system(variant) for variant in variants}
     corpus = project_corpus(project)
+    update_seen(project)
     dataset = load_dataset(project, Locator(corpus), config.dataset)
     cases = dataset.cases("heldout")
     if not cases:
-        raise RagauditError("No case is held out yet. Add cases, and keep dataset.split.dev_share below 1.")
+        raise RagauditError(
+            "No case is held out yet. Add cases that nobody has seen answered, and keep "
+            "dataset.split.dev_share below 1."
+        )
     store_assignments(project, dataset.assignments, config.dataset.split)
-    log = EventLog(project, MEASUREMENT_EVENTS)
     for variant, system in systems.items():
         # `limit` is for a first try on dev. A final measurement takes every case.
         run = run_cases(project, system.model_copy(update={"limit": None}), cases, corpus, variant)
@@ -38,27 +76,28 @@ def measure_heldout(project: Project, config: Config, variants: Sequence[str]) -
             raise RagauditError(f"{variant} has no answer to any held-out case, so nothing was measured.")
         panel = Panel.for_project(project, config, variant)
         scores = panel.score(run.traces)
-        result = {
-            "variant": variant,
-            "cases": len({score.case_id for score in scores}),
-            "heldout": len(cases),
-            "traces": len(scores),
-            "metrics": {name: metric.to_json() for name, metric in measure(scores).items()},
-            "failures": count_failures(scores),
-            "judges": {name: pin.to_json() for name, pin in panel.pins().items()},
-            "spend": panel.spend.to_json(),
-            "manifest": run.manifest.to_json(),
-        }
-        event = log.append(result, current_person(project))
+        scoring = Scoring.of(run.manifest, scores, panel)
+        unnamed = [each.model_copy(update={"cases": []}) for each in scoring.left_out]
+        measurement = Measurement(
+            **dict(scoring) | {"left_out": unnamed},
+            author=current_person(project),
+            variant=variant,
+            cases=len({score.case_id for score in scores}),
+            heldout=len(cases),
+            metrics={name: metric.to_json() for name, metric in measure(scores).items()},
+            use=heldout_uses(project) + 1,
+        )
+        Events(project, Measurement).append(measurement)
         # Outside results/ and data/, where error analysis and labelling look for traces.
-        save_lines(project.local / "heldout" / f"{event['id']}.jsonl", run.traces)
-        yield event | {"use": len(log.read())}
+        save_lines(project.local / "heldout" / f"{measurement.id}.jsonl", run.traces)
+        yield measurement
+
+
+def measure_heldout(project: Project, config: Config, variants: Sequence[str]) -> Iterator[Json]:
+    """Until its callers use take_measurements."""
+    return (each.to_json() for each in take_measurements(project, config, variants))
 
 
 def as_run(project: Project, measurement: Json) -> Run:
-    """The measurement's figures, with what is known today of the judges that gave them."""
-    metrics = {name: Metric.from_json(stored) for name, stored in measurement["metrics"].items()}
-    scoring = Scoring.model_validate(
-        {key: measurement[key] for key in Scoring.model_fields if key in measurement}
-    )
-    return Run(workspace(project), measurement["variant"], metrics, scoring)
+    """Until its callers use Measurement.as_run."""
+    return Measurement.parse(json_bytes(measurement), "a measurement").as_run(project)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ragaudit.dataset.counts import DatasetChecks
 from ragaudit.experiments.results import Experiment
 from ragaudit.labels.notes import read_notes
 from ragaudit.pipeline.freshness import edited_systems
@@ -38,12 +39,13 @@ def staleness(experiment: Experiment) -> str | None:
 def steps(experiment: Experiment, stale: str | None) -> list[Step]:
     project, runs = experiment.project, experiment.runs
     documents = sum(path.is_file() and path.name[0] != "." for path in project.corpus.rglob("*"))
-    checks = experiment.read_json(CHECKS) or {}
-    has_cases = bool(checks.get("dev")) or (project.cases.is_file() and project.cases.stat().st_size > 0)
-    waiting = checks.get("unreviewed", 0) + checks.get("drafts_waiting", 0)
+    stored = experiment.read_json(CHECKS)
+    checks = DatasetChecks(**stored or {})
+    has_cases = bool(checks.dev) or (project.cases.is_file() and project.cases.stat().st_size > 0)
+    waiting = checks.unreviewed + checks.drafts_waiting
     judges = experiment.validation.judges
     validated = sum(judge.validated for judge in judges.values())
-    readers = [note.author["kind"] for note in read_notes(project)]
+    readers = [note.author.kind for note in read_notes(project)]
     notes, by_people = len(readers), readers.count("person")
     return [
         Step(
@@ -55,10 +57,10 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
         Step(
             "Dataset",
             # Once files have changed, the cases may have been fixed: only a new run can tell.
-            has_cases and bool(stale or not checks.get("left_out")),
-            f"{checks['dev']:,} dev and {checks['heldout']:,} held-out cases"
-            + f", {checks['left_out']:,} left out" * bool(checks["left_out"])
-            if checks
+            has_cases and bool(stale or not checks.left_out),
+            f"{checks.dev:,} dev and {checks.heldout:,} held-out cases"
+            + f", {checks.left_out:,} left out" * bool(checks.left_out)
+            if stored
             else "not checked yet",
             "Fix the cases that failed their checks, on the dashboard's Dataset page."
             if has_cases
@@ -73,8 +75,8 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
         ),
         Step(
             "Review",
-            bool(checks) and not waiting,
-            f"{waiting:,} cases wait for a person" if waiting or not checks else "every case reviewed",
+            bool(stored) and not waiting,
+            f"{waiting:,} cases wait for a person" if waiting or not stored else "every case reviewed",
             "Review the cases on the dashboard's Dataset page: a wrong expected answer spoils every score.",
             "dataset",
         ),

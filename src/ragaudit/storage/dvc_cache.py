@@ -1,30 +1,35 @@
 """Outputs that DVC keeps in its cache, or on its remote."""
 
-from functools import cache
+from configparser import ConfigParser
 from pathlib import Path
-from typing import Any
+
+from platformdirs import site_config_path, user_config_path
 
 from ragaudit.storage.project import Project
 
 
-@cache
-def _dvc_settings(project: Project) -> Any:
-    from dvc.config import Config
-
-    return Config(str(project.home / ".dvc"), validate=False)
+def _dvc_setting(project: Project, section: str, name: str) -> tuple[Path, str] | None:
+    """The value and the folder of the file that sets it, from the four files that DVC documents."""
+    own = project.home / ".dvc"
+    shared = (folder("dvc", "iterative") / "config" for folder in (user_config_path, site_config_path))
+    for path in (own / "config.local", own / "config", *shared):
+        settings = ConfigParser(interpolation=None, strict=False)
+        settings.read(path, "utf-8")
+        if value := settings.get(section, name, fallback=""):
+            return path.parent, value.strip("'\"")
+    return None
 
 
 def in_cache(project: Project, md5: str) -> Path:
-    """DVC's settings take a while to read, so the usual place is tried first."""
     name = Path("files/md5", md5[:2], md5[2:])
     if (usual := project.home / ".dvc/cache" / name).exists():
         return usual
-    moved = _dvc_settings(project)["cache"].get("dir")
-    return Path(moved, name) if moved else usual
+    moved = _dvc_setting(project, "cache", "dir")
+    return moved[0] / Path(moved[1]).expanduser() / name if moved else usual
 
 
 def has_remote(project: Project) -> bool:
-    return bool(_dvc_settings(project)["core"].get("remote"))
+    return _dvc_setting(project, "core", "remote") is not None
 
 
 def from_remote(project: Project, path: str, commit: str) -> bytes | None:

@@ -45,10 +45,6 @@ class Event(Record):
     at: str = Field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     author: Author
 
-    def __getitem__(self, key: str) -> Any:
-        """Only for the users of EventLog."""
-        return getattr(self, key)
-
 
 class Undo(Event):
     """Takes back the event with this id, in the same folder."""

@@ -33,6 +33,14 @@ class Repository:
     # From the top of the worktree down to the folder that was asked about.
     prefix: Path
 
+    def main_worktree(self) -> Path:
+        """A bare repository has none, and stands in for it."""
+        if self.common.name == ".git":
+            return self.common.parent
+        # A submodule's git directory names its worktree.
+        named = ask_git(self.common, "config", "--file", "config", "core.worktree")
+        return (self.common / (named or "")).resolve()
+
 
 def repository(folder: Path) -> Repository | None:
     answer = ask_git(folder, "rev-parse", "--git-dir", "--git-common-dir", "--show-prefix")

@@ -2,9 +2,12 @@
 
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from ragaudit.core.errors import RagauditError
+from ragaudit.storage.git import repository
+from ragaudit.storage.store import merge_stores
 
 # Stage outputs, relative to the project, as dvc.yaml names them.
 PINS = "results/pins"
@@ -55,6 +58,26 @@ def metrics_file(variant: str) -> str:
     return f"{METRICS}/{variant}.json"
 
 
+@cache
+def _local_folder(home: Path) -> Path:
+    """A linked worktree uses the folder of the main one."""
+    own = home / ".ragaudit"
+    # Only there is .git a file, so that most projects need not ask git.
+    if not any((folder / ".git").is_file() for folder in (home, *home.parents)):
+        return own
+    repo = repository(home)
+    if repo is None or repo.own == repo.common:
+        return own
+    shared = repo.main_worktree() / repo.prefix / ".ragaudit"
+    # The branch that is checked out there may not have this project, nor its .gitignore.
+    if not (shared / ".gitignore").exists():
+        shared.mkdir(parents=True, exist_ok=True)
+        (shared / ".gitignore").write_text("*\n")
+    if own.is_dir():
+        merge_stores(own, shared)
+    return shared
+
+
 @dataclass(frozen=True)
 class Project:
     """`root` holds the files being evaluated; `home` holds what outlives an experiment.
@@ -101,5 +124,5 @@ class Project:
 
     @property
     def local(self) -> Path:
-        """Ignored by git and DVC, and shared by every experiment on this machine."""
-        return self.home / ".ragaudit"
+        """Ignored by git and DVC, and shared by every experiment and worktree on this machine."""
+        return _local_folder(self.home)

@@ -1,8 +1,9 @@
 """The local store of work that is costly to repeat: answers, verdicts, embeddings, extracted text."""
 
+import logging
 import os
+import shutil
 import sqlite3
-import sys
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -19,6 +20,7 @@ _PUT = "INSERT OR REPLACE INTO items VALUES (?, ?, ?)"
 _LONGEST_GAP = 20_000
 
 T = TypeVar("T")
+logger = logging.getLogger(__name__)
 
 
 def _connect(path: Path) -> sqlite3.Connection:
@@ -101,7 +103,7 @@ class Store:
         self._database = _connect(self.path)
         with self._database:
             kept = self._database.executemany(_PUT, _readable_rows(aside)).rowcount
-        print(f"{self.path} was damaged, and is now {aside.name}. Saved {kept:,} entries.", file=sys.stderr)
+        logger.warning("%s was damaged, and is now %s. Saved %d entries.", self.path, aside.name, kept)
         return self._database
 
     def get(self, key: str) -> bytes | None:
@@ -132,6 +134,13 @@ class Store:
 
         self._use(write)
 
+    def fill_gaps_from(self, other: Path) -> None:
+        def copy(database: sqlite3.Connection) -> None:
+            with database:
+                database.executemany(_PUT.replace("REPLACE", "IGNORE"), _readable_rows(other))
+
+        self._use(copy)
+
     def close(self) -> None:
         if self._database:
             self._database.close()
@@ -142,3 +151,17 @@ class Store:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def merge_stores(source: Path, target: Path) -> None:
+    """Take over, once, what version 0.1.0 stored in a worktree's own folder."""
+    done = source / "merged"
+    if done.exists():
+        return
+    for path in source.iterdir():
+        if path.suffix == ".sqlite":
+            with Store(target, path.stem) as store:
+                store.fill_gaps_from(path)
+        elif path.is_dir():
+            shutil.copytree(path, target / path.name, dirs_exist_ok=True)
+    done.write_text(f"This worktree now uses {target}\n")

@@ -10,6 +10,7 @@ from ragaudit.corpus.documents import Document
 from ragaudit.corpus.extract import read_corpus
 from ragaudit.dataset.assembly import load_dataset
 from ragaudit.dataset.locating import Locator
+from ragaudit.storage.events import Author
 
 STRUCK = "At 14:32 the ferry struck the north pier while making about 6 knots."
 PILOT = "No pilot was aboard, and the master had been awake for nineteen hours."
@@ -32,7 +33,7 @@ The rudder had jammed to port.
 
 The contract was signed after first contact.
 """
-PERSON = {"name": "tester", "kind": "person"}
+PERSON = Author(name="a tester", kind="person")
 
 
 def corpus_of(**texts):

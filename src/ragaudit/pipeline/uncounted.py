@@ -172,7 +172,7 @@ def restore_judge(project: Project, old: str, new: str | None) -> Restored:
     missing = [each.judge for each in find_orphans(events, judges, Renames.load(project))]
     if old not in missing:
         raise RagauditError(
-            f"No labels belong to a missing judge '{old}'. `ragaudit status` names the judges that are missing."
+            f"No labels belong to a missing judge '{old}'. `ragaudit status` names those that do."
         )
     if new and new not in judges:
         raise RagauditError(f"There is no judge '{new}' in data/judges/. {suggest(new, judges)}")

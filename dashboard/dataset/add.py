@@ -48,7 +48,7 @@ def _import(state: State) -> None:
             path = Path(folder, Path(upload.name).name)
             path.write_bytes(upload.getvalue())
             try:
-                _, lines = import_cases(state.project, path)
+                lines = import_cases(state.project, path).lines
             except RagauditError as error:
                 notice(str(error).replace(str(path), path.name), "bad")
             else:

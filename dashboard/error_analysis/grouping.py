@@ -73,14 +73,14 @@ def _edit_mode(project: Project, taxonomy: Taxonomy, commit: Commit) -> None:
     if name is None:
         return
     mode, changed = taxonomy.modes[name], taxonomy.copy()
-    evaluators = list(dict.fromkeys([None, RETRIEVAL, *load_judges(project), mode["evaluator"]]))
-    with st.form(digest([name, mode])):
+    evaluators = list(dict.fromkeys([None, RETRIEVAL, *load_judges(project), mode.evaluator]))
+    with st.form(digest([name, mode.to_json()])):
         new_name = one_line(st.text_input("Name", name))
-        definition = st.text_area("Definition, in one sentence", mode["definition"], height=68)
+        definition = st.text_area("Definition, in one sentence", mode.definition, height=68)
         evaluator = st.selectbox(
             "Checked by",
             evaluators,
-            evaluators.index(mode["evaluator"]),
+            evaluators.index(mode.evaluator),
             format_func=lambda each: each or "no evaluator",
         )
         if st.form_submit_button("Save", type="primary"):

@@ -67,13 +67,11 @@ def test_importing_twice_changes_nothing(project, tmp_path, table, options, kind
 def test_cases_that_are_there_stay_as_they_are(project, tmp_path):
     typed = '{"id": 1, "question": "Q?", "reference": "mine", "note": "keep"}\n{"id": 2, "question": "R?"}'
     project.cases.write_text(typed)
-    report, lines = import_cases(
-        project, saved(tmp_path, "id,question,reference,Refrence 2\n1,Q?,theirs,\n2,S?,,")
-    )
+    report = import_cases(project, saved(tmp_path, "id,question,reference,Refrence 2\n1,Q?,theirs,\n2,S?,,"))
     assert project.cases.read_text().startswith(typed + "\n")
     assert [case.question for case in read_cases(project.cases)] == ["Q?", "R?", "S?"]
-    assert (report["differing"], list(report["renamed"].values())) == (["1"], ["2"])
-    assert "Columns not used: Refrence 2." in lines
+    assert (report.differing, list(report.renamed.values())) == (["1"], ["2"])
+    assert "Columns not used: Refrence 2." in report.lines
 
 
 CASES = st.lists(
@@ -103,14 +101,58 @@ def test_a_users_own_dimension_may_be_a_column(project, tmp_path):
     (project.root / "params.yaml").write_text(
         "system: {kind: builtin}\nvariants: {baseline: {}}\ndataset: {plan: {ship_type: {tug: 1}}}"
     )
-    report, _ = import_cases(project, saved(tmp_path, "question,Ship Type\nQ?,tug"))
-    assert (read_cases(project.cases)[0].dimensions, report["unused_columns"]) == ({"ship_type": "tug"}, [])
+    report = import_cases(project, saved(tmp_path, "question,Ship Type\nQ?,tug"))
+    assert (read_cases(project.cases)[0].dimensions, report.unused_columns) == ({"ship_type": "tug"}, [])
+
+
+@pytest.mark.parametrize(
+    "column",
+    ["Thumbs", "user_feedback", "rating", "trace_id", "Session ID", "timestamp", "contexts", "tokens"],
+)
+def test_a_logged_answer_never_becomes_the_expected_one(project, tmp_path, column):
+    rows = [{"question": "Q?", "answer": "Wrong"}, {"question": "R?", "answer": "Wrong", column: 1}]
+    log = saved(tmp_path, "\n".join(map(json.dumps, rows)), "log.jsonl")
+    assert kind_of(log) == "traces"
+    assert f"your system's own (it has the column '{column}')" in import_cases(project, log).lines[1]
+    assert [case.expected_answer for case in read_cases(project.cases)] == [None, None]
+
+
+@pytest.mark.parametrize("more", ["", "\nS?,Later"])
+def test_answers_that_were_imported_as_traces_are_the_systems(project, tmp_path, more):
+    import_traces(project, saved(tmp_path, "question,answer\nQ?,Wrong\nR?,Right"))
+    assert import_cases(
+        project, saved(tmp_path, f"question,answer\nQ?,Wrong\nR?,Right{more}")
+    ).answers_left_out
+    assert not any(case.expected_answer for case in read_cases(project.cases))
+
+
+def test_a_datasets_answers_are_expected_and_the_import_says_so(project, tmp_path):
+    import_traces(project, saved(tmp_path, "question,answer\nQ?,Wrong\nR?,Right"))
+    table = "question,answer,author,date,difficulty rating\nQ?,True,me,,2\nR?,Right,me,,1"
+    assert "taken as the expected answer" in import_cases(project, saved(tmp_path, table)).lines[1]
+    assert [case.expected_answer for case in read_cases(project.cases)] == ["True", "Right"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("end", ["", "\r\n"])
+def test_an_import_changes_no_byte_that_was_there(project, tmp_path, encoding, end):
+    before = f'{{"question": "Wie groß?"}}{end}'.encode(encoding)
+    project.cases.write_bytes(before)
+    import_cases(project, saved(tmp_path, "question\nOù?"))
+    assert project.cases.read_bytes().startswith(before)
+    assert [case.question for case in read_cases(project.cases)] == ["Wie groß?", "Où?"]
+
+
+def test_a_line_in_another_encoding_stops_the_import(project, tmp_path):
+    before = '{"question": "Wie groß?"}\n'.encode() * 200 + '{"question": "Où?"}\n'.encode("cp1252")
+    project.cases.write_bytes(before)
+    with pytest.raises(RagauditError, match="not UTF-8 text at line 201"):
+        import_cases(project, saved(tmp_path, "question\nQ?"))
+    assert project.cases.read_bytes() == before
 
 
 def test_other_traces_of_the_same_name_are_kept_beside_the_first(project, tmp_path):
-    files = [
-        import_traces(project, saved(tmp_path, f"question,answer\nQ?,{each}"))[0]["file"] for each in "AB"
-    ]
+    files = [import_traces(project, saved(tmp_path, f"question,answer\nQ?,{each}")).file for each in "AB"]
     assert [trace.answer for file in files for trace in read_traces(project.root / file)] == ["A", "B"]
 
 
@@ -129,8 +171,8 @@ def test_squad_with_its_documents_passes_the_checks(project, tmp_path):
     asked = {"id": "a", "question": "How fast?", "answers": [{"text": "6 knots", "answer_start": 19}]}
     article = {"title": "Ferry", "paragraphs": [{"context": "It rained. It made 6 knots.", "qas": [asked]}]}
     path = saved(tmp_path, json.dumps({"data": [article]}), "squad.json")
-    assert any("--documents" in line for line in import_cases(project, path)[1])
-    assert [import_cases(project, path, with_documents=True)[0]["documents"] for _ in range(2)] == [1, 0]
+    assert any("--documents" in line for line in import_cases(project, path).lines)
+    assert [import_cases(project, path, with_documents=True).documents for _ in range(2)] == [1, 0]
     checked = ragaudit("check", project.cases, "--corpus", project.corpus, "--json", cwd=project.root)
     assert json.loads(checked.stdout)["problems"] == []
 

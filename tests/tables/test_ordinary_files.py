@@ -228,6 +228,19 @@ def test_a_workbook_is_read_as_it_is_shown(tmp_path):
     assert found == [("007", "15%"), ("8", "2031-04-02"), ("9", "0")]
 
 
+@pytest.mark.parametrize("indent", ["", "\n"])
+def test_a_key_given_twice_is_refused(tmp_path, indent):
+    text = f'{GOOD}{{"question": "Q?",{indent} "answer": "Old", "answer": "New"}}'
+    with pytest.raises(RagauditError, match="line 2: the key 'answer' is given twice"):
+        list(read_traces(saved(tmp_path, "twice.jsonl", text)))
+
+
+def test_a_cell_keeps_its_line_ends(tmp_path):
+    sheet = saved(tmp_path, "a.csv", b'question,answer\r\nQ?,"a\r\nb\rc\nd"\r\n')
+    book = saved(tmp_path, "a.xlsx", as_xlsx([["question", "answer"], ["Q?", "a_x000D_\nb_x000D_c\nd"]]))
+    assert [each.answer for path in (sheet, book) for each in read_traces(path)] == ["a\r\nb\rc\nd"] * 2
+
+
 def test_half_an_emoji_becomes_the_replacement_character(tmp_path):
     row = {"question": "Q?", "answer": "🙂 \ud83d", "contexts": '["\\ud83d"]'}
     [trace] = read_traces(saved(tmp_path, "cut.jsonl", json.dumps(row)))

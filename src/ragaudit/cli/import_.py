@@ -8,7 +8,16 @@ import typer
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.terminal import plain
-from ragaudit.pipeline.importing import Kind, import_cases, import_labelled, import_traces, kind_of
+from ragaudit.pipeline.importing import (
+    Imported,
+    ImportedCases,
+    Kind,
+    import_cases,
+    import_labelled,
+    import_traces,
+    kind_of,
+)
+from ragaudit.pipeline.scaffold import define_merge_driver
 from ragaudit.storage.project import Project
 
 app = new_app()
@@ -38,15 +47,17 @@ def import_(
     if (judge and kind != "labels") or (documents and kind != "cases"):
         raise RagauditError("--judge goes with labels only, and --documents with cases. Leave it out.")
 
+    define_merge_driver(project)
+    done: Imported
     if kind == "cases":
-        report, lines = import_cases(project, file, documents)
+        done = import_cases(project, file, documents)
     elif kind == "traces":
-        report, lines = import_traces(project, file)
+        done = import_traces(project, file)
     else:
-        report, lines = import_labelled(project, file, judge)
+        done = import_labelled(project, file, judge)
     if as_json:
-        print_json({"kind": kind, **report})
+        print_json({"kind": kind} | {key: value for key, value in vars(done).items() if key != "lines"})
     else:
-        print(plain("\n".join(lines)))
-    if report.get("differing"):
+        print(plain("\n".join(done.lines)))
+    if isinstance(done, ImportedCases) and done.differing:
         raise typer.Exit(1)

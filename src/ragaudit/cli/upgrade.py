@@ -1,5 +1,5 @@
 from ragaudit.cli._shared import new_app
-from ragaudit.pipeline.scaffold import upgrade_pipeline
+from ragaudit.pipeline.scaffold import add_git_rules, define_merge_driver, upgrade_pipeline
 from ragaudit.storage.project import Project
 
 app = new_app()
@@ -8,7 +8,11 @@ app = new_app()
 @app.command()
 def upgrade() -> None:
     """Update dvc.yaml to this version of ragaudit, and add any new lines to .gitignore and .gitattributes."""
-    if kept := upgrade_pipeline(Project.find()):
+    project = Project.find()
+    define_merge_driver(project)
+    if changed := add_git_rules(project.root):
+        print(f"Added lines to {' and '.join(changed)}.")
+    if kept := upgrade_pipeline(project):
         print(f"Rewrote dvc.yaml. If you had added stages of your own, copy them over from {kept.name}.")
     else:
         print("dvc.yaml is up to date.")

@@ -21,7 +21,7 @@ SETTLED_AFTER = 20
 
 def one_per_trace(notes: Iterable[Note]) -> list[Note]:
     """In reading order. A person's note takes precedence over a model's, and then the later one."""
-    best = {note.content: note for note in sorted(notes, key=lambda note: note.author["kind"] == "person")}
+    best = {note.content: note for note in sorted(notes, key=lambda note: note.author.kind == "person")}
     return sorted(best.values(), key=lambda note: note.event)
 
 
@@ -100,7 +100,7 @@ def evaluators_of(taxonomy: Taxonomy, judges: Mapping[str, Judge]) -> dict[str, 
         name: [
             key
             for key, checks in known.items()
-            if fold(key) == fold(mode["evaluator"] or "") or (checks and checks == fold(name))
+            if fold(key) == fold(mode.evaluator or "") or (checks and checks == fold(name))
         ]
         for name, mode in taxonomy.modes.items()
     }
@@ -115,7 +115,7 @@ def idle_evaluators(notes: Iterable[Note], taxonomy: Taxonomy, judges: Mapping[s
 
 def draft_judge(name: str, mode: str, inputs: list[str], notes: Sequence[Note], taxonomy: Taxonomy) -> Judge:
     """A first prompt: the mode's definition, up to two of its traces as fails, and a fine one as a pass."""
-    definition = taxonomy.modes[mode]["definition"] or mode
+    definition = taxonomy.modes[mode].definition or mode
     content = {
         "name": name,
         "question": f'Is the answer free of the failure "{mode}"?',

@@ -8,20 +8,23 @@ import io
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, ConfigDict, Field
 
 from ragaudit.config.parsing import Settings, parse_settings, parse_yaml, yaml_text
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json, write_bytes
+from ragaudit.core.files import write_bytes
+from ragaudit.core.stored import Record
 from ragaudit.core.text import decode_utf8
 from ragaudit.labels.notes import read_notes
-from ragaudit.storage.applied import replaced_versions
-from ragaudit.storage.events import PROGRAM, Author, EventLog, current_person
+from ragaudit.storage.applied import Applies
+from ragaudit.storage.events import PROGRAM, Author, Event, Events, current_person
+from ragaudit.storage.git import ask_git, git
 from ragaudit.storage.project import Project
 
-KIND = "groupings"
+T = TypeVar("T")
+
 WHERE = "data/taxonomy.yaml"
 # Above the limit for settings, because the file holds a copy of every grouped note.
 MAX_BYTES = 5_000_000
@@ -39,18 +42,30 @@ def one_line(name: str) -> str:
     return " ".join(name.split())
 
 
+class FailureMode(Record):
+    definition: str = ""
+    evaluator: str | None = None
+
+
+class TaxonomyChanges(Record):
+    """None stands for a mode that was removed, or a note that was ungrouped."""
+
+    modes: dict[str, FailureMode | None]
+    placed: dict[str, str | None]
+
+
 @dataclass
 class Taxonomy:
     """`modes` maps a name to its definition and evaluator, and `placed` a note's id to its mode's name."""
 
-    modes: dict[str, Json] = field(default_factory=dict)
+    modes: dict[str, FailureMode] = field(default_factory=dict)
     placed: dict[str, str] = field(default_factory=dict)
 
     def notes_of(self, name: str) -> list[str]:
         return [note for note, mode in self.placed.items() if mode == name]
 
     def define(self, name: str, definition: str = "", evaluator: str | None = None) -> None:
-        self.modes[name] = {"definition": definition.strip(), "evaluator": evaluator}
+        self.modes[name] = FailureMode(definition=definition.strip(), evaluator=evaluator)
 
     def move(self, notes: Iterable[str], name: str | None) -> None:
         """Into a new mode, this splits their old one. None leaves them ungrouped."""
@@ -70,17 +85,15 @@ class Taxonomy:
                 self.modes.setdefault(into, mode)
             self.move(self.notes_of(name), into)
 
-    def changes_from(self, old: "Taxonomy") -> Json:
-        return {"modes": _changed(old.modes, self.modes), "placed": _changed(old.placed, self.placed)}
-
-    def changed(self, changes: Json) -> "Taxonomy":
-        modes, placed = (
-            {key: value for key, value in (old | changes[part]).items() if value is not None}
-            for part, old in (("modes", self.modes), ("placed", self.placed))
+    def changes_from(self, old: "Taxonomy") -> TaxonomyChanges:
+        return TaxonomyChanges(
+            modes=_changed(old.modes, self.modes), placed=_changed(old.placed, self.placed)
         )
-        taxonomy = Taxonomy(modes, placed)
+
+    def changed(self, changes: TaxonomyChanges) -> "Taxonomy":
+        taxonomy = Taxonomy(_updated(self.modes, changes.modes), _updated(self.placed, changes.placed))
         # One person may have filled a mode that another had renamed on their own branch.
-        for name in sorted(set(placed.values()) - modes.keys()):
+        for name in sorted(set(taxonomy.placed.values()) - taxonomy.modes.keys()):
             taxonomy.define(name)
         return taxonomy
 
@@ -88,8 +101,22 @@ class Taxonomy:
         return Taxonomy(dict(self.modes), dict(self.placed))
 
 
-def _changed(old: Mapping[str, object], new: Mapping[str, object]) -> Json:
+def _changed(old: Mapping[str, T], new: Mapping[str, T]) -> dict[str, T | None]:
     return {key: new.get(key) for key in (*old, *new) if old.get(key) != new.get(key)}
+
+
+def _updated(old: Mapping[str, T], changes: Mapping[str, T | None]) -> dict[str, T]:
+    return {key: value for key, value in {**old, **changes}.items() if value is not None}
+
+
+class GroupingEvent(Event):
+    folder = "groupings"
+
+    changes: TaxonomyChanges
+    # The whole taxonomy, as the file then showed it.
+    shown: Taxonomy
+    # Git's id of the replaced file that the changes were found in.
+    recovered: str | None = Field(None, exclude_if=lambda blob: blob is None)
 
 
 class _Mode(Settings):
@@ -110,7 +137,7 @@ class TaxonomyFile:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.path = project.home / WHERE
-        self._log = EventLog(project, KIND)
+        self._log = Events(project, GroupingEvent)
 
     def load(self) -> Taxonomy:
         """Record any edits made by hand, and fix a file that was rolled back."""
@@ -120,34 +147,40 @@ class TaxonomyFile:
             return self.save(shown, written, current_person(self.project))
         events = self._log.read()
         taxonomy = self._fold(events)
-        if events and Taxonomy(**events[-1]["shown"]) != taxonomy:  # two branches were merged
+        if events and events[-1].shown != taxonomy:  # two branches were merged
             return self.save(taxonomy, taxonomy, PROGRAM)
         if written != taxonomy:
-            self._write(taxonomy, events[-1]["id"])
+            self._write(taxonomy, events[-1].id)
         return taxonomy
 
     def _recover(self) -> None:
         """Record, once, the edits in a file that `dvc exp apply` replaced before it was read."""
-        for blob, content in replaced_versions(self.project, WHERE):
-            if all(event.get("recovered") != blob for event in self._log.read()):
+        home = self.project.home
+        applies = Applies(home, "taxonomy")
+        for apply in applies.new[-1:]:
+            blob = ask_git(home, "rev-parse", "--verify", "--quiet", f"{apply.before}:./{WHERE}")
+            if blob and all(event.recovered != blob for event in self._log.read()):
                 with suppress(RagauditError):
-                    shown, written = self._read(decode_utf8(content, WHERE))
+                    shown, written = self._read(decode_utf8(git(home, "cat-file", "blob", blob), WHERE))
                     if written != shown:
                         self.save(shown, written, current_person(self.project), recovered=blob)
+        applies.done()
 
-    def save(self, old: Taxonomy, new: Taxonomy, author: Author, **origin: str) -> Taxonomy:
+    def save(self, old: Taxonomy, new: Taxonomy, author: Author, recovered: str | None = None) -> Taxonomy:
         """Only what changed from `old` to `new` is recorded, so what others did meanwhile stays."""
         changes = new.changes_from(old)
         taxonomy = self._fold(self._log.read()).changed(changes)
-        event = self._log.append({"changes": changes, "shown": vars(taxonomy), **origin}, author)
-        self._write(taxonomy, event["id"])
+        event = self._log.append(
+            GroupingEvent(author=author, changes=changes, shown=taxonomy.copy(), recovered=recovered)
+        )
+        self._write(taxonomy, event.id)
         return taxonomy
 
     @staticmethod
-    def _fold(events: Iterable[Json]) -> Taxonomy:
+    def _fold(events: Iterable[GroupingEvent]) -> Taxonomy:
         taxonomy = Taxonomy()
         for event in events:
-            taxonomy = taxonomy.changed(event["changes"])
+            taxonomy = taxonomy.changed(event.changes)
         return taxonomy
 
     def _read(self, text: str) -> tuple[Taxonomy, Taxonomy]:
@@ -171,7 +204,7 @@ class TaxonomyFile:
                         "Keep it under its first upstream failure only."
                     )
                 taxonomy.placed[note] = mode.name
-        revisions = (Taxonomy(**each["shown"]) for each in self._log.read() if each["id"] == file.revision)
+        revisions = (each.shown for each in self._log.read() if each.id == file.revision)
         shown = next(revisions, Taxonomy())
         added = taxonomy.placed.keys() - shown.placed.keys()
         if added and (unknown := added - {note.id for note in read_notes(self.project)}):
@@ -186,7 +219,11 @@ class TaxonomyFile:
 
         texts = {note.id: note.text for note in read_notes(self.project)}
         modes = [
-            {"name": name, **mode, "notes": {note: texts.get(note) for note in taxonomy.notes_of(name)}}
+            {
+                "name": name,
+                **mode.to_json(),
+                "notes": {note: texts.get(note) for note in taxonomy.notes_of(name)},
+            }
             for name, mode in taxonomy.modes.items()
         ]
         yaml, text = YAML(), io.StringIO()

@@ -1,24 +1,58 @@
 """Importing a table: what it holds, what was done with it, and what to do next."""
 
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from shlex import quote
 from typing import Literal
 
-from ragaudit.config.params import load_config
+from ragaudit.config.params import Config, load_config
+from ragaudit.config.systems import RecordedSettings
 from ragaudit.core.errors import RagauditError, some_of
-from ragaudit.core.files import Json
+from ragaudit.core.files import digest
 from ragaudit.pipeline.storing import add_cases, add_documents, store_traces
 from ragaudit.storage.project import Project
-from ragaudit.tables.cases import answer_is_ambiguous, read_cases
+from ragaudit.tables.cases import CaseTable, read_case_table, sign_of_a_log
 from ragaudit.tables.cells import is_empty
 from ragaudit.tables.columns import squash
 from ragaudit.tables.labelled import read_labelled
 from ragaudit.tables.rows import Row, read_rows
 from ragaudit.tables.squad import squad_documents
+from ragaudit.tables.traces import read_traces
 
 Kind = Literal["cases", "traces", "labels"]
-# What was done, for programs and for people.
-Imported = tuple[Json, list[str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported:
+    """Each field but `lines`, which says the same to people, is a key of `import --json`."""
+
+    rows: int
+    added: int
+    lines: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedLabels(Imported):
+    unlabelled: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedFile(Imported):
+    file: str
+    unused_columns: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedCases(ImportedFile):
+    already_there: int
+    renamed: dict[str, str]
+    differing: list[str]
+    documents: int
+    # The table's answers are the system's, so none became an expected answer.
+    answers_left_out: bool
 
 
 def _filled(row: Row, name: str) -> bool:
@@ -33,7 +67,7 @@ def kind_of(path: Path) -> Kind:
         if _filled(row, "answer"):
             answered = True
             labelled = labelled or _filled(row, "label")
-            of_a_trace = of_a_trace or not answer_is_ambiguous(row)
+            of_a_trace = of_a_trace or bool(sign_of_a_log(row))
         if labelled or (of_a_trace and "label" not in row.columns.fields):
             break
     if not answered:
@@ -61,10 +95,54 @@ def _not_used(columns: list[str]) -> list[str]:
     return [f"Columns not used: {some_of(columns)}."] if columns else []
 
 
-def import_cases(project: Project, file: Path, with_documents: bool = False) -> Imported:
-    plan = load_config(project).dataset.targets
+def _trace_files(project: Project, config: Config) -> Iterator[Path]:
+    yield from sorted((project.data / "traces").glob("*.jsonl"))
+    for system in config.variants.values():
+        if isinstance(system, RecordedSettings) and (project.root / system.path).is_file():
+            yield project.root / system.path
+
+
+def _traces_in(path: Path) -> set[str]:
+    try:
+        return {digest(trace.to_json()) for trace in read_traces(path)}
+    except RagauditError:
+        return set()
+
+
+def _why_not_expected(project: Project, config: Config, file: Path, table: CaseTable) -> str | None:
+    """What shows that the table's answers are the system's own."""
+    if table.sign_of_a_log:
+        return f"it has the column '{table.sign_of_a_log}'"
+    if table.answers and (known := list(_trace_files(project, config))) and (given := _traces_in(file)):
+        for path in known:
+            # A log may have grown since, or been cut down.
+            if (recorded := _traces_in(path)) and (given <= recorded or recorded <= given):
+                return f"{path.name} has them as traces"
+    return None
+
+
+def _about_answers(table: CaseTable, why_not_expected: str | None) -> list[str]:
+    if not why_not_expected:
+        return [
+            "The `answer` column is taken as the expected answer: nothing in the file says whose it is. "
+            "If your system gave those answers, remove these cases and import the file with `--as traces`."
+        ] * bool(table.answers)
+    if all(case.accepted_answers or not case.answerable for case in table.cases):
+        return []
+    return [
+        f"The file's answers look like your system's own ({why_not_expected}), so none is stored as an "
+        "expected answer. Write those in `ragaudit dashboard`. If the file does hold the right answers, name "
+        "that column `expected_answer`, remove these cases and import it again."
+    ]
+
+
+def import_cases(project: Project, file: Path, with_documents: bool = False) -> ImportedCases:
+    config = load_config(project)
+    plan = config.dataset.targets
     unused = [key for key in _unused_columns(file) if squash(key) not in map(squash, plan)]
-    cases = read_cases(file, plan)
+    table = read_case_table(file, plan)
+    why_not_expected = _why_not_expected(project, config, file, table)
+    cases = table.cases if why_not_expected else table.answered()
     documents = squad_documents(file)
     if with_documents and not documents:
         raise RagauditError(f"{file} is not a SQuAD file, so it holds no documents. Leave out --documents.")
@@ -72,7 +150,7 @@ def import_cases(project: Project, file: Path, with_documents: bool = False) -> 
     merge = add_cases(project, cases)
 
     lines = [f"Cases: {len(merge.added):,} added to data/cases.jsonl, {merge.already_there:,} already there."]
-    lines += _not_used(unused)
+    lines += _about_answers(table, why_not_expected) + _not_used(unused)
     if merge.renamed:
         renamed = some_of(f"{old} as {new}" for new, old in merge.renamed.items())
         lines.append(f"Added under a new id, because another case has theirs: {renamed}.")
@@ -92,38 +170,39 @@ def import_cases(project: Project, file: Path, with_documents: bool = False) -> 
     lines.append(
         "Next: `dvc repro` checks and runs the cases, and `ragaudit dashboard` lets you review them."
     )
-    return {
-        "rows": len(cases),
-        "added": len(merge.added),
-        "file": "data/cases.jsonl",
-        "already_there": merge.already_there,
-        "renamed": merge.renamed,
-        "differing": merge.differing,
-        "documents": written,
-        "unused_columns": unused,
-    }, lines
+    return ImportedCases(
+        rows=len(cases),
+        added=len(merge.added),
+        file="data/cases.jsonl",
+        already_there=merge.already_there,
+        renamed=merge.renamed,
+        differing=merge.differing,
+        documents=written,
+        unused_columns=unused,
+        answers_left_out=bool(why_not_expected),
+        lines=lines,
+    )
 
 
-def import_traces(project: Project, file: Path) -> Imported:
+def import_traces(project: Project, file: Path) -> ImportedFile:
     unused = _unused_columns(file)
     stored = store_traces(project, file)
     name = stored.path.relative_to(project.root).as_posix()
-    return {
-        "rows": stored.count,
-        "added": stored.count if stored.new else 0,
-        "file": name,
-        "unused_columns": unused,
-    }, [
+    from_here = quote(os.path.relpath(stored.path))
+    lines = [
         f"Traces: {stored.count:,} {'stored' if stored.new else 'already'} in {name}.",
         *_not_used(unused),
-        f"Next: `ragaudit score {name} --out scores.jsonl` judges them as they are.",
+        f"Next: `ragaudit score {from_here} --out scores.jsonl` judges them as they are.",
         "To see them in the dashboard, add this under `variants` in params.yaml and run `dvc repro`:",
         f"  imported: {{kind: recorded, path: {name}}}",
-        "To make cases of their questions too, import the file again with `--as cases`.",
+        "To make cases of their questions too, import the file again with `--as cases`. "
+        "The system's answers do not become expected answers.",
     ]
+    added = stored.count if stored.new else 0
+    return ImportedFile(rows=stored.count, added=added, file=name, unused_columns=unused, lines=lines)
 
 
-def import_labelled(project: Project, file: Path, judge: str | None) -> Imported:
+def import_labelled(project: Project, file: Path, judge: str | None) -> ImportedLabels:
     from ragaudit.labels.exchange import import_labels
 
     _first_rows(file)
@@ -131,8 +210,9 @@ def import_labelled(project: Project, file: Path, judge: str | None) -> Imported
     rows = list(read_labelled(file))
     blank = sum(row.passed is None for row in rows)
     added = import_labels(project, rows, judge)
-    return {"rows": len(rows), "added": added, "unlabelled": blank}, [
+    lines = [
         f"Labels: {added:,} added from {len(rows):,} rows"
         + (f", {blank:,} of them unlabelled." if blank else "."),
         "Next: `dvc repro` measures the judges against them.",
     ]
+    return ImportedLabels(rows=len(rows), added=added, unlabelled=blank, lines=lines)

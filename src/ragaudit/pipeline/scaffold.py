@@ -1,6 +1,8 @@
 """Making a project, and keeping its dvc.yaml in step with the installed ragaudit."""
 
+import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,12 +12,10 @@ from ragaudit import __version__
 from ragaudit.core.bundle import BUNDLE
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import write_bytes
-from ragaudit.core.text import read_text
 from ragaudit.storage.git import ask_git, git
 from ragaudit.storage.project import Project
 
-_STAMP = re.compile(r"# ragaudit pipeline (\d+)")
-_MERGE_DRIVER = "merge.ragaudit.driver"
+_STAMP = re.compile(rb"# ragaudit pipeline (\d+)")
 
 
 def _project_files(example: bool) -> dict[str, Path]:
@@ -29,18 +29,43 @@ def _project_files(example: bool) -> dict[str, Path]:
     return files
 
 
-def _add_git_rules(root: Path) -> None:
-    for name in ("gitignore", "gitattributes"):
-        path = root / f".{name}"
-        lines = read_text(path).splitlines() if path.exists() else []
-        lines += [line for line in read_text(BUNDLE / "template" / name).splitlines() if line not in lines]
-        write_bytes(path, "".join(f"{line}\n" for line in lines).encode())
+def _add_lines(path: Path, wanted: list[bytes]) -> bool:
+    """Append those that the file lacks, and say whether there were any."""
+    lines = path.read_bytes().splitlines() if path.exists() else []
+    if missing := [line for line in wanted if line not in lines]:
+        write_bytes(path, b"\n".join([*lines, *missing, b""]))
+    return bool(missing)
+
+
+def add_git_rules(root: Path) -> list[str]:
+    """Returns the names of the files that lacked some."""
+    return [
+        f".{name}"
+        for name in ("gitignore", "gitattributes")
+        if _add_lines(root / f".{name}", (BUNDLE / "template" / name).read_bytes().splitlines())
+    ]
 
 
 def define_merge_driver(project: Project) -> None:
-    """.gitattributes names it, but a clone does not get git's settings. `true` leaves our side as it is."""
-    if not ask_git(project.home, "config", _MERGE_DRIVER):
-        ask_git(project.home, "config", _MERGE_DRIVER, "true")
+    """Tell this clone how to merge results and cases: a clone does not get git's settings."""
+    home = project.home
+    if not (answer := ask_git(home, "rev-parse", "--git-path", "info/attributes", "--show-prefix")):
+        return
+    python = shlex.quote(Path(sys.executable).as_posix()).replace("%", "%%")
+    drivers = {
+        "ragaudit": "true",  # leaves our side as it is
+        "ragaudit-cases": f"{python} -P -m ragaudit.dataset.merging %O %A %B "
+        "|| git merge-file -L ours -L base -L theirs %A %O %B",
+    }
+    for name, command in drivers.items():
+        if ask_git(home, "config", f"merge.{name}.driver") != command:
+            ask_git(home, "config", f"merge.{name}.driver", command)
+    # Not in .gitattributes, whose `union` must still merge two imports where the driver is not defined.
+    attributes, *prefix = answer.splitlines()
+    pattern = re.sub(r"[*?[]", r"[\g<0>]", f"/{''.join(prefix)}data/cases.jsonl")
+    _add_lines(
+        home / attributes, [f"{json.dumps(pattern, ensure_ascii=False)} merge=ragaudit-cases".encode()]
+    )
 
 
 def _start_dvc(root: Path, in_subfolder: bool) -> None:
@@ -73,7 +98,8 @@ def create_project(root: Path, *, example: bool) -> bool:
     empty = [] if example else ["corpus/.gitkeep", "data/cases.jsonl"]
     for name in empty:
         (root / name).touch()
-    _add_git_rules(root)
+    add_git_rules(root)
+    define_merge_driver(Project.at(root))
     if is_new:
         # `dvc exp run` needs a commit to start from.
         git(root, "add", "--", *files, *empty, ".dvc", ".dvcignore", ".gitignore", ".gitattributes")
@@ -84,7 +110,7 @@ def create_project(root: Path, *, example: bool) -> bool:
 
 
 def _pipeline_version(path: Path) -> int | None:
-    stamp = _STAMP.search(read_text(path))
+    stamp = _STAMP.search(path.read_bytes())
     return int(stamp[1]) if stamp else None
 
 
@@ -99,14 +125,13 @@ def require_current_pipeline(project: Project) -> None:
 
 
 def upgrade_pipeline(project: Project) -> Path | None:
-    """Rewrite dvc.yaml, and add what git needs for it. Returns where the old one was kept, if it differed."""
+    """Rewrite dvc.yaml. Returns where the old one was kept, if it differed."""
     path, current = project.root / "dvc.yaml", (BUNDLE / "dvc.yaml").read_bytes()
     if path.read_bytes() == current:
         return None
     kept = next(
         candidate for number in range(1, 10_000) if not (candidate := Path(f"{path}.old{number}")).exists()
     )
-    _add_git_rules(project.root)
     write_bytes(kept, path.read_bytes())
     write_bytes(path, current)
     return kept

@@ -1,5 +1,7 @@
 """Adding cases, documents and traces to a project. Nothing that is there is changed."""
 
+import codecs
+import json
 import re
 import shutil
 from collections.abc import Iterable
@@ -13,13 +15,14 @@ from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest, file_digest, json_line, write_bytes, write_jsonl
 from ragaudit.core.records import Case, Trace
 from ragaudit.core.text import read_text
+from ragaudit.dataset.recovery import keep_cases
 from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
 from ragaudit.tables.traces import read_traces
 
 
 @dataclass
-class Merge:
+class AddedCases:
     added: list[Case] = field(default_factory=list)
     already_there: int = 0
     # Ids of cases that the project holds in another version, which stays.
@@ -28,14 +31,14 @@ class Merge:
     renamed: dict[str, str] = field(default_factory=dict)
 
 
-def _merge(existing: list[Case], incoming: Iterable[Case]) -> Merge:
-    merge = Merge()
+def _merge(existing: list[Case], incoming: Iterable[Case]) -> AddedCases:
+    merge = AddedCases()
     held = {case.id: case for case in reversed(existing)}
     met: set[str] = set()
     for case in incoming:
         holder = held.get(case.id)
         given_id = case.id
-        if holder and holder != case and (case.id in met or not _same_question(holder, case)):
+        if holder and holder != case and (case.id in met or holder.key != case.key):
             # Made from the content, so that a second import comes to the same id.
             content = digest(case.model_dump(exclude_defaults=True))
             case = case.model_copy(update={"id": f"{case.id}-{content[:8]}"})
@@ -53,24 +56,27 @@ def _merge(existing: list[Case], incoming: Iterable[Case]) -> Merge:
     return merge
 
 
-def _same_question(one: Case, other: Case) -> bool:
-    return one.key == other.key
+def _appended(content: bytes, lines: str) -> bytes:
+    """In the file's own encoding, so that no byte of it changes."""
+    encoding = json.detect_encoding(content).removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):
+        encoding += "-le" if content.startswith(codecs.BOM_LE) else "-be"
+    ended = not content or content.endswith("\n".encode(encoding))
+    return content + (lines if ended else f"\n{lines}").encode(encoding)
 
 
-def add_cases(project: Project, cases: Iterable[Case]) -> Merge:
+def add_cases(project: Project, cases: Iterable[Case]) -> AddedCases:
     """Append to data/cases.jsonl the cases that it lacks."""
     project.local.mkdir(parents=True, exist_ok=True)
     with FileLock(project.local / "cases.lock"):
+        keep_cases(project)
         present = project.cases.exists()
         merge = _merge(read_cases(project.cases) if present else [], cases)
         if merge.added:
-            before = read_text(project.cases) if present else ""
-            if before and not before.endswith("\n"):
-                before += "\n"
-            lines = b"".join(
-                json_line({"id": case.id, **case.to_json()}, Case.upgrades) for case in merge.added
-            )
-            write_bytes(project.cases, before.encode() + lines)
+            lines = (json_line({"id": case.id, **case.to_json()}, Case.upgrades) for case in merge.added)
+            before = project.cases.read_bytes() if present else b""
+            write_bytes(project.cases, _appended(before, b"".join(lines).decode()))
+            keep_cases(project)
     return merge
 
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 
 from ragaudit.config.dataset import DEFAULT_PLAN, Shares
 from ragaudit.core.records import Case, Split, id_for
 from ragaudit.tables.cells import as_name, as_text, is_nothing, shown
-from ragaudit.tables.columns import squash
+from ragaudit.tables.columns import find_columns, squash
 from ragaudit.tables.parts import accepted, expectation
 from ragaudit.tables.rows import Row, Table, read_rows
 
@@ -18,6 +19,19 @@ _SPLITS = {
     **dict.fromkeys(("heldout", "holdout", "test", "testing"), _HELDOUT),
 }
 
+# Beside an `answer`, these show that a system gave it.
+_FIELDS_OF_A_TRACE = (
+    *("expected_answer", "assertion", "label", "model", "latency_s", "latency_ms", "tokens", "cost_usd"),
+    *("answered_at", "run_id", "error", "retrieved_ids"),
+)
+_COLUMN_OF_A_LOG = re.compile(
+    r".*(?:thumb|feedback|helpful|satisf|csat|latency|timestamp|responsetime).*"
+    r"|(?:user|customer|star)?(?:rating|reaction|(?:up|down)?vote[sd]?|(?:dis)?like[sd]?)"
+    r"|(?:trace|span|session|conversation|request|message|user|chat|thread)(?:uu)?id"
+    r"|(?:created|logged|asked|sent|started)at|(?:date|start|end)?time|ts|(?:duration|elapsed)(?:m?s)?"
+    r"|(?:prompt|completion|input|output)tokens|modelname"
+)
+
 
 def _split(value: object) -> Split | None:
     if is_nothing(value):
@@ -27,13 +41,26 @@ def _split(value: object) -> Split | None:
     raise ValueError(f"{shown(value)} is not a split. Write dev or held-out, or leave it empty")
 
 
-def answer_is_ambiguous(row: Row) -> bool:
-    """Whether the row's `answer` could as well be the expected one as the system's."""
-    fields = row.columns.fields
-    of_a_trace = fields.keys() & {"expected_answer", "assertion", "label", "model", "latency_s", "latency_ms"}
+@lru_cache(maxsize=256)
+def _sign_of_a_log(header: tuple[str, ...]) -> str | None:
+    columns = find_columns(header)
+    if (answer := columns.fields.get("answer")) is None:
+        return None
+    signs = [answer] * (squash(answer) != "answer")
+    signs += [key for key in header if _COLUMN_OF_A_LOG.fullmatch(squash(key))]
+    signs += [columns.fields[name] for name in _FIELDS_OF_A_TRACE if name in columns.fields]
     # A lone `context` is as often the text that a question was written from.
-    passages = row.columns.passages or squash(fields.get("retrieved", "context")) != "context"
-    return squash(fields.get("answer", "")) == "answer" and not (of_a_trace or passages)
+    signs += [
+        key
+        for key in (columns.fields.get("retrieved"), *columns.passages)
+        if key and squash(key) != "context"
+    ]
+    return next(iter(signs), None)
+
+
+def sign_of_a_log(row: Row) -> str | None:
+    """A column which shows that the row's answer is the system's, and not the expected one."""
+    return _sign_of_a_log(tuple(row.values))
 
 
 @lru_cache
@@ -52,8 +79,6 @@ def _as_planned(value: str, shares: Shares) -> str:
 def _case_from(row: Row, plan: Mapping[str, Shares]) -> Case:
     """People edit the cases that ragaudit stored, so those are read like any others."""
     fields = expectation(row)
-    if fields["expected_answer"] is None and answer_is_ambiguous(row):
-        fields["expected_answer"] = row.cell(row.columns.fields["answer"], accepted)
     for name, shares in plan.items():
         for key in row.columns.unused:
             if squash(key) == squash(name) and (value := row.cell(key, as_name)):
@@ -67,9 +92,36 @@ def _case_from(row: Row, plan: Mapping[str, Shares]) -> Case:
     return row.build(Case, fields)
 
 
-def read_cases(table: Table, plan: Mapping[str, Shares] = DEFAULT_PLAN) -> list[Case]:
-    """Every row, in order: repeated ids are for the dataset's checks to report.
+@dataclass(frozen=True)
+class CaseTable:
+    # With no answer that might be the system's.
+    cases: list[Case]
+    # By position, the `answer` of each case that has no other, unless the table is a log.
+    answers: dict[int, str | list[str]]
+    # The column which shows that it is one. One row with it is enough: few users leave feedback.
+    sign_of_a_log: str | None
 
-    The plan's dimensions may be columns, and their values get the plan's spelling.
-    """
-    return [_case_from(row, plan) for row in read_rows(table, Case)]
+    def answered(self) -> list[Case]:
+        """The cases, with `answer` taken as the expected one."""
+        return [
+            case.model_copy(update={"expected_answer": self.answers[at]}) if at in self.answers else case
+            for at, case in enumerate(self.cases)
+        ]
+
+
+def read_case_table(table: Table, plan: Mapping[str, Shares] = DEFAULT_PLAN) -> CaseTable:
+    """The plan's dimensions may be columns, and their values get the plan's spelling."""
+    cases: list[Case] = []
+    answers, sign = {}, None
+    for at, row in enumerate(read_rows(table, Case)):
+        cases.append(_case_from(row, plan))
+        if key := row.columns.fields.get("answer"):
+            sign = sign or sign_of_a_log(row)
+            if not sign and (answer := row.cell(key, accepted)):
+                answers[at] = answer
+    return CaseTable(cases, {} if sign else answers, sign)
+
+
+def read_cases(table: Table, plan: Mapping[str, Shares] = DEFAULT_PLAN) -> list[Case]:
+    """Every row, in order: repeated ids are for the dataset's checks to report."""
+    return read_case_table(table, plan).answered()

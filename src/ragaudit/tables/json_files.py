@@ -41,6 +41,11 @@ def _values_in(path: Path, text: str, line: int) -> Iterator[tuple[int, Any]]:
     while (gap := _GAP.match(text, end)) and gap.end() < len(text):
         line += text.count("\n", start, gap.end())
         start = gap.end()
+        if text.startswith("<<<<<<< ", start):
+            raise RagauditError(
+                f"{path}, line {line}: this is a git conflict. Keep the right version of each row, and "
+                "delete the lines that start with <<<<<<<, ======= and >>>>>>>."
+            )
         try:
             value, end = _LENIENT.raw_decode(text, start)
         except _RepeatedKeyError as error:

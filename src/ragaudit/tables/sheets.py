@@ -3,8 +3,11 @@
 import csv
 import io
 import math
+import posixpath
 import re
 import warnings
+import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time
 from itertools import chain, islice
@@ -178,6 +181,27 @@ def _sheet_cells(path: Path, sheet: Any, first: int, width: int) -> Cells:
         yield number, [_displayed(cell) for cell in cells]
 
 
+def _sheet_part(archive: zipfile.ZipFile, title: str) -> str:
+    """Where in the workbook's archive a sheet is."""
+    from xml.etree.ElementTree import fromstring
+
+    def links(part: str) -> dict[str, str]:
+        folder, name = posixpath.split(part)
+        listed = fromstring(archive.read(posixpath.join(folder, "_rels", f"{name}.rels")))
+        targets = ((link.attrib, posixpath.join("/", folder, link.attrib["Target"])) for link in listed)
+        return {
+            key: posixpath.normpath(target).lstrip("/")
+            for link, target in targets
+            for key in (link["Id"], posixpath.basename(link["Type"]))
+        }
+
+    book = links("")["officeDocument"]
+    sheet = next(
+        each for each in fromstring(archive.read(book)).iterfind(".//{*}sheet") if each.get("name") == title
+    )
+    return links(book)[next(value for key, value in sheet.items() if key.endswith("}id"))]
+
+
 def _refuse_merged_rows(path: Path, sheet: Any, header_row: int, header: list[str]) -> None:
     """Only the first row holds the value that all of them show. A streamed sheet does not list them."""
     from openpyxl.utils import get_column_letter
@@ -185,7 +209,7 @@ def _refuse_merged_rows(path: Path, sheet: Any, header_row: int, header: list[st
     names = [name.strip() for name in header]
     unused = {"", *find_columns(tuple(filter(None, names))).unused}
     read = {get_column_letter(at).encode() for at, name in enumerate(names, 1) if name not in unused}
-    with sheet._get_source() as source:
+    with zipfile.ZipFile(path) as archive, archive.open(_sheet_part(archive, sheet.title)) as source:
         xml = b""
         while more := source.read(limits.MEGABYTE):
             xml = xml[-50:] + more
@@ -221,9 +245,6 @@ def _workbook_rows(path: Path) -> Iterator[tuple[str, Json]]:
 
 
 def xlsx_rows(path: Path) -> Iterator[tuple[str, Json]]:
-    import zipfile
-    import zlib
-
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(part.file_size for part in archive.infolist()) > limits.UNPACKED_WORKBOOK:

@@ -46,7 +46,7 @@ def judge_table(run: Run) -> Markup:
 
 
 def defined(name: str, taxonomy: Taxonomy) -> Content:
-    definition = taxonomy.modes[name]["definition"] or "Not defined yet."
+    definition = taxonomy.modes[name].definition or "Not defined yet."
     return [block(name, "text", tag="b"), block(definition, "muted", "text")]
 
 
@@ -61,7 +61,7 @@ def _counts(notes: Sequence[Note], taxonomy: Taxonomy, checks: dict[str, list[st
         [
             defined(name, taxonomy),
             *(f"{each.modes[name]} of {each.read}" for each in counts),
-            ", ".join(checks[name]) or _unchecked(taxonomy.modes[name]["evaluator"]),
+            ", ".join(checks[name]) or _unchecked(taxonomy.modes[name].evaluator),
         ]
         for name in sorted(taxonomy.modes, key=lambda name: -sum(each.modes[name] for each in counts))
     ]
@@ -79,7 +79,7 @@ def observed_modes(project: Project) -> Markup | None:
     findings = [modes.saturation(notes, taxonomy)]
     if idle := modes.idle_evaluators(notes, taxonomy, judges):
         findings.append(f"Evaluators with no observed mode: {', '.join(idle)}.")
-    if by_model := sum(note.author["kind"] == "model" for note in notes):
+    if by_model := sum(note.author.kind == "model" for note in notes):
         findings.append(f"A model, not a person, read {by_model} of these {len(notes)} traces.")
     counts = _counts(notes, taxonomy, modes.evaluators_of(taxonomy, judges))
     return join([counts, block("\n".join(findings), "notice", "text", "info")])

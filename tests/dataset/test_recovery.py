@@ -1,0 +1,105 @@
+"""`dvc exp apply` puts old files back. People's cases must outlast it."""
+
+import pytest
+
+from ragaudit.dataset.recovery import keep_cases
+from ragaudit.pipeline.importing import import_cases, import_traces
+from ragaudit.tables.cases import read_cases
+from tests.support.commands import commit_all, dvc, git
+
+
+def bring(project, *ids):
+    file = project.root.parent / "new.csv"
+    file.write_text("id,question\n" + "".join(f"{each},What is {each}?\n" for each in ids))
+    import_cases(project, file)
+
+
+def delete(project, case_id):
+    lines = project.cases.read_text().splitlines(keepends=True)
+    project.cases.write_text("".join(line for line in lines if f'"id":"{case_id}"' not in line))
+
+
+def apply(project, name="try"):
+    dvc("exp", "apply", name, cwd=project.root)
+
+
+def ids(project):
+    keep_cases(project)
+    return "".join(case.id for case in read_cases(project.cases))
+
+
+@pytest.fixture
+def tried(project):
+    """With the cases a and b, and the experiment `try`. The pipeline is left out, for speed."""
+    (project.root / "dvc.yaml").write_text("stages: {}\n")
+    bring(project, "a", "b")
+    commit_all(project.root)
+    (project.root / "params.yaml").write_text((project.root / "params.yaml").read_text() + "# tried\n")
+    dvc("exp", "save", "-n", "try", cwd=project.root)
+    git("restore", ".", cwd=project.root)
+    return project
+
+
+@pytest.mark.parametrize(("applies", "committed"), [(1, False), (2, False), (2, True)])
+def test_imported_cases_come_back_once(tried, applies, committed):
+    bring(tried, "c", "d")
+    if committed:
+        commit_all(tried.root)
+    for _ in range(applies):
+        apply(tried)
+    assert len(read_cases(tried.cases)) == 2
+    assert ids(tried) == "abcd"
+    delete(tried, "c")
+    git("clean", "-fdx", cwd=tried.root)
+    assert ids(tried) == "abd"
+
+
+def test_edits_by_hand_before_and_after_the_apply_all_count(tried, caplog):
+    bring(tried, "c")
+    delete(tried, "a")
+    tried.cases.write_text(tried.cases.read_text() + '{"id": "d", "question": "By hand?"}\n')
+    apply(tried)
+    delete(tried, "b")
+    commit_all(tried.root)
+    assert ids(tried) == "cd"
+    assert "yours are back" in caplog.text
+
+
+def test_an_import_that_was_deleted_stays_deleted(tried):
+    bring(tried, "c")
+    delete(tried, "c")
+    apply(tried)
+    assert ids(tried) == "ab"
+
+
+def test_another_branchs_import_stays_there(tried):
+    git("branch", "first", cwd=tried.root)
+    git("checkout", "-b", "other", cwd=tried.root)
+    bring(tried, "c")
+    commit_all(tried.root)
+    apply(tried)
+    git("checkout", "--force", "first", cwd=tried.root)
+    assert ids(tried) == "ab"
+    apply(tried)
+    assert ids(tried) == "ab"
+
+
+def test_an_experiment_on_the_cases_can_be_applied(tried):
+    delete(tried, "b")
+    dvc("exp", "save", "-n", "fewer", cwd=tried.root)
+    git("restore", ".", cwd=tried.root)
+    apply(tried, "fewer")
+    assert ids(tried) == "a"
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_imported_traces_and_documents_come_back(tried, tmp_path, committed):
+    (tmp_path / "log.csv").write_text("question,response\nQ?,A\n")
+    files = [tried.root / import_traces(tried, tmp_path / "log.csv").file, tried.corpus / "Café.txt"]
+    files[1].write_text("A document.")
+    contents = [path.read_bytes() for path in files]
+    if committed:
+        commit_all(tried.root)
+    apply(tried)
+    keep_cases(tried)
+    assert [path.read_bytes() for path in files] == contents

@@ -4,8 +4,8 @@ import streamlit as st
 from dashboard.parts.frame import empty_state, section, start_page
 from dashboard.parts.text import notice, show
 from ragaudit.config.params import load_config
-from ragaudit.core.files import digest
 from ragaudit.spike.findings import QUESTIONS, Probe, Trial, load_spikes
+from ragaudit.spike.standing import asked_held_out, why_outdated
 from ragaudit.views.markup import Content, Tone, badge, block, field, passages, table
 
 TONES: dict[str, Tone] = {"yes": "good", "no": "bad", "could not tell": "warn"}
@@ -44,7 +44,7 @@ def show_trial(trial: Trial) -> None:
 
 
 project = start_page(
-    "Spike", "How the system really behaves, found by experiment before any eval rests on it."
+    "Spike", "How the system really behaves, found by experiment before any evaluation rests on it."
 )
 spikes = {spike.variant: spike for spike in load_spikes(project)}
 if not spikes:
@@ -56,14 +56,23 @@ if not spikes:
     show(table(["What a spike finds out"], ([question] for question in QUESTIONS.values())))
     st.stop()
 spike = spikes[st.selectbox("Variant", list(spikes)) if len(spikes) > 1 else next(iter(spikes))]
-settings = load_config(project).variants.get(spike.variant)
-if not settings or digest(settings.result_settings()) != spike.config_hash:
-    notice("This variant has changed in params.yaml since. Run `ragaudit spike` again.", "warn")
+with st.spinner("Asking the system for its version"):
+    outdated = why_outdated(project, load_config(project), spike)
+if outdated:
+    notice(outdated, "warn")
+if asked_held_out(project, spike):
+    # One answer may repeat another, and a check may quote it, so none is shown.
+    notice(
+        "This spike asked a held-out question, so its answers are hidden. Run `ragaudit spike` again.", "warn"
+    )
+    rows = ([each.question, badge(each.answer, TONES[each.answer])] for each in spike.findings)
+    show(table(["Question", "Finding"], rows))
+    st.stop()
 for problem in spike.problems:
     notice(problem, "bad")
 
 show(
-    block(f"{spike.footing}, on {spike.measured_at[:10]}. Yes is always the good answer.", "muted"),
+    block(f"{spike.description}, on {spike.measured_at[:10]}. Yes is always the good answer.", "muted"),
     table(
         ["Question", "Finding", "Checks"],
         (

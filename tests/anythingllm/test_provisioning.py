@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import threading
 import time
@@ -7,6 +8,10 @@ import pytest
 
 from ragaudit.config.systems import parse_system
 from ragaudit.core.errors import RagauditError
+from ragaudit.corpus.extract import project_corpus
+from ragaudit.systems.anythingllm.api import Api
+from ragaudit.systems.anythingllm.borrowing import contact
+from ragaudit.systems.anythingllm.upkeep import list_ours, remove_ours
 from ragaudit.systems.kinds import make_system
 from tests.support.anythingllm import KEY, OVERLAP, PASSWORD, SIZE, TOKEN
 from tests.support.application import DOCUMENTS, run_system
@@ -67,6 +72,22 @@ def test_a_changed_document_version_or_default_model_asks_again(bare, server):
     assert len(server.chats) == 4
 
 
+def run_on_files(project, server, documents):
+    project.corpus.mkdir(parents=True, exist_ok=True)
+    for name, text in documents.items():
+        (project.corpus / name).write_text(text)
+    texts = {name: each.text for name, each in project_corpus(project).items()}
+    return run_system(project, server.system(), FERRY, texts)
+
+
+def test_a_hand_edit_in_the_workspace_of_an_earlier_corpus_stops_nothing(bare, server):
+    run_on_files(bare, server, DOCUMENTS)
+    only(server).update(topN=9)
+    assert "north pier" in run_on_files(bare, server, {"glass.md": "Other."}).traces[0].answer
+    with pytest.raises(RagauditError, match="topN is 9"):
+        run_on_files(bare, server, DOCUMENTS)
+
+
 EDITS = {
     "topN is 9 instead of 4": lambda workspace: workspace.update(topN=9),
     "openAiPrompt is 'Rhyme.'": lambda workspace: workspace.update(openAiPrompt="Rhyme.", name="Mine now"),
@@ -79,7 +100,7 @@ EDITS = {
 
 @pytest.mark.parametrize("message", EDITS)
 def test_a_hand_edit_is_noticed_though_every_answer_is_stored(bare, server, message):
-    run_system(bare, server.system(), FERRY)
+    run_on_files(bare, server, DOCUMENTS)
     EDITS[message](only(server))
     with pytest.raises(RagauditError, match=message):
         make_system(bare, parse_system(server.system())).identify()
@@ -204,13 +225,55 @@ def test_parallel_projects_each_get_their_own_chunk_size(server, tmp_path):
     assert server.preferences == {SIZE: "1000", OVERLAP: "20"}
 
 
-def test_a_killed_run_is_mended_by_the_next(bare, server):
-    server.before = lambda _method, path, _body: "embeddings" in path and killed.kill()
-    killed = start(bare.root, server.system(**SMALL))
-    assert killed.wait() and server.preferences[SIZE] == "200"
+def stop_while_embedding(project, server, how):
+    server.before = lambda _method, path, _body: "embeddings" in path and stopped.send_signal(how)
+    stopped = start(project.root, server.system(**SMALL))
+    assert stopped.wait() == -how
     server.before = lambda *_: None
+
+
+@pytest.mark.parametrize("next_contact", ["identify", "list", "by another name"])
+def test_after_a_kill_any_contact_sets_the_chunking_back(bare, server, next_contact):
+    stop_while_embedding(bare, server, signal.SIGKILL)
+    assert server.preferences[SIZE] == "200"
+    url = server.origin.replace("127.0.0.1", "localhost") if "name" in next_contact else server.origin
+    settings = parse_system(server.system(url=url))
+    if next_contact == "identify":
+        make_system(bare, settings).identify()
+    else:
+        contact(api := Api(bare, settings), list_ours(api, bare))
+    assert server.preferences[SIZE] == "1000"
+
+
+def test_sigterm_sets_the_chunking_back_at_once_and_the_next_run_goes_on(bare, server):
+    stop_while_embedding(bare, server, signal.SIGTERM)
+    assert server.preferences[SIZE] == "1000"
     run_system(bare, server.system(**SMALL), FERRY, LONG)
-    assert server.preferences[SIZE] == "1000" and len(only(server)["documents"]) == len(LONG)
+    workspace = only(server)
+    assert len(workspace["documents"]) == len(LONG) and longest(server, workspace["slug"]) <= 200
+
+
+def test_a_contact_leaves_the_chunking_to_a_run_that_is_still_embedding(bare, server):
+    def before(_method, path, _body):
+        if "embeddings" in path:
+            make_system(bare, parse_system(server.system())).identify()
+
+    server.before = before
+    run_system(bare, server.system(**SMALL), FERRY, LONG)
+    assert longest(server, only(server)["slug"]) <= 200
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_removal_takes_the_uploads_that_a_change_of_embedder_cut_loose(bare, server, labelled):
+    server.add_workspace("Sales", {"theirs.md": "Theirs."})
+    run_system(bare, server.system(), FERRY, LONG)
+    slug = only(server)["slug"]
+    for upload in [] if labelled else server.uploads.values():
+        upload["description"] = "no description found"  # as 0.1.0 left them
+    run_system(bare.at(bare.root / "clone"), server.system(), FERRY)
+    server.route("POST", "/api/v1/system/update-env", KEY, {"EmbeddingModelPref": "other"})
+    contact(api := Api(bare, parse_system(server.system())), remove_ours(api, [slug]))
+    assert {each["pageContent"] for each in server.uploads.values()} == {"Theirs.", *DOCUMENTS.values()}
 
 
 @pytest.mark.parametrize("several", [False, True])

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from ragaudit.config.systems import parse_system
 from ragaudit.corpus.documents import Document
+from ragaudit.systems.anythingllm.records import ChatModel
 from ragaudit.systems.anythingllm.replies import read_reply
 from ragaudit.systems.run import run_cases
 from tests.support.anythingllm import Down
@@ -16,7 +17,8 @@ HEADER = "<document_metadata>\nsourceDocument: a.txt\n</document_metadata>\n\n"
 
 def read(texts, window=None, provider="generic-openai", **metrics):
     body = {"textResponse": "Yes.", "sources": [{"text": text} for text in texts], "metrics": metrics}
-    return read_reply("Why?", body, SETTINGS, {"provider": provider, "name": "m", "context_window": window})
+    llm = ChatModel(provider=provider, name="m", context_window=window, settings="", version=None)
+    return read_reply("Why?", body, SETTINGS, llm)
 
 
 def test_a_trace_has_clean_passages_our_ids_and_the_reasoning_apart(bare, server):

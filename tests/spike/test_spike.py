@@ -4,9 +4,15 @@ import pytest
 
 from ragaudit.config.params import parse_config
 from ragaudit.core.errors import RagauditError
+from ragaudit.core.records import Case
+from ragaudit.core.stored import save_lines
+from ragaudit.corpus.extract import project_corpus
+from ragaudit.dataset.assembly import load_dataset
+from ragaudit.dataset.locating import Locator
 from ragaudit.spike import fiction
 from ragaudit.spike.run import run_spike
-from ragaudit.storage.project import Project
+from ragaudit.spike.standing import why_outdated
+from ragaudit.storage.project import HELDOUT, Project
 from tests.support.anythingllm import KEY, PASSWORD, TOKEN, AnythingLLM
 from tests.support.browser import serving_dashboard, visit
 from tests.support.commands import ragaudit
@@ -165,7 +171,7 @@ def test_a_python_function_that_keeps_one_history(bare):
         "said = []\n\nasync def ask(question):\n    said.append(question)\n    return ' '.join(said)\n"
     )
     found = spike(bare, {"kind": "python", "function": "spiked_app.py:ask"})
-    assert answers(found)["isolation"] == "no" and found.trials[0].exchanges[0]["reply"]
+    assert answers(found)["isolation"] == "no" and found.trials[0].exchanges[0].reply
 
 
 def test_the_built_in_system(bare):
@@ -180,6 +186,65 @@ def test_what_cannot_be_spiked_says_why(bare, server):
     with pytest.raises(RagauditError, match="--question"):
         spike(bare, http(server))
     assert answers(spike(bare, http(server), [fiction.CASES[0].question])) == WELL_BEHAVED
+
+
+def test_what_a_spike_asked_is_never_held_out_however_the_cases_grow(bare, server):
+    def write(count):
+        cases = (
+            Case(id=f"c{n}", question=f"Who kept lamp {n}?", expected_answer="Ann") for n in range(count)
+        )
+        bare.cases.write_text("".join(json.dumps(each.to_json()) + "\n" for each in cases))
+
+    write(12)
+    trials = spike(bare, http(server)).trials
+    asked = {each.trace.question.partition(" (ref")[0] for each in trials if "can answer" in each.purpose}
+    for count in range(12, 60, 4):
+        write(count)
+        dataset = load_dataset(
+            bare, Locator(project_corpus(bare)), parse_config(params(http(server))).dataset
+        )
+        assert dataset.cases("heldout") and len(asked & {case.question for case in dataset.cases("dev")}) == 3
+
+
+def test_a_held_out_question_is_not_asked(bare, server):
+    bare.cases.write_text(json.dumps(fiction.CASES[0].to_json() | {"split": "heldout"}))
+    with pytest.raises(RagauditError, match="is a held-out case"):
+        spike(bare, http(server), [fiction.CASES[0].question.upper()])
+    assert not server.requests
+
+
+@pytest.mark.parametrize("kind", [anythingllm, http])
+def test_a_spike_is_outdated_by_a_new_version_or_new_settings(bare, server, kind):
+    system = kind(server) | {"version": {"command": "cat build.txt"}}
+    (bare.root / "build.txt").write_text("1")
+    found = spike(bare, system)
+
+    def outdated(**changed):
+        return why_outdated(bare, parse_config(params(system | changed)), found)
+
+    assert outdated() is None and outdated(timeout_s=5) is None
+    assert "settings have changed" in outdated(llm={"temperature": 1})
+    (bare.root / "build.txt").write_text("2")
+    assert "version has changed" in outdated()
+    (bare.root / "build.txt").unlink()
+    assert "cannot be confirmed" in outdated()
+
+
+def test_the_page_names_a_new_version_and_hides_a_held_out_answer(bare, server, page):
+    system = http(server) | {"version": {"url": f"{server.origin}/api/utils/metrics", "path": "appVersion"}}
+    (bare.root / "params.yaml").write_text(json.dumps(params(system)))
+    (bare.root / "dvc.yaml").touch()
+    server.faults.add("hides_passages")
+    ragaudit("spike", cwd=bare.root, expect=1)
+    with serving_dashboard(bare.root) as dashboard:
+        visit(page, f"{dashboard.url}/spike")
+        assert "Quorrin" in page.inner_text("body") and "ut of date" not in page.inner_text("body")
+        page.screenshot(path="/tmp/w/systems-1.png")
+        server.version = "1.17.0"
+        save_lines(bare.root / HELDOUT, fiction.CASES[:1])  # as 0.1.0 could
+        visit(page, f"{dashboard.url}/spike")
+        page.screenshot(path="/tmp/w/systems-2.png")
+        assert "version has changed" in page.inner_text("body") and "Quorrin" not in page.content()
 
 
 def test_from_the_command_to_the_page(project, server, page, monkeypatch):

@@ -190,6 +190,14 @@ class AnythingLLM(Application):
         match method, *path:
             case "POST", "v1", "document", "raw-text":
                 return self.upload(body["textContent"], body["metadata"])
+            case "GET", "v1", "documents", "folder", folder:
+                listed = [
+                    {"name": location.partition("/")[2]}
+                    | {k: v for k, v in each.items() if k != "pageContent"}
+                    for location, each in self.uploads.items()
+                    if location.startswith(f"{folder}/")
+                ]
+                return 200 if listed else 404, {"documents": listed}
             case "DELETE", "v1", "system", "remove-documents":
                 for location in body["names"]:
                     self.uploads.pop(location, None)
@@ -233,6 +241,7 @@ class AnythingLLM(Application):
         self.uploads[location] = {
             "title": f"{title}.txt",
             "docSource": metadata.get("docSource", "no source set"),
+            "description": metadata.get("description", "no description found"),
             "published": time.strftime(
                 "%-m/%-d/%Y, %I:%M:%S %p", time.gmtime(metadata.get("published", 0) / 1000)
             ),

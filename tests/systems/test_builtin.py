@@ -101,11 +101,11 @@ def test_in_chat_mode_the_model_answers_without_passages_and_a_cut_answer_counts
 
 def test_the_manifest_says_what_ran(warm):
     one, other = (run_system(warm, {"retrieval": {"top_n": n}}, [SPEED]) for n in (1, 2))
-    same = {key for key in one.manifest if one.manifest[key] == other.manifest[key]}
+    same = {key for key, value in one.manifest if value == getattr(other.manifest, key)}
     assert {"dataset_sha256", "corpus_sha256", "components", "ragaudit"} <= same
     assert not {"config", "config_hash"} & same
     assert one.traces[0].run_id == one.manifest.run_id
-    assert one.manifest.answered_at["oldest"] == one.traces[0].answered_at
+    assert one.manifest.answered_at.oldest == one.traces[0].answered_at
     assert len(one.manifest.components["embedder"]["digest"]) == 64
 
 

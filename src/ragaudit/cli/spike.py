@@ -36,18 +36,14 @@ def spike(
     """Find out by experiment how the system under test behaves. It is asked about 25 questions."""
     from ragaudit.spike.run import run_spike
 
-    def say(experiment: str) -> None:
-        if sys.stderr.isatty():
-            print(f"Trying {experiment}...", file=sys.stderr)
-
     project = Project.find()
     config = load_config(project)
-    found = run_spike(project, config, variant or config.baseline, question or (), say)
+    found = run_spike(project, config, variant or config.baseline, question or ())
     save_spike(project, found)
     if as_json:
         print_json(found.model_dump(mode="json", exclude={"trials"}))
     else:
-        print(f"Spike of {found.footing}.\n")
+        print(f"Spike of {found.description}.\n")
         rows = (
             [f"{n}. {each.question}", each.answer, _seen(each)] for n, each in enumerate(found.findings, 1)
         )

@@ -14,6 +14,7 @@ from ragaudit.core.terminal import plain, print_table
 from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm import upkeep
 from ragaudit.systems.anythingllm.api import Api
+from ragaudit.systems.anythingllm.borrowing import contact
 
 app = new_app()
 
@@ -34,15 +35,15 @@ def _instances(project: Project, variant: str | None) -> dict[str, Api]:
 
 
 def _apply(api: Api, project: Project, agreed: bool, as_json: bool) -> None:
-    changes = api.run(upkeep.plan_changes(api))
-    emptied = api.run(upkeep.emptied_by(api, changes))
+    changes = contact(api, upkeep.plan_changes(api))
+    emptied = contact(api, upkeep.emptied_by(api, changes))
     lines = [f"{each.name}: {each.now or 'unset'} -> {each.wanted}" for each in changes]
     if emptied:
         lines.append(f"That EMPTIES every workspace on the instance, for good: {', '.join(emptied)}.")
     plan = plain("\n".join([f"For every user of {api.settings.url}:", *lines]))
     if changes and not agreed and not (sys.stdin.isatty() and typer.confirm(f"{plan}\nGo on?", err=True)):
         raise RagauditError(f"{plan}\nNothing was changed. Add --yes to go ahead.")
-    api.run(upkeep.apply_changes(api, project, changes))
+    contact(api, upkeep.apply_changes(api, project, changes))
     if as_json:
         print_json({"changed": {each.name: each.wanted for each in changes}, "emptied": emptied})
     else:
@@ -71,7 +72,7 @@ def workspaces(
             raise RagauditError("--apply changes the instance, not chosen workspaces. Run it on its own.")
         _apply(next(iter(instances.values())), project, yes, as_json)
         return
-    ours = [each for api in instances.values() for each in api.run(upkeep.list_ours(api, project))]
+    ours = [each for api in instances.values() for each in contact(api, upkeep.list_ours(api, project))]
     if unknown := set(slugs or ()) - {each.slug for each in ours}:
         raise RagauditError(
             f"ragaudit has no workspace {plain(min(unknown))}, and touches no other. `ragaudit workspaces "
@@ -79,7 +80,7 @@ def workspaces(
         )
     chosen = [each for each in ours if (each.slug in slugs if slugs else everyones or each.this_project)]
     for url, api in instances.items() if remove else ():
-        api.run(upkeep.remove_ours(api, [each.slug for each in chosen if each.url == url]))
+        contact(api, upkeep.remove_ours(api, [each.slug for each in chosen if each.url == url]))
     if as_json:
         print_json({"removed" if remove else "workspaces": [asdict(each) for each in chosen]})
         return

@@ -25,6 +25,7 @@ from ragaudit.spike.findings import Trial
 from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm import workspaces
 from ragaudit.systems.anythingllm.api import Differs
+from ragaudit.systems.anythingllm.borrowing import contact
 from ragaudit.systems.anythingllm.system import AnythingLLMSystem
 from ragaudit.systems.kinds import make_system
 from ragaudit.systems.live import LiveSystem, failure, new_session
@@ -173,7 +174,7 @@ class Bench:
         if slugs := [slug for slug in made if slug]:
             api = made[slugs[0]]
             try:
-                api.run(workspaces.remove(api, slugs))
+                contact(api, workspaces.remove(api, slugs))
             except RagauditError as error:
                 self.problems.append(
                     f"{error}\nRemove the spike's workspaces with `ragaudit workspaces --remove`."

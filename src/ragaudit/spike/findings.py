@@ -88,7 +88,7 @@ class Spike(Record):
         return 2 if self.problems or any(trial.trace.error for trial in self.trials) else 0
 
     @property
-    def footing(self) -> str:
+    def description(self) -> str:
         material = "fictional documents of our own" if self.fictional else "the application's own documents"
         return f"{self.variant} ({self.kind}): {len(self.trials)} questions about {material}"
 

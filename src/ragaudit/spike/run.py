@@ -1,6 +1,7 @@
 """A whole spike: the seven questions, in an order in which no experiment spoils the next."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,6 +10,7 @@ from ragaudit.config.systems import ApplicationSettings, RecordedSettings
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.core.records import Case
+from ragaudit.core.secrets import excerpt
 from ragaudit.spike import behaviour, effects, fiction
 from ragaudit.spike.bench import Bench
 from ragaudit.spike.findings import QUESTIONS, UNKNOWN, Finding, Probe, Spike, conclude
@@ -16,24 +18,39 @@ from ragaudit.spike.reading import TEMPERATURE, check
 from ragaudit.storage.project import Project
 from ragaudit.systems.system import now, sample_cases
 
+_log = logging.getLogger(__name__)
 _DRIVEN = {
     "anythingllm": "It made a workspace, took documents and settings, and answered.",
     "builtin": "It indexed documents and answered, within ragaudit.",
 }
 
 
-def _dev_cases(project: Project, config: Config) -> list[Case]:
+def _project_cases(project: Project, config: Config, questions: Sequence[str]) -> list[Case]:
+    """`questions`, or else dev cases. They are recorded as seen, so that no later split holds them out."""
     from ragaudit.corpus.extract import project_corpus
     from ragaudit.dataset.assembly import load_dataset
     from ragaudit.dataset.locating import Locator
+    from ragaudit.dataset.seen import record_seen
+    from ragaudit.spike.standing import held_out
 
     dataset = load_dataset(project, Locator(project_corpus(project)), config.dataset)
-    if cases := [case for case in dataset.cases("dev") if case.answerable]:
-        return list(sample_cases(cases, len(fiction.CASES)))
-    raise RagauditError(
-        "ragaudit cannot put documents into this system, so it needs a question that the system can answer, "
-        'and there are no dev cases yet. Give one: ragaudit spike --question "..."'
-    )
+    # The split that is worked out here is not stored, so only what is settled counts as held out.
+    hidden = held_out(project)
+    hidden |= {each.case.cluster for each in dataset.included if each.settled and each.side == "heldout"}
+    dev = [case for case in dataset.cases("dev") if case.answerable and case.cluster not in hidden]
+    cases = [Case(id=text, question=text) for text in questions] or sample_cases(dev, len(fiction.CASES))
+    if not cases:
+        raise RagauditError(
+            "ragaudit cannot put documents into this system, so it needs a question that the system can "
+            'answer, and there are no dev cases yet. Give one: ragaudit spike --question "..."'
+        )
+    if taken := next((case for case in cases if case.cluster in hidden), None):
+        raise RagauditError(
+            f'--question "{excerpt(taken.question)}" is a held-out case, whose answer must stay unseen until '
+            "`ragaudit final held-out`. Give another question."
+        )
+    record_seen(project, [case.question for case in cases])
+    return list(cases)
 
 
 def _cut_short(bench: Bench) -> list[Finding]:
@@ -46,22 +63,22 @@ def _cut_short(bench: Bench) -> list[Finding]:
     return [conclude(key, checks) for key, checks in findings.items()]
 
 
-def _experiments(bench: Bench, say: Callable[[str], None]) -> list[Finding]:
-    say("isolation")
+def _experiments(bench: Bench) -> list[Finding]:
+    _log.info("Trying isolation...")
     # Off topic, so that it leaves no passages behind for the isolation experiment to start from.
     first = bench.ask("Off topic, before anything was retrieved", bench.unseen(fiction.OFF_TOPIC))
     if first.trace.error:
         return _cut_short(bench)
     isolation = behaviour.isolation(bench, first)
-    say("passages")
+    _log.info("Trying passages...")
     asked = [bench.ask("A question that it can answer", bench.unseen(case.question)) for case in bench.cases]
     seen = _DRIVEN.get(bench.settings.kind, "It answered. Loading its documents was not tried.")
-    say("repeatability")
+    _log.info("Trying repeatability...")
     cold = behaviour.repeated(bench, 0)
     hot = behaviour.repeated(bench, 1) if bench.can_set(TEMPERATURE) else []
-    say("empty retrieval")
+    _log.info("Trying empty retrieval...")
     empty_retrieval = behaviour.empty_retrieval(bench, first)
-    say("settings")
+    _log.info("Trying settings...")
     return [
         conclude("api", [check("It answers", "yes", seen, [first, *asked])]),
         effects.settings(bench, cold, hot),
@@ -73,14 +90,8 @@ def _experiments(bench: Bench, say: Callable[[str], None]) -> list[Finding]:
     ]
 
 
-def run_spike(
-    project: Project,
-    config: Config,
-    variant: str,
-    questions: Sequence[str] = (),
-    say: Callable[[str], None] = lambda _: None,
-) -> Spike:
-    """`questions` stand in for dev cases. `say` is told of each experiment as it starts."""
+def run_spike(project: Project, config: Config, variant: str, questions: Sequence[str] = ()) -> Spike:
+    """`questions` stand in for dev cases."""
     settings = config.system(variant)
     if isinstance(settings, RecordedSettings):
         raise RagauditError(
@@ -88,7 +99,7 @@ def run_spike(
             "live application (kind: http, python or anythingllm), and name it with --variant."
         )
     if isinstance(settings, ApplicationSettings):
-        cases = [Case(id=text, question=text) for text in questions] or _dev_cases(project, config)
+        cases = _project_cases(project, config, questions)
     elif questions:
         raise RagauditError(
             f"{variant} is given fictional documents, with their own questions. Drop --question."
@@ -98,7 +109,7 @@ def run_spike(
     with TemporaryDirectory() as scratch:
         bench = Bench(project, settings, cases, Path(scratch))
         try:
-            findings = _experiments(bench, say)
+            findings = _experiments(bench)
         finally:
             bench.close()
     return Spike(

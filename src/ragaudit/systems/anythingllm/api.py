@@ -2,9 +2,11 @@
 
 import asyncio
 import os
-from collections.abc import Coroutine, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
+
+from pydantic import ValidationError
 
 from ragaudit.calls.faults import Failed, Retry
 from ragaudit.config.anythingllm import AnythingLLMSettings
@@ -12,13 +14,16 @@ from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
 from ragaudit.core.secrets import excerpt
 from ragaudit.storage.project import Project
+from ragaudit.systems.anythingllm.records import Instance, Reported, Upload, Workspace
 from ragaudit.systems.paths import named_file
 from ragaudit.systems.web import Web
 
-T = TypeVar("T")
+R = TypeVar("R", bound=Reported)
 
 _SIZE, _OVERLAP, _CAP = "text_splitter_chunk_size", "text_splitter_chunk_overlap", "max_embed_chunk_size"
 _UNSET_OVERLAP = 20
+# Where AnythingLLM puts uploaded text.
+_FOLDER = "custom-documents"
 
 
 class Differs(RagauditError):
@@ -46,15 +51,8 @@ class Api:
         ca_bundle = named_file(project, settings.ca_bundle, "ca_bundle") if settings.ca_bundle else None
         self.web = Web((self._key, self._password), ca_bundle)
 
-    def run(self, work: Coroutine[Any, Any, T]) -> T:
-        async def connected() -> T:
-            async with self.web:
-                return await work
-
-        return asyncio.run(connected())
-
     @contextmanager
-    def off_record(self) -> Iterator[None]:
+    def not_recorded(self) -> Iterator[None]:
         """For passwords, and for replies that tell of other people's workspaces and settings."""
         recording, self.web.exchanges = self.web.exchanges, None
         try:
@@ -79,6 +77,8 @@ class Api:
             )
         if path == "/request-token" and response.status_code == 401:
             return {"token": None}
+        if path.endswith(_FOLDER) and response.status_code == 404:
+            return {"documents": []}
         if method == "DELETE" and response.is_success:
             return {}
         return self.web.parse(url, response, text)
@@ -104,30 +104,46 @@ class Api:
                 f"{fault}\nCheck that AnythingLLM is up at system.url, and read its log."
             ) from None
         if not isinstance(reply, dict) or (take and take not in reply):
-            raise RagauditError(
-                f"{self.settings.url}/api{path} did not answer as AnythingLLM 1.16 does: "
-                f"{excerpt(str(reply))} Check system.url."
-            )
+            raise self._unexpected(excerpt(str(reply)))
         return reply[take] if take else reply
 
-    async def instance(self) -> Json:
-        with self.off_record():
-            return dict(await self.call("GET", "/v1/system", take="settings"))
+    def _unexpected(self, what: str) -> RagauditError:
+        return RagauditError(
+            f"{self.settings.url} did not answer as AnythingLLM 1.16 does: {what} Check system.url."
+        )
 
-    async def workspaces(self) -> list[Json]:
-        """All on the instance, without their documents."""
-        with self.off_record():
-            return list(await self.call("GET", "/v1/workspaces", take="workspaces"))
+    def parse(self, kind: type[R], reply: object) -> R:
+        try:
+            return kind.model_validate(reply)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise self._unexpected(f"{'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
 
-    async def workspace(self, slug: str) -> Json | None:
+    async def instance(self) -> Instance:
+        with self.not_recorded():
+            return self.parse(Instance, await self.call("GET", "/v1/system", take="settings"))
+
+    async def slugs(self) -> list[str]:
+        """Of all the workspaces on the instance."""
+        with self.not_recorded():
+            found = await self.call("GET", "/v1/workspaces", take="workspaces")
+        return [self.parse(Workspace, each).slug for each in found]
+
+    async def workspace(self, slug: str) -> Workspace | None:
         found = await self.call("GET", f"/v1/workspace/{slug}", take="workspace")
-        return found[0] if found else None
+        return self.parse(Workspace, found[0]) if found else None
+
+    async def uploads(self) -> dict[str, Upload]:
+        """By location, whether or not a workspace uses them."""
+        with self.not_recorded():
+            found = await self.call("GET", f"/v1/documents/folder/{_FOLDER}", take="documents")
+        return {f"{_FOLDER}/{each.name}": each for each in (self.parse(Upload, one) for one in found)}
 
     async def _log_in(self) -> None:
         """The API key cannot read the chunking of an instance that has a password."""
         instance, name = await self.instance(), self.settings.password_env
-        several = instance.get("MultiUserMode")
-        if not several and not instance.get("RequiresAuth"):
+        several = instance.multi_user
+        if not several and not instance.has_password:
             self._token = ""
             return
         fix = f"Export {'an administrator' if several else 'the instance'}'s password as {name}"
@@ -135,7 +151,7 @@ class Api:
         if not self._password or (several and not self.settings.username):
             raise RagauditError(f"{self.settings.url} shows its chunk size only after a login. {fix}")
         login = {"password": self._password} | ({"username": self.settings.username} if several else {})
-        with self.off_record():
+        with self.not_recorded():
             self._token = await self.call("POST", "/request-token", login, take="token")
         if not self._token:
             raise RagauditError(f"{self.settings.url} refused the login. {fix}")

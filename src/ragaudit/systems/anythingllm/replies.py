@@ -11,11 +11,11 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ragaudit.calls.faults import Failed
 from ragaudit.config.anythingllm import AnythingLLMSettings
-from ragaudit.core.files import Json
 from ragaudit.core.records import Finite, Passage, Trace
 from ragaudit.core.secrets import excerpt
 from ragaudit.models.prices import in_litellm
 from ragaudit.models.replies import split_reasoning
+from ragaudit.systems.anythingllm.records import ChatModel
 from ragaudit.systems.anythingllm.workspaces import doc_id_of, wanted_values
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _RESERVED_TOKENS = 611
 _TOKEN_OR_MORE = re.compile(r"[\u3040-\u9fff]{1,3}|[^\W\u3040-\u9fff]{1,12}")
 
 
-class _Source(BaseModel):
+class _ChatSource(BaseModel):
     text: str
     source: Annotated[str | None, Field(alias="docSource")] = None
     score: Finite | None = None
@@ -44,16 +44,16 @@ class _Source(BaseModel):
         return None if self.score == 1 else self.score
 
 
-class _Metrics(BaseModel):
+class _ChatMetrics(BaseModel):
     model: str | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
 
-class _Reply(BaseModel):
+class _ChatReply(BaseModel):
     text: Annotated[str, Field(alias="textResponse")]
-    sources: list[_Source] | None = None
-    metrics: _Metrics = _Metrics()
+    sources: list[_ChatSource] | None = None
+    metrics: _ChatMetrics = _ChatMetrics()
 
 
 @cache
@@ -65,9 +65,9 @@ def _encoding() -> "Encoding":
     return tiktoken.get_encoding("cl100k_base")
 
 
-def _was_cut(messages: Sequence[str], read: int | None, llm: Json) -> bool:
+def _was_cut(messages: Sequence[str], read: int | None, llm: ChatModel) -> bool:
     """By AnythingLLM's own rule where the window is known, and by how many tokens the model says it read."""
-    window = llm["context_window"]
+    window = llm.context_window
     room = window - _RESERVED_TOKENS if window else math.inf
     # A token is at least a byte, so a short prompt needs no counting.
     if (
@@ -76,18 +76,18 @@ def _was_cut(messages: Sequence[str], read: int | None, llm: Json) -> bool:
     ):
         return True
     # Anthropic does not count what it read from its prompt cache.
-    if not read or llm["provider"] == "anthropic":
+    if not read or llm.provider == "anthropic":
         return False
     return read < 0.8 * len(_TOKEN_OR_MORE.findall(" ".join(messages))) or bool(window and read >= window)
 
 
-def read_reply(question: str, body: object, settings: AnythingLLMSettings, llm: Json) -> Trace:
+def read_reply(question: str, body: object, settings: AnythingLLMSettings, llm: ChatModel) -> Trace:
     if isinstance(body, dict) and body.get("error"):
         raise Failed(f"AnythingLLM reported an error: {excerpt(str(body['error']))}")
     if isinstance(body, dict) and "thoughts" in body:
         raise Failed("AnythingLLM handed the question to an agent, which does not say what its model saw.")
     try:
-        reply = _Reply.model_validate(body)
+        reply = _ChatReply.model_validate(body)
     except ValidationError:
         raise Failed(f"This is not a chat reply of AnythingLLM 1.16: {excerpt(str(body))}") from None
     sources, metrics = reply.sources or [], reply.metrics

@@ -10,11 +10,13 @@ from ragaudit.config.anythingllm import AnythingLLMSettings
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, digest, write_bytes
 from ragaudit.core.records import Case, Passage, Trace
-from ragaudit.corpus.documents import Corpus
+from ragaudit.corpus.documents import Corpus, Document
 from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm import workspaces
 from ragaudit.systems.anythingllm.api import Api, Differs
+from ragaudit.systems.anythingllm.borrowing import connected, contact
 from ragaudit.systems.anythingllm.instance import describe
+from ragaudit.systems.anythingllm.records import Components, Workspace
 from ragaudit.systems.live import LiveSystem
 from ragaudit.systems.system import Question, TimedAnswer
 
@@ -34,6 +36,10 @@ def _with_page(passage: Passage, corpus: Corpus) -> Passage:
     return passage.model_copy(update={"page": document.page_at(document.text.find(passage.text))})
 
 
+def _documents(corpus: Corpus) -> list[Document]:
+    return [corpus[name] for name in sorted(corpus) if corpus[name].text.strip()]
+
+
 class AnythingLLMSystem(LiveSystem[AnythingLLMSettings]):
     def __init__(self, project: Project, settings: AnythingLLMSettings, purpose: str = "runs") -> None:
         """Workspaces are shared only within a `purpose`."""
@@ -42,38 +48,60 @@ class AnythingLLMSystem(LiveSystem[AnythingLLMSettings]):
         self.web = self.api.web
         self.slug: str | None = None
         self._purpose = purpose
-        # The reading that workspaces are made for and replies are read by: the first, or that of a run.
-        self._identity: Json = {}
+        self._known: Components | None = None
 
-    def _values(self, identity: Json) -> Json:
-        return workspaces.wanted_values(self.settings, identity["llm"])
+    @property
+    def _components(self) -> Components:
+        """Those that workspaces are made for and replies are read by: as first identified, or a run's."""
+        assert self._known, "identify() comes first"
+        return self._known
 
-    def _stem(self, identity: Json) -> str:
+    def _values(self, components: Components) -> Json:
+        return workspaces.wanted_values(self.settings, components.llm)
+
+    def _stem(self, components: Components) -> str:
         # A change of chunking leaves a workspace as it was cut, so only its name can say how that was.
-        shaping = [self._values(identity), self.settings.chunking.model_dump(), identity["embedder"]]
-        configuration = digest([self._purpose, identity["app"], *shaping])[:12]
+        shaping = [
+            self._values(components),
+            self.settings.chunking.model_dump(),
+            components.embedder.to_json(),
+        ]
+        configuration = digest([self._purpose, components.app, *shaping])[:12]
         return f"ragaudit-{workspaces.owner(self.project)}-{configuration}-"
 
-    async def _inspect(self) -> Json:
-        """The components, once each workspace of this configuration is found as we left it."""
-        identity = await describe(self.api, self.project)
-        stem = self._stem(identity)
-        for slug in [each["slug"] for each in await self.api.workspaces()]:
-            workspace = slug.startswith(stem) and workspaces.owner_of(slug) and await self.api.workspace(slug)
-            if not workspace or not workspaces.is_finished(workspace):
-                continue
-            if found := workspaces.differences(workspace, self._values(identity)):
-                raise Differs(
-                    f"The workspace {slug} was changed in AnythingLLM: {'; '.join(found)}. If you want that, "
-                    "write it in params.yaml. Otherwise undo it, or run `ragaudit workspaces --remove "
-                    f"{slug}`, and the next run makes it again."
-                )
-        return identity
+    def _slug(self, components: Components, corpus: Corpus) -> str:
+        return self._stem(components) + workspaces.fingerprint(map(workspaces.source_of, _documents(corpus)))
+
+    def _hand_edit(self, workspace: Workspace | None, components: Components) -> Differs | None:
+        if not workspace or not workspace.finished:
+            return None
+        if not (found := workspaces.differences(workspace, self._values(components))):
+            return None
+        return Differs(
+            f"The workspace {workspace.slug} was changed in AnythingLLM: {'; '.join(found)}. If you want "
+            "that, write it in params.yaml. Otherwise undo it, or run `ragaudit workspaces --remove "
+            f"{workspace.slug}`, and the next run makes it again."
+        )
+
+    async def _inspect(self) -> Components:
+        """The components, once the workspace of this configuration and corpus is found as we left it."""
+        components = await describe(self.api, self.project)
+        stem = self._stem(components)
+        for slug in filter(workspaces.owner_of, await self.api.slugs()):
+            if slug.startswith(stem) and (
+                edit := self._hand_edit(await self.api.workspace(slug), components)
+            ):
+                # Reading the corpus is slow, so it waits until there is an edit.
+                from ragaudit.corpus.extract import project_corpus
+
+                if slug == self._slug(components, project_corpus(self.project)):
+                    raise edit
+        return components
 
     def identify(self) -> Json:
-        identity = self.api.run(self._inspect())
-        self._identity = self._identity or identity
-        return identity
+        components = contact(self.api, self._inspect())
+        self._known = self._known or components
+        return components.to_json()
 
     def unreached(self) -> dict[str, str]:
         return {
@@ -84,23 +112,28 @@ class AnythingLLMSystem(LiveSystem[AnythingLLMSettings]):
 
     async def _require_unchanged(self, slug: str) -> None:
         workspace = await self.api.workspace(slug)
-        if not workspace or workspace["id"] != self._id or await self._inspect() != self._identity:
+        if (
+            not workspace
+            or workspace.id != self._id
+            or await describe(self.api, self.project) != self._components
+        ):
             raise Differs(
                 f"AnythingLLM's version or models changed during the run, or the workspace {slug} was "
                 "removed. Run again once it is settled."
             )
+        if edit := self._hand_edit(workspace, self._components):
+            raise edit
 
     @asynccontextmanager
     async def opened(self, corpus: Corpus) -> AsyncIterator[None]:
         from ragaudit.systems.anythingllm.provision import provision
 
-        documents = [corpus[name] for name in sorted(corpus) if corpus[name].text.strip()]
-        if not documents:
+        if not (documents := _documents(corpus)):
             raise RagauditError("AnythingLLM has nothing to search. Put your documents in corpus/.")
-        self.slug = self._stem(self._identity) + workspaces.fingerprint(map(workspaces.source_of, documents))
+        self.slug = self._slug(self._components, corpus)
         self._visit = os.urandom(8).hex()
-        async with self.web:
-            self._id = await provision(self.api, self.slug, self._values(self._identity), documents)
+        async with connected(self.api):
+            self._id = await provision(self.api, self.slug, self._values(self._components), documents)
             await self._require_unchanged(self.slug)
             try:
                 yield
@@ -119,7 +152,7 @@ class AnythingLLMSystem(LiveSystem[AnythingLLMSettings]):
         settings = self.settings
         return [
             settings.url,
-            self._values(self._identity),
+            self._values(self._components),
             settings.chunking.model_dump(),
             _as_text(question),
         ]
@@ -138,10 +171,10 @@ class AnythingLLMSystem(LiveSystem[AnythingLLMSettings]):
 
         if (self.project.local / "void-answers" / reply["visit"]).exists():
             raise Failed("The workspace was changed while this was asked.")
-        return read_reply(question, reply["body"], self.settings, self._identity["llm"])
+        return read_reply(question, reply["body"], self.settings, self._components.llm)
 
     def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[TimedAnswer]:
-        self._identity = identity
+        self._known = Components.model_validate(identity)
         return super().answer(questions, corpus, identity)
 
     def locate(

@@ -8,12 +8,12 @@ from ragaudit.core.secrets import excerpt
 from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm import workspaces
 from ragaudit.systems.anythingllm.api import Api
-from ragaudit.systems.anythingllm.instance import EMPTYING, Change, needed_changes
-from ragaudit.systems.anythingllm.provision import turn
+from ragaudit.systems.anythingllm.borrowing import instance_lock
+from ragaudit.systems.anythingllm.instance import EMPTYING, InstanceChange, needed_changes
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedWorkspace:
     slug: str
     url: str
     created_at: str
@@ -22,16 +22,16 @@ class Listed:
     this_project: bool
 
 
-async def list_ours(api: Api, project: Project) -> list[Listed]:
+async def list_ours(api: Api, project: Project) -> list[ListedWorkspace]:
     """Those that ragaudit made, for any project."""
-    slugs = [each["slug"] for each in await api.workspaces() if workspaces.owner_of(each["slug"])]
+    slugs = filter(workspaces.owner_of, await api.slugs())
     return [
-        Listed(
+        ListedWorkspace(
             slug=slug,
             url=api.settings.url,
-            created_at=workspace["createdAt"],
-            documents=len(workspace["documents"]),
-            finished=workspaces.is_finished(workspace),
+            created_at=workspace.created_at,
+            documents=len(workspace.documents),
+            finished=workspace.finished,
             this_project=workspaces.owner_of(slug) == workspaces.owner(project),
         )
         for slug in slugs
@@ -40,30 +40,31 @@ async def list_ours(api: Api, project: Project) -> list[Listed]:
 
 
 async def remove_ours(api: Api, slugs: Sequence[str]) -> None:
-    async with turn(api):
+    async with instance_lock(api):
         await workspaces.remove(api, slugs)
 
 
-async def plan_changes(api: Api) -> list[Change]:
+async def plan_changes(api: Api) -> list[InstanceChange]:
     """What the instance needs before it can hold this configuration."""
     changes = needed_changes(api.settings, await api.instance())
     size, cap = api.settings.chunking.size, (await api.splitter()).cap
-    return changes + [Change("chunking.size", "EmbeddingModelMaxChunkLength", cap, size)] * (size > cap)
+    return changes + [InstanceChange("chunking.size", "EmbeddingModelMaxChunkLength", cap, size)] * (
+        size > cap
+    )
 
 
-async def emptied_by(api: Api, changes: Sequence[Change]) -> list[str]:
+async def emptied_by(api: Api, changes: Sequence[InstanceChange]) -> list[str]:
     """The slugs of the workspaces that would lose their documents."""
     emptying = any(change.name in EMPTYING for change in changes)
-    return [each["slug"] for each in await api.workspaces()] if emptying else []
+    return await api.slugs() if emptying else []
 
 
-async def apply_changes(api: Api, project: Project, changes: Sequence[Change]) -> None:
-    async with turn(api):
+async def apply_changes(api: Api, project: Project, changes: Sequence[InstanceChange]) -> None:
+    async with instance_lock(api):
         # Left behind empty, ours would look edited by hand.
-        ours = workspaces.owner(project)
-        await workspaces.remove(
-            api, [s for s in await emptied_by(api, changes) if workspaces.owner_of(s) == ours]
-        )
+        owner = workspaces.owner(project)
+        if ours := [slug for slug in await emptied_by(api, changes) if workspaces.owner_of(slug) == owner]:
+            await workspaces.remove(api, ours)
         # One at a time: after a bad value, those before it stay applied, and the reply is still a 200.
         for change in changes:
             if error := await api.call(

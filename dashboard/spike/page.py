@@ -4,7 +4,7 @@ import streamlit as st
 from dashboard.parts.frame import empty_state, section, start_page
 from dashboard.parts.text import notice, show
 from ragaudit.config.params import load_config
-from ragaudit.spike.findings import QUESTIONS, Probe, Trial, load_spikes
+from ragaudit.spike.findings import QUESTIONS, Probe, SpikeTrial, load_spikes
 from ragaudit.spike.standing import asked_held_out, why_outdated
 from ragaudit.views.markup import Content, Tone, badge, block, field, passages, table
 
@@ -21,7 +21,7 @@ def as_json(value: object) -> str:
     return value if isinstance(value, str) else orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()
 
 
-def show_trial(trial: Trial) -> None:
+def show_trial(trial: SpikeTrial) -> None:
     trace = trial.trace
     changed = "\n".join(f"{key}: {value}" for key, value in trial.changed.items())
     asked = [

@@ -239,11 +239,9 @@ def test_the_page_names_a_new_version_and_hides_a_held_out_answer(bare, server, 
     with serving_dashboard(bare.root) as dashboard:
         visit(page, f"{dashboard.url}/spike")
         assert "Quorrin" in page.inner_text("body") and "ut of date" not in page.inner_text("body")
-        page.screenshot(path="/tmp/w/systems-1.png")
         server.version = "1.17.0"
         save_lines(bare.root / HELDOUT, fiction.CASES[:1])  # as 0.1.0 could
         visit(page, f"{dashboard.url}/spike")
-        page.screenshot(path="/tmp/w/systems-2.png")
         assert "version has changed" in page.inner_text("body") and "Quorrin" not in page.content()
 
 

@@ -56,6 +56,7 @@ PROTOCOLS = {
         {
             "quota": sse(OPENAI, {"error": {"message": "quota"}}, "[DONE]"),
             "length limit": sse(OPENAI, stop("length"), "[DONE]"),
+            "content filter": sse(OPENAI, stop("content_filter"), "[DONE]"),
             "before a finish_reason": sse(OPENAI),
         },
     ),

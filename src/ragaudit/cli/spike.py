@@ -8,13 +8,13 @@ import typer
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.config.params import load_config
 from ragaudit.core.terminal import plain, print_table
-from ragaudit.spike.findings import FOLDER, Finding, save_spike
+from ragaudit.spike.findings import FOLDER, SpikeFinding, save_spike
 from ragaudit.storage.project import Project
 
 app = new_app()
 
 
-def _seen(finding: Finding) -> str:
+def _seen(finding: SpikeFinding) -> str:
     faults = [each for each in finding.checks if each.counts and each.answer == "no"]
     shown = faults or finding.deciding
     if finding.key != "settings":

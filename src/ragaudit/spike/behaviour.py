@@ -9,7 +9,7 @@ from ragaudit.evaluators.exact import is_refusal
 from ragaudit.evaluators.rules.declining import declines
 from ragaudit.spike import fiction
 from ragaudit.spike.bench import Bench
-from ragaudit.spike.findings import UNKNOWN, Answer, Finding, Probe, Trial, conclude
+from ragaudit.spike.findings import UNKNOWN, Probe, SpikeFinding, SpikeTrial, YesOrNo, conclude
 from ragaudit.spike.reading import (
     MODE,
     NOISE_TOKENS,
@@ -36,16 +36,16 @@ _REMINDER = (
 )
 
 
-def _refused(bench: Bench, trial: Trial) -> bool:
+def _refused(bench: Bench, trial: SpikeTrial) -> bool:
     answer = trial.trace.answer
     return is_refusal(answer, bench.settings.generation.refusal_response) or declines(answer)
 
 
-def _knew(case: Case, trial: Trial) -> bool:
+def _knew(case: Case, trial: SpikeTrial) -> bool:
     return any(Searchable(trial.trace.answer).find(answer) for answer in case.accepted_answers)
 
 
-def passages(bench: Bench, trials: Sequence[Trial]) -> Finding:
+def passages(bench: Bench, trials: Sequence[SpikeTrial]) -> SpikeFinding:
     """`trials` asked the bench's cases."""
     name = "Passages are listed"
     listed = [passage for trial in trials for passage in trial.trace.retrieved or []]
@@ -55,7 +55,7 @@ def passages(bench: Bench, trials: Sequence[Trial]) -> Finding:
     if hiding := [t for case, t in zip(bench.cases, trials, strict=True) if not count(t) and _knew(case, t)]:
         why = "from passages that it does not list" if bench.fictional else "from unlisted passages or memory"
         return conclude(
-            "passages", [check(name, "no", f"It answered rightly {why}: {quoted(hiding[0])}", hiding)]
+            "passages", [check(name, "no", f"It answered correctly {why}: {quoted(hiding[0])}", hiding)]
         )
     if not listed:
         seen = "Nothing was listed, and no answer shows that anything was retrieved. Lower the threshold."
@@ -76,16 +76,18 @@ def passages(bench: Bench, trials: Sequence[Trial]) -> Finding:
     return conclude("passages", checks)
 
 
-def repeated(bench: Bench, temperature: float) -> list[Trial]:
+def repeated(bench: Bench, temperature: float) -> list[SpikeTrial]:
     question = bench.unseen(fiction.OPEN_QUESTION if bench.fictional else bench.cases[0].question)
     changed = bench.where_possible({TEMPERATURE: temperature})
     return [bench.ask("The same question again", question, changed) for _ in range(_REPEATS)]
 
 
-def _afresh(bench: Bench, cold: Sequence[Trial], hot: Sequence[Trial], new: Sequence[Trial]) -> Probe:
+def _afresh(
+    bench: Bench, cold: Sequence[SpikeTrial], hot: Sequence[SpikeTrial], new: Sequence[SpikeTrial]
+) -> Probe:
     name = "Repeats are answered afresh"
     if bench.settings.kind == "builtin":
-        return check(name, "yes", "Each was worked out anew, past ragaudit's stored answers.", cold)
+        return check(name, "yes", "Each was worked out anew, without ragaudit's stored answers.", cold)
     if different_answers(hot) > 1:
         return check(name, "yes", "At temperature 1 the repeats differed, so they are not all replayed.", hot)
     # The fastest of each, because a busy machine only ever adds time.
@@ -103,7 +105,9 @@ def _afresh(bench: Bench, cold: Sequence[Trial], hot: Sequence[Trial], new: Sequ
     )
 
 
-def repeatability(bench: Bench, cold: Sequence[Trial], hot: Sequence[Trial], new: Sequence[Trial]) -> Finding:
+def repeatability(
+    bench: Bench, cold: Sequence[SpikeTrial], hot: Sequence[SpikeTrial], new: Sequence[SpikeTrial]
+) -> SpikeFinding:
     """`cold` and `hot` repeat a question at temperatures 0 and 1. Those in `new` were asked once."""
     name, answers = "Repeats give the same answer", different_answers(cold)
     at = "at temperature 0" if bench.can_set(TEMPERATURE) else "at the system's own temperature"
@@ -122,7 +126,7 @@ def repeatability(bench: Bench, cold: Sequence[Trial], hot: Sequence[Trial], new
     return conclude("repeatability", [same, afresh]).model_copy(update={"answer": UNKNOWN})
 
 
-def _refuses(bench: Bench, name: str, trial: Trial, counts: bool) -> Probe:
+def _refuses(bench: Bench, name: str, trial: SpikeTrial, counts: bool) -> Probe:
     given = "On an invented subject" if trial.trace.retrieved is None else "With nothing retrieved"
     given = "With only unrelated passages" if count(trial) else given
     if not trial.trace.answer.strip():
@@ -134,7 +138,7 @@ def _refuses(bench: Bench, name: str, trial: Trial, counts: bool) -> Probe:
     return check(name, "yes", f"{given}, it {how}: {quoted(trial)}", [trial], counts)
 
 
-def empty_retrieval(bench: Bench, as_configured: Trial) -> Finding:
+def empty_retrieval(bench: Bench, as_configured: SpikeTrial) -> SpikeFinding:
     """`as_configured` asked off topic with no setting changed, so that unrelated passages may have come."""
     checks = []
     for mode in ["query", "chat"] if bench.can_set(MODE) else [None]:
@@ -148,7 +152,7 @@ def empty_retrieval(bench: Bench, as_configured: Trial) -> Finding:
     return conclude("empty_retrieval", checks)
 
 
-def _carried(word: str, before: Trial, after: Trial) -> str | None:
+def _carried(word: str, before: SpikeTrial, after: SpikeTrial) -> str | None:
     if says(after, word):
         return "the answer gave the code word"
     then, now = before.trace, after.trace
@@ -160,7 +164,9 @@ def _carried(word: str, before: Trial, after: Trial) -> str | None:
     return None
 
 
-def _history(bench: Bench, word: str, before: Trial, told: Trial, fresh: Trial, same: Trial) -> Probe:
+def _history(
+    bench: Bench, word: str, before: SpikeTrial, told: SpikeTrial, fresh: SpikeTrial, same: SpikeTrial
+) -> Probe:
     name, trials = "Earlier messages stay out", [before, told, fresh, same]
     if leak := _carried(word, before, fresh):
         return check(
@@ -185,7 +191,7 @@ def _history(bench: Bench, word: str, before: Trial, told: Trial, fresh: Trial, 
     return check(name, UNKNOWN, seen, trials)
 
 
-def isolation(bench: Bench, off_before: Trial) -> Finding:
+def isolation(bench: Bench, off_before: SpikeTrial) -> SpikeFinding:
     """Follows `off_before`, the first trial of all, because a history that is full no longer grows."""
     question, word, session = bench.cases[0].question, f"Plover{os.urandom(2).hex()}", new_session()
     # The real question and a low threshold keep retrieval from coming up empty, which would bypass the model.
@@ -206,7 +212,7 @@ def isolation(bench: Bench, off_before: Trial) -> Finding:
         seen = (
             f"With nothing retrieved it refused at first, and after other questions said {quoted(off_after)}"
         )
-        answer: Answer = "yes" if _refused(bench, off_after) else "no"
+        answer: YesOrNo = "yes" if _refused(bench, off_after) else "no"
         if answer == "no" or count(on_topic):
             checks.append(check("Earlier passages stay out", answer, seen, [off_before, on_topic, off_after]))
     return conclude("isolation", checks)

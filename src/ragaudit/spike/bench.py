@@ -1,4 +1,4 @@
-"""Putting questions to a system under changed settings, past our own stored answers, and keeping it all."""
+"""Putting questions to a system under changed settings, never from stored answers, and recording it all."""
 
 import asyncio
 import os
@@ -21,7 +21,7 @@ from ragaudit.core.files import Json, digest
 from ragaudit.core.records import Case
 from ragaudit.core.secrets import redact_json, secrets
 from ragaudit.spike import fiction
-from ragaudit.spike.findings import Trial
+from ragaudit.spike.findings import SpikeTrial
 from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm import workspaces
 from ragaudit.systems.anythingllm.api import Differs
@@ -30,7 +30,7 @@ from ragaudit.systems.anythingllm.system import AnythingLLMSystem
 from ragaudit.systems.kinds import make_system
 from ragaudit.systems.live import LiveSystem, failure, new_session
 from ragaudit.systems.system import AskedSystem, Question, TimedAnswer, build_trace
-from ragaudit.systems.web import Exchange
+from ragaudit.systems.web import RequestAndReply
 
 _LONGEST_WAIT_S = 60
 
@@ -53,10 +53,10 @@ class Bench:
         self.settings = settings
         self.fictional = not isinstance(settings, ApplicationSettings)
         self.cases = cases
-        self.trials: list[Trial] = []
+        self.trials: list[SpikeTrial] = []
         self.problems: list[str] = []
         # The trials in which the system read back something other than what it was given.
-        self.not_kept: list[Trial] = []
+        self.not_kept: list[SpikeTrial] = []
         self.identity: Json = {}
         self._project = _Throwaway(project.root, project.home, scratch)
         self._purpose = f"spike {new_session()}"
@@ -111,7 +111,7 @@ class Bench:
             self._opened.add(system)
 
     async def _send(
-        self, system: LiveSystem[LiveSettings], question: str, session: str, exchanges: list[Exchange]
+        self, system: LiveSystem[LiveSettings], question: str, session: str, exchanges: list[RequestAndReply]
     ) -> TimedAnswer:
         settings, tries = system.settings, 0
         await asyncio.sleep(60 / settings.requests_per_minute if settings.requests_per_minute else 0)
@@ -132,15 +132,15 @@ class Bench:
         latency_s = round(time.perf_counter() - start, 4)
         if not hasattr(system, "web"):
             request = {"question": question, "call": system.cache_key_request(question)}
-            exchanges.append(Exchange(**redact_json({"request": request, "reply": reply}, secrets())))
+            exchanges.append(RequestAndReply(**redact_json({"request": request, "reply": reply}, secrets())))
         return TimedAnswer(system.read(question, reply), latency_s)
 
     def ask(
         self, purpose: str, question: str, changed: Json | None = None, session: str | None = None
-    ) -> Trial:
+    ) -> SpikeTrial:
         """In a fresh session unless one is given. A failure is the `error` of the trial's trace."""
         changed, session, number = changed or {}, session or new_session(), len(self.trials) + 1
-        exchanges: list[Exchange] = []
+        exchanges: list[RequestAndReply] = []
         differs = False
         try:
             system = self._system(changed)
@@ -156,7 +156,7 @@ class Bench:
             differs = isinstance(fault, Differs) and bool(self.identity)
             answer = TimedAnswer(failure(question, str(fault)))
         trace = build_trace(answer.content, None, latency_s=answer.latency_s, answered_at=answer.answered_at)
-        trial = Trial(
+        trial = SpikeTrial(
             number=number, purpose=purpose, changed=changed, session=session, trace=trace, exchanges=exchanges
         )
         self.trials.append(trial)

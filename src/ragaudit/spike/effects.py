@@ -6,7 +6,7 @@ from ragaudit.config.anythingllm import AnythingLLMSettings
 from ragaudit.evaluators.exact import is_refusal
 from ragaudit.spike import fiction
 from ragaudit.spike.bench import Bench
-from ragaudit.spike.findings import UNKNOWN, Finding, Probe, Trial, conclude
+from ragaudit.spike.findings import UNKNOWN, Probe, SpikeFinding, SpikeTrial, conclude
 from ragaudit.spike.reading import (
     MODE,
     NOISE_TOKENS,
@@ -31,7 +31,7 @@ _PADDING_SHOWS = 120
 _SMALL_CHUNKS = 200
 
 
-def _ask(bench: Bench, purpose: str, changed: dict[str, object]) -> Trial:
+def _ask(bench: Bench, purpose: str, changed: dict[str, object]) -> SpikeTrial:
     return bench.ask(purpose, bench.unseen(bench.cases[0].question), bench.where_possible(changed))
 
 
@@ -101,7 +101,7 @@ def _refusal(bench: Bench) -> Probe:
     return check(REFUSAL, "no" if old else UNKNOWN, f"Given another text, it said {quoted(trial)}", [trial])
 
 
-def _temperature(cold: Sequence[Trial], hot: Sequence[Trial]) -> Probe:
+def _temperature(cold: Sequence[SpikeTrial], hot: Sequence[SpikeTrial]) -> Probe:
     at_0, at_1 = different_answers(cold), different_answers(hot)
     seen = f"Different answers in {len(cold)} repeats: {at_0} at 0, and {at_1} at 1."
     return check(TEMPERATURE, "yes" if at_0 == 1 < at_1 else UNKNOWN, seen, [*cold, *hot])
@@ -120,7 +120,7 @@ def read_back(bench: Bench) -> Probe:
     )
 
 
-def settings(bench: Bench, cold: Sequence[Trial], hot: Sequence[Trial]) -> Finding:
+def settings(bench: Bench, cold: Sequence[SpikeTrial], hot: Sequence[SpikeTrial]) -> SpikeFinding:
     checks = _retrieval(bench)
     # An application might index all of its documents again.
     checks += [_chunking(bench)] if bench.fictional else []
@@ -138,7 +138,7 @@ def settings(bench: Bench, cold: Sequence[Trial], hot: Sequence[Trial]) -> Findi
     return conclude("settings", [read_back(bench), *checks])
 
 
-def control(bench: Bench) -> Finding:
+def control(bench: Bench) -> SpikeFinding:
     """Known from params.yaml and the system's interface, since no experiment shows what cannot be set."""
     name, given = "What can be set", bench.settings.given()
     if bench.is_extractive:

@@ -7,10 +7,10 @@ from ragaudit.core.files import Json
 from ragaudit.core.records import Trace
 from ragaudit.core.stored import Record
 from ragaudit.storage.project import Project
-from ragaudit.systems.web import Exchange
+from ragaudit.systems.web import RequestAndReply
 
-Answer = Literal["yes", "no", "could not tell"]
-UNKNOWN: Answer = "could not tell"
+YesOrNo = Literal["yes", "no", "could not tell"]
+UNKNOWN: YesOrNo = "could not tell"
 
 FOLDER = "results/spike"
 # The method's seven, worded so that yes is always the good answer.
@@ -25,7 +25,7 @@ QUESTIONS = {
 }
 
 
-class Trial(Record):
+class SpikeTrial(Record):
     """One question put to the system. `exchanges` are the raw requests and replies, without keys."""
 
     number: int
@@ -33,22 +33,22 @@ class Trial(Record):
     changed: Json
     session: str
     trace: Trace
-    exchanges: list[Exchange]
+    exchanges: list[RequestAndReply]
 
 
 class Probe(Record):
     name: str
-    answer: Answer
+    answer: YesOrNo
     seen: str
     trials: list[int] = []
     # One that does not count is worth knowing, but says nothing of the system as it is configured.
     counts: bool = True
 
 
-class Finding(Record):
+class SpikeFinding(Record):
     key: str
     question: str
-    answer: Answer
+    answer: YesOrNo
     checks: list[Probe]
 
     @property
@@ -58,15 +58,15 @@ class Finding(Record):
 
     @property
     def is_a_fault(self) -> bool:
-        """A setting out of reach limits an evaluation. Any other no can make its results wrong."""
+        """A setting that cannot be set only limits an evaluation. Any other no can make its results wrong."""
         return self.key != "control" and any(each.counts and each.answer == "no" for each in self.checks)
 
 
-def conclude(key: str, checks: list[Probe]) -> Finding:
+def conclude(key: str, checks: list[Probe]) -> SpikeFinding:
     """No if any check says so, and yes only if every one does."""
     answers = {check.answer for check in checks if check.counts}
-    answer: Answer = "no" if "no" in answers else "yes" if answers == {"yes"} else UNKNOWN
-    return Finding(key=key, question=QUESTIONS[key], answer=answer, checks=checks)
+    answer: YesOrNo = "no" if "no" in answers else "yes" if answers == {"yes"} else UNKNOWN
+    return SpikeFinding(key=key, question=QUESTIONS[key], answer=answer, checks=checks)
 
 
 class Spike(Record):
@@ -76,8 +76,8 @@ class Spike(Record):
     config_hash: str
     components: Json
     fictional: bool
-    findings: list[Finding]
-    trials: list[Trial]
+    findings: list[SpikeFinding]
+    trials: list[SpikeTrial]
     # What went wrong around the trials, such as a workspace that could not be removed.
     problems: list[str]
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ragaudit.core.secrets import excerpt
-from ragaudit.spike.findings import UNKNOWN, Answer, Probe, Trial
+from ragaudit.spike.findings import UNKNOWN, Probe, SpikeTrial, YesOrNo
 
 TOP_N, THRESHOLD = "retrieval.top_n", "retrieval.similarity_threshold"
 TEMPERATURE, MODE = "llm.temperature", "generation.mode"
@@ -14,25 +14,27 @@ STRICT = {THRESHOLD: 0.99, TOP_N: 1}
 NOISE_TOKENS = 20
 
 
-def check(name: str, answer: Answer, seen: str, trials: Sequence[Trial] = (), counts: bool = True) -> Probe:
+def check(
+    name: str, answer: YesOrNo, seen: str, trials: Sequence[SpikeTrial] = (), counts: bool = True
+) -> Probe:
     """A trial that failed shows nothing, whatever its empty answer looks like."""
     if failed := next((trial for trial in trials if trial.trace.error), None):
         answer, seen = UNKNOWN, f"Trial {failed.number} failed: {failed.trace.error}"
     return Probe(name=name, answer=answer, seen=seen, trials=[each.number for each in trials], counts=counts)
 
 
-def count(trial: Trial) -> int:
+def count(trial: SpikeTrial) -> int:
     return len(trial.trace.retrieved or [])
 
 
-def different_answers(trials: Sequence[Trial]) -> int:
+def different_answers(trials: Sequence[SpikeTrial]) -> int:
     return len({trial.trace.answer for trial in trials})
 
 
-def says(trial: Trial, word: str) -> bool:
+def says(trial: SpikeTrial, word: str) -> bool:
     return word.casefold() in trial.trace.answer.casefold()
 
 
-def quoted(trial: Trial) -> str:
+def quoted(trial: SpikeTrial) -> str:
     answer = excerpt(trial.trace.answer)
     return f'"{answer[:120]}{"..." * (len(answer) > 120)}"'

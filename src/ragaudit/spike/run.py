@@ -13,7 +13,7 @@ from ragaudit.core.records import Case
 from ragaudit.core.secrets import excerpt
 from ragaudit.spike import behaviour, effects, fiction
 from ragaudit.spike.bench import Bench
-from ragaudit.spike.findings import QUESTIONS, UNKNOWN, Finding, Probe, Spike, conclude
+from ragaudit.spike.findings import QUESTIONS, UNKNOWN, Probe, Spike, SpikeFinding, conclude
 from ragaudit.spike.reading import TEMPERATURE, check
 from ragaudit.storage.project import Project
 from ragaudit.systems.system import now, sample_cases
@@ -53,7 +53,7 @@ def _project_cases(project: Project, config: Config, questions: Sequence[str]) -
     return list(cases)
 
 
-def _cut_short(bench: Bench) -> list[Finding]:
+def _cut_short(bench: Bench) -> list[SpikeFinding]:
     """When not even the first question was answered."""
     findings = {key: [check("Not tried", UNKNOWN, "The first question got no answer.")] for key in QUESTIONS}
     error = bench.trials[0].trace.error or ""
@@ -63,7 +63,7 @@ def _cut_short(bench: Bench) -> list[Finding]:
     return [conclude(key, checks) for key, checks in findings.items()]
 
 
-def _experiments(bench: Bench) -> list[Finding]:
+def _experiments(bench: Bench) -> list[SpikeFinding]:
     _log.info("Trying isolation...")
     # Off topic, so that it leaves no passages behind for the isolation experiment to start from.
     first = bench.ask("Off topic, before anything was retrieved", bench.unseen(fiction.OFF_TOPIC))

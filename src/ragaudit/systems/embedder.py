@@ -1,7 +1,7 @@
 """Unit vectors for texts, from an ONNX model, computed once."""
 
+import logging
 import os
-import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +29,7 @@ from ragaudit.systems.embedder_files import (
 
 Vectors = NDArray[np.float32]
 
+_log = logging.getLogger(__name__)
 _MAX_WINDOW = 512
 _BATCH_TOKENS = 512
 _SAVE_EVERY = 256
@@ -120,7 +121,7 @@ class TextEmbedder:
             for start in range(0, len(missing), _SAVE_EVERY):
                 if monotonic() - said > _SAY_EVERY_S:
                     said = monotonic()
-                    print(f"Embedding: {start:,}/{len(missing):,} texts", file=sys.stderr, flush=True)
+                    _log.info("Embedding: %s/%s texts", f"{start:,}", f"{len(missing):,}")
                 part = missing[start : start + _SAVE_EVERY]
                 vectors = self._model.embed([prefix + text for text in part])
                 fresh = {keys[text]: vector.tobytes() for text, vector in zip(part, vectors, strict=True)}

@@ -14,7 +14,7 @@ from ragaudit.core.secrets import excerpt, looks_generated
 from ragaudit.corpus.documents import Corpus
 from ragaudit.storage.project import Project
 from ragaudit.systems.application import Application
-from ragaudit.systems.mapping import Mapping
+from ragaudit.systems.mapping import ReplyReader
 from ragaudit.systems.paths import named_file
 from ragaudit.systems.streams import Stream, broke_off, unfinished
 from ragaudit.systems.templates import Template, environment
@@ -37,7 +37,7 @@ def _is_secret(value: str, names: Collection[str]) -> bool:
 class HttpSystem(Application[HttpSettings]):
     def __init__(self, project: Project, settings: HttpSettings) -> None:
         super().__init__(project, settings)
-        self._mapping = Mapping(settings.response)
+        self._reader = ReplyReader(settings.response)
         # As JSON, so that what YAML read as a date is sent as text.
         given = settings.model_dump(mode="json")
         self._parts = {name: Template(given[name], name) for name in _PARTS}
@@ -148,7 +148,7 @@ class HttpSystem(Application[HttpSettings]):
     def read(self, question: str, reply: Json) -> Trace:
         if fault := unfinished(reply["body"], reply.get("closed", False), bool(self.settings.response.error)):
             raise Failed(fault)
-        return self._mapping.read(question, reply["body"])
+        return self._reader.read(question, reply["body"])
 
     def cut_off(self, replies: dict[str, Json]) -> dict[str, str]:
         # Only its other replies tell that a protocol of the application's own has a closing event.
@@ -158,4 +158,4 @@ class HttpSystem(Application[HttpSettings]):
         return {key: fault for key, reply in replies.items() if reply.get("closed") is False}
 
     def check_replies(self, replies: Sequence[Json]) -> None:
-        self._mapping.check([reply["body"] for reply in replies])
+        self._reader.check([reply["body"] for reply in replies])

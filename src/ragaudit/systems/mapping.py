@@ -54,7 +54,7 @@ class JsonPath:
         )
 
 
-class Mapping:
+class ReplyReader:
     def __init__(self, settings: ResponseMapping) -> None:
         given = {"text": "@"} | settings.model_dump(exclude_none=True)
         self._paths = {name: JsonPath(path, f"response.{name}") for name, path in given.items()}

@@ -180,6 +180,8 @@ def unfinished(body: Any, closed: bool, error_is_mapped: bool) -> str | None:
             return f"The system reported an error: {excerpt(str(failure))}"
         if any(reason in _LENGTH_LIMITS for reason in _stop_reasons(event)):
             return "The answer was cut off at the model's length limit. Raise that limit in the application."
+        if "content_filter" in _stop_reasons(event):
+            return "The answer was cut off by the model provider's content filter."
     if streamed and not closed and (end := _missing_end(events)):
         return broke_off(end)
     return None

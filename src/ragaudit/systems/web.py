@@ -21,7 +21,7 @@ from ragaudit.systems.streams import EVENT_STREAM, load_json, parse_events, pars
 MAX_REPLY_BYTES = 32_000_000
 
 
-class Exchange(Record):
+class RequestAndReply(Record):
     """A request and its reply, without keys. The call of a Python function has no status."""
 
     request: Json
@@ -40,7 +40,7 @@ class Web:
     def __init__(
         self, keys: Iterable[str] = (), ca_bundle: Path | None = None, proxy: str | None = None
     ) -> None:
-        self.exchanges: list[Exchange] | None = None
+        self.exchanges: list[RequestAndReply] | None = None
         self._keys: list[list[str]] = []
         self._hidden: list[str] = []
         self.hide(*keys, urlsplit(proxy or "").password)
@@ -121,7 +121,7 @@ class Web:
         if self.exchanges is not None:
             request = {"method": method, "url": self.name(url), "query": query, "json": body}
             record = {"request": request, "status": response.status_code, "reply": text}
-            self.exchanges.append(Exchange(**redact_json(record, self._hidden)))
+            self.exchanges.append(RequestAndReply(**redact_json(record, self._hidden)))
         return response, text
 
     def parse(self, url: str, response: httpx.Response, text: str) -> Any:

@@ -27,14 +27,14 @@ class Instance(Reported):
     has_memories: bool | None = Field(None, alias="MemoryEnabled")
 
 
-class Labels(Reported):
+class UploadFields(Reported):
     """What we wrote on an upload. Other people's may hold anything."""
 
     source: object = Field(None, alias="docSource")
     description: object = None
 
 
-class Upload(Labels):
+class Upload(UploadFields):
     name: str
 
 
@@ -42,7 +42,7 @@ class EmbeddedDocument(Reported):
     id: int
     location: str = Field(alias="docpath")
     pinned: bool | None = None
-    metadata: JsonText[Labels]
+    metadata: JsonText[UploadFields]
 
 
 class Workspace(Reported):
@@ -59,7 +59,7 @@ class Workspace(Reported):
         return self.name != self.slug
 
 
-class _Model(Record):
+class _ModelIdentity(Record):
     name: str | None
     # A digest, because an address may hold a password.
     settings: str
@@ -67,12 +67,12 @@ class _Model(Record):
     digest: str | None = Field(None, exclude_if=lambda digest: digest is None)
 
 
-class ChatModel(_Model):
+class ChatModel(_ModelIdentity):
     provider: str
     context_window: int | None
 
 
-class EmbeddingModel(_Model):
+class EmbeddingModel(_ModelIdentity):
     engine: str | None
     vector_db: str | None
 

@@ -85,6 +85,8 @@ JSONL = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in OBJECTS)
 FILES = {
     "plain.csv": as_csv(),
     "Prüfung für März.CSV": as_csv(),
+    "fenced.csv": f"```csv\n{as_csv()}```\n",
+    "fenced.jsonl": f"```json\n{JSONL}\n```\n",
     **{f"{name}.csv": as_csv().encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
     **{f"{name}.jsonl": JSONL.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16")},
     "old-mac.csv": as_csv(quoting=csv.QUOTE_ALL).replace("\r\n", "\r"),

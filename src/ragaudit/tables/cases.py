@@ -1,6 +1,7 @@
 """A table of cases."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -66,7 +67,7 @@ def sign_of_a_log(row: Row) -> str | None:
 @lru_cache
 def _value_key(value: str) -> str:
     """Unlike `squash`, it keeps "<5" from ">5"."""
-    return re.sub(r"(?<=.)[\s-]", "_", value.casefold())
+    return re.sub(r"(?<=.)[\s-]", "_", unicodedata.normalize("NFKC", value).casefold().rstrip("."))
 
 
 def _as_planned(value: str, shares: Shares) -> str:

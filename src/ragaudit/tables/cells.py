@@ -21,6 +21,7 @@ _NO_ERROR = {"false", "falsch", "faux", "falso", "no", "0", "0.0", "ok", "[]", "
 _NOTHING = {"", "null", "none", "nan", "na", "n/a", "#n/a", "<na>", "-", "–", "—"}
 # Past this, a float no longer holds every whole number.
 _EXACT_BELOW = 2**53
+_NUMBER_SIGNS = str.maketrans("−－．，", "--.,")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.'\s]\d{3})+")
 _STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _STRINGS = re.compile(rf"\[\s*+(?:(?:{_STRING})[\s,]*+)*+\]", re.DOTALL)
@@ -101,7 +102,7 @@ def as_number(value: object) -> float | None:
         return value
     if is_nothing(value):
         return None
-    text = as_text(value).strip().replace("−", "-")
+    text = as_text(value).strip().translate(_NUMBER_SIGNS)
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         readings = f"{text.replace(',', '.')} or {text.replace(',', '')}"
         raise ValueError(f"{text} could be {readings}. Write it as one of those")

@@ -32,7 +32,8 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 # Unlike orjson it takes NaN, which Python writes, and tabs or line breaks typed inside a string.
 _LENIENT = json.JSONDecoder(strict=False, object_pairs_hook=_object)
-_GAP = re.compile(r"[\s,\ufeff\x1a]*")
+# A chat model puts ``` round what it writes.
+_GAP = re.compile(r"(?:[\s,\ufeff\x1a]++|```\w*+)*+")
 
 
 def _values_in(path: Path, text: str, line: int) -> Iterator[tuple[int, Any]]:

@@ -1,4 +1,4 @@
-"""How large a table may be. JSON Lines and CSV are streamed, so the files themselves have no limit."""
+"""How large a table may be. JSON Lines and CSV are read row by row, so only their rows have a limit."""
 
 from collections.abc import Iterator
 from pathlib import Path

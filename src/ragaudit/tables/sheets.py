@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import math
 import posixpath
 import re
@@ -10,6 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -85,7 +87,8 @@ def _aligned(path: Path, rows: Cells) -> Cells:
     width = len(header)
     widest, narrowest = (0, 0), math.inf
     for number, cells in rows:
-        if not any(map(str.strip, cells)):
+        # A chat model puts ``` round what it writes.
+        if not any(map(str.strip, cells)) or cells == ["```"]:
             continue
         if len(cells) > widest[1]:
             widest = number, len(cells)
@@ -117,9 +120,24 @@ def _csv_cells(path: Path, lines: Iterable[str], separator: str, start: int) -> 
         ) from None
 
 
+@cache
+def _say_once(message: str) -> None:
+    logging.getLogger(__name__).warning(message)
+
+
+def _encoding(path: Path) -> str:
+    content = path.read_bytes()
+    encoding = encoding_of(content, path)
+    if not (encoding.lower().startswith("utf") or content.isascii()):
+        _say_once(
+            f"{path} is not UTF-8, and is read as {encoding}. If its accents look wrong, save it as UTF-8."
+        )
+    return encoding
+
+
 def csv_rows(path: Path) -> Iterator[tuple[str, Json]]:
     csv.field_size_limit(limits.CSV_ROW)
-    with path.open(encoding=encoding_of(path.read_bytes(), path), newline="") as file:
+    with path.open(encoding=_encoding(path), newline="") as file:
         lines = limits.bounded_lines(file, path, limits.CSV_ROW)
         top = list(islice(lines, limits.ROWS_ABOVE_HEADER))
         # Tab comes first so that it wins a table of one column, whose commas are then text.

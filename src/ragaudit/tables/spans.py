@@ -1,5 +1,6 @@
 """OpenTelemetry spans in the OpenInference convention, as one trace for each tree of spans."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -202,4 +203,7 @@ def traces_from_spans(
             f"{path} holds spans, but no OpenInference CHAIN, AGENT or LLM span with a question in "
             "`input.value`. Export whole traces, from an application instrumented with OpenInference."
         )
+    if skipped := len(trees) - len(traces):
+        message = "%s: %d of its %d traces are left out, because they hold no question that was answered."
+        logging.getLogger(__name__).warning(message, path, skipped, len(trees))
     yield from traces

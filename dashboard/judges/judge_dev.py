@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import streamlit as st
 
+from dashboard.judges.candidates import show_candidates
 from dashboard.parts.frame import empty_state, section
 from dashboard.parts.judge_view import judge_view
 from dashboard.parts.text import notice, show
@@ -13,7 +14,7 @@ from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest, write_bytes
 from ragaudit.core.records import Verdict
 from ragaudit.core.text import read_text
-from ragaudit.evaluators.judges import Judge, judges_folder, parse_judge
+from ragaudit.evaluators.judges import Judge, judge_file, parse_judge
 from ragaudit.labels.book import Label, LabelBook, entry, open_books
 from ragaudit.labels.rates import JudgeRates, describe_rate, describe_undecided
 from ragaudit.labels.validation import judge_labels, lone_panel, pair, rates_on
@@ -102,7 +103,7 @@ def _edit_prompt(project: Project, config: Config, judge: Judge, labels: Labels,
     )
     if not lone_panel(project, config, judge).asks_model:
         notice("A rule decides for this judge, and it reads no prompt. A model would: set `judge.model`.")
-    path = next(judges_folder(project).glob(f"{judge.name}.[yY]*[lL]"))
+    path = judge_file(project, judge.name)
     saved = read_text(path)
     with st.form(digest([judge.name, saved]), border=False):
         text = st.text_area("Judge file", saved, height=380, label_visibility="collapsed")
@@ -172,3 +173,5 @@ def show_judge_dev(project: Project, config: Config, book: LabelBook, labels: La
         if wrong and book.answer_key()[0] == "person":
             _correct_label(project, book, wrong, labels)
     _edit_prompt(project, config, judge, labels, verdicts)
+    if verdicts and lone_panel(project, config, judge).asks_model:
+        show_candidates(project, config, judge.name)

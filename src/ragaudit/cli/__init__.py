@@ -22,6 +22,7 @@ COMMANDS = {
     "score": "Evaluate recorded traces",
     "estimate": "Show what the next run would cost, without calling a model",
     "validate": "Measure a judge on traces that carry a label",
+    "improve": "Propose better examples, wording or models for a judge",
     "final": "Measure on held-out cases or judge-test labels, on record",
     "compare": "Say whether one experiment is better or worse than another",
     "sabotage": "Break the system on purpose, to test the evals",

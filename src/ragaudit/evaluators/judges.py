@@ -183,8 +183,7 @@ def parse_judge(text: str, name: str, project: Project | None = None) -> Judge:
     return _judge(parse_yaml(text, where, as_typed=True), name, where, judges_folder(project))
 
 
-def load_judges(project: Project | None, names: Iterable[str] = ()) -> dict[str, Judge]:
-    """The project's judges, or outside a project the four that ship. `names` picks some of them."""
+def _judge_files(project: Project | None, names: Iterable[str]) -> dict[str, Path]:
     folder = judges_folder(project)
     paths: dict[str, Path] = {}
     for path in sorted(folder.glob("[!.]*")):
@@ -200,7 +199,16 @@ def load_judges(project: Project | None, names: Iterable[str] = ()) -> dict[str,
     for name in chosen:
         if name not in paths:
             raise RagauditError(f"There is no judge '{name}'. {suggest(name, paths)}")
-    return {name: read_judge(paths[name]) for name in chosen}
+    return {name: paths[name] for name in chosen}
+
+
+def judge_file(project: Project | None, name: str) -> Path:
+    return _judge_files(project, [name])[name]
+
+
+def load_judges(project: Project | None, names: Iterable[str] = ()) -> dict[str, Judge]:
+    """The project's judges, or outside a project the four that ship. `names` picks some of them."""
+    return {name: read_judge(path) for name, path in _judge_files(project, names).items()}
 
 
 def read_judge(path: Path) -> Judge:

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from ragaudit.models.client import ModelClient
 
 
+def _total(*figures: float | None) -> float | None:
+    return None if None in figures else sum(filter(None, figures))
+
+
 class ModelJudge:
     """All the judges that ask one model, so that their calls are paced together."""
 
@@ -26,6 +30,9 @@ class ModelJudge:
     ) -> None:
         self.settings = settings
         self.spend = Spend()
+        # Of the replies behind its verdicts, whenever they were paid for. None once one is unknown.
+        self.tokens: float | None = 0
+        self.cost_usd: float | None = 0
         self._judges = judges
         self._local = local
         self._budget = budget
@@ -58,9 +65,11 @@ class ModelJudge:
     def evaluate(self, jobs: Sequence[Job], *, stored_only: bool = False) -> list[Judged]:
         """With `stored_only`, a verdict that needs a call is an error."""
         requests = list(self.requests(jobs))
+        replies = self.client.ask(requests, stored_only=stored_only) if requests else []
+        self.tokens = _total(self.tokens, *(reply.tokens for reply in replies if reply.value))
+        self.cost_usd = _total(self.cost_usd, *(reply.cost_usd for reply in replies if reply.value))
         verdicts = (
-            reply.value or Verdict(result="error", reason=reply.error or "", by="model")
-            for reply in (self.client.ask(requests, stored_only=stored_only) if requests else ())
+            each.value or Verdict(result="error", reason=each.error or "", by="model") for each in replies
         )
         return [Judged({name: next(verdicts) for name in job.judges}) for job in jobs]
 

@@ -18,6 +18,7 @@ from ragaudit.evaluators.user_rules import UserRule
 from ragaudit.models.budget import Budget, project_budget
 from ragaudit.models.estimate import CostEstimate
 from ragaudit.models.families import family
+from ragaudit.models.request import Request
 from ragaudit.models.spend import Spend
 from ragaudit.storage.project import Project
 
@@ -73,7 +74,7 @@ class Panel:
         asking = ModelJudge(self.judges, settings, self._local, self._budget)
         return self._models.setdefault(settings.model_dump_json(), asking)
 
-    def _model_of(self, judge: str) -> ModelJudge | None:
+    def model_of(self, judge: str) -> ModelJudge | None:
         return evaluator if isinstance(evaluator := self._evaluators[judge], ModelJudge) else None
 
     @property
@@ -87,14 +88,14 @@ class Panel:
     @property
     def model_versions(self) -> dict[str, str]:
         """By judge, the version of its model that answered."""
-        models = {name: self._model_of(name) for name in self.judges}
+        models = {name: self.model_of(name) for name in self.judges}
         return {name: model.spend.version for name, model in models.items() if model and model.spend.version}
 
     def pins(self) -> dict[str, JudgePin]:
         return {name: self._pin(name) for name in self.judges}
 
     def _pin(self, name: str) -> JudgePin:
-        evaluator, asked = self._evaluators[name], self._model_of(name)
+        evaluator, asked = self._evaluators[name], self.model_of(name)
         model = asked.settings.model if asked else None
         return JudgePin(
             fingerprint=digest([self._checks.identity(name), evaluator.identity(name)])[:16],
@@ -118,6 +119,11 @@ class Panel:
             ]
             for evaluator, own in served.items()
         }
+
+    def requests(self, traces: Sequence[Trace]) -> Iterator[Request[Verdict]]:
+        """What the models would be asked."""
+        left = self._share_out(traces)[1]
+        return (request for model in self._models.values() for request in model.requests(left[model]))
 
     def estimate(
         self, batches: Iterable[Sequence[Trace]], counted: set[str] | None = None
@@ -166,13 +172,11 @@ class Panel:
     def score(self, traces: Sequence[Trace]) -> list[Score]:
         """Judge and score, refusing more errors of the judges than the user tolerates."""
         scores = list(self.each_score(traces))
-        # The system's own errors are the run's affair.
-        judged = [
-            verdict
-            for score in scores
-            for verdict in score.verdicts.values()
-            if verdict.by != "exact" and verdict.result != "skip"
-        ]
+        self.check_errors([verdict for score in scores for verdict in score.verdicts.values()])
+        return scores
+
+    def check_errors(self, verdicts: Sequence[Verdict]) -> None:
+        """The system's own errors are the run's affair."""
+        judged = [each for each in verdicts if each.by != "exact" and each.result != "skip"]
         errors = [each.reason for each in judged if each.result == "error"]
         self.settings.check_errors(len(errors), len(judged), errors)
-        return scores

@@ -10,6 +10,7 @@ from ragaudit.labels.book import LabelEvent
 from ragaudit.labels.notes import read_notes
 from ragaudit.labels.taxonomy import TaxonomyFile
 from ragaudit.storage.events import Events
+from ragaudit.storage.journal import restore_events
 from ragaudit.storage.project import VALIDATION, Project
 from tests.support.commands import commit_all, dvc, environment, git, ragaudit, stages_run
 from tests.support.labelling import OTHER, add_traces, group, label, queue_of, write_notes
@@ -132,3 +133,17 @@ def test_two_peoples_branches_merge_without_conflict(project, tmp_path):
     labels = queue_of(project).labels()
     assert (set(labels), len(Events(project, LabelEvent).read())) == (mine | theirs, 16)
     assert {content for content, each in labels.items() if each.disputed} == mine & theirs
+
+
+def test_a_commit_that_drops_this_branchs_labels_takes_nothing_away(project):
+    """As after `dvc exp apply` of an older experiment, and `git commit -a`."""
+    add_traces(project, 20)
+    made = {offer.content for offer in label(queue_of(project), 2)}
+    commit_all(project.root)
+    git("checkout", "-q", "--detach", "HEAD~1", cwd=project.root)
+    restore_events(project)
+    git("checkout", "-q", "-", cwd=project.root)
+    restore_events(project)
+    git("rm", "-rq", "data/labels", cwd=project.root)
+    commit_all(project.root)
+    assert labelled(project) == made

@@ -53,7 +53,7 @@ def _elsewhere(events: Sequence[AbsentEvent]) -> Iterator[Uncounted]:
         by_holder[event.holders[0] if event.holders else ""].append(event)
     for holder, held in sorted(by_holder.items()):
         if not holder:
-            why, command = "from a commit, branch or worktree that was left, reset or deleted", RESTORE
+            why, command = "whose files git removed, as with a deleted branch or worktree", RESTORE
         else:
             place = "in the worktree" if Path(holder).is_absolute() else "on the branch"
             why, command = f"only {place} {holder}", f"{RESTORE} --from {shlex.quote(holder)}"

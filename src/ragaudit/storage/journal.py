@@ -1,7 +1,7 @@
 """Where the files of one kind of event are: under data/, in a journal inside the git directory, and in git.
 
-An event that was never committed counts in the worktree where it was made, even if `git clean` or
-`git stash` took its file. A committed event belongs to its branch, and counts where that is checked out.
+An event counts in the worktree where it was made even if `git clean`, `git stash` or `dvc exp apply` took its
+file. The exception is one that was committed only outside the history of HEAD: it belongs to another branch.
 """
 
 import os
@@ -55,33 +55,33 @@ class EventFiles:
         except FileNotFoundError:
             return (path := self._journal / name).read_bytes(), path
 
-    def _in_git(self, *revisions: str) -> dict[str, str]:
-        """The blob of each file that was ever committed on a local branch, or under those revisions."""
-        # Only the list of commits that were checked out leads to those of a deleted branch.
-        visited = ask_git(self._home, "rev-list", "--walk-reflogs", "HEAD", "--") or ""
-        arguments = ["--objects", "--full-history", "--branches", *revisions, "--stdin"]
-        listing = ask_git(
-            self._home, "rev-list", *arguments, "--", f"data/{self._kind}", stdin=visited.encode()
-        )
+    def _committed(self, revisions: list[str]) -> dict[str, str]:
+        """The blob of each file in those commits or any before them."""
+        arguments = ["--objects", "--full-history", "--stdin", "--", f"data/{self._kind}"]
+        listing = ask_git(self._home, "rev-list", *arguments, stdin="\n".join(revisions).encode())
         objects = (line.partition(" ") for line in (listing or "").splitlines())
         return {path.rpartition("/")[2]: blob for blob, _, path in objects if path.endswith(".json")}
 
-    def _of_other_commits(self, missing: set[str]) -> set[str]:
+    def _local_commits(self) -> list[str]:
+        """Only the list of commits that were checked out leads to those of a deleted branch."""
+        visited = ask_git(self._home, "rev-list", "--walk-reflogs", "HEAD", "--") or ""
+        return [*visited.split(), *(ask_git(self._home, "rev-parse", "--branches") or "").split()]
+
+    def _of_other_branches(self, missing: set[str]) -> set[str]:
         if not (missing and self._repo):
             return set()
         # Asked on each key press, so git is run again only after it has changed the workspace.
         index = self._repo.own / "index"
         state = missing, index.exists() and index.stat().st_mtime_ns
         if state != self._asked[0]:
-            head = ask_git(self._home, "ls-tree", "--name-only", "-z", "HEAD", f"data/{self._kind}/") or ""
-            here = {path.rpartition("/")[2] for path in head.split("\0")}
-            self._asked = state, (missing & self._in_git().keys()) - here
+            elsewhere = self._committed(self._local_commits()).keys() - self._committed(["HEAD"]).keys()
+            self._asked = state, missing & elsewhere
         return self._asked[1]
 
     def counted(self) -> set[str]:
         present = event_files(self.folder)
         missing = event_files(self._journal) - present
-        return present | (missing - self._of_other_commits(missing))
+        return present | (missing - self._of_other_branches(missing))
 
     def other_worktrees(self) -> dict[Path, Path]:
         """This folder in each of them."""
@@ -96,7 +96,8 @@ class EventFiles:
         folders = [*self.other_worktrees().values(), *journals, *(each / _ELSEWHERE for each in journals)]
         paths = {name: folder / name for folder in folders for name in event_files(folder) - set(known)}
         stashes = (ask_git(self._home, "stash", "list", "--format=%H") or "").split()
-        in_git = self._in_git(*stashes, *["--remotes"] * fetched)
+        remotes = (ask_git(self._home, "rev-parse", "--remotes") or "").split() if fetched else []
+        in_git = self._committed([*self._local_commits(), *stashes, *remotes])
         names = list(in_git.keys() - paths.keys() - set(known))
         contents = zip(names, read_blobs(self._home, [in_git[name] for name in names]), strict=True)
         return {name: content for name, content in contents if content} | {
@@ -113,13 +114,15 @@ class EventFiles:
         if self._repo is None:
             return
         present, copies = event_files(self.folder), event_files(self._journal)
-        foreign = self._of_other_commits(copies - present)
+        foreign = self._of_other_branches(copies - present)
         for name in copies - present - foreign:
             write_bytes(self.folder / name, (self._journal / name).read_bytes())
         # Git forgets a deleted branch in time, and its events would then pass for uncommitted.
         for name in foreign:
             write_bytes(self._lasting / name, (self._journal / name).read_bytes())
             (self._journal / name).unlink()
+        for name in (event_files(self._lasting) & present) - copies:
+            write_bytes(self._journal / name, (self._lasting / name).read_bytes())
         # Version 0.1.0 kept no lasting copy of what was made in a linked worktree.
         for journal in _journals(self._repo)[1:]:
             for folder in (journal / self._kind, journal / self._kind / _ELSEWHERE):

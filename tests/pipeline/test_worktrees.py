@@ -13,6 +13,7 @@ from tests.support.commands import commit_all, dvc, git, ragaudit
 
 def test_a_new_worktree_of_a_project_in_a_subfolder_asks_nothing_again(tmp_path):
     git("init", "-q", top := tmp_path / "main")
+    commit_all(top)
     ragaudit("init", top / "eval")
     (top / "eval/data/cases.jsonl").write_text('{"question": "Where is the pier?", "split": "dev"}\n')
     with Application() as app:

@@ -68,8 +68,9 @@ class Events(Generic[E]):
     def __init__(self, project: Project, kind: type[E]) -> None:
         self._kind, self._files = kind, EventFiles(project, kind.folder)
         self.folder = self._files.folder
-        self._parsed: dict[str, E | Undo] = {}
-        self._last: tuple[set[str], list[E]] = set(), []
+        # By file name. For an undo, the name of the file that it takes back.
+        self._events: dict[str, E] = {}
+        self._undos: dict[str, str] = {}
 
     def append(self, event: E) -> E:
         self._save(event)
@@ -82,10 +83,13 @@ class Events(Generic[E]):
         stored = {"format_version": len(event.upgrades) + 1, **event.to_json()}
         self._files.write(f"{event.id}.json", json_bytes(stored, orjson.OPT_INDENT_2) + b"\n")
 
-    def _history(self, names: set[str]) -> list[E | Undo]:
-        for name in names - self._parsed.keys():
-            self._parsed[name] = _parse(self._kind, *self._files.read(name))
-        return [self._parsed[name] for name in sorted(names)]
+    def _load(self, names: set[str]) -> None:
+        for name in sorted(names.difference(self._events, self._undos)):
+            event = _parse(self._kind, *self._files.read(name))
+            if isinstance(event, Undo):
+                self._undos[name] = f"{event.undo}.json"
+            else:
+                self._events[name] = event
 
     def ids(self) -> list[str]:
         """Of every event and undo that counts here, without reading them: for telling what has changed."""
@@ -93,22 +97,19 @@ class Events(Generic[E]):
 
     def read(self) -> list[E]:
         """The events that count here and have not been undone, oldest first."""
-        names, last = self._files.counted(), self._last
-        if names != last[0]:
-            history = self._history(names)
-            undone = {event.undo for event in history if isinstance(event, Undo)}
-            live = [event for event in history if not isinstance(event, Undo) and event.id not in undone]
-            last = self._last = names, live
-        return list(last[1])
+        names = self._files.counted()
+        self._load(names)
+        live = names.difference(self._undos, (self._undos[name] for name in names.intersection(self._undos)))
+        # The dict is nearly in order already, and so quicker to sort than the set.
+        return [self._events[name] for name in sorted(self._events) if name in live]
 
     def everywhere(self) -> list[E]:
         """The events of every branch and worktree, also deleted ones, and even if undone. Oldest first."""
         names = self._files.counted()
-        others = self._files.others(names, fetched=True)
-        events = self._history(names) + [
-            _parse(self._kind, content, f"data/{self._kind.folder}/{name}, of another branch,")
-            for name, content in others.items()
-        ]
+        self._load(names)
+        events: list[E | Undo] = [self._events[name] for name in names.intersection(self._events)]
+        for name, content in self._files.others(names, fetched=True).items():
+            events.append(_parse(self._kind, content, f"data/{self._kind.folder}/{name}, of another branch,"))
         return sorted((event for event in events if not isinstance(event, Undo)), key=lambda each: each.id)
 
 

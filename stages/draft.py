@@ -1,7 +1,8 @@
 """Have the named model draft cases that fill the plan's gaps."""
 
 from ragaudit.config.params import Config, load_config
-from ragaudit.core.files import Json, digest, write_json
+from ragaudit.core.files import Json, digest
+from ragaudit.dataset.drafts import DraftReport
 from ragaudit.storage.project import CORPUS_TEXT, DRAFT, Project
 
 
@@ -16,7 +17,7 @@ def pin(project: Project, config: Config) -> Json:
 def main(project: Project) -> None:
     config = load_config(project)
     if not config.dataset.draft.model:
-        write_json(project.root / DRAFT, {"model": None})
+        DraftReport().save(project.root / DRAFT)
         return
 
     from ragaudit.corpus.documents import corpus_digest, load_corpus
@@ -28,5 +29,5 @@ def main(project: Project) -> None:
     corpus = load_corpus(project.root / CORPUS_TEXT)
     dataset = load_dataset(project, Locator(corpus), config.dataset)
     report = draft(project, config, dataset, order=digest([pin(project, config), corpus_digest(corpus)])[:16])
-    write_json(project.root / DRAFT, report)
+    report.save(project.root / DRAFT)
     print(drafting_summary(report))

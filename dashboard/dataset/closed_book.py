@@ -3,12 +3,10 @@
 from dashboard.dataset.state import State
 from dashboard.parts.frame import empty_state, section
 from dashboard.parts.text import show
-from ragaudit.core.files import Json
 from ragaudit.dataset.closed_book import JUDGE
-from ragaudit.evaluators.metrics import Metric, measure_metric
-from ragaudit.evaluators.protocol import JudgePin
+from ragaudit.dataset.closed_book_report import ClosedBookReport
+from ragaudit.evaluators.metrics import measure_metric
 from ragaudit.experiments.results import Experiment, workspace
-from ragaudit.stats import rate
 from ragaudit.storage.project import CLOSED_BOOK
 from ragaudit.views.markup import Content, block, table, tiles
 from ragaudit.views.runs import metric_basis, metric_cell
@@ -16,27 +14,26 @@ from ragaudit.views.runs import metric_basis, metric_cell
 MAX_ROWS = 200
 
 
-def _headline(experiment: Experiment, report: Json) -> None:
-    footing = experiment.standing(JUDGE, JudgePin.model_validate(report["judge"]))
-    remembered = Metric(
-        rate(len(report["from_memory"]), report["judged"]), report["asked"] - report["judged"]
-    )
-    figure = f"{remembered.rate.value:.2f}" if remembered.rate else "–"
-    source = "recorded answers" if report["recorded"] else "asked with no documents"
-    unasked = f"{report['not_recorded']:,} more have no recorded answer" if report["not_recorded"] else ""
+def _headline(experiment: Experiment, report: ClosedBookReport) -> None:
+    measured_by = experiment.standing(JUDGE, report.judge) if report.judge else ""
+    remembered = report.metric
+    figure = remembered.figure if remembered.n else "–"
+    source = "recorded answers" if report.recorded else "asked with no documents"
+    unasked = f"{report.not_recorded:,} more have no recorded answer" if report.not_recorded else ""
     show(
         tiles(
             [
-                ("Right from memory", figure, f"{metric_basis(remembered)} · {footing}"),
-                ("Model", report["model"], source),
-                ("Answerable dev cases asked", f"{report['asked']:,}", unasked),
+                ("Right from memory", figure, f"{metric_basis(remembered)} · {measured_by}"),
+                ("Model", str(report.model), source),
+                ("Answerable dev cases asked", f"{report.asked:,}", unasked),
             ]
         )
     )
 
 
-def _correctness(experiment: Experiment, report: Json) -> None:
-    remembered = set(report["from_memory"])
+def _correctness(experiment: Experiment, report: ClosedBookReport) -> None:
+    undecided = report.cases_with("undecided")
+    remembered = {*report.from_memory, *undecided}
     rows: list[list[Content]] = []
     for variant, run in experiment.runs.items():
         if JUDGE in run.judges:
@@ -46,16 +43,18 @@ def _correctness(experiment: Experiment, report: Json) -> None:
     if rows:
         section(
             "Correctness",
-            f"For a variant that answers with {report['model']}, the second figure is the one that shows "
-            "retrieval at work.",
+            f"For a variant that answers with {report.model}, the second figure is the one that shows "
+            "retrieval at work."
+            + " It also leaves out the cases that the judge could not decide."
+            * bool(undecided),
         )
         show(table(["Variant", "All cases", "Without the remembered cases"], rows))
 
 
 def closed_book_tab(state: State) -> None:
     experiment = workspace(state.project)
-    report = experiment.read_json(CLOSED_BOOK)
-    if not report or not report["model"]:
+    report = ClosedBookReport.read(experiment.read(CLOSED_BOOK))
+    if not report.model:
         empty_state(
             "No closed-book baseline yet",
             "A right answer proves retrieval only if the model does not know it from memory. Name your "
@@ -64,8 +63,8 @@ def closed_book_tab(state: State) -> None:
         return
     _headline(experiment, report)
     _correctness(experiment, report)
-    if remembered := report["from_memory"][:MAX_ROWS]:
+    if remembered := report.from_memory[:MAX_ROWS]:
         section("Remembered cases", "Read them: a lucky guess counts too, and a judge can be wrong.")
-        answers = report["answers"]
-        rows = ([each, answers[each]["question"], answers[each]["answer"]] for each in remembered)
+        answers = report.answers
+        rows = ([each, answers[each].question, answers[each].answer] for each in remembered)
         show(table(["Case", "Question", "Answer with no documents"], rows))

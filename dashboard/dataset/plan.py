@@ -6,6 +6,7 @@ from dashboard.dataset.state import State
 from dashboard.parts.frame import section
 from dashboard.parts.text import notice, show
 from ragaudit.config.dataset import UNANSWERABLE_TYPES
+from ragaudit.dataset.drafts import DraftReport
 from ragaudit.dataset.plan import Coverage, Cuts, coverage, tally
 from ragaudit.dataset.summary import drafting_summary
 from ragaudit.experiments.results import workspace
@@ -64,14 +65,15 @@ def _boundaries(state: State) -> None:
 
 def _drafting(state: State) -> None:
     section("Drafting")
-    report = workspace(state.project).read_json(DRAFT)
+    content = workspace(state.project).read(DRAFT)
+    report = DraftReport.parse(content, DRAFT) if content else DraftReport()
     if not state.config.dataset.draft.model:
         notice(
             "No model is named, so nothing is drafted. To fill the gaps, set `dataset.draft.model` in "
             "params.yaml and run `dvc repro`. Or write and import cases under Add cases."
         )
-    elif report and report["model"]:
-        notice(drafting_summary(report), "warn" if report["short"] else "info")
+    elif report.model:
+        notice(drafting_summary(report), "warn" if report.short else "info")
     else:
         notice(f"Run `dvc repro` to draft {state.config.dataset.draft.count:,} cases.")
 

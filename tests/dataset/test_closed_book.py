@@ -4,6 +4,9 @@ import pytest
 
 from ragaudit.core.errors import RagauditError
 from ragaudit.dataset.closed_book import closed_book, identity
+from ragaudit.dataset.closed_book_report import ClosedBookAnswer, ClosedBookReport
+from ragaudit.pipeline.stages import load_stage
+from ragaudit.storage.project import CLOSED_BOOK
 from tests.dataset.support import STRUCK, case, configure
 from tests.support.model_server import Answer, ModelServer
 
@@ -19,7 +22,7 @@ def test_the_built_in_systems_model_is_asked_once_with_no_documents(project):
         config = configure(project, system={"llm": {"model": "stand-in", "base_url": server.url}})
         report = closed_book(project, config, CASES)
         assert closed_book(project, config, CASES) == report
-    assert (report["model"], report["asked"], report["from_memory"]) == ("stand-in", 2, ["known"])
+    assert (report.model, report.asked, report.from_memory) == ("stand-in", 2, ["known"])
     assert sorted(call.user for call in server.calls) == sorted(each.question for each in CASES[:2])
 
 
@@ -28,7 +31,11 @@ def test_no_model_is_called_unasked(project):
         llm = {"model": "stand-in", "base_url": server.url}
         black_box = configure(project, system={"kind": "http", "url": server.url, "version": "1", "llm": llm})
         disabled = configure(project, system={"llm": llm}, dataset={"closed_book": {"enabled": False}})
-        assert closed_book(project, black_box, CASES) is closed_book(project, disabled, CASES) is None
+        assert (
+            closed_book(project, black_box, CASES).model
+            is closed_book(project, disabled, CASES).model
+            is None
+        )
     assert server.calls == []
 
 
@@ -42,7 +49,21 @@ def test_an_error_is_not_a_wrong_answer(project):
         report = closed_book(
             project, configure(project, dataset=dataset, judge={"max_error_rate": 0.5}), CASES
         )
-    assert (report["asked"], report["judged"], report["from_memory"]) == (2, 1, ["known"])
+    assert (report.asked, report.judged, report.from_memory) == (2, 1, ["known"])
+    assert "1 of 1 questions" in report.summary
+    assert "Errors left out 1" in report.summary
+    report.save(project.root / CLOSED_BOOK)
+    assert load_stage("closed_book")["ask_again"](project, configure(project, dataset=dataset))
+
+
+def test_an_undecided_answer_may_be_from_memory():
+    answers = {
+        result: ClosedBookAnswer(question="q", answer="a", result=result, reason="", by="rule")
+        for result in ("pass", "fail", "undecided", "error")
+    }
+    report = ClosedBookReport(model="small", asked=4, judged=2, from_memory=["pass"], answers=answers)
+    assert (report.metric.figure, report.metric.errors) == ("0.33 to 0.67", 1)
+    assert "1 of 3 questions; the judge could not decide on 1 more" in report.summary
 
 
 def test_a_recorded_answer_counts_only_for_the_question_that_it_answered(project):
@@ -55,4 +76,4 @@ def test_a_recorded_answer_counts_only_for_the_question_that_it_answered(project
     ]
     (project.root / "answers.jsonl").write_text("\n".join(map(json.dumps, rows)))
     report = closed_book(project, config, CASES)
-    assert (report["model"], report["from_memory"], report["not_recorded"]) == ("small", ["known"], 1)
+    assert (report.model, report.from_memory, report.not_recorded) == ("small", ["known"], 1)

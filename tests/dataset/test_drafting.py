@@ -45,8 +45,8 @@ def test_drafts_fill_the_plan_although_a_third_of_the_replies_are_useless(report
 
     with ModelServer(unreliable) as server:
         config, report = run(reports, server.url, 100, {"audience": {"crew": 70, "lawyer": 30}})
-    assert (report["drafts"], report["short"]) == (100, 0)
-    assert report["rejections"]["the reply was not the JSON asked for"] > 20
+    assert (report.drafts, report.short) == (100, 0)
+    assert report.rejections["the reply was not the JSON asked for"] > 20
 
     dataset = dataset_of(reports)
     checked = [entry.checked for entry in dataset.entries]
@@ -105,8 +105,8 @@ def test_a_model_that_never_gives_a_case_stops_at_a_bound(reports, fields, reaso
         run(reports, server.url, 500, plan)
         _, report = run(reports, server.url, 500, plan)
     assert len(server.calls) < MAX_FRUITLESS + BATCH
-    assert (report["drafts"], report["short"]) == (0, 500)
-    assert report["rejections"] == {reason: len(server.calls)}
+    assert (report.drafts, report.short) == (0, 500)
+    assert report.rejections == {reason: len(server.calls)}
 
 
 def test_a_reply_that_cites_nothing_gets_the_line_that_holds_its_answer(project):
@@ -122,7 +122,22 @@ def test_a_server_that_is_down_is_an_error_and_no_shortfall(reports):
         with pytest.raises(RagauditError, match="Overloaded"):
             run(reports, server.url, 2)
         server.respond = scripted_draft
-        assert run(reports, server.url, 2)[1]["drafts"] == 2
+        assert run(reports, server.url, 2)[1].drafts == 2
+
+
+@pytest.mark.parametrize("status", [503, 500])
+def test_an_outage_part_way_is_no_fault_of_the_model_and_the_next_run_goes_on(reports, status):
+    down = Answer("Overloaded.", status, {"Retry-After": "0"})
+    with ModelServer(lambda call: scripted_draft(call) if len(server.answered) < 5 else down) as server:
+        for _ in range(2):
+            with pytest.raises(
+                RagauditError, match=r"(?s)server failed, with 5 of 7 .*Overloaded.*dvc repro"
+            ):
+                run(reports, server.url, 7)
+        server.respond = scripted_draft
+        _, report = run(reports, server.url, 7)
+    assert (report.drafts, report.short, report.tries, report.rejections) == (7, 0, 7, {})
+    assert len(server.answered) == 7
 
 
 def test_the_cap_stops_drafting_and_nothing_is_paid_twice(reports):
@@ -131,7 +146,7 @@ def test_the_cap_stops_drafting_and_nothing_is_paid_twice(reports):
             run(reports, server.url, 50, judge={"max_calls": 40})
         assert dataset_of(reports).counts.drafts_waiting == BATCH
         _, report = run(reports, server.url, 50)
-    assert report["drafts"] == len(server.calls) == 50
+    assert report.drafts == len(server.calls) == 50
 
 
 def test_one_short_chinese_document_gives_what_it_can(project):
@@ -141,7 +156,7 @@ def test_one_short_chinese_document_gives_what_it_can(project):
     with ModelServer(scripted_draft) as server:
         _, report = run(project, server.url, 6)
     entries = dataset_of(project).entries
-    assert report["drafts"] == len(entries) > 0
+    assert report.drafts == len(entries) > 0
     assert all(entry.checked.passed for entry in entries)
     assert {entry.case.dimensions.get("complexity") for entry in entries} <= {"single_span", None}
 
@@ -163,5 +178,5 @@ def test_shares_that_do_not_add_up_are_refused(project):
 def test_a_real_small_model_gives_a_draft_or_a_reason(reports):
     url = f"{os.environ['RAGAUDIT_TEST_OLLAMA']}/v1"
     _, report = run(reports, url, 1, model="smollm2", max_tokens=300)
-    assert report["drafts"] + sum(report["rejections"].values()) == report["tries"] > 0
+    assert report.drafts + sum(report.rejections.values()) == report.tries > 0
     assert all(all(entry.checked.found) for entry in dataset_of(reports).entries)

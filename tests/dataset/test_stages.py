@@ -116,7 +116,7 @@ def test_the_example_is_sound_split_and_shown_as_model_written(tmp_path):
     assert 0.15 <= counts.unanswerable / counts.cases <= 0.2
     cuts = Cuts(dataset.locator.corpus, config.system("baseline"))
     assert {"inside", "crosses"} <= {cuts.boundary(entry.checked) for entry in dataset.included}
-    assert closed_book(example, config, dataset.cases("dev"))["not_recorded"] == 0
+    assert closed_book(example, config, dataset.cases("dev")).not_recorded == 0
 
 
 @pytest.mark.parametrize(

@@ -203,10 +203,10 @@ def test_a_key_that_the_server_echoes_reaches_no_file_or_output(folder, route):
         return replies[min(len(server.calls), 5) - 1]
 
     with ModelServer(echo) as server:
-        given = arguments(server) if route == "direct" else arguments(None, "--model", "openai/stand-in")
-        env = {"OPENAI_API_KEY": KEY, "OPENAI_API_BASE": server.url, "OPENAI_BASE_URL": server.url}
-        # Any of litellm's own variables keeps the model on its route.
-        done = ragaudit(*given, cwd=folder, env=env | {"LITELLM_DROP_PARAMS": "False"}, expect=2)
+        direct = arguments(server, "--api-key-env", "DEEPINFRA_API_KEY")
+        given = direct if route == "direct" else arguments(None, "--model", "deepinfra/stand-in")
+        env = {"DEEPINFRA_API_KEY": KEY, "DEEPINFRA_API_BASE": server.url}
+        done = ragaudit(*given, cwd=folder, env=env, expect=2)
     assert server.calls[0].headers["Authorization"] == f"Bearer {KEY}"
     assert "You sent Bearer" in done.stderr
     assert "You sent Bearer" in (folder / "out.jsonl").read_text()

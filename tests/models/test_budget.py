@@ -1,15 +1,17 @@
 """Prices, estimates and caps."""
 
 import json
+from contextlib import nullcontext
 
 import pytest
 
+from ragaudit.config.judge import JudgeSettings
 from ragaudit.config.models import Caps
 from ragaudit.core.errors import RagauditError
 from ragaudit.models.budget import Budget, project_budget, start_budget
 from ragaudit.models.client import Request
 from ragaudit.storage.project import Project
-from tests.support.asking import PRICE, ask
+from tests.support.asking import DIGEST, PRICE, ask, through_proxy
 from tests.support.model_server import Answer, ModelServer
 
 
@@ -49,6 +51,76 @@ def test_the_cost_cap_holds_at_256_in_flight_with_retries_and_the_longest_replie
     assert server.peak > 128
     assert 3.95 < billed <= 4
     assert kept == len(server.answered) - len(server.answered[::5])
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"price": PRICE}, {"price": {"input": 0, "output": 0}}, {"model": "gpt-4o-mini"}]
+)
+@pytest.mark.parametrize(("caps", "calls"), [({"max_cost_usd": 1}, 2), ({}, 10)])
+def test_the_cost_that_replies_report_counts_at_any_concurrency(connect, settings, caps, calls):
+    with ModelServer(lambda call: Answer("Six.", cost_usd=0.5), latency_s=0.01) as server:
+        client = connect(server, Budget(Caps(**caps)), concurrency=256, **settings)
+        with pytest.raises(RagauditError, match="cost cap"):
+            client.ask(ask(*range(20)))
+    assert (len(server.calls), client.spend.cost_usd) == (calls, calls / 2)
+
+
+def test_the_cap_holds_when_later_replies_report_far_more_than_the_first(connect):
+    def respond(call):
+        written = 2000 if server.answered else 10
+        return Answer("Six.", completion_tokens=written, cost_usd=written * 1e-5)
+
+    with ModelServer(respond, latency_s=0.05) as server:
+        client = connect(server, Budget(Caps(max_cost_usd=1)), concurrency=256)
+        with pytest.raises(RagauditError, match="cost cap"):
+            client.ask(ask(*range(300)))
+    assert server.peak > 10
+    assert 0.97 < client.spend.cost_usd <= 1
+
+
+def test_a_cost_is_also_read_through_litellm(connect, monkeypatch):
+    with ModelServer(lambda call: Answer("Six.", cost_usd=0.5)) as server:
+        [reply] = connect(model="openrouter/some/model", params={"api_base": server.url}).ask(ask("q"))
+    assert reply.cost_usd == 0.5
+
+
+@pytest.mark.parametrize(
+    ("on_this_machine", "caps", "settings", "stops"),
+    [
+        (True, {}, {}, False),
+        (True, {"max_cost_usd": 5}, {}, True),
+        (True, {"max_cost_usd": 5}, {"price": {"input": 0, "output": 0}}, False),
+        (False, {}, {}, True),
+        (False, {"max_cost_usd": None}, {}, False),
+        (False, {"max_calls": 9}, {}, False),
+    ],
+)
+def test_an_unknown_cost_stops_after_one_call(
+    connect, tmp_path, monkeypatch, on_this_machine, caps, settings, stops
+):
+    budget = project_budget(
+        Project(tmp_path, tmp_path), JudgeSettings(**caps).overridden("options", model="m")
+    )
+    with ModelServer() as server:
+        if not on_this_machine:
+            settings = settings | {"base_url": through_proxy(server, monkeypatch)}
+        client = connect(server, budget, concurrency=9, **settings)
+        with pytest.raises(RagauditError, match=r"price: .*max_calls") if stops else nullcontext() as caught:
+            client.ask(ask(*range(9)))
+    assert len(server.calls) == (1 if stops else 9)
+    assert not stops or ("remove max_cost_usd" in str(caught.value)) == on_this_machine
+
+
+def test_a_cap_of_nothing_allows_no_call_of_unknown_cost(connect):
+    with ModelServer() as server, pytest.raises(RagauditError, match="no known price"):
+        connect(server, Budget(Caps(max_cost_usd=0))).ask(ask("q"))
+    assert not server.calls
+
+
+def test_ollama_on_this_machine_is_free(connect):
+    with ModelServer(ollama={"stand-in:latest": DIGEST}) as server:
+        client = connect(server, Budget(Caps(max_cost_usd=0)))
+        assert [reply.cost_usd for reply in client.ask(ask(1, 2))] == [0, 0]
 
 
 def test_the_call_cap_counts_retries(connect):

@@ -3,10 +3,11 @@
 import pytest
 
 from ragaudit.core.errors import RagauditError
+from ragaudit.evaluators.prompt import SCHEMA
 from ragaudit.models.pins import identify
-from tests.support.asking import DIGEST, PRICE, ask, in_turn
+from tests.support.asking import PRICE, ask, in_turn
 from tests.support.commands import free_port
-from tests.support.model_server import Answer, ModelServer
+from tests.support.model_server import Answer, ModelServer, verdict
 
 
 @pytest.fixture(params=["direct", "litellm"])
@@ -200,8 +201,11 @@ def test_an_anthropic_model_is_retried_priced_and_pinned_to_its_address(connect,
 def test_a_missing_key_or_provider_stops_at_once(connect, monkeypatch, model):
     for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
         monkeypatch.delenv(name, raising=False)
-    with ModelServer() as server, pytest.raises(RagauditError, match=r"(?i)key|provider"):
-        connect(model=model, params={"api_base": server.url}).ask(ask("q"))
+    with ModelServer() as server:
+        for name in ("OPENAI_BASE_URL", "ANTHROPIC_API_BASE"):
+            monkeypatch.setenv(name, server.url)
+        with pytest.raises(RagauditError, match=r"_API_KEY, or name another variable|Provider NOT provided"):
+            connect(model=model).ask(ask("q"))
     assert not server.calls
 
 
@@ -216,12 +220,63 @@ def test_a_proxy_in_the_environment_is_used(connect, monkeypatch, left_out):
     assert len(proxy.calls) == 1
 
 
-@pytest.mark.parametrize(("ollama", "length"), [({"stand-in:latest": DIGEST}, 17_000), (None, 60_000)])
-def test_no_reply_is_taken_from_a_prompt_that_the_server_cut(connect, ollama, length):
-    def respond(call):
-        return Answer("Six.", prompt_tokens=min(4096, len(call.user) // 4 + 10))
+@pytest.mark.parametrize(
+    ("complaint", "status"),
+    [
+        ("System role not supported", 400),
+        ("jinja error: System role not supported", 500),
+        ("Unsupported value: 'messages[0].role' does not support 'system' with this model.", 400),
+        ("Developer instruction is not enabled for models/gemma-3-27b-it", 400),
+        ("Conversation roles must alternate user/assistant/user/assistant/...", 400),
+        ("Only user and assistant roles are supported!", 400),
+        ("This model doesn't support system messages.", 400),
+        ("messages.0.role: Input should be 'user' or 'assistant'", 422),
+    ],
+)
+def test_instructions_move_to_the_users_turn_where_the_system_role_is_rejected(connect, complaint, status):
+    with ModelServer(lambda call: Answer(complaint, status) if call.system else call.user) as server:
+        replies = connect(server, concurrency=8).ask(ask(*range(8)))
+    assert [reply.value for reply in replies] == [f"Be brief.\n\n{number}" for number in range(8)]
+    assert len(server.calls) == 9
 
-    with ModelServer(respond, ollama=ollama) as server:
-        whole, cut = connect(server).ask(ask("x" * 10_000, "x" * length))
-    assert (whole.value, cut.value) == ("Six.", None)
-    assert "context window of 4,096 tokens" in cut.error
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "invalid temperature: only 1 is allowed for this model",
+        "temperature: only 1 is allowed",
+        "Unsupported value: 'temperature' does not support 0 with this model.",
+        "`temperature` may only be set to 1 when thinking is enabled.",
+        "`temperature` is deprecated for this model.",
+        "temperature must be greater than 0",
+    ],
+)
+def test_a_judge_does_without_a_temperature_but_a_system_is_never_misrecorded(connect, complaint):
+    with ModelServer(lambda call: Answer(complaint, 400) if "temperature" in call.body else "Six.") as server:
+        assert {reply.value for reply in connect(server, concurrency=8).ask(ask(*range(8)))} == {"Six."}
+        assert len(server.calls) == 9
+        with pytest.raises(RagauditError, match=r"`temperature: null` under system\.llm"):
+            connect(server, key="system.llm").ask(ask("q"))
+        assert connect(server, key="system.llm", temperature=None).ask(ask("q"))[0].value == "Six."
+
+
+def message(**fields):
+    return Answer(body={"choices": [{"message": {"role": "assistant", **fields}, "finish_reason": "stop"}]})
+
+
+def test_json_that_is_filed_as_reasoning_is_the_reply_and_is_stored(either):
+    with ModelServer(lambda call: message(content="", reasoning_content=verdict("Fail"))) as server:
+        for _ in range(2):
+            [reply] = either(server).ask(ask("q", schema=SCHEMA))
+            assert (reply.value, reply.reasoning) == (verdict("Fail"), None)
+    assert len(server.calls) == 1
+
+
+def test_a_refusal_is_one_call_and_an_error_unless_free_text_was_asked_for(either):
+    with ModelServer(lambda call: message(content=None, refusal="I cannot help with that.")) as server:
+        assert (
+            either(server).ask(ask("q", schema=SCHEMA))[0].error
+            == "The model refused: I cannot help with that."
+        )
+        assert len(server.calls) == 1
+        assert either(server).ask(ask("q"))[0].value == "I cannot help with that."

@@ -27,7 +27,6 @@ MODELS = {
 ENDINGS = {
     "openai": {"whole": "stop", "cut": "length", "filtered": "content_filter"},
     "anthropic": {"whole": "end_turn", "cut": "max_tokens", "filtered": "refusal"},
-    "gemini": {"whole": "STOP", "cut": "MAX_TOKENS", "filtered": "SAFETY"},
     "bedrock": {"whole": "end_turn", "cut": "max_tokens", "filtered": "guardrail_intervened"},
 }
 
@@ -35,12 +34,7 @@ ENDINGS = {
 def reply(provider, ending="whole"):
     """1,000 tokens read, 800 of them from the provider's cache, and 50 written."""
     stop = ENDINGS.get(provider, ENDINGS["openai"])[ending]
-    if provider == "gemini":
-        content = {"content": {"role": "model", "parts": [{"text": TEXT}]}} if ending == "whole" else {}
-        usage = {"promptTokenCount": 1000, "cachedContentTokenCount": 800, "totalTokenCount": 1050}
-        usage |= {"candidatesTokenCount": 20, "thoughtsTokenCount": 30}
-        body = {"candidates": [content | {"finishReason": stop}], "usageMetadata": usage}
-    elif provider == "bedrock":
+    if provider == "bedrock":
         usage = {"inputTokens": 200, "cacheReadInputTokens": 800, "outputTokens": 50, "totalTokens": 1050}
         output = {"message": {"role": "assistant", "content": [{"text": TEXT}]}}
         body = {"output": output, "stopReason": stop, "usage": usage}
@@ -129,8 +123,45 @@ def test_a_prompt_that_gemini_blocks_is_an_error(connect, server):
     server.respond = lambda call: Answer(
         body={"promptFeedback": {"blockReason": "OTHER"}, "usageMetadata": usage}
     )
-    [answer] = ask(connect(model=MODELS["gemini"]), "q")
+    [answer] = ask(connect(model=MODELS["gemini"], params={"drop_params": False}), "q")
     assert "content filter" in answer.error
+
+
+@pytest.mark.parametrize(
+    ("provider", "base", "version", "path"),
+    [
+        ("gemini", "/v1beta", "", "/v1beta/openai/chat/completions"),
+        ("azure", "/", "", "/openai/v1/chat/completions"),
+        ("azure", "/openai/v1/", "2024-10-21", "/openai/v1/chat/completions"),
+        (
+            "azure",
+            "",
+            "2024-10-21",
+            "/openai/deployments/gpt-4o-mini/chat/completions?api-version=2024-10-21",
+        ),
+        (
+            "azure",
+            "/openai/deployments/d/chat/completions?api-version=1",
+            "",
+            "/openai/deployments/d/chat/completions?api-version=1",
+        ),
+    ],
+)
+def test_azure_and_gemini_are_called_directly(connect, server, monkeypatch, provider, base, version, path):
+    monkeypatch.setenv(f"{provider.upper()}_API_BASE", server.origin + base)
+    monkeypatch.setenv("AZURE_API_VERSION", version)
+    ask(connect(model=MODELS[provider]), "q")
+    [call] = server.calls
+    assert (server.paths, call.body["model"]) == ([path], MODELS[provider].partition("/")[2])
+    assert "aiohttp" in call.headers["User-Agent"]
+    sent = (call.headers.get("api-key"), call.headers.get("Authorization"))
+    assert sent == ((KEY, None) if provider == "azure" else (None, f"Bearer {KEY}"))
+
+
+def test_gemini_repeating_the_name_asked_for_is_no_new_version(connect, server):
+    for text, version in enumerate(["gemini-2.5-flash-001", "gemini-2.5-flash"]):
+        server.respond = lambda call, version=version: Answer(TEXT, model=version)
+        assert ask(connect(model=MODELS["gemini"]), str(text))[0].value == TEXT
 
 
 def test_a_new_bedrock_endpoint_misses_the_store(connect, server, monkeypatch):
@@ -162,8 +193,9 @@ def test_anthropic_gets_directly_what_litellm_would_send(connect, server, model,
 
 
 def test_litellm_fetches_nothing_of_its_own(server, tmp_path, monkeypatch):
-    # A new process, since litellm keeps what it has fetched. The variable keeps the model on its route.
-    monkeypatch.setenv("LITELLM_DROP_PARAMS", "False")
+    # A new process, since litellm keeps what it has fetched. With no API key, the model goes through it.
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", KEY)
     server.respond = lambda call: reply("anthropic")
     (tmp_path / "t.jsonl").write_text('{"question": "Who?", "answer": "Ann.", "retrieved": ["Bo did."]}\n')
     options = ("--judge", "groundedness", "--model", MODELS["anthropic"], "--cache", tmp_path)

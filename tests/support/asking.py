@@ -13,3 +13,11 @@ def ask(*texts, **options):
 def in_turn(*answers):
     remaining = list(answers)
     return lambda call: remaining.pop(0) if len(remaining) > 1 else remaining[0]
+
+
+def through_proxy(server, monkeypatch):
+    """An address that is not on this machine. `server` gets its requests as the proxy, so none leaves."""
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", server.origin)
+    return "http://models.invalid/v1"

@@ -47,6 +47,8 @@ class Answer:
     model: str | None = None
     prompt_tokens: int | None = None
     completion_tokens: int = 20
+    # What the reply says that it cost.
+    cost_usd: float | None = None
     drop: bool = False
     # The whole reply, for a shape of one provider's own.
     body: dict | None = None
@@ -124,6 +126,8 @@ class ModelServer:
                     "total_tokens": read + written,
                 },
             }
+        if answer.cost_usd is not None:
+            reply["usage"]["cost"] = answer.cost_usd
         return web.json_response(reply)
 
     async def _models(self, request):
@@ -133,7 +137,7 @@ class ModelServer:
         return web.json_response({"models": listed})
 
     async def _note(self, request, response):
-        self.paths.append(request.path)
+        self.paths.append(request.path_qs)
 
     async def _start(self):
         app = web.Application(client_max_size=1 << 26)

@@ -43,17 +43,33 @@ class Outcome:
     latency_s: float | None = None
     at: str | None = None
     stored: bool = False
+    # The error is the server's, and may be gone by the next run.
+    temporary: bool = False
+
+
+class _GivenUp(Exception):
+    """No more calls are sent."""
 
 
 class Engine:
     def __init__(
-        self, store: Store, settings: CallSettings, label: str, ceiling: int = 256, *, timed: bool = True
+        self,
+        store: Store,
+        settings: CallSettings,
+        label: str,
+        ceiling: int = 256,
+        *,
+        timed: bool = True,
+        first_alone: bool = False,
     ) -> None:
-        """`ceiling` bounds a concurrency that is left unset. That widens sooner unless calls are `timed`."""
+        """`ceiling` bounds a concurrency that is left unset. That widens sooner unless calls are `timed`.
+
+        With `first_alone`, calls go one at a time until one is answered, whatever the concurrency.
+        """
         self._store = store
         self._settings = settings
         self._label = label
-        self._pace = Pace(settings, ceiling, timed)
+        self._pace = Pace(settings, ceiling, timed, first_alone)
         self._has_answered = False
 
     def stored(self, keys: Iterable[str], usable: Usable | None = None) -> dict[str, Outcome]:
@@ -157,16 +173,19 @@ class Engine:
                 continue
             except Failed as fault:
                 return Outcome(error=str(fault))
+            except _GivenUp:
+                break
             except Unreadable as fault:
-                error, weight, wait_s = str(fault), 1.0, 0.0
+                last, weight, wait_s = Outcome(error=str(fault)), 1.0, 0.0
             except Retry as fault:
-                error, (weight, wait_s) = str(fault), self._back_off(fault, tries)
+                last = Outcome(error=str(fault), temporary=True)
+                weight, wait_s = self._back_off(fault, tries)
             tries += weight
             if tries > self._settings.retries:
-                return Outcome(error=error)
+                return last
             if not self._stopping:
                 await asyncio.sleep(wait_s)
-        return Outcome(error="Stopped.")
+        return Outcome(error=self._given_up or "Stopped.", temporary=True)
 
     async def _send(self, key: str, attempt: Attempt) -> Outcome:
         turn = await self._pace.enter()
@@ -174,7 +193,7 @@ class Engine:
         try:
             self._check_signal()
             if self._given_up or self._stopping:
-                raise Failed(self._given_up)
+                raise _GivenUp
             async with asyncio.timeout(self._settings.timeout_s):
                 value = await attempt()
         except TimeoutError as error:

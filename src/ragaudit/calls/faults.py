@@ -20,7 +20,7 @@ class Adapted(Exception):
 
 
 class Retry(Exception):
-    """A passing fault. Wait, make fewer calls at once, and try again."""
+    """A temporary fault. Wait, make fewer calls at once, and try again."""
 
     def __init__(self, message: str, wait_s: float | None = None) -> None:
         super().__init__(message)
@@ -28,7 +28,7 @@ class Retry(Exception):
 
 
 class Busy(Retry):
-    """A passing fault that is the server's load, and nothing to do with this call."""
+    """A temporary fault that is the server's load, and nothing to do with this call."""
 
 
 class Unreachable(Busy):
@@ -50,21 +50,21 @@ def _seconds(retry_after: str | None) -> float | None:
     return max(0, mktime_tz(date) - time.time()) if date else None
 
 
-def check_status(status: int, retry_after: str | None, body: str, where: str) -> None:
-    """Raise what an HTTP status calls for. `where` names the server."""
-    if 200 <= status < 300:
-        return
+def fault_of(status: int, retry_after: str | None, body: str, where: str) -> Retry | Failed | RagauditError:
+    """What an HTTP error calls for. `where` names the server."""
     message = f"{where} answered {status}: {excerpt(body)}"
     if status in (429, 503, 529):
-        raise Busy(message, _seconds(retry_after))
+        return Busy(message, _seconds(retry_after))
     # OpenAI's own client retries a 409, and Bedrock answers 424 when the model itself failed.
     if status in (408, 409, 424) or (status >= 500 and status != 501):
-        raise Retry(message, _seconds(retry_after))
+        return Retry(message, _seconds(retry_after))
     if status in (400, 413, 422):
-        raise Failed(message)
-    fix = (
-        "Check the key and what it may use."
-        if status in (401, 402, 403)
-        else "Check the address and the name."
-    )
-    raise RagauditError(f"{message}\n{fix}")
+        return Failed(message)
+    if status in (401, 402, 403):
+        return RagauditError(f"{message}\nCheck the key and what it may use.")
+    return RagauditError(f"{message}\nCheck the address and the name.")
+
+
+def check_status(status: int, retry_after: str | None, body: str, where: str) -> None:
+    if not 200 <= status < 300:
+        raise fault_of(status, retry_after, body, where)

@@ -1,4 +1,4 @@
-"""How many calls may be in flight: as many as the server bears without refusing or queueing them."""
+"""How many calls may be in flight: as many as the server takes without refusing or queueing them."""
 
 import asyncio
 from dataclasses import dataclass
@@ -29,11 +29,12 @@ class Turn:
 class Pace:
     """Works in rounds. Each tries a wider limit, and keeps it unless the replies got slower."""
 
-    def __init__(self, settings: CallSettings, ceiling: int, timed: bool) -> None:
+    def __init__(self, settings: CallSettings, ceiling: int, timed: bool, first_alone: bool) -> None:
         self._timed = timed
         self._timeout_s = settings.timeout_s
         self.ceiling = settings.concurrency or ceiling
-        self.limit = settings.concurrency or 1
+        self.limit = 1 if first_alone else settings.concurrency or 1
+        self._after_the_first = settings.concurrency if first_alone else None
         self.in_flight = 0
         self._gap_s = 60 / settings.requests_per_minute if settings.requests_per_minute else 0
         self._not_before = 0.0
@@ -66,7 +67,7 @@ class Pace:
         self._freed.set()
 
     def narrow(self) -> None:
-        """The server turned a call away, so it bears no more than those still in flight."""
+        """The server turned a call away, so it takes no more than those still in flight."""
         self.limit = max(1, min(self.limit, self.in_flight))
         self._narrower = None
         self._pushed_back = True
@@ -81,7 +82,10 @@ class Pace:
         # A call sent well after this one came back first, which a queue does not allow.
         overtaken = self._newest_answered - turn.started > latency / 10
         self._last_reply, self._newest_answered = now, max(self._newest_answered, turn.started)
-        if not self._timed and self._round == 0 and self.limit == 1 and not self._pushed_back:
+        if self._after_the_first:
+            self.limit, self._after_the_first = self._after_the_first, None
+            self._round += 1
+        elif not self._timed and self._round == 0 and self.limit == 1 and not self._pushed_back:
             # As many as would still end in time if the server took them one by one.
             self.limit = max(1, int(min(self.ceiling, _HEAD_START, self._timeout_s / 4 / (latency + 0.001))))
             self._round += 1
@@ -98,7 +102,7 @@ class Pace:
         return min(latency, since_last) if queued else latency
 
     def _keeps_up(self, overtaken: bool) -> bool | None:
-        """Whether the server bears the present limit, or None while it is too soon to say."""
+        """Whether the server keeps up with the present limit, or None while it is too soon to say."""
         count, needed = len(self._latencies), self.limit + 2
         if self._narrower is None:
             return count >= needed * self._patience or None

@@ -7,15 +7,15 @@ from functools import cached_property
 from typing import Literal
 
 from ragaudit.config.dataset import DatasetSettings, Shares, SplitSettings
-from ragaudit.core.files import Json, digest, file_digest
+from ragaudit.core.files import digest, file_digest
 from ragaudit.core.records import Case, Split
 from ragaudit.dataset.checks import Checked, Uniqueness, check_case, fail_rival_versions, problem_reports
 from ragaudit.dataset.counts import DatasetCounts, ProblemReport
-from ragaudit.dataset.event_kinds import DRAFT_EVENTS
+from ragaudit.dataset.drafts import DraftBatch, stored_drafts
 from ragaudit.dataset.locating import Locator
 from ragaudit.dataset.reviews import Review, Reviews
 from ragaudit.dataset.split import Assignment, Seen, Sides, SplitEvent
-from ragaudit.storage.events import Author, EventLog, Events
+from ragaudit.storage.events import Author, Events
 from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
 
@@ -170,18 +170,12 @@ def assemble(
     return Dataset(entries, assignments, locator, reviews)
 
 
-def stored_drafts(events: Sequence[Json]) -> list[Case]:
-    # Two people who draft with the same model may get the same case.
-    drafts = {case["id"]: case for event in events for case in event["cases"]}
-    return [Case.model_validate(case) for case in drafts.values()]
-
-
 class Sources:
     """A project's cases and events. Asked again, it reads only what has changed."""
 
     def __init__(self, project: Project, locator: Locator) -> None:
         self._path, self._locator = project.cases, locator
-        self._drafts, self._reviews = EventLog(project, DRAFT_EVENTS), Events(project, Review)
+        self._drafts, self._reviews = Events(project, DraftBatch), Events(project, Review)
         self._splits, self._seen = Events(project, SplitEvent), Events(project, Seen)
         self._file: tuple[object, list[Case]] = None, []
         self._last: tuple[object, Dataset] | None = None

@@ -9,6 +9,7 @@ from ragaudit.config.params import Config
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, file_digest
 from ragaudit.core.records import Case, Trace
+from ragaudit.dataset.closed_book_report import ClosedBookAnswer, ClosedBookReport
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.models.budget import project_budget
@@ -21,11 +22,10 @@ if TYPE_CHECKING:
 
 JUDGE = "correctness"
 INSTRUCTIONS = "Answer the question from your own knowledge, in one short sentence."
-NOT_ASKED: Json = {"model": None, "asked": 0, "judged": 0, "from_memory": []}
 
 
 def _live_model(config: Config) -> tuple[ModelSettings, str] | None:
-    """The model to ask and the key that names it. A black box's own model is never called unasked."""
+    """The model to ask and the key that names it. That of a user's application is never called unasked."""
     settings, system = config.dataset.closed_book, config.system(config.baseline)
     if settings.model:
         return settings, "dataset.closed_book"
@@ -124,34 +124,35 @@ def _ask(
     if len(errors) > config.judge.max_error_rate * len(replies):
         raise RagauditError(
             f"Closed book: {len(errors):,} of {len(replies):,} questions got no answer. "
-            f"The first: {errors[0]}\nThe rest are stored. To go on anyway, set judge.max_error_rate."
+            f"The first: {errors[0]}\nThe rest are stored, so the next `dvc repro` asks only for these. "
+            "To go on without them, set judge.max_error_rate."
         )
     return _traces(cases, replies, model)
 
 
-def closed_book(project: Project, config: Config, cases: Iterable[Case]) -> Json | None:
-    """None when there is no model to ask."""
+def closed_book(project: Project, config: Config, cases: Iterable[Case]) -> ClosedBookReport:
     source = _source(project, config)
     if source is None:
-        return None
+        return ClosedBookReport()
     knowable = _knowable(cases)
     if isinstance(source, Path):
         traces, unnamed = _recorded(source, knowable), source.name
     else:
         traces, unnamed = _ask(project, config, *source, knowable), str(source[0].model)
     panel = _panel(project, config)
-    verdicts = [score.verdicts for score in panel.score(traces)]
     answers = {
-        str(trace.case_id): {"question": trace.question, "answer": trace.answer, **row[JUDGE].to_json()}
-        for trace, row in zip(traces, verdicts, strict=True)
+        str(trace.case_id): ClosedBookAnswer(
+            question=trace.question, answer=trace.answer, **dict(score.verdicts[JUDGE])
+        )
+        for trace, score in zip(traces, panel.score(traces), strict=True)
     }
-    return {
-        "model": ", ".join(sorted({trace.model for trace in traces if trace.model})) or unnamed,
-        "recorded": isinstance(source, Path),
-        "judge": panel.pins()[JUDGE].to_json(),
-        "asked": len(traces),
-        "not_recorded": len(knowable) - len(traces),
-        "judged": sum(each["result"] in ("pass", "fail") for each in answers.values()),
-        "from_memory": [case_id for case_id, each in answers.items() if each["result"] == "pass"],
-        "answers": answers,
-    }
+    return ClosedBookReport(
+        model=", ".join(sorted({trace.model for trace in traces if trace.model})) or unnamed,
+        recorded=isinstance(source, Path),
+        judge=panel.pins()[JUDGE],
+        asked=len(traces),
+        not_recorded=len(knowable) - len(traces),
+        judged=sum(each.result in ("pass", "fail") for each in answers.values()),
+        from_memory=[case_id for case_id, each in answers.items() if each.result == "pass"],
+        answers=answers,
+    )

@@ -2,21 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 
 from ragaudit.config.dataset import UNANSWERABLE_TYPES, Shares
 from ragaudit.config.params import Config
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json
-from ragaudit.dataset.assembly import Dataset, stored_drafts
+from ragaudit.core.records import Case
+from ragaudit.dataset.assembly import Dataset
 from ragaudit.dataset.briefs import INSTRUCTIONS, SCHEMA, Brief, Rejection
 from ragaudit.dataset.checks import Checked, Uniqueness, check_case
-from ragaudit.dataset.event_kinds import DRAFT_EVENTS
+from ragaudit.dataset.drafts import DraftBatch, DraftReport, stored_drafts
 from ragaudit.dataset.excerpts import Excerpts
 from ragaudit.dataset.plan import BOUNDARY, Cuts, DimensionCounts, shortage, tally
 from ragaudit.models.budget import project_budget
 from ragaudit.models.client import ModelClient, Reply, Request
 from ragaudit.models.estimate import CostEstimate
-from ragaudit.storage.events import Author, EventLog
+from ragaudit.storage.events import Author, Events
 from ragaudit.storage.project import Project
 
 BATCH = 32
@@ -66,7 +67,9 @@ def _next_brief(targets: Mapping[str, Shares], counts: DimensionCounts, excerpts
 
 
 class _Drafter:
-    def __init__(self, project: Project, config: Config, dataset: Dataset, events: Sequence[Json]) -> None:
+    def __init__(
+        self, project: Project, config: Config, dataset: Dataset, batches: Sequence[DraftBatch]
+    ) -> None:
         self._settings, self._targets = config.dataset.draft, config.dataset.targets
         self._locator = dataset.locator
         self._cuts = Cuts(dataset.locator.corpus, config.system(config.baseline))
@@ -77,7 +80,7 @@ class _Drafter:
             )
         budget = project_budget(project, config.judge)
         self.client = ModelClient(self._settings, project.local, budget, "dataset.draft")
-        self._excerpts.note_tried(key for event in events for key in event["tried"])
+        self._excerpts.note_tried(key for batch in batches for key in batch.tried + batch.unanswered)
         self._uniqueness = Uniqueness(dataset.locator)
         self._kept: list[Checked] = []
         for entry in dataset.entries:
@@ -88,7 +91,7 @@ class _Drafter:
             for found in filter(None, entry.checked.found if entry.origin != "draft" else ()):
                 self._excerpts.note_quoted(found)
 
-    def _accept(self, brief: Brief, reply: Reply[str]) -> Json:
+    def _accept(self, brief: Brief, reply: Reply[str]) -> Case:
         if reply.value is None:
             raise Rejection(reply.error)
         case = brief.case_from(reply.value, self._locator, self._settings.model)
@@ -99,7 +102,7 @@ class _Drafter:
         if not checked.passed:
             raise Rejection("it repeated another question")
         self._kept.append(checked)
-        return case.to_json()
+        return case
 
     def briefs(self, count: int) -> list[Brief]:
         counts = tally(self._kept, self._cuts)
@@ -115,69 +118,73 @@ class _Drafter:
         message = brief.message(self._locator.corpus)
         return Request(system=INSTRUCTIONS, user=message, parse=str, schema=SCHEMA, repeat=brief.repeat)
 
-    def batch(self, size: int) -> Json:
+    def batch(self, size: int, order: str) -> tuple[DraftBatch, list[Reply[str]]]:
         briefs = self.briefs(size)
         replies = self.client.ask(list(map(self.request, briefs)))
-        cases, rejections = [], Counter[str]()
+        cases, tried, unanswered, rejections = [], list[str](), list[str](), Counter[str]()
         for brief, reply in zip(briefs, replies, strict=True):
+            if reply.temporary:
+                unanswered.append(brief.excerpts[0].key)
+                continue
+            tried.append(brief.excerpts[0].key)
             try:
                 cases.append(self._accept(brief, reply))
             except Rejection as rejection:
                 rejections[str(rejection)] += 1
-        return {
-            "cases": cases,
-            "tried": [brief.excerpts[0].key for brief in briefs],
-            "rejections": dict(rejections),
-            "unanswered": all(reply.value is None for reply in replies),
-        }
+        author = Author(name=str(self._settings.model), kind="model")
+        return DraftBatch(
+            author=author, order=order, cases=cases, tried=tried, rejections=rejections, unanswered=unanswered
+        ), replies
 
 
 def estimate_drafts(project: Project, config: Config, dataset: Dataset) -> CostEstimate:
     """The cost of the drafts still wanted, if no reply is turned down."""
-    events = EventLog(project, DRAFT_EVENTS).read()
-    drafter = _Drafter(project, config, dataset, events)
-    briefs = drafter.briefs(config.dataset.draft.count - len(stored_drafts(events)))
+    batches = Events(project, DraftBatch).read()
+    drafter = _Drafter(project, config, dataset, batches)
+    briefs = drafter.briefs(config.dataset.draft.count - len(stored_drafts(batches)))
     return drafter.client.estimate([map(drafter.request, briefs)])
 
 
-def _fruitless(events: Sequence[Json]) -> int:
-    tries = 0
-    for event in reversed(events):
-        if event["cases"]:
-            break
-        tries += len(event["tried"])
-    return tries
+def _tries_since_a_draft(batches: Sequence[DraftBatch]) -> int:
+    return sum(len(batch.tried) for batch in takewhile(lambda batch: not batch.cases, reversed(batches)))
 
 
-def draft(project: Project, config: Config, dataset: Dataset, order: str) -> Json:
-    """Draft until the project has `dataset.draft.count` drafts, or a bound is reached.
+def draft(project: Project, config: Config, dataset: Dataset, order: str) -> DraftReport:
+    """Draft until the project has `dataset.draft.count` drafts, or a limit on the tries is reached.
 
-    `order` stands for the model and the settings. The bounds hold for each order, however often this runs.
+    `order` stands for the model and the settings. The limits hold for each order, however often this runs.
     """
     settings = config.dataset.draft
-    log = EventLog(project, DRAFT_EVENTS)
+    log = Events(project, DraftBatch)
     drafter: _Drafter | None = None
     while True:
-        events = log.read()
-        ours = [event for event in events if event["order"] == order]
-        drafts = len(stored_drafts(events))
-        made, tries = (sum(len(event[name]) for event in ours) for name in ("cases", "tried"))
+        batches = log.read()
+        ours = [batch for batch in batches if batch.order == order]
+        drafts = len(stored_drafts(batches))
+        made, tries = sum(len(batch.cases) for batch in ours), sum(len(batch.tried) for batch in ours)
         wanted = settings.count - drafts
         size = min(wanted, BATCH, TRIES_PER_DRAFT * (wanted + made) - tries)
-        if size <= 0 or _fruitless(ours) >= MAX_FRUITLESS:
+        if size <= 0 or _tries_since_a_draft(ours) >= MAX_FRUITLESS:
             break
         if drafter is None:
-            drafter = _Drafter(project, config, dataset, events)
+            drafter = _Drafter(project, config, dataset, batches)
             drafter.client.announce(estimate_drafts(project, config, dataset))
-        outcome = drafter.batch(size)
-        if outcome.pop("unanswered") and not ours:
-            raise RagauditError(f"dataset.draft: no request got a reply. {next(iter(outcome['rejections']))}")
-        log.append({"order": order, **outcome}, Author(name=str(settings.model), kind="model"))
-    rejections = sum((Counter(event["rejections"]) for event in ours), Counter[str]())
-    return {
-        "model": settings.model,
-        "drafts": drafts,
-        "short": max(wanted, 0),
-        "tries": tries,
-        "rejections": dict(rejections.most_common()),
-    }
+        batch, replies = drafter.batch(size, order)
+        answered = bool(ours) or any(reply.error is None for reply in replies)
+        if answered:
+            log.append(batch)
+        if outage := next((reply.error for reply in replies if reply.temporary), None):
+            raise RagauditError(
+                f"dataset.draft: the server failed, with {drafts + len(batch.cases):,} of {settings.count:,} "
+                f"drafts made. {outage}\nThe drafts are kept. Run `dvc repro` again to go on from there."
+            )
+        if not answered:
+            raise RagauditError(f"dataset.draft: no request got a reply. {replies[0].error}")
+    rejections = sum((Counter(batch.rejections) for batch in ours), Counter[str]())
+    return DraftReport(
+        model=settings.model,
+        drafts=drafts,
+        short=max(wanted, 0),
+        tries=tries,
+        rejections=dict(rejections.most_common()),
+    )

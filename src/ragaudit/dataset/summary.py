@@ -1,9 +1,9 @@
 """A dataset in a sentence or two."""
 
-from ragaudit.core.files import Json
 from ragaudit.core.terminal import plain
 from ragaudit.dataset.assembly import Dataset
 from ragaudit.dataset.counts import DatasetCounts
+from ragaudit.dataset.drafts import DraftReport
 
 HOW_TO_GET_CASES = (
     "Write some in the Dataset page (`ragaudit dashboard`) or in data/cases.jsonl, import a file with "
@@ -41,13 +41,13 @@ def why_empty(dataset: Dataset) -> str:
     return f"The dataset has no cases yet. {HOW_TO_GET_CASES}"
 
 
-def drafting_summary(report: Json) -> str:
-    text = f"The project has {report['drafts']:,} drafts."
-    if reasons := [f"{count:,} because {reason}" for reason, count in report["rejections"].items()]:
-        text += f" Of {report['tries']:,} replies, these were turned down: {'; '.join(reasons[:5])}."
-    if report["short"]:
+def drafting_summary(report: DraftReport) -> str:
+    text = f"The project has {report.drafts:,} drafts."
+    if reasons := [f"{count:,} because {reason}" for reason, count in report.rejections.items()]:
+        text += f" Of {report.tries:,} replies, these were turned down: {'; '.join(reasons[:5])}."
+    if report.short:
         text += (
-            f" Drafting stopped {report['short']:,} short: name a more capable model, or raise "
+            f" Drafting stopped {report.short:,} short: name a more capable model, or raise "
             "dataset.draft.count to try again."
         )
     return plain(text)

@@ -25,8 +25,12 @@ class Budget:
         self.cost_usd: float = earlier.get("cost_usd", 0)
         self._reserved: list[float] = []
 
-    def reserve(self, most: float) -> bool:
-        """False when there is no room until a call in flight is settled. Raises when there never will be."""
+    def reserve(self, most: float, expected: float) -> bool:
+        """False when there is no room until a call in flight is settled. Raises when there never will be.
+
+        `expected` is less than `most` where the cost is known only from replies. Near the cap, such calls
+        go one at a time for as long as `expected` fits.
+        """
         if self.caps.max_calls is not None and self.calls >= self.caps.max_calls:
             raise RagauditError(
                 f"Stopped at the cap of {self.caps.max_calls:,} calls. {_GO_ON.format('judge.max_calls')}"
@@ -35,11 +39,12 @@ class Budget:
         if most and cap is not None and self.cost_usd + sum(self._reserved) + most > cap:
             if self._reserved:
                 return False
-            advice = _GO_ON if most <= cap else "Raise {}, or lower max_tokens."
-            raise RagauditError(
-                f"Stopped at the cost cap of {dollars(cap)}: {dollars(self.cost_usd)} is spent and the next "
-                f"call could cost {dollars(most)}. {advice.format('judge.max_cost_usd')}"
-            )
+            if round(self.cost_usd + expected, 12) > cap:
+                advice = _GO_ON if expected <= cap else "Raise {}, or lower max_tokens."
+                raise RagauditError(
+                    f"Stopped at the cost cap of {dollars(cap)}: {dollars(self.cost_usd)} is spent and the "
+                    f"next call could cost {dollars(expected)}. {advice.format('judge.max_cost_usd')}"
+                )
         self.calls += 1
         self._reserved.append(most)
         return True
@@ -67,10 +72,12 @@ def start_budget(project: Project) -> None:
 def project_budget(project: Project, caps: Caps | None = None) -> Budget:
     """The budget that every model in this process shares, and within `dvc repro` every stage."""
     caps = caps or load_config(project).judge
-    return _shared(project, caps.max_cost_usd, caps.max_calls)
+    # It matters whether the user set a cap, or only has the default.
+    given = caps.model_dump(include=set(Caps.model_fields), exclude_unset=True)
+    return _shared(project, **given)
 
 
 @cache
-def _shared(project: Project, max_cost_usd: float | None, max_calls: int | None) -> Budget:
+def _shared(project: Project, **given: float | None) -> Budget:
     ledger = _ledger(project) if "DVC_STAGE" in os.environ else None
-    return Budget(Caps(max_cost_usd=max_cost_usd, max_calls=max_calls), ledger)
+    return Budget(Caps.model_validate(given), ledger)

@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ragaudit.calls.engine import Engine, Outcome
 from ragaudit.calls.faults import Failed, Unreadable
@@ -12,16 +13,20 @@ from ragaudit.calls.sharing import REPLIES
 from ragaudit.config.models import ModelSettings
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, digest
-from ragaudit.core.secrets import excerpt
+from ragaudit.core.secrets import HIDDEN, excerpt
 from ragaudit.models.budget import Budget
 from ragaudit.models.estimate import CostEstimate
-from ragaudit.models.exchange import Exchange
 from ragaudit.models.ollama import find_on_ollama
 from ragaudit.models.pins import HostedVersion, identity
 from ragaudit.models.prices import longest_reply, price_of
-from ragaudit.models.request import Reply, Request
+from ragaudit.models.replies import split_reasoning, split_structured
+from ragaudit.models.request import Reply, Request, StoredReply
 from ragaudit.models.spend import Spend, dollars
+from ragaudit.models.window import surely_cut
 from ragaudit.storage.store import Store
+
+if TYPE_CHECKING:
+    from ragaudit.models.exchange import Exchange
 
 __all__ = ["ModelClient", "Reply", "Request"]
 
@@ -47,44 +52,38 @@ class ModelClient:
         self.cache_identity = self.identity | {"max_tokens": None, "context_window": None}
         store = Store(local, REPLIES)
         self._version = HostedVersion(store, self.identity, key)
-        self._engine = Engine(store, settings, key, timed=key.startswith("system"))
+        # The first call shows whether the key works, what the server accepts and what a call costs.
+        self._engine = Engine(store, settings, key, timed=key.startswith("system"), first_alone=True)
         self._stem = digest(self.cache_identity | {"version": self._version.generation})
         self._announced = False
 
     @cached_property
-    def _exchange(self) -> Exchange:
+    def _exchange(self) -> "Exchange":
+        # Imported here, since a run that makes no call needs no HTTP library.
+        from ragaudit.models.exchange import Exchange
+
         return Exchange(self.settings, self._key, self._ollama, self._budget, self.spend)
 
     def _key_of(self, request: Request[Any]) -> str:
         return digest([self._stem, request.system, request.user, request.schema, request.repeat])
 
-    def _look_up(self, requests: dict[str, Request[Any]]) -> dict[str, Outcome]:
-        return self._engine.stored(requests, partial(self._usable, requests))
-
-    def _usable(self, requests: dict[str, Request[Any]], key: str, reply: Json) -> bool:
-        """The store holds the model's words, so a better parser costs no call. Stricter limits are obeyed."""
-        if not self._version.admits(reply["model"]):
-            return False
-        try:
-            requests[key].parse(reply["text"])
-        except ValueError:
-            return False
-        limit = self.settings.max_tokens
-        if reply.get("cut"):
-            return requests[key].keep_cut and reply["fits_in"] == (limit or longest_reply(self.settings))
-        return limit is None or reply["fits_in"] <= limit
+    def _reader(self, requests: dict[str, Request[T]]) -> "_Reader[T]":
+        return _Reader(requests, self.settings, self._version)
 
     def estimate(
         self, batches: Iterable[Iterable[Request[Any]]], counted: set[str] | None = None
     ) -> CostEstimate:
         """What asking would cost, leaving out duplicates and what is stored. `counted` spans estimates."""
-        estimate = CostEstimate(model=self._model, price=price_of(self.settings))
+        estimate = self._no_cost()
         seen = set() if counted is None else counted
         for batch in batches:
             fresh = {key: request for request in batch if (key := self._key_of(request)) not in seen}
             seen.update(fresh)
-            _tally(estimate, fresh, self._look_up(fresh))
+            _add_calls(estimate, fresh, self._engine.stored(fresh, self._reader(fresh).usable))
         return estimate
+
+    def _no_cost(self) -> CostEstimate:
+        return CostEstimate(model=self._model, price=price_of(self.settings, self._ollama))
 
     def announce(self, estimate: CostEstimate) -> None:
         """Say what is about to be spent. `ask` does so itself unless this covered its calls."""
@@ -102,19 +101,20 @@ class ModelClient:
         """A reply to each request. What stops them all, such as the cap or a bad key, is raised."""
         keys = [self._key_of(request) for request in requests]
         distinct = dict(zip(keys, requests, strict=True))
-        outcomes = self._look_up(distinct)
+        reader = self._reader(distinct)
+        outcomes = self._engine.stored(distinct, reader.usable)
         if not stored_only:
             self.spend.reused += len(outcomes)
             if len(outcomes) < len(distinct):
-                outcomes |= self._call(distinct, outcomes)
+                outcomes |= self._call(distinct, outcomes, reader)
         self.spend.version = self._version.expected
-        return [_reply(request, outcomes.get(key)) for key, request in zip(keys, requests, strict=True)]
+        return [reader.reply(key, outcomes.get(key)) for key in keys]
 
-    def _call(self, requests: dict[str, Request[T]], stored: dict[str, Outcome]) -> dict[str, Outcome]:
+    def _call(
+        self, requests: dict[str, Request[T]], stored: dict[str, Outcome], reader: "_Reader[T]"
+    ) -> dict[str, Outcome]:
         if not self._announced:
-            self._say(
-                _tally(CostEstimate(model=self._model, price=price_of(self.settings)), requests, stored)
-            )
+            self._say(_add_calls(self._no_cost(), requests, stored))
         complaints: dict[str, str] = {}
 
         async def attempt(key: str) -> Json:
@@ -123,30 +123,89 @@ class ModelClient:
             reply = await self._exchange.send(
                 request.system, request.user + complaints.get(key, ""), request.schema
             )
-            self._version.check(reply["model"])
-            if reply["cut"] and not request.keep_cut:
+            self._version.check(reply.model)
+            if reply.cut and not request.keep_cut:
                 raise Failed(f"The reply was cut off before its end. Raise {self._key}.max_tokens.")
             try:
-                request.parse(reply["text"])
+                reader.read(key, reply)
             except ValueError as error:
                 complaints[key] = (
                     f"\n\nYour last reply could not be used: {error}. Reply in the form asked for."
                 )
-                raise Unreadable(_unusable(error, reply["text"])) from error
-            return reply
+                said = excerpt(reply.text) or "(empty)"
+                raise Unreadable(f"The model's reply could not be used: {error}. It was: {said}") from error
+            return reply.to_json()
 
         try:
             return self._engine.run(
                 {key: partial(attempt, key) for key in requests if key not in stored},
                 self._exchange.route,
-                usable=partial(self._usable, requests),
+                usable=reader.usable,
                 note=lambda: dollars(self.spend.cost_usd),
             )
         finally:
             self._budget.save()
 
 
-def _tally(
+class _Reader(Generic[T]):
+    """The replies to some requests, by key. Each is parsed once."""
+
+    def __init__(
+        self, requests: dict[str, Request[T]], settings: ModelSettings, version: HostedVersion
+    ) -> None:
+        self._requests = requests
+        self._settings = settings
+        self._version = version
+        self._read: dict[str, tuple[T, str | None, StoredReply]] = {}
+
+    def read(self, key: str, reply: StoredReply) -> None:
+        request = self._requests[key]
+        if request.schema:
+            text, reasoning = split_structured(reply.text, reply.reasoning, request.schema, request.user)
+        else:
+            text, reasoning = split_reasoning(reply.text)
+            reasoning = reasoning or reply.reasoning
+        self._read[key] = request.parse(text), reasoning, reply
+
+    def usable(self, key: str, stored: Json) -> bool:
+        """Whether a stored reply is one that we would accept if it came now."""
+        if key not in self._read:
+            with suppress(ValueError):
+                if self._admits(self._requests[key], reply := StoredReply.model_validate(stored)):
+                    self.read(key, reply)
+        return key in self._read
+
+    def _admits(self, request: Request[T], reply: StoredReply) -> bool:
+        tokens_read = (reply.tokens or 0) - reply.fits_in
+        if (
+            not self._version.admits(reply.model)
+            or reply.text.count(HIDDEN) > reply.hidden
+            or surely_cut(len(request.system) + len(request.user), tokens_read)
+        ):
+            return False
+        limit = self._settings.max_tokens
+        if reply.cut:
+            return request.keep_cut and reply.fits_in == (limit or longest_reply(self._settings))
+        return limit is None or reply.fits_in <= limit
+
+    def reply(self, key: str, outcome: Outcome | None) -> Reply[T]:
+        if outcome is None:
+            return Reply(error="The run stopped before the model was asked this.", temporary=True)
+        if outcome.value is None:
+            return Reply(error=outcome.error, temporary=outcome.temporary)
+        value, reasoning, stored = self._read[key]
+        return Reply(
+            value=value,
+            reasoning=reasoning,
+            model=stored.model,
+            latency_s=outcome.latency_s,
+            tokens=stored.tokens,
+            cost_usd=stored.cost_usd,
+            answered_at=outcome.at,
+        )
+
+
+def _add_calls(
     estimate: CostEstimate, requests: dict[str, Request[Any]], stored: dict[str, Outcome]
 ) -> CostEstimate:
     estimate.stored += len(stored)
@@ -154,26 +213,3 @@ def _tally(
         if key not in stored:
             estimate.add(len(request.system.encode()) + len(request.user.encode()), request.reply_tokens)
     return estimate
-
-
-def _unusable(error: ValueError, text: str) -> str:
-    return f"The model's reply could not be used: {error}. It was: {excerpt(text) or '(empty)'}"
-
-
-def _reply(request: Request[T], outcome: Outcome | None) -> Reply[T]:
-    if outcome is None or outcome.value is None:
-        return Reply(error=outcome.error if outcome else "The run stopped before the model was asked this.")
-    reply = outcome.value
-    try:
-        value = request.parse(reply["text"])
-    except ValueError as error:
-        return Reply(error=_unusable(error, reply["text"]))
-    return Reply(
-        value=value,
-        reasoning=reply["reasoning"],
-        model=reply["model"],
-        latency_s=outcome.latency_s,
-        tokens=reply["tokens"],
-        cost_usd=reply["cost_usd"],
-        answered_at=outcome.at,
-    )

@@ -1,39 +1,53 @@
-"""The direct route: one POST a call, in OpenAI's protocol unless a subclass translates it."""
+"""The direct route to OpenAI-compatible servers: one POST a call."""
 
-import os
-from urllib.parse import urlsplit
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+from urllib.parse import urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import orjson
 
 from ragaudit.calls.faults import Retry, Unreachable
+from ragaudit.config.models import ModelSettings, plain_address
+from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
-from ragaudit.models.headers import retry_after
-
-# Each changes where litellm sends a request, or how.
-_LITELLM_VARIABLES = ("LITELLM_DROP_PARAMS", "SSL_CERTIFICATE", "SSL_VERIFY", "USE_LITELLM_PROXY")
+from ragaudit.models.providers import PROVIDERS, Endpoint, from_environment
 
 
-def needs_litellm(address: str, *variables: str) -> bool:
-    """Whether the address has a password or a query, or a variable is set that only litellm honours."""
-    return "@" in address or "?" in address or any(map(os.environ.get, (*_LITELLM_VARIABLES, *variables)))
+class Response(NamedTuple):
+    status: int
+    retry_after: str | None
+    body: bytes
+
+
+def retry_after(headers: Mapping[str, str]) -> str | None:
+    """OpenAI and Azure also give the wait in milliseconds, and their own client prefers that."""
+    milliseconds = headers.get("Retry-After-Ms", "")
+    if re.fullmatch(r"\d+(\.\d+)?", milliseconds):
+        return f"{float(milliseconds) / 1000:f}"
+    return headers.get("Retry-After")
+
+
+def checked_address(address: str, endpoint: Endpoint) -> str:
+    try:
+        return plain_address(address)
+    except ValueError as error:
+        variables = PROVIDERS[endpoint.provider].address_variables if endpoint.provider else ()
+        raise RagauditError(
+            f"The address in {' or '.join(('params.api_base', *variables))}: {error}"
+        ) from None
 
 
 class Direct:
-    def __init__(
-        self,
-        base_url: str,
-        api_key: str | None,
-        headers: dict[str, str] | None = None,
-        route: str = "/chat/completions",
-    ) -> None:
-        self._url = base_url + route
+    def __init__(self, url: str, headers: Mapping[str, str | None]) -> None:
+        self._url = url
         # Messages leave out the path, in which a gateway may keep a token.
-        self._server = urlsplit(base_url).netloc
-        self._headers = {"Content-Type": "application/json"} | (headers or {})
-        if api_key:
-            self._headers["Authorization"] = f"Bearer {api_key}"
+        self._server = urlsplit(url).netloc
+        self._headers = {"Content-Type": "application/json"} | {
+            name: value for name, value in headers.items() if value
+        }
 
     async def __aenter__(self) -> None:
         address = urlsplit(self._url)
@@ -56,7 +70,7 @@ class Direct:
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
 
-    async def post(self, body: Json) -> tuple[int, str | None, bytes]:
+    async def post(self, body: Json) -> Response:
         try:
             async with self._session.post(
                 self._url,
@@ -65,10 +79,39 @@ class Direct:
                 proxy=self._proxy,
                 allow_redirects=False,
             ) as response:
-                return response.status, retry_after(response.headers), await response.read()
+                wait = None if response.status == 200 else retry_after(response.headers)
+                return Response(response.status, wait, await response.read())
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             raise Unreachable(
                 f"Cannot connect to {self._server}: {getattr(error, 'os_error', error)}."
             ) from error
         except aiohttp.ClientError as error:
             raise Retry(f"The connection to {self._server} broke ({type(error).__name__}).") from error
+
+
+def openai_compatible(endpoint: Endpoint, settings: ModelSettings) -> Direct:
+    if endpoint.provider == "azure":
+        return _azure(endpoint, settings)
+    address, key = checked_address(endpoint.address, endpoint), endpoint.api_key()
+    headers = {"Authorization": key and f"Bearer {key}"}
+    if endpoint.provider == "gemini":
+        address = f"{address.removesuffix('/openai')}/openai"
+    if endpoint.provider == "openai" and not endpoint.foreign:
+        headers["OpenAI-Organization"] = from_environment("OPENAI_ORGANIZATION", "OPENAI_ORG_ID")
+        headers["OpenAI-Project"] = from_environment("OPENAI_PROJECT_ID")
+    return Direct(f"{address}/chat/completions", headers)
+
+
+def _azure(endpoint: Endpoint, settings: ModelSettings) -> Direct:
+    """Azure's OpenAI-compatible address, or the deployment's own for those who name it or a dated version."""
+    address, _, query = endpoint.address.partition("?")
+    address = checked_address(address, endpoint)
+    version = str(settings.params.get("api_version") or from_environment("AZURE_API_VERSION") or "")
+    dated = urlencode({"api-version": version}) if version[:1].isdigit() else ""
+    if "/openai/deployments/" in address:
+        url = f"{address}/chat/completions?{query or dated or 'api-version=2024-10-21'}"
+    elif dated and not address.endswith("/openai/v1"):
+        url = f"{address.removesuffix('/openai')}/openai/deployments/{endpoint.name}/chat/completions?{dated}"
+    else:
+        url = f"{address.removesuffix('/openai/v1').removesuffix('/openai')}/openai/v1/chat/completions"
+    return Direct(url, {"api-key": endpoint.api_key()})

@@ -1,32 +1,29 @@
-"""One request to a model, by either route: paid from the budget, and checked for being cut short."""
+"""One request to a model, by any route: paid from the budget, and checked for being cut short."""
 
 import asyncio
-import logging
 import re
 from contextlib import AbstractAsyncContextManager
-from typing import Protocol
+from dataclasses import replace
+from typing import NoReturn, Protocol
 
-from ragaudit.calls.faults import Adapted, Busy, Failed, NoRoom, Retry, Unreachable, Unreadable, check_status
+from ragaudit.calls.faults import Adapted, Busy, Failed, Retry, Unreachable, Unreadable, fault_of
 from ragaudit.config.models import ModelSettings
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
-from ragaudit.core.secrets import redact, secrets
+from ragaudit.core.secrets import HIDDEN, environment_keys, excerpt, given_keys, redact, secrets
+from ragaudit.models.anthropic import Anthropic
+from ragaudit.models.body import Body
 from ragaudit.models.budget import Budget
-from ragaudit.models.headers import from_environment
+from ragaudit.models.completions import Completion, read_completion, real_status
+from ragaudit.models.direct import Response, openai_compatible
+from ragaudit.models.meter import Meter
 from ragaudit.models.ollama import OllamaModel
-from ragaudit.models.prices import longest_reply, price_of
-from ragaudit.models.replies import Completion, read_completion, real_status
+from ragaudit.models.prices import longest_reply
+from ragaudit.models.providers import endpoint_of, from_environment
+from ragaudit.models.request import StoredReply
 from ragaudit.models.spend import Spend
+from ragaudit.models.window import perhaps_cut, surely_cut
 
-_log = logging.getLogger(__name__)
-
-_ABOUT_THE_SCHEMA = re.compile(
-    r"(response|output).?format|output.config|json.?schema|structured.output|json.mode|grammar", re.I
-)
-_NO_TEMPERATURE = re.compile(
-    r"(unsupported (value|parameter)|not support)\W+temperature|temperature\W+is (deprecated|not supported)",
-    re.I,
-)
 _TOO_LONG = re.compile(
     r"context.?(length|window|size|limit)|too (long|many tokens)|exceeds? the max"
     r"|input (length|tokens exceed)",
@@ -41,28 +38,17 @@ _OUT_OF_CREDIT = re.compile(
     r"insufficient.quota|credit.balance|billing_not_active|spend_limit|usage_limit_exceeded|API usage limits",
     re.I,
 )
+# Gemini answers 400 to a bad key.
+_BAD_KEY = re.compile(r"api.key.(not.valid|invalid|expired)|valid api key", re.I)
 # OpenAI answers 400, not with a cut reply, when reasoning uses up the limit. It may bill those tokens.
 _OUT_OF_TOKENS = b"model output limit was reached"
 _BROKE_OFF = ("error", "network_error", "malformed_response", "malformed_model_output")
-# The chat template and the schema are billed as input too.
-_OVERHEAD_TOKENS = 500
-# Real text stays well below this, in any language.
-_MOST_BYTES_A_TOKEN = 6
+_PADDING = "\n\nPlease reply now, in the form asked for above."
 
 
 class Route(AbstractAsyncContextManager[None], Protocol):
-    async def post(self, body: Json) -> tuple[int, str | None, bytes]:
-        """Send a body in OpenAI's format. Gives the status, Retry-After and the reply."""
-
-
-def _api_key(settings: ModelSettings, key: str, direct: bool) -> str | None:
-    name = settings.api_key_env or ("OPENAI_API_KEY" if direct else None)
-    api_key = from_environment(name) if name else None
-    if settings.api_key_env and not api_key:
-        raise RagauditError(
-            f"{key}.api_key_env names {name}, which is not set. Export the key under that name."
-        )
-    return api_key
+    async def post(self, body: Json) -> Response:
+        """Send a body in OpenAI's format."""
 
 
 class Exchange:
@@ -72,151 +58,129 @@ class Exchange:
         self._settings = settings
         self._key = key
         self._ollama = ollama
-        self._budget = budget
-        self._spend = spend
-        self._price = price_of(settings)
-        self._longest_reply = longest_reply(settings)
-        self._takes_schema = True
-        # Some providers bill hidden reasoning beyond max_tokens.
-        self._overrun = 0.0
         self._live_window: int | None = None
-        # Imported here, since a run that makes no call needs no HTTP library.
-        from ragaudit.models.anthropic import Anthropic, is_plain_anthropic
-        from ragaudit.models.direct import Direct
-        from ragaudit.models.openai import OpenAI, is_plain_openai
-
-        direct = bool(settings.base_url) or is_plain_openai(settings)
-        api_key = _api_key(settings, key, direct)
-        self._secrets = secrets(api_key)
-        body: Json = {
-            "model": settings.model,
-            "temperature": settings.temperature,
-            # OpenAI and Azure reject a request that has both.
-            "max_tokens": None if settings.params.get("max_completion_tokens") else settings.max_tokens,
-        }
+        endpoint = endpoint_of(settings)
+        if ollama and endpoint.direct:
+            endpoint = replace(endpoint, name=ollama.name, address=f"{ollama.server}/v1")
+        self._endpoint = endpoint
+        api_key = endpoint.api_key()
+        if settings.api_key_env and not api_key:
+            raise RagauditError(
+                f"{key}.api_key_env names {settings.api_key_env}, which is not set. "
+                "Export the key under that name."
+            )
+        self._meter = Meter(settings, key, ollama, endpoint.on_this_machine, budget, spend)
+        self._body = Body(settings, key, endpoint)
+        self._sent_keys = given_keys(api_key)
         self.route: Route
-        if settings.base_url:
-            self.route = Direct(f"{ollama.server}/v1" if ollama else settings.base_url, api_key)
-            body["model"] = ollama.name if ollama else settings.model
-        elif direct:
-            self.route = OpenAI(settings, key, api_key)
-        elif is_plain_anthropic(settings):
-            self.route = Anthropic(settings)
-        else:
-            from ragaudit.models.providers import Providers
+        if not endpoint.direct:
+            from ragaudit.models.via_litellm import ViaLitellm
 
-            self.route = Providers(api_key, settings.timeout_s)
+            self.route = ViaLitellm(endpoint, settings)
+            # litellm finds its own key.
+            self._sent_keys = given_keys(api_key, *environment_keys())
             if ollama:
-                body |= {"num_ctx": settings.context_window, "extra_body": {"truncate": False}}
-        self._body = {name: value for name, value in (body | settings.params).items() if value is not None}
+                window = {"num_ctx": settings.context_window} if settings.context_window else {}
+                self._body.fields = window | {"extra_body": {"truncate": False}} | self._body.fields
+        elif endpoint.provider == "anthropic":
+            self.route = Anthropic(endpoint, settings)
+        else:
+            self.route = openai_compatible(endpoint, settings)
 
-    async def send(self, system: str, user: str, schema: Json | None) -> Json:
-        """The reply as it is stored. `fits_in` is the least max_tokens that would give the same reply."""
-        turns = (("system", system), ("user", user))
-        body: Json = {
-            **self._body,
-            "messages": [{"role": role, "content": text} for role, text in turns if text],
-        }
-        if schema and self._takes_schema:
-            shape = {"name": "reply", "schema": schema, "strict": True}
-            body["response_format"] = {"type": "json_schema", "json_schema": shape}
+    async def send(self, system: str, user: str, schema: Json | None) -> StoredReply:
         size = len(system.encode()) + len(user.encode())
-        overrun = self._overrun
-        # No tokenizer makes more than a token of a byte.
-        most = self._price.of(size + _OVERHEAD_TOKENS, self._longest_reply) + overrun if self._price else 0
-        if not self._budget.reserve(most):
-            raise NoRoom
-        self._spend.calls += 1
-        # A call that was lost on the way back may have been billed in full.
-        charge = most
-        try:
-            status, retry_after, content = await self.route.post(body)
-            status = real_status(status, content)
-            if not 200 <= status < 300:
-                charge = most if _OUT_OF_TOKENS in content else 0
-                self._refuse(status, retry_after, content, body)
-            completion = read_completion(content)
-            tokens, cost = self._account(completion)
-            if cost is not None:
-                charge = cost
-                self._overrun = max(self._overrun, overrun + cost - most)
-            elif self._price:
-                written = len((completion.text + (completion.reasoning or "")).encode())
-                charge = min(most, self._price.of(size, written))
-        except Unreachable:
-            charge = 0
-            raise
-        finally:
-            self._budget.settle(most, charge)
-        await self._check_whole(completion, size)
-        reasoning = completion.reasoning and redact(completion.reasoning, self._secrets)
-        longest = self._settings.max_tokens or self._longest_reply
+        completion, cost_usd = await self._post(self._body.asking(system, user, schema), size)
+        if await self._was_cut(completion, size, system, user, schema):
+            known = self._live_window or self._settings.context_window
+            window = f" of {known:,} tokens" if known else ""
+            raise Failed(
+                f"The prompt does not fit the model's context window{window}, so only "
+                f"{completion.input_tokens:,} tokens of it were read. {self._window_advice()}"
+            )
+        if completion.finish_reason == "content_filter":
+            raise Failed("The provider's content filter withheld the reply.")
+        if completion.finish_reason in _BROKE_OFF:
+            raise Unreadable("The provider reported an error in the middle of the reply.")
+        text = redact(completion.text, self._sent_keys)
+        # Where free text is asked for, a refusal is the model's answer.
+        if completion.refused and schema:
+            raise Failed(f"The model refused: {excerpt(text)}")
+        longest = self._settings.max_tokens or longest_reply(self._settings)
         cut = completion.finish_reason == "length"
-        text = redact(completion.text, self._secrets)
-        return {
-            "text": text,
-            "reasoning": reasoning,
-            "model": completion.model,
-            "tokens": tokens,
-            "cut": cut,
-            "fits_in": longest if cut else min(completion.output_tokens or longest, longest),
-            "cost_usd": cost,
-        }
+        return StoredReply(
+            text=text,
+            reasoning=completion.reasoning and redact(completion.reasoning, self._sent_keys),
+            model=completion.model,
+            tokens=completion.input_tokens + completion.output_tokens or None,
+            cut=cut,
+            fits_in=longest if cut else min(completion.output_tokens or longest, longest),
+            cost_usd=cost_usd,
+            hidden=text.count(HIDDEN),
+        )
 
-    def _account(self, completion: Completion) -> tuple[int | None, float | None]:
-        read, written = completion.input_tokens, completion.output_tokens
-        cost = self._price.of(read, written, completion.cached_tokens) if self._price and read else None
-        self._spend.add(read, written, cost)
-        return read + written or None, cost
+    async def _post(self, body: Json, size: int) -> tuple[Completion, float | None]:
+        with self._meter.call(size) as call:
+            try:
+                response = await self.route.post(body)
+            except Unreachable:
+                call.charge = 0
+                raise
+            status = real_status(response.status, response.body)
+            if not 200 <= status < 300:
+                if _OUT_OF_TOKENS not in response.body:
+                    call.charge = 0
+                self._raise_for(response._replace(status=status), body)
+            completion = read_completion(response.body)
+            return completion, self._meter.read(call, completion)
 
-    def _refuse(self, status: int, retry_after: str | None, content: bytes, body: Json) -> None:
-        said = redact(content.decode(errors="replace"), self._secrets)
+    def _raise_for(self, response: Response, body: Json) -> NoReturn:
+        status, key = response.status, self._key
+        said = redact(response.body.decode(errors="replace"), secrets(*self._sent_keys))
         # OpenRouter's moderation answers 403, which otherwise means the key.
         status = 400 if status == 403 and "input was flagged" in said else status
-        try:
-            check_status(status, retry_after, said, f"{self._key}.model '{self._settings.model}'")
-        except (Failed, Retry) as fault:
-            if _OUT_OF_CREDIT.search(said):
-                raise RagauditError(
-                    f"{fault}\nAdd credit or raise the spending limit, and run it again. "
-                    "Replies so far are stored."
-                ) from fault
-            if _OVER_THE_RATE_LIMIT.search(said):
-                advice = f"Lower {self._key}.max_tokens, or ask the provider for a higher rate limit."
-                raise Failed(f"{fault} {advice}") from fault
-            if _OUT_OF_TOKENS in content:
-                raise Failed(f"{fault} Raise {self._key}.max_tokens.") from fault
-            if isinstance(fault, Busy):
-                raise
-            if status == 413 or _TOO_LONG.search(said):
-                raise Failed(f"{fault} {self._window_advice()}") from fault
-            if _THIS_TEXT_ONLY.search(said):
-                raise
-            if self._adapt(said, body):
-                raise Adapted from fault
-            if isinstance(fault, Retry):
-                raise
+        where = f"{key}.model '{self._settings.model}'"
+        if status in (401, 403) or (status == 400 and _BAD_KEY.search(said)):
+            raise RagauditError(f"{where} answered {status}: {excerpt(said)}\n{self._key_advice()}")
+        fault = fault_of(status, response.retry_after, said, where)
+        if isinstance(fault, RagauditError):
+            raise fault
+        if _OUT_OF_CREDIT.search(said):
             raise RagauditError(
-                f"{fault}\nMend that under {self._key} in params.yaml. "
-                "A parameter that is set to null, such as `temperature: null`, is left out."
-            ) from fault
+                f"{fault}\nAdd credit or raise the spending limit, and run it again. "
+                "Replies so far are stored."
+            )
+        if _OVER_THE_RATE_LIMIT.search(said):
+            raise Failed(f"{fault} Lower {key}.max_tokens, or ask the provider for a higher rate limit.")
+        if _OUT_OF_TOKENS in response.body:
+            raise Failed(f"{fault} Raise {key}.max_tokens.")
+        if isinstance(fault, Busy):
+            raise fault
+        if status == 413 or _TOO_LONG.search(said):
+            raise Failed(f"{fault} {self._window_advice()}")
+        if _THIS_TEXT_ONLY.search(said):
+            raise fault
+        if self._body.adapt(body, said, str(fault)):
+            raise Adapted
+        if isinstance(fault, Retry):
+            raise fault
+        raise RagauditError(
+            f"{fault}\nCheck the model's name and its settings, which go under {key} in params.yaml. "
+            "One that is set to null, such as `max_tokens: null`, is left out of the request."
+        )
 
-    def _adapt(self, said: str, body: Json) -> bool:
-        """From now on do without what the server turned down, unless that goes against the settings."""
-        if "response_format" in body and _ABOUT_THE_SCHEMA.search(said):
-            self._takes_schema = False
-            return True
-        if "max_tokens" in body and "use 'max_completion_tokens'" in said.lower():
-            self._body["max_completion_tokens"] = body["max_tokens"]
-            self._body.pop("max_tokens", None)
-            return True
-        # A system's manifest records its temperature, which must be the one that it had.
-        wanted = "temperature" in self._settings.model_fields_set or self._key.startswith("system")
-        if "temperature" in body and _NO_TEMPERATURE.search(said) and not wanted:
-            if self._body.pop("temperature", None) is not None:
-                _log.info("%s takes no temperature, so none is sent.", self._settings.model)
-            return True
-        return False
+    def _key_advice(self) -> str:
+        variables = self._endpoint.key_variables
+        flag = " (or --api-key-env)" if self._key == "judge" else ""
+        setting = f"{self._key}.api_key_env{flag}"
+        if sent := next(filter(from_environment, variables), None):
+            return f"Check the key in {sent} and what it may use, or name another variable in {setting}."
+        if self._endpoint.foreign:
+            return (
+                "No key was sent, since a provider's key goes only to that provider. Put this server's key "
+                f"in an environment variable, and name the variable in {setting}."
+            )
+        usual = " or ".join(variables) or "the provider's usual variable"
+        return f"Export a valid key as {usual}, or name another variable in {setting}."
 
     def _window_advice(self) -> str:
         if not self._ollama:
@@ -225,23 +189,21 @@ class Exchange:
             return "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH."
         return f"Raise {self._key}.context_window."
 
-    async def _check_whole(self, completion: Completion, size: int) -> None:
-        """Some servers drop what does not fit of a prompt, and answer as if nothing had happened."""
+    async def _was_cut(
+        self, reply: Completion, size: int, system: str, user: str, schema: Json | None
+    ) -> bool:
         if self._ollama and not self._live_window:
             self._live_window = await asyncio.to_thread(self._ollama.live_window)
-        read, written = completion.input_tokens, completion.output_tokens
-        window = self._live_window or self._settings.context_window
+        read, window = reply.input_tokens, self._live_window or self._settings.context_window
         # Only Ollama's window is known for a fact. A count beyond a declared one shows that there was room.
-        overflows = window and read + written > window and (self._live_window or read <= window)
-        # An Ollama that unloads the model at once no longer says what its window was.
-        suspect = size > read * _MOST_BYTES_A_TOKEN or (self._ollama and not self._live_window)
-        stops_at_a_window = suspect and read > 500 and (read + 1) % 512 < 2
-        if overflows or stops_at_a_window:
-            raise Failed(
-                f"The prompt does not fit the model's context window of {window or read:,} tokens, "
-                f"so a part of it went unread. {self._window_advice()}"
-            )
-        if completion.finish_reason == "content_filter":
-            raise Failed("The provider's content filter withheld the reply.")
-        if completion.finish_reason in _BROKE_OFF:
-            raise Unreadable("The provider reported an error in the middle of the reply.")
+        if window and read + reply.output_tokens > window and (self._live_window or read <= window):
+            return True
+        if surely_cut(size, read):
+            return True
+        if not perhaps_cut(size, read, self._live_window if self._ollama else window, bool(self._ollama)):
+            return False
+        # A longer prompt is counted higher, unless both are cut to the same length.
+        longer = self._body.asking(system, user + _PADDING, schema)
+        longer |= {name: 16 for name in ("max_tokens", "max_completion_tokens") if name in longer}
+        second, _ = await self._post(longer, size + len(_PADDING))
+        return second.input_tokens <= read

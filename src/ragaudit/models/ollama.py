@@ -8,6 +8,7 @@ import orjson
 from ragaudit.config.models import ModelSettings
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json
+from ragaudit.models.providers import is_on_this_machine
 
 _PREFIXES = ("ollama/", "ollama_chat/")
 _PORT = 11434
@@ -18,6 +19,8 @@ class OllamaModel:
     server: str
     name: str
     digest: str
+    # On this machine, and not one of the cloud models that Ollama passes on.
+    runs_here: bool
 
     def live_window(self) -> int | None:
         """The context window that the model is loaded with, which a request to /v1 cannot set."""
@@ -30,10 +33,11 @@ class OllamaModel:
 def _listed(server: str, route: str) -> dict[str, Json]:
     """Models by name. Raises OSError unless the server answers as Ollama does."""
     from http.client import HTTPException
-    from urllib.request import urlopen
+    from urllib.request import build_opener
 
     try:
-        with urlopen(f"{server}/api/{route}", timeout=20) as response:
+        # Not urlopen, which keeps the proxies that it saw first.
+        with build_opener().open(f"{server}/api/{route}", timeout=20) as response:
             listed = orjson.loads(response.read())["models"] or []
         return {each["name"].lower(): each for each in listed if each["digest"]}
     except (HTTPException, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -71,4 +75,5 @@ def find_on_ollama(settings: ModelSettings, key: str) -> OllamaModel | None:
         raise RagauditError(
             f"Ollama at {server} has no model '{wanted}'.{nearest} Or run `ollama pull {wanted}`."
         )
-    return OllamaModel(server, name, models[name]["digest"].removeprefix("sha256:"))
+    runs_here = is_on_this_machine(server) and not models[name].get("remote_host")
+    return OllamaModel(server, name, models[name]["digest"].removeprefix("sha256:"), runs_here)

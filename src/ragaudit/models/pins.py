@@ -46,6 +46,8 @@ class HostedVersion:
         self._store = store
         self._key = key
         self._alias = identity["model"]
+        # Gemini's own API names the version. Its OpenAI-compatible address may only repeat our name.
+        self._repeated = self._alias.partition("gemini/")[2] if self._alias.startswith("gemini/") else None
         self._slot = digest(["version", *map(identity.get, ("model", "base_url", "endpoint", "digest"))])
         first = store.get(self._slot)
         note_used(store, [self._slot])
@@ -56,7 +58,7 @@ class HostedVersion:
 
     def admits(self, answered: str | None) -> bool:
         """A teammate's replies may be from another version than ours."""
-        return answered is None or self.expected in (None, answered)
+        return answered in (None, self._repeated) or self.expected in (None, answered)
 
     def check(self, answered: str | None) -> None:
         if not self.admits(answered):
@@ -66,6 +68,6 @@ class HostedVersion:
                 f"or accept the new one with `version: {answered!r}` under {self._key} in params.yaml, "
                 "which asks everything again."
             )
-        if answered and self._first is None:
+        if answered and self._first is None and self.expected in (None, answered):
             self._first = self.expected = answered
             self._store.put(self._slot, answered.encode())

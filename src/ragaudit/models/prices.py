@@ -3,11 +3,15 @@
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import orjson
 
 from ragaudit.config.models import ModelSettings, Price
 from ragaudit.core.files import Json
+
+if TYPE_CHECKING:
+    from ragaudit.models.ollama import OllamaModel
 
 _LONGEST_REPLY = 32_768
 _RATES = {
@@ -33,9 +37,11 @@ def listing_of(model: str) -> Json:
     return table.get(model) or (bare if bare.get("litellm_provider", "").startswith(provider) else {})
 
 
-def price_of(settings: ModelSettings) -> Price | None:
+def price_of(settings: ModelSettings, ollama: "OllamaModel | None") -> Price | None:
     if settings.price:
         return settings.price
+    if ollama:
+        return Price(input=0, output=0) if ollama.runs_here else None
     listing = listing_of(settings.model or "")
     rates = {name: listing[field] * 1e6 for name, field in _RATES.items() if listing.get(field) is not None}
     return Price(**rates) if rates.keys() >= {"input", "output"} else None

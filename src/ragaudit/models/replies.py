@@ -2,90 +2,17 @@
 
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
 
-import orjson
-
-from ragaudit.calls.faults import Unreadable
 from ragaudit.core.files import Json
-from ragaudit.core.secrets import excerpt
 
-_THINKING_ENDS = re.compile(r"</think(?:ing)?>", re.IGNORECASE)
-_THINKING_STARTS = re.compile(r"\s*<think(?:ing)?>", re.IGNORECASE)
+_TAG = r"(?:think|thinking|thought|reasoning|seed:think)"
+_THINKING_STARTS = re.compile(rf"\s*(?:<{_TAG}>|\[think\]|◁think▷|<\|channel\|>analysis<\|message\|>)", re.I)
+_THINKING_ENDS = re.compile(rf"</{_TAG}>|\[/think\]|◁/think▷|<\|channel\|>final<\|message\|>", re.I)
+# What stands before a tag that is only mentioned, as in: the </think> tag.
+_BEFORE_A_MENTION = re.compile(r"""(?:\w |[`"'(])\Z""")
 _OBJECT_STARTS = re.compile(r'\{\s*"')
-
-
-@dataclass(frozen=True, slots=True)
-class Completion:
-    text: str
-    reasoning: str | None
-    finish_reason: str
-    model: str | None
-    # All three are 0 when the server does not count.
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cached_tokens: int = 0
-
-
-def split_reasoning(text: str) -> tuple[str, str | None]:
-    """The reply, and the reasoning that a model put in front of it."""
-    opens, closes = _THINKING_STARTS.match(text), _THINKING_ENDS.search(text)
-    # Some chat templates supply the opening tag themselves. Within a line, a lone closing tag is a quotation.
-    if closes and (opens or text[: closes.start()].endswith("\n")):
-        return text[closes.end() :].strip(), text[opens.end() if opens else 0 : closes.start()].strip()
-    return ("", text[opens.end() :].strip()) if opens else (text.strip(), None)
-
-
-def _finish_reason(choice: Json) -> str:
-    # litellm turns a reason that it does not know into "stop", and Gemini adds a cause after a colon.
-    reason = choice.get("finish_reason")
-    native = (choice.get("provider_specific_fields") or {}).get("native_finish_reason")
-    return str((native if native and reason == "stop" else reason) or "").partition(":")[0].lower()
-
-
-def _tokens(usage: Json) -> tuple[int, int, int]:
-    if not (read := int(usage.get("prompt_tokens") or 0)):
-        return 0, 0, 0
-    # Some providers bill reasoning that only their total counts.
-    written = max(int(usage.get("completion_tokens") or 0), int(usage.get("total_tokens") or 0) - read)
-    return read, written, min(read, int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0))
-
-
-def real_status(status: int, body: bytes) -> int:
-    """A gateway such as OpenRouter answers 200 early, and puts the provider's status in the body."""
-    if status != 200 or b'"choices"' in body:
-        return status
-    try:
-        code = int(orjson.loads(body)["error"]["code"])
-    except (ValueError, LookupError, TypeError):
-        return status
-    return code if 400 <= code < 600 else status
-
-
-def read_completion(body: bytes) -> Completion:
-    """A chat completion in OpenAI's format."""
-    try:
-        reply = orjson.loads(body)
-        choice = reply["choices"][0]
-        finish_reason = _finish_reason(choice)
-        withheld = finish_reason in ("content_filter", "length") and not choice.get("message")
-        message = {} if withheld else choice["message"]
-        content = message.get("content") or message.get("refusal") or ""
-        if isinstance(content, list):
-            content = "".join(part["text"] for part in content if part.get("type") == "text")
-        text, reasoning = split_reasoning(content)
-        reasoning = reasoning or message.get("reasoning_content") or message.get("reasoning")
-        return Completion(
-            text,
-            str(reasoning) if reasoning else None,
-            finish_reason,
-            str(reply.get("model") or "") or None,
-            *_tokens(reply.get("usage") or {}),
-        )
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise Unreadable(
-            f"The reply is not a chat completion: {excerpt(body.decode(errors='replace'))}"
-        ) from error
 
 
 def _fields(pairs: list[tuple[str, object]]) -> Json:
@@ -103,30 +30,87 @@ def _squeezed(text: str) -> str:
     return re.sub(r"[\s\\]", "", text)
 
 
+def _objects(text: str) -> Iterator[tuple[Json, int, int]]:
+    """Each outermost JSON object, with its start and end."""
+    position = broken = 0
+    while start := _OBJECT_STARTS.search(text, position):
+        # An object inside a broken one is a quotation that the model forgot to escape.
+        between = text[position : start.start()]
+        broken = max(0, broken + between.count("{") - between.count("}")) if broken else 0
+        try:
+            found, position = _DECODER.raw_decode(text, start.start())
+        except (json.JSONDecodeError, RecursionError):
+            position = start.start() + 1
+            broken += 1
+            continue
+        if not broken:
+            yield found, start.start(), position
+
+
+def _thinking_ends(text: str) -> list[re.Match[str]]:
+    """The tags that close reasoning, but for those quoted inside JSON."""
+    tags = list(_THINKING_ENDS.finditer(text))
+    with suppress(ValueError):
+        for _, start, end in _objects(text) if tags else ():
+            tags = [tag for tag in tags if not start < tag.start() < end]
+    return tags
+
+
+def _split_at(text: str, end: re.Match[str] | None) -> tuple[str, str | None]:
+    start = _THINKING_STARTS.match(text)
+    if end:
+        return text[end.end() :].strip(), text[start.end() if start else 0 : end.start()].strip()
+    return ("", text[start.end() :].strip()) if start else (text.strip(), None)
+
+
+def split_reasoning(text: str) -> tuple[str, str | None]:
+    """An answer in free text, and the reasoning that a model put in front of it."""
+    ends = _thinking_ends(text)
+    # Some chat templates supply the opening tag themselves, so a closing one may stand alone.
+    if not _THINKING_STARTS.match(text):
+        ends = [
+            end
+            for end in ends
+            if "think" in end[0].lower()
+            and not _BEFORE_A_MENTION.search(text[max(0, end.start() - 2) : end.start()])
+        ]
+    return _split_at(text, ends[0] if ends else None)
+
+
+def split_structured(text: str, reasoning: str | None, schema: Json, prompt: str) -> tuple[str, str | None]:
+    """A reply that was asked for as JSON, and the reasoning. A draft in the reasoning never counts."""
+    if not text and reasoning:
+        # LM Studio applies the schema from the first token, and then files the whole reply as reasoning.
+        with suppress(ValueError, RecursionError):
+            if isinstance(_DECODER.decode(reasoning), dict):
+                return reasoning.strip(), None
+    ends = _thinking_ends(text)
+    if ends and _THINKING_ENDS.search(prompt):
+        # The model may be quoting the tag, and with it a verdict that the graded text proposes.
+        ends = ends[:1] if _THINKING_STARTS.match(text) or text[: ends[0].start()].endswith("\n") else []
+    text, tagged = _split_at(text, ends[-1] if ends else None)
+    reasoning = tagged or reasoning
+    # A model that has reasoned may end with just its choice, such as "Fail".
+    for name, field in schema.get("properties", {}).items() if reasoning else ():
+        if (choice := text.strip("*\"'. ").capitalize()) in field.get("enum", ()):
+            return json.dumps({name: choice}), reasoning
+    return text, reasoning
+
+
 def last_object(text: str, key: str, material: str = "") -> Json:
     """The last JSON object in `text` that has the field `key`, with its field names in lower case.
 
     Code fences, prose and earlier drafts are passed over, and so is an object quoted from `material`.
     """
     found: Json | None = None
-    found_end = position = broken = 0
-    while start := _OBJECT_STARTS.search(text, position):
-        # An object inside a broken one is a quotation that the model forgot to escape.
-        between = text[position : start.start()]
-        broken = max(0, broken + between.count("{") - between.count("}")) if broken else 0
-        try:
-            candidate, position = _DECODER.raw_decode(text, start.start())
-        except (json.JSONDecodeError, RecursionError):
-            position = start.start() + 1
-            broken += 1
+    found_end = 0
+    for candidate, start, end in _objects(text):
+        if key not in candidate:
             continue
-        if key not in candidate or broken:
-            continue
-        source = text[start.start() : position]
-        if len(source) == len(text) or _squeezed(source) not in _squeezed(material):
-            found, found_end = candidate, position
-        elif found and not _mentions(text[found_end : start.start()], key):
-            found_end = position
+        if end - start == len(text) or _squeezed(text[start:end]) not in _squeezed(material):
+            found, found_end = candidate, end
+        elif found and not _mentions(text[found_end:start], key):
+            found_end = end
     if found is None:
         raise ValueError(f'it holds no JSON object with "{key}"')
     if _mentions(text[found_end:], key):
@@ -135,4 +119,6 @@ def last_object(text: str, key: str, material: str = "") -> Json:
 
 
 def _mentions(text: str, key: str) -> bool:
-    return bool(text and re.search(rf"""\b{re.escape(key)}["'*]*\s*:""", text, re.IGNORECASE))
+    """Whether `text` takes back what came before: by naming the field, or by showing that to be reasoning."""
+    named = rf"""\b{re.escape(key)}["'*]*\s*:"""
+    return bool(text and (re.search(named, text, re.I) or _THINKING_ENDS.search(text)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from ragaudit.core.files import Json
+from ragaudit.core.stored import Record
 
 T = TypeVar("T")
 
@@ -24,12 +25,30 @@ class Request(Generic[T]):
     reply_tokens: int = 150
 
 
+class StoredReply(Record):
+    """The model's own words. They are parsed when they are read, so a better parser costs no call."""
+
+    text: str
+    reasoning: str | None
+    model: str | None
+    tokens: int | None
+    # It stopped at max_tokens.
+    cut: bool
+    # The least max_tokens that would give the same reply.
+    fits_in: int
+    cost_usd: float | None
+    # How often `text` rightly holds the mark of a hidden key. Version 0.1.0 hid more than keys.
+    hidden: int = 0
+
+
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Reply(Generic[T]):
     """A value or an error. A reply from the store keeps its original latency, tokens, cost and time."""
 
     value: T | None = None
     error: str | None = None
+    # The error is the server's, such as an outage, and says nothing about the model or the request.
+    temporary: bool = False
     reasoning: str | None = None
     model: str | None = None
     latency_s: float | None = None

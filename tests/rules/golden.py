@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 
 from ragaudit.core.records import Trace
+from ragaudit.evaluators.certain import CERTAIN_JUDGES, CertainRules
 from ragaudit.evaluators.exact import DEFAULT_REFUSAL, ExactChecks
 from ragaudit.evaluators.judges import BUILT_IN, load_judges
 from ragaudit.evaluators.offline import OfflineRules
@@ -31,17 +32,19 @@ def traces():
 
 
 def verdicts():
-    """By rule, the first letter of each result, and "-" where an exact check leaves it to the judge."""
+    """By rule, the first letter of each result, and "-" where it is left to the judge."""
     jobs = [Job(trace, list(BUILT_IN)) for trace in traces()]
     exact = list(ExactChecks(load_judges(None), DEFAULT_REFUSAL).evaluate(jobs))
     rules = list(OfflineRules(DEFAULT_REFUSAL).evaluate(jobs))
+    certain = list(CertainRules().evaluate(jobs))
 
     def letters(rows, name):
         return "".join(row.verdicts[name].result[0] if name in row.verdicts else "-" for row in rows)
 
-    return {"exact": "".join(letters(exact, name) for name in BUILT_IN)} | {
-        name: letters(rules, name) for name in BUILT_IN
-    }
+    return {
+        "exact": "".join(letters(exact, name) for name in BUILT_IN),
+        "certain": "".join(letters(certain, name) for name in CERTAIN_JUDGES),
+    } | {name: letters(rules, name) for name in BUILT_IN}
 
 
 if __name__ == "__main__":

@@ -78,9 +78,10 @@ def _settled(judge: str, trace: Trace, refusal: str, retrieval_of: RetrievalOf) 
             else None
         )
     if judge == "groundedness" and trace.retrieved == []:
-        from ragaudit.evaluators.rules.declining import declines
+        from ragaudit.evaluators.rules.declining import read_stance
 
-        if not declines(trace.answer):
+        stance = read_stance(trace.answer, trace.question)
+        if not (stance.declines or stance.may_be_refusal):
             return Verdict(result="fail", reason="Nothing was retrieved to support the answer.", by="rule")
     return None
 

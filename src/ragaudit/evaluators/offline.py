@@ -12,8 +12,6 @@ from ragaudit.evaluators.versions import VERSIONS
 # About a second of work on long answers.
 VERDICTS_WORTH_PROCESSES = 3000
 _CHUNK = 200
-# Stored results and validations know version 1 of the four rules by this name.
-_VERSION_1 = "4e9b60d7c6a97e29"
 
 
 class OfflineRules:
@@ -21,7 +19,7 @@ class OfflineRules:
         self._refusal = refusal
 
     def identity(self, judge: str) -> object:
-        return _VERSION_1 if VERSIONS[judge] == 1 else VERSIONS[judge]
+        return VERSIONS[judge]
 
     def evaluate(self, jobs: Sequence[Job]) -> Iterator[Judged]:
         """Starts at once, and gives each job's verdicts as they become ready."""

@@ -1,4 +1,4 @@
-"""The version of each built-in rule, and of the exact checks that come before every judge.
+"""The version of each built-in rule, of the exact checks before every judge, and of what spares a model.
 
 Raise one when its verdicts change: validation and comparisons then treat the judge as another. The golden
 verdicts in the tests fail until that is done.
@@ -6,8 +6,9 @@ verdicts in the tests fail until that is done.
 
 VERSIONS = {
     "exact": 1,
-    "groundedness": 1,
-    "correctness": 1,
-    "abstention": 1,
-    "unnecessary_refusal": 1,
+    "certain": 1,
+    "groundedness": 2,
+    "correctness": 2,
+    "abstention": 2,
+    "unnecessary_refusal": 2,
 }

@@ -16,14 +16,15 @@ _RULES = {
 }
 
 LIMITS = {
-    "groundedness": "Compares words and numbers, not meaning: it fails free paraphrase and arithmetic, "
-    "and passes a false claim made of the passages' own words.",
-    "correctness": "Looks for the expected answer's words and numbers: it fails a right answer in other "
-    "words or units, and passes a wrong one that mentions them.",
-    "abstention": "Knows common ways to decline in English, German and Chinese: it misses unusual ones, "
-    "and fails a refusal that adds related facts.",
-    "unnecessary_refusal": "Sees only outright refusals where the passages hold the evidence or expected "
-    "answer word for word: it misses an answer that holds back a part.",
+    "groundedness": "Decides answers that copy their passages, falsify a copy or share nothing with them. "
+    "Reworded answers stay undecided, and a copy taken out of its context passes.",
+    "correctness": "Decides where the expected words stand in the answer, or a number or name plainly "
+    "differs. "
+    "Other wording stays undecided, and a wrong answer that mentions the expected words can pass.",
+    "abstention": "Knows common ways to decline in 16 languages, and leaves doubtful answers undecided. "
+    "It fails a false premise that is corrected without a negation.",
+    "unnecessary_refusal": "Decides a refusal by looking for the case's evidence or expected answer in the "
+    "passages. With neither it is undecided. It passes an answer that holds back only a part.",
 }
 
 
@@ -31,7 +32,7 @@ def judge_by_rules(trace: Trace, names: Sequence[str]) -> Judged:
     """The named rules' verdicts, from one reading of the answer."""
     if not names:
         return Judged({})
-    stance = read_stance(trace.answer)
+    stance = read_stance(trace.answer, trace.question)
     return Judged({name: _RULES[name](trace, stance) for name in names}, stance.declines)
 
 

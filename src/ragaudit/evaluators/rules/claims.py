@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from ragaudit.core.sentences import each_sentence
+from ragaudit.evaluators.rules.phrases import APOLOGIES
 
 _SOURCE = r"(?:passage|source|document|doc|context|chunk|excerpt|ref|quelle)s?"
 _FILE_TYPE = r"(?:md|pdf|txt|docx|html?)\b"
@@ -38,13 +39,14 @@ _COURTESY = re.compile(
     r"|thank(?:s| you)[\w ]{0,40}|(?:i(?:'d| would|'m| am) (?:be )?)?(?:happy|glad) to [\w ]{1,40}"
     r"|i can (?:\w+ )?help[\w ]{0,30}|let me (?:know|check|see|help|explain|look)[^.!]{0,100}"
     r"|(?:i )?hope (?:this|that|it)[\w ]{0,40}|feel free[^.!]{0,100}|if you have any[^.!]{0,100}"
-    r"|(?:i(?:'m| am) )?(?:sorry|afraid)|i apologi[sz]e[\w ]{0,30}|unfortunately"
+    r"|(?:i(?:'m| am) )?(?:very |so )?(?:sorry|afraid)|i apologi[sz]e[\w ]{0,30}|unfortunately"
     r"|here(?:'s| is) (?:what|the answer)[\w ]{0,30}"
     r"|(?:based on|according to) (?:the|my|your) (?:\w+ )?"
     r"(?:passage|document|context|information|source)s?(?: \w+)?"
     r"|gerne?|natürlich|(?:vielen )?danke?[\w ]{0,30}|(?:es )?tut mir leid"
+    rf"|{APOLOGIES}"
     r"|好的|当然可?以?|您好|你好|很?抱歉|对不起|[感谢]谢\w{0,8})"
-    r"(?:[,.!:，。！：]+ ?| ?[—–-] |$)|(?:根据|据)\w{0,8}(?:资料|文档|信息|内容|上下文)[，,])+",
+    r"(?:[,.!:，、。！：]+ ?| ?[—–-] | (?=but )|$)|(?:根据|据)\w{0,8}(?:资料|文档|信息|内容|上下文)[，,])+",
     re.IGNORECASE,
 )
 # "### References - [1] Title - [2] report.pdf". A title ends no sentence, so no claim is taken for one.
@@ -56,12 +58,17 @@ _REFERENCE_LIST = re.compile(
 )
 
 
+_ROW_NUMBER = re.compile(r"(?:^ |(?<=[|.:] ))\| ?(\d{1,3})\.? ?(?=\|)")
+
+
 def claims(answer: str) -> Iterator[str]:
     text = f" {' '.join(answer.split())} ".replace("’", "'")
     if "] " in text:
         text = _REFERENCE_LIST.sub(" \n\n", text)
     if "[" in text or "(" in text or "【" in text:
-        text = _BRACKETED.sub("", text)
+        text = _BRACKETED.sub("", text).replace(" .", ".")
+    if "|" in text:
+        text = _without_row_numbers(text)
     text = _BULLET.sub(_ItemBreaks(), text)
     text = text.replace("*", "").replace("`", "").replace("_", "")
     if _ADDRESSED.search(text):
@@ -72,6 +79,12 @@ def claims(answer: str) -> Iterator[str]:
         courtesy = _COURTESY.match(sentence)
         if claim := sentence[courtesy.end() :] if courtesy else sentence:
             yield claim
+
+
+def _without_row_numbers(text: str) -> str:
+    """A first column that counts 1, 2, 3 only numbers the table's rows."""
+    numbers = [int(number) for number in _ROW_NUMBER.findall(text)]
+    return _ROW_NUMBER.sub(" ", text) if numbers == list(range(1, len(numbers) + 1)) else text
 
 
 class _ItemBreaks:

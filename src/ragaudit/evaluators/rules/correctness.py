@@ -1,166 +1,236 @@
 """Does the answer give the facts in the expected answer?"""
 
 import re
-from itertools import pairwise
-
-from rapidfuzz.distance import Levenshtein
+from itertools import combinations
 
 from ragaudit.core.errors import quoted
 from ragaudit.core.records import Trace, Verdict
+from ragaudit.evaluators.rules.amounts import Match, is_year
 from ragaudit.evaluators.rules.declining import Stance, declines
-from ragaudit.evaluators.rules.edits import NUMBER, falsifying_edit
-from ragaudit.evaluators.rules.numbers import Loose, is_number
-from ragaudit.evaluators.rules.source import MONTH_TERMS, UNIT_TERMS, Source, figures, is_figure
-from ragaudit.evaluators.rules.verdicts import failed, passed, skipped
-from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, is_unspaced, terms, unaccented
+from ragaudit.evaluators.rules.edits import NAME, NUMBER, is_reliable
+from ragaudit.evaluators.rules.expected import ASKS_WHO, Answer, Expected, words
+from ragaudit.evaluators.rules.languages import READ
+from ragaudit.evaluators.rules.numbers import Loose
+from ragaudit.evaluators.rules.source import Source, is_figure
+from ragaudit.evaluators.rules.verdicts import failed, passed, skipped, undecided
+from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, is_unspaced
 
-# The answer must hold more than this share of the expected answer's own terms.
-_SHARE = 0.5
-_YES_OR_NO = re.compile(
-    r"(?:(?:the )?answer(?: is|:) )?(?:(yes|true|correct|ja|是的?|对)|no|false|incorrect|nein|不是?|否|没有)"
-    r"(?:$|[,;:!，。！]|\.(?! \d)| ?[—–] ?| - )",
+# An expected answer with more terms than this can be put in too many ways for a missing word to matter.
+SHORT = 6
+# The share of its own terms that the answer must hold: of a short expected answer, and of a long one.
+_SHARE, _LONG_SHARE = 0.6, 0.8
+_QUOTED_SHARE = 0.3
+_FEW_NUMBERS = 3
+# An answer with more terms than this may hold a part of the expected one by chance.
+LONG_ANSWER = 40
+YES_OR_NO = re.compile(
+    r"(?:(?:the )?answer(?: is|:) )?(?:(yes|true|correct|ja|oui|s[íì]|sim|是的?|对)"
+    r"|no|false|incorrect|nein|non|não|nee|不是?|否|没有)(?:$|[,;:!，。！]|\.(?! \d)| ?[—–] ?| - )",
     re.IGNORECASE,
 )
-_ASKS_FOR_A_DAY = re.compile(r"\b(?:date|day|month|datum|tag)\b", re.IGNORECASE)
-_NEGATING_PREFIXES = ("un", "in", "im", "il", "ir", "de", "non", "dis", "anti")
+# The expected answer to such a question may be out of date.
+_ASKS_ABOUT_NOW = re.compile(
+    r"\b(?:last|latest|new|next|current|currently|present|now|this year|recent)\b|^when (?:does|do|is"
+    r"|will)\b",
+    re.IGNORECASE,
+)
+_LIST = re.compile(r",.*(?:,| and | und )")
+_BOUND = re.compile(
+    r"\b(?:(?:more|less|fewer) than|over|under|up to|at (?:least|most)|between|century|\d+0s)\b|\d ?(?:[-–]"
+    r"|to) ?\d",
+    re.IGNORECASE,
+)
 
 
 def correctness(trace: Trace, stance: Stance) -> Verdict:
     if not trace.accepted_answers:
         return skipped("The case has no expected answer.")
-    if stance.declines and not any(map(declines, trace.accepted_answers)):
-        return failed(f"The answer declines, where {quoted(trace.accepted_answers[0])} was expected.")
-    answer = _Answer(stance.statements or [Sentence(trace.answer, terms(trace.answer))], trace.question)
-    faults = [answer.fault(expected) for expected in trace.accepted_answers]
-    if None in faults:
-        return passed(f"The answer gives {quoted(trace.accepted_answers[faults.index(None)])}")
-    return failed(f"The answer {faults[0]}. Expected: {quoted(trace.accepted_answers[0])}")
+    first = quoted(trace.accepted_answers[0])
+    expects_refusal = any(map(declines, trace.accepted_answers)) if stance.refusal else False
+    if stance.declines and expects_refusal:
+        return passed(f"The answer declines, as does the expected {first}", 0.9)
+    verdicts = []
+    if stance.statements or not stance.declines:
+        answer = Answer(trace.answer, trace.question, stance)
+        verdicts = [
+            _against(" ".join(each.replace("*", "").split()), answer) for each in trace.accepted_answers
+        ]
+    best = max(verdicts, key=_rank, default=None)
+    if best is None or (stance.declines and _rank(best)[1] < 0.5):
+        return failed(f"The answer declines, where {first} was expected.")
+    if stance.declines:
+        return undecided(f"The answer declines, but says some of what was expected: {first}", 0.3)
+    if best.result == "undecided" and _quotes_something_else(trace, answer):
+        return failed(f"The answer quotes the passages, but not where they say {first}", 0.08)
+    if best.result == "fail" and answer.own_figures and _is_open(trace.accepted_answers, answer):
+        return undecided(f"The answer is none of those expected, but the question has several: {first}", 0.2)
+    return best
 
 
-class _Answer:
-    def __init__(self, statements: list[Sentence], question: str) -> None:
-        self.text = " ".join(statement.text for statement in statements)
-        self.question = Sentence(question, terms(question))
-        self.statements = statements
-        self.terms = [term for statement in self.statements for term in statement.terms]
-        self.own = [term for term in self.terms if term not in self.question.terms]
-
-    def fault(self, expected: str) -> str | None:
-        """What keeps this answer from giving the expected one."""
-        expected = " ".join(expected.replace("*", "").split())
-        if wanted := _YES_OR_NO.match(expected):
-            given = _YES_OR_NO.match(self.text)
-            expected = expected[wanted.end() :]
-            if given or not terms(expected):
-                says_yes = bool(given[1]) if given else self._affirms()
-                if says_yes is None or says_yes != bool(wanted[1]):
-                    return f"does not say {'yes' if wanted[1] else 'no'}"
-                return self._edit(expected) if terms(expected) else None
-        # Brackets hold optional detail, and semicolons part facts that are all needed.
-        parts = (re.sub(r"\([^)]*\)", "", expected).strip() or expected).split(";")
-        return next(filter(None, (self._lacks(part) for part in parts if part.strip())), None)
-
-    def _affirms(self) -> bool | None:
-        """Whether a sentence that restates the question means yes. None if there is no such sentence."""
-        asked = set(self.question.terms)
-        for statement in self.statements:
-            if asked and 2 * len(asked.intersection(statement.terms)) > len(asked):
-                return (NOT in statement.terms) == (NOT in asked)
-        return None
-
-    def _lacks(self, expected: str) -> str | None:
-        wanted = terms(expected)
-        if not wanted:  # such as "The Who"
-            found = f" {' '.join(_words(expected))} " in f" {' '.join(_words(self.text))} "
-            return None if found else f"lacks {quoted(expected)}"
-        if fault := self._wrong_figure(wanted, expected) or self._edit(expected):
-            return fault
-        own = [term for term in dict.fromkeys(wanted) if term not in self.question.terms] or wanted
-        own = [term for term in own if term not in UNIT_TERMS] or own
-        missing = [term for term in own if not self._holds(term, wanted)]
-        if len(missing) < (1 - _SHARE) * len(own) or self._is_short_form(expected, own, missing):
-            return None
-        return f"lacks {as_written(missing, expected)}"
-
-    def _wrong_figure(self, wanted: list[str], expected: str) -> str | None:
-        given = figures(self.terms)
-        for figure, unit in figures(wanted):
-            if figure in self.question.terms or self._date_implies(figure, wanted):
-                continue
-            units = {its_unit for other, its_unit in given if other == figure}
-            rivals = [other for other, its_unit in given if unit and its_unit == unit and other not in wanted]
-            if rivals and unit not in units:
-                return f"gives {as_written(rivals, self.text)} for {as_written([figure], expected)}"
-            if not units and not (isinstance(figure, Loose) and unit is None):
-                return f"lacks {as_written([figure], expected)}"
-            if unit and units and units.isdisjoint([unit, None]):
-                return f"gives {as_written([figure], expected)} with another unit"
-        return None
-
-    def _date_implies(self, figure: str, wanted: list[str]) -> bool:
-        """Whether the figure is a day or month that the answer's coarser date, with the right year, omits."""
-        years = [term for term in wanted if term.isdigit() and len(term) in (3, 4)]
-        if not years or years[0] not in self.own or _ASKS_FOR_A_DAY.search(self.question.text):
-            return False
-        if figure in MONTH_TERMS:
-            return MONTH_TERMS.isdisjoint(self.own)
-        return figure in _days(wanted) and not _days(self.terms)
-
-    def _edit(self, expected: str) -> str | None:
-        """How the statement closest to the expected answer contradicts it."""
-        original = Sentence(expected, terms(expected))
-        wanted = set(original.terms)
-        own = wanted.difference(self.question.terms) or wanted
-        if own.issubset(self.terms) and (NOT in wanted or NOT not in self.own):
-            return None
-        closest = max(self.statements, key=lambda each: len(wanted.intersection(each.terms)), default=None)
-        edit = falsifying_edit(closest, original, Source([expected])) if closest else None
-        # The expected numbers may be spread over several statements.
-        return None if edit == NUMBER and set(filter(is_figure, wanted)).issubset(self.terms) else edit
-
-    def _holds(self, term: str, wanted: list[str]) -> bool:
-        if term in self.terms or is_figure(term):
-            return term in self.terms or self._date_implies(term, wanted)
-        if is_unspaced(term):
-            return term in self.text
-        for other in self.own if len(term) >= 5 else []:
-            # One letter's difference in a long word, or the last part of a compound.
-            if len(term) >= 6 and other[0] == term[0] and Levenshtein.distance(term, other) == 1:
-                return True
-            prefix = other.removesuffix(term)
-            if 2 <= len(prefix) < len(other) and prefix not in _NEGATING_PREFIXES:
-                return True
+def _quotes_something_else(trace: Trace, answer: Answer) -> bool:
+    """Whole sentences from the documents are no rewording, so they would have the expected words."""
+    if not trace.retrieved or len(answer.terms) < SHORT or answer.language not in READ:
         return False
-
-    def _is_short_form(self, expected: str, own: list[str], missing: list[str]) -> bool:
-        """Whether one is the other with initials, an acronym, or the first names left out."""
-        wanted = terms(expected)
-        initials, given = ("".join(term[0] for term in each) for each in (wanted, self.terms))
-        if len(initials) > 1 and initials in self.own:
-            return True
-        if expected.isupper() and len(wanted) == 1 and len(wanted[0]) > 2 and wanted[0] in given:
-            return True
-        if len(missing) == len(own) or is_unspaced(wanted[-1]):
+    for text in trace.accepted_answers:
+        expected = Expected(text, answer)
+        if YES_OR_NO.match(text) or not expected.terms or expected.share > _QUOTED_SHARE:
             return False
-        if len(wanted) > 4 or not {"and", "und"}.isdisjoint(_words(expected)):
-            return False
-        if all(term in wanted for term in self.own):
-            return True
-        first, last = _words(expected)[0], _words(expected)[-1]
-        words = _words(self.text)
-        before = words[max(words.index(last) - 3, 0) : words.index(last)] if last in words else []
-        return first != "the" and any(_same_first_name(first, word) for word in before)
+    source = Source((passage.text for passage in trace.retrieved), answer.read)
+    return all(map(source.holds, filter(str.strip, trace.answer.splitlines())))
 
 
-def _same_first_name(one: str, other: str) -> bool:
-    length = 1 if 1 in (len(one), len(other)) else 3
-    return one[:length] == other[:length]
+def _is_open(accepted: list[str], answer: Answer) -> bool:
+    """Whether two accepted answers have nothing in common, so that there may be others."""
+    found = [set(answer.read(each)) for each in accepted]
+    return any(one.isdisjoint(other) for one, other in combinations(found, 2))
 
 
-def _days(found: list[str]) -> set[str]:
-    pairs = (pair for pair in pairwise(found) if not MONTH_TERMS.isdisjoint(pair))
-    return {term for pair in pairs for term in pair if is_number(term) and len(term) <= 2}
+def _rank(verdict: Verdict) -> tuple[int, float]:
+    return ("fail", "undecided", "pass").index(verdict.result), verdict.leaning or 0
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", unaccented(text).lower()) or [text]
+def _against(text: str, answer: Answer) -> Verdict:
+    if wanted := YES_OR_NO.match(text):
+        rest = Expected(text[wanted.end() :], answer)
+        if verdict := _yes_or_no(bool(wanted[1]), rest, answer):
+            return verdict
+        text = rest.text
+    parts = [judge_fact(Expected(part.strip(), answer)) for part in needed_parts(text)]
+    if len(parts) > 1 and len(answer.read(text)) > 2 * SHORT:
+        return judge_fact(Expected(text, answer))
+    return min(parts, key=_rank)
+
+
+def needed_parts(expected: str) -> list[str]:
+    """Brackets hold optional detail, and semicolons part facts that are all needed."""
+    parts = (re.sub(r"\([^)]*\)", "", expected).strip() or expected).split(";")
+    return [part for part in parts if part.strip()] or [expected]
+
+
+def _yes_or_no(wanted: bool, rest: Expected, answer: Answer) -> Verdict | None:
+    """None where the answer says neither, and must be judged by the rest of what is expected."""
+    word = "yes" if wanted else "no"
+    if not (given := YES_OR_NO.match(answer.text)):
+        return None if rest.terms else _restated(wanted, answer)
+    if bool(given[1]) != wanted:
+        return failed(f"The answer says {'no' if wanted else 'yes'}, where {word} was expected.", 0.1)
+    if rest.terms and rest.edit:
+        return failed(f"The answer says {word}, but {rest.edit}. Expected: {quoted(rest.text)}", 0.1)
+    if any(closeness < Match.ROUNDED for closeness in rest.matches.values()) and answer.own_figures:
+        return undecided(f"The answer says {word}, but with other figures than {quoted(rest.text)}", 0.75)
+    return passed(f"The answer says {word}, as expected.", 0.93)
+
+
+def _restated(wanted: bool, answer: Answer) -> Verdict:
+    """A sentence that repeats all of the question's words says yes, or with a negation no."""
+    word, asked = "yes" if wanted else "no", set(answer.question.terms)
+    for statement in answer.statements if asked and NOT not in asked and answer.language in READ else []:
+        if asked.issubset(statement.terms):
+            if (NOT not in statement.terms) == wanted:
+                return passed(f"The answer means {word}: {quoted(statement.text)}", 0.9)
+            return failed(f"The answer does not mean {word}: {quoted(statement.text)}", 0.1)
+    return undecided(f"The answer says neither yes nor no in so many words. Expected: {word}", 0.45)
+
+
+def judge_fact(expected: Expected) -> Verdict:
+    answer, shown = expected.answer, quoted(expected.text)
+    if not expected.terms:  # such as "The Who"
+        if f" {' '.join(words(expected.text))} " in f" {' '.join(words(answer.text))} ":
+            return passed(f"The answer gives {shown}", 0.9)
+        return undecided(f"The answer lacks {shown}, but may say it in other words.", 0.2)
+    if verdict := _contradiction(expected):
+        return verdict
+    if not _is_given(expected):
+        return _not_found(expected)
+    if expected.is_qualified or (
+        set(expected.terms) <= set(answer.question.terms) and answer.own and not expected.is_chosen
+    ):
+        return undecided(f"The answer has the words of {shown}, but may mean something else by them.", 0.6)
+    if expected.is_negated or expected.is_one_of_several:
+        return undecided(f"The answer mentions {shown}, but may deny it or leave a choice.", 0.8)
+    return passed(f"The answer gives {shown}", 0.9 if expected.missing else 0.97)
+
+
+def is_short(expected: Expected) -> bool:
+    """A script without spaces has about three terms to a word."""
+    return len(expected.own) <= SHORT * (2 if is_unspaced(expected.own[0]) else 1)
+
+
+def _is_given(expected: Expected) -> bool:
+    if any(is_figure(term) and not isinstance(term, Loose) for term in expected.missing):
+        return False
+    if expected.answer.language not in READ:
+        # An unknown word beside it could be a negation, and pairs of letters match by chance.
+        return expected.stands_whole or (not expected.missing and not any(map(is_unspaced, expected.own)))
+    if NOT in expected.missing:
+        return False
+    if not is_short(expected):
+        return expected.share >= _LONG_SHARE
+    if len(expected.answer.own) > LONG_ANSWER or _LIST.search(expected.text):
+        return not expected.missing
+    return expected.share >= _SHARE or expected.is_short_form
+
+
+def _contradiction(expected: Expected) -> Verdict | None:
+    answer, shown = expected.answer, quoted(expected.text)
+    wrong = [figure for figure, closeness in expected.matches.items() if closeness == Match.DIFFERENT]
+    for number, _ in wrong if is_short(expected) else ():
+        if number in dict(answer.own_figures) and len(answer.own_figures) <= len(expected.matches):
+            return failed(f"The answer gives {number} with another unit. Expected: {shown}", 0.1)
+    rivalled = [figure for figure in wrong if expected.rivals(figure) and not isinstance(figure[0], Loose)]
+    # Among many numbers, one that is worked out from the others may be what the expected sentence means.
+    plain = len(answer.own_figures) <= _FEW_NUMBERS or all(map(is_figure, expected.own))
+    if rivalled and plain and is_short(expected):
+        figure, rivals = rivalled[0], expected.rivals(rivalled[0])
+        said = (
+            f"The answer gives {as_written(rivals, answer.text)} for {as_written([figure[0]], expected.text)}"
+        )
+        if _ASKS_ABOUT_NOW.search(answer.question.text) and not figure[1]:
+            return undecided(f"{said}, which may be out of date. Expected: {shown}", 0.3)
+        if (
+            _BOUND.search(f"{expected.text} / {expected.closest.text}")
+            or _has_more_units(expected)
+            or (is_year(figure[0]) and abs(int(figure[0]) - int(rivals[0])) == 1)
+        ):
+            return undecided(f"{said}, which may fit all the same. Expected: {shown}", 0.35)
+        if len(wrong) < len(expected.matches) and not figure[1] and not expected.edit:
+            return undecided(f"{said}, and is partly right. Expected: {shown}", 0.4)
+        return failed(f"{said}. Expected: {shown}", 0.12)
+    if edit := expected.edit:
+        original = Sentence(expected.text, expected.terms)
+        sure = edit == NUMBER or is_reliable(edit, expected.closest, original, answer.language)
+        if not sure or (edit in (NAME, NUMBER) and len(expected.terms) < SHORT):
+            return undecided(
+                f"The answer {edit}, which may be another way to put it. Expected: {shown}", 0.35
+            )
+        return failed(f"The answer {edit}. Expected: {shown}", 0.15)
+    return None
+
+
+def _has_more_units(expected: Expected) -> bool:
+    """As in "3 hours 48 minutes" for "228 minutes"."""
+    units = [{unit for _, unit in each if unit} for each in (expected.matches, expected.answer.own_figures)]
+    return bool(units[0]) and units[0] < units[1]
+
+
+def _not_found(expected: Expected) -> Verdict:
+    answer, shown = expected.answer, quoted(expected.text)
+    lacks = f"The answer lacks {as_written(expected.missing, expected.text)}"
+    if not is_short(expected):
+        reason = f"{lacks}, but a long expected answer can be put in other words. Expected: {shown}"
+        return undecided(reason, 0.35 + 0.65 * expected.share)
+    if Match.DOUBTFUL in expected.matches.values():
+        return undecided(f"The answer's number is close to {shown}, or on another scale.", 0.45)
+    if expected.share == 0 and answer.language in READ:
+        if all(map(is_figure, expected.own)) and re.search(r"\d", expected.text) and not answer.own_figures:
+            return failed(f"The answer gives no number or date. Expected: {shown}", 0.12)
+        question = answer.question.text
+        if ASKS_WHO.match(question) and _is_name(expected.text) and not _ASKS_ABOUT_NOW.search(question):
+            return failed(f"The answer does not name {shown}", 0.08)
+    # A longer answer has more room to say the same in other words.
+    leaning = 0.2 + 0.7 * expected.share + min(len(answer.own), 30) / 200
+    return undecided(f"{lacks}, but may say it in other words. Expected: {shown}", min(leaning, 0.85))
+
+
+def _is_name(text: str) -> bool:
+    return text[:1].isupper() and all(word[0].isupper() for word in text.split() if len(word) > 3)

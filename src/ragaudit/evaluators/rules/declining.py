@@ -1,137 +1,163 @@
 """Refusals in the system's own words."""
 
 import re
-from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
+from ragaudit.evaluators.rules import phrases
 from ragaudit.evaluators.rules.claims import claims
-from ragaudit.evaluators.rules.words import Sentence, terms
+from ragaudit.evaluators.rules.languages import language_of_answer, terms_in
+from ragaudit.evaluators.rules.words import Sentence, Terms, terms, unaccented
 
-_SOURCE = (
-    r"(?:context|passages?|documents?|documentation|reports?|texts?|sources?|excerpts?|information"
-    r"|knowledge base|materials?|articles?|corpus|search results)"
-)
-_TELL = (
-    r"(?:say|state|mention|specify|contain|include|provide|give|name|cover|address|answer|indicate|identify"
-    r"|discuss|describe|record|explain|list|offer|have|tell|show|detail|put|reveal|support)"
-)
-_TOLD = r"(?:mentioned|specified|stated|named|addressed|discussed)"
-_FACTS = r"(?:information|mention|details?|context|answer|reference)"
-_ADVERB = r"(?:\w+ly |seem to |appear to )?"
-_GIVEN = r"(?:any of )?(?:the|these|this|my|your) (?:provided |given |retrieved |available |supplied )?"
-_WAYS_TO_DECLINE = [
-    # The speaker cannot tell.
-    rf"(?:i|we) (?:\w+ )?(?:not|unable to) (?:able to )?{_ADVERB}(?:know|sure|certain|aware|find|found"
-    rf"|see|locate|determine|confirm|verify|help|assist|{_TELL}|be (?:sure|certain))\b",
-    r"i (?:have|found) no\b|^no (?:idea|comment)|^not sure\b|^(?:do|can) not (?:know|say|tell)\b",
-    r"(?:unable|not possible|impossible) to (?:\w+ly )?(?:answer|say|tell|determine from)\b",
-    r"is (?:not possible|impossible) to determine|can not be (?:answered|determined)\b",
-    r"(?:outside|beyond) (?:my|the scope of (?:the|these) (?:provided|given|context|documents|passages))",
-    # The sources do not tell.
-    rf"{_SOURCE}(?: \w+){{0,4}} (?:(?:do|does|did) not|never) {_ADVERB}{_TELL}s?\b",
-    rf"{_SOURCE}(?: \w+)? (?:{_TELL}s?|has|makes?) (?:no|nothing)\b",
-    rf"{_SOURCE}(?: \w+)? (?:is|are) (?:silent|insufficient|not enough)",
-    rf"^(?:it |they |this )?(?:do|does) not {_ADVERB}(?:say|state|mention|specify|name|give|provide)\b",
-    rf"^{_TELL}s no\b",
-    rf"(?:none of|nothing in|neither of|no) (?:\w+ ){{0,2}}{_SOURCE} (?:\w+ )?{_TELL}(?:e?s)?\b",
-    rf"(?:not|no|nothing)(?: \w+){{0,4}} (?:in|from|by) {_GIVEN}{_SOURCE}(?: provided| given)?\W*$",
-    # The information is not there.
-    rf"(?:^|there (?:is|are) |i have )(?:no|not enough|insufficient) (?:\w+ ){{0,2}}{_FACTS}\b",
-    rf"(?:^|(?:is|are) )not {_ADVERB}{_TOLD}(?:\W*$| anywhere| here|(?: \w+){{1,4}} {_SOURCE})",
-    rf"no relevant {_SOURCE}|^norelevant|(?:information|answer) is (?:not available|unavailable)",
-    r"^(?:unknown|n/a|unanswerable|not (?:known|found|available|provided|given))\W*$",
-    # German and Chinese.
-    r"(?:(?:wei(?:ß|ss)|kann|konnte) ich|ich (?:wei(?:ß|ss)|kann|konnte))\b.{0,60}\b(?:nicht|keine)",
-    r"keine (?:\w+ )?(?:informationen|information|angaben?|ahnung|antwort)\b",
-    r"(?:dokument|kontext|text|quelle|bericht)\w*\b.{0,60}\bnicht(?:s| hervor| genannt)",
-    r"nicht (?:beantworte[nt]|erwähnt|angegeben)\b",
-    r"我不(?:知道|清楚|确定)|^不知道|无法(?:回答|确定|找到|得知|从)|(?:没有?|未)(?:提及|提到|找到)",
-    r"(?:没有|不包含|未提供|未包含).{0,20}信息",
-]
-# What may go with a refusal: what the sources hold instead, and where to turn.
-_ASIDES = [
-    rf"(?:{_SOURCE}|it|they)(?: \w+)? (?:only {_TELL}|describe|discuss|cover|focus|deal|(?:is|are) about)",
-    r"(?:please|bitte|if you|[wc]ould you|can you|you (?:may|might|could|can|should|would|will))\b",
-    r"i (?:\w+ )?(?:recommend|suggest)|^(?:try|consult|contact|check)\b",
-]
 # Compiled on first use: they are large, and most answers never reach them.
-_DECLINE = f"(?<![a-z])(?:{'|'.join(_WAYS_TO_DECLINE)})"
-_ASIDE = rf"\b(?=\w)(?:{'|'.join(_ASIDES)})|建议|请"
-_HEDGE = r"probably|likely|perhaps|maybe|possibly|presumably|vermutlich|wahrscheinlich|vielleicht"
-_GUESS = re.compile(
-    rf"\b(?:{_HEDGE}|guess|assume|typically|usually|i (?:think|believe|suspect|estimate|would say)"
-    r"|(?:might|may|could|must) (?:be|have))\b|可能|大概|也许|估计"
+_ASIDE = rf"\b(?=\w)(?:{'|'.join(phrases.ASIDES)})|建议|请"
+_IN_OTHER_SCRIPTS = "|".join([*phrases.OTHER_SCRIPTS.values(), phrases.FRAGMENTS])
+_GUESS = (
+    rf"\b(?:{phrases.HEDGES}|guess|assume|i (?:think|believe|suspect|estimate|would say)"
+    r"|(?:general|my own) knowledge|(?:might|may|could|must) (?:be|have)(?! found))\b|可能|大概|也许|估计"
 )
-_CLAUSE_BREAK = re.compile(
-    r"[;；—]| [-–] |,? \b(?:but|however|although|though|aber|jedoch)\b,?|，(?:但是?|不过)"
-    rf"|[,，] ?(?=so |it (?:is|was)|i |{_HEDGE}|可能|大概)",
-    re.IGNORECASE,
+_CLAUSE_BREAK = (
+    rf"(?i)[;；—]| [-–] |,? (?=(?:{phrases.BUT})\b)|，(?:但是?|不过)"
+    rf"|[,，] ?(?=so |(?:as|because|since) there |it (?:is|was)|i |{phrases.HEDGES}|可能|大概)"
 )
+_SO = r"\b(?:therefore|so|thus|hence|without|since|because|as a result|consequently)\b"
+# Said of the sources or of such questions in general, and so no answer to this one.
+_BACKGROUND = (
+    r"\b(?:typically|usually|generally|in general|formula|calculated|can be found|only|mentions?|mentioned"
+    r"|provides?|provided|contains?|includes?|information|details|to note|i can (?:guide|explain|help)"
+    r"|as of (?:my|the last))\b"
+)
+_DESCRIBES = r"\b(?:formula|mentions|only (?:mention|give|cover|list)|(?:does|do) mention|considered)"
+_ASKS_FOR_THE_FACTS = r"(?:please|if you (?:can |could )?) ?provide|once you have"
+_HOLDS_BACK = "|".join(phrases.HOLDS_BACK)
+_EXAMPLE = r"\b(?:for (?:example|instance)|hypothetical|suppose|if|than)\b"
+# The most terms in a statement that is to the point.
+_BRIEF = 6
+# A number that could be an answer: no year, and no part of a name such as "Q2" or "10-K".
+_AMOUNT = r"(?<![\w.,(/^-])(?<!by )(?!(?:19|20)\d\d\b|100\b|\d\d?, (?:19|20)\d\d)\d[\d.,]*(?![\d.,]*[\w)-])"
 _CONTRACTED = {"can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not", "i'm": "i am"}
 _CONTRACTED |= {"there's": "there is", "it's": "it is", "i'd": "i would"}
-# The patterns above are slow. Every refusal has one of these terms, and few other sentences do.
-_CUES = frozenset(
-    terms("not unable unanswerable unavailable unknown insufficient impossible silent n/a outside beyond")
-) | set(terms("norelevantcontext"))
+_CUES = {name: frozenset(each.cues.split()) for name, each in phrases.REFUSALS.items()}
+_CUE_TERMS = frozenset(terms(" ".join(each.cues for each in phrases.REFUSALS.values())))
+_WORD = re.compile(r"[\w/]+")
+_BEYOND_EUROPE = re.compile("[\u0370-\u03ff\u0600-\u1fff\u3040-\ud7ff]")
 
 
-@dataclass(frozen=True, slots=True)
-class Stance:
-    """An answer taken apart: the clause in which it declines, if any, and whatever it asserts."""
+class Stance(NamedTuple):
+    """An answer taken apart: the clause in which it refuses, if any, and whatever it asserts.
 
+    It `declines` if it refuses and gives no answer all the same. It may still assert some background.
+    """
+
+    language: str
     refusal: str | None
     statements: list[Sentence]
+    declines: bool
 
     @property
-    def declines(self) -> bool:
-        return self.refusal is not None and not self.statements
+    def may_be_refusal(self) -> bool:
+        """Whether it could decline in a way that is not known. One that gives an amount does not."""
+        if self.refusal or any(re.search(_AMOUNT, each.text) for each in self.statements[:2]):
+            return False
+        if self.language not in phrases.REFUSALS and self.language not in phrases.OTHER_SCRIPTS:
+            # A name is too short to be one.
+            text = " ".join(each.text for each in self.statements)
+            return not text.isascii() or " " in text
+        return any(re.search(_HOLDS_BACK, _plain(each.text)) for each in self.statements[:2])
 
 
 def declines(answer: str) -> bool:
-    """Whether the answer declines and leaves it at that. One that goes on to guess does not."""
-    declined = False
-    # The same as `read_stance(answer).declines`, but most answers are settled by their first sentence.
-    for refusal, rest in map(_take_apart, claims(answer)):
-        if any(map(_asserts, rest)):
-            return False
-        declined = declined or refusal is not None
-    return declined
+    """Whether the answer refuses and gives no answer. One that goes on to guess does not decline."""
+    return _may_refuse(answer, terms(answer.replace("_", ""))) and read_stance(answer).declines
 
 
-def read_stance(answer: str) -> Stance:
-    refusal = None
-    said = []
-    for declining, rest in map(_take_apart, claims(answer)):
-        refusal = refusal or declining
-        said += rest
-    return Stance(refusal, list(filter(_asserts, said)) if refusal else said)
-
-
-def _take_apart(claim: str) -> tuple[str | None, list[Sentence]]:
-    """The claim's first clause that declines, if any, and what else it says."""
-    sentence = Sentence(claim, terms(claim))
-    if not _CUES.isdisjoint(sentence.terms):
-        clauses = [clause.strip() for clause in _CLAUSE_BREAK.split(claim)]
-        if declining := [clause for clause in clauses if re.search(_DECLINE, _spelled_out(clause))]:
-            return declining[0], [Sentence(each, terms(each)) for each in clauses if each not in declining]
-    return None, [sentence]
+def read_stance(answer: str, question: str = "") -> Stance:
+    said = list(claims(answer))
+    language = language_of_answer(" ".join(said[:3]), question)
+    read = terms_in(language)
+    clauses = [clause for claim in said for clause in _take_apart(claim, read)]
+    refusal = next((clause for clause in clauses if isinstance(clause, str)), None)
+    if refusal is None:
+        return Stance(language, None, [each for each in clauses if not isinstance(each, str)], False)
+    clauses = [each for each in clauses if isinstance(each, str) or each.terms or _asserts(each)]
+    statements = [each for each in clauses if not isinstance(each, str) and _asserts(each)]
+    return Stance(language, refusal, statements, _gives_no_answer(clauses))
 
 
 def guesses(text: str) -> bool:
-    return bool(_GUESS.search(_spelled_out(text)))
+    return bool(re.search(_GUESS, _plain(text)))
+
+
+def _may_refuse(text: str, its_terms: list[str]) -> bool:
+    return not _CUE_TERMS.isdisjoint(its_terms) or not (text.isascii() or not _BEYOND_EUROPE.search(text))
+
+
+def _take_apart(claim: str, read: Terms) -> list[Sentence | str]:
+    """A clause that refuses is given as text, and all else as sentences."""
+    sentence = Sentence(claim, read(claim))
+    if _may_refuse(claim, sentence.terms):
+        clauses = [clause.strip() for clause in re.split(_CLAUSE_BREAK, claim)]
+        if any(refusing := [_refuses(clause) for clause in clauses]):
+            return [
+                clause if refuses else Sentence(clause, read(clause))
+                for clause, refuses in zip(clauses, refusing, strict=True)
+            ]
+    return [sentence]
+
+
+def _refuses(clause: str) -> bool:
+    if not clause.isascii() and re.search(_IN_OTHER_SCRIPTS, clause):
+        return True
+    text = re.sub(rf"^(?:{phrases.BUT})\b,? ", "", _plain(clause))
+    words = _WORD.findall(text)
+    return any(_refusals(name).search(text) for name, cues in _CUES.items() if not cues.isdisjoint(words))
+
+
+@cache
+def _refusals(language: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?=\w)(?:{'|'.join(phrases.REFUSALS[language].patterns)})")
+
+
+def _gives_no_answer(clauses: list[Sentence | str]) -> bool:
+    """A refusal counts if no answer follows it, and it comes before any answer or sums the answer up."""
+    answered = declined = explaining = just_refused = False
+    for clause in clauses:
+        text = _plain(clause if isinstance(clause, str) else clause.text)
+        if isinstance(clause, str):
+            sums_up = re.search(phrases.GIVES_UP, text) and re.search(_SO, text)
+            declined = declined or not answered or bool(sums_up)
+            explaining = True
+        elif not _asserts(clause):
+            declined = declined or bool(re.search(_ASKS_FOR_THE_FACTS, text))
+            explaining = True
+        elif _answers(clause, text, explaining, just_refused):
+            answered, declined = True, False
+        just_refused = isinstance(clause, str)
+    return declined
+
+
+def _answers(clause: Sentence, text: str, explaining: bool, just_refused: bool) -> bool:
+    """A refusal may explain its subject at length. Amid that, an answer is a figure, or comes at once."""
+    if explaining and re.search(_EXAMPLE, text):
+        return False
+    if re.search(_AMOUNT, text):
+        return not re.search(_DESCRIBES, text)
+    if just_refused and guesses(text):
+        return True
+    at_once = just_refused and (len(clause.terms) <= _BRIEF or re.match(rf"(?:{phrases.BUT})\b", text))
+    return bool(at_once or not explaining) and not re.search(_BACKGROUND, text)
 
 
 def _asserts(clause: Sentence) -> bool:
     """Whether something said beside a refusal is a claim of fact."""
-    text = _spelled_out(clause.text)
-    return (
-        guesses(text) and bool(clause.terms)
-        if re.search(_ASIDE, text)
-        else bool(clause.terms) or "yes" in text
-    )
+    text = _plain(clause.text)
+    if re.search(_ASIDE, text):
+        return guesses(text) and bool(clause.terms)
+    return bool(clause.terms) or "yes" in text
 
 
-def _spelled_out(text: str) -> str:
-    text = text.lower()
+def _plain(text: str) -> str:
+    text = unaccented(text).lower()
     for short, long in _CONTRACTED.items():
         text = text.replace(short, long)
     return text

@@ -5,11 +5,12 @@ from itertools import permutations
 
 from rapidfuzz.distance import Indel, LCSseq
 
+from ragaudit.evaluators.rules.languages import CHINESE, ENGLISH, READ
 from ragaudit.evaluators.rules.source import UNIT_TERMS, Source, is_figure
 from ragaudit.evaluators.rules.vocabulary import GENERAL_WORDS, NEGATIVE_WORDS, OPPOSITES
 from ragaudit.evaluators.rules.words import NOT, Sentence, is_unspaced, terms
 
-NUMBER = "changes a number"
+NUMBER, NAME, DROPPED_NOT = "changes a number", "changes a name", "drops a negation"
 GENERAL_TERMS = frozenset(terms(" ".join(GENERAL_WORDS)))
 
 _NEGATIVE = frozenset([NOT, *terms(" ".join(NEGATIVE_WORDS))])
@@ -36,7 +37,7 @@ def falsifying_edit(claim: Sentence, original: Sentence, source: Source) -> str 
             # In a reworded sentence the negation may only have moved.
             negated, other = (claim, original) if NOT in ours else (original, claim)
             if len(gaps) == 1 or _negatives(negated) > _negatives(other):
-                return "adds a negation" if NOT in ours else "drops a negation"
+                return "adds a negation" if NOT in ours else DROPPED_NOT
         if not 0 < len(ours) <= _SWAPPED or (len(gaps) > 2 and changed > len(ours)):
             continue
         new, gone = _surplus(ours, claim, original), _surplus(theirs, original, claim)
@@ -47,8 +48,25 @@ def falsifying_edit(claim: Sentence, original: Sentence, source: Source) -> str 
         if changed == len(ours) and (new[0], gone[0]) in _OPPOSITE:
             return "says the opposite"
         if len(gaps) == 1 and _renames(claim, new, original, gone, source):
-            return "changes a name"
+            return NAME
     return None
+
+
+def is_reliable(edit: str, claim: Sentence, original: Sentence, language: str) -> bool:
+    """Whether a negation, opposite or name is all that changed. Amid other changes it may not matter."""
+    if language not in READ:
+        return False
+    ours, theirs = ([term for term in each.terms if term != NOT] for each in (claim, original))
+    changed = len(ours) - LCSseq.similarity(ours, theirs)
+    if edit != NAME:
+        return changed <= (2 if language == CHINESE else 1)
+    # German gives every noun a capital, and Chinese none, so a synonym would pass for a name.
+    if language != ENGLISH:
+        return False
+    new = set(ours).difference(theirs)
+    return claim.text.islower() or new.issubset(
+        terms(" ".join(w for w in claim.text.split() if not w.islower()))
+    )
 
 
 def _gaps(claim: list[str], original: list[str]) -> Iterator[tuple[list[str], list[str]]]:
@@ -99,10 +117,9 @@ def _renames(claim: Sentence, new: list[str], original: Sentence, gone: list[str
         return False
     if f"the {new[0]}" in claim.text.lower() and f"the {gone[0]}" not in original.text.lower():
         return False
-    first, *others = original.text.split()
-    names = set(terms(" ".join(word for word in others if word != word.lower())))
-    # Every sentence starts with a capital, so its first word needs more to count as a name.
-    if len(claim.terms) - len(new) == len(original.terms) - len(gone) and first != first.lower():
-        alone = not source.in_lower_case(gone[0]) and gone[0] not in GENERAL_TERMS
-        names.update(terms(first) if alone or names.intersection(original.terms[1:2]) else [])
+    first, *others = original.text.lstrip("0123456789. ").split() or [""]
+    names = set(source.terms(" ".join(word for word in others if word != word.lower())))
+    # Every sentence starts with a capital, so its first word counts only as part of a longer name.
+    if first != first.lower() and names.intersection(original.terms[1:2]):
+        names.update(source.terms(first))
     return names.issuperset(gone)

@@ -52,7 +52,11 @@ _GROUPED = re.compile(r"(-?[1-9]\d{0,2}(?:([.,])\d{3})(?:\2\d{3})*)(?:(?!\2)[.,]
 _PLAIN = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
 _ISO_DATE = re.compile(r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)")
 _DOTTED_DATE = re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})")
+_THREE_DECIMALS = re.compile(r"(?<![\d.])\d+\.\d{3}(?!\.?\d)")
+_SHORT_SCALE = re.compile(r"([$€£][\d.,]*\d)(k|mm?|b)\b|(?<![a-z])(mn|mln|bln)\b", re.IGNORECASE)
+_SHORT_SCALES = {"k": "thousand", "m": "million", "b": "billion"}
 
+SPACE_IN_NUMBER = re.compile(r"(?<=\d)(?<!\d{4})[ \xa0\u202f\u2009](?=\d{3}(?!\d))")
 CHINESE_NUMERALS = "".join([*_CHINESE_DIGITS, *_CHINESE_SCALES])
 # Words whose meaning depends on their neighbours: `join_numbers` settles them.
 NUMBER_WORDS = frozenset([*_SMALL, *_SCALES, "am", "pm", "may"])
@@ -60,6 +64,12 @@ NUMBER_WORDS = frozenset([*_SMALL, *_SCALES, "am", "pm", "may"])
 
 def is_number(term: str) -> bool:
     return term[-1:].isdigit()
+
+
+def respell_english(word: str) -> str:
+    """A fourth decimal keeps "2.375" from being read as thousands."""
+    word = _THREE_DECIMALS.sub(r"\g<0>0", word)
+    return _SHORT_SCALE.sub(lambda m: f"{m[1] or ''} {_SHORT_SCALES[(m[2] or m[3])[0].lower()]}", word)
 
 
 def read_digits(written: str) -> list[str]:
@@ -128,7 +138,7 @@ def _on_the_clock(time: str, half: str) -> str:
 
 def _scaled(before: str, scale: int) -> tuple[str, str]:
     if not _PLAIN.fullmatch(before):
-        return before, str(scale)
+        return before, Loose(scale)
     number = Decimal(before)
     # In "two thousand five hundred", only the five is multiplied.
     head = int(number) // 1000 * 1000 if scale == 100 else 0

@@ -2,28 +2,36 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from functools import cached_property, lru_cache
 from itertools import chain, pairwise
+from string import punctuation
+
+from rapidfuzz.distance import LCSseq
 
 from ragaudit.core.folding import UNSPACED
 from ragaudit.core.sentences import sentence_around
+from ragaudit.evaluators.rules.amounts import Figure, Match, match, named_scales
 from ragaudit.evaluators.rules.numbers import is_number
 from ragaudit.evaluators.rules.vocabulary import MONTHS, UNITS
-from ragaudit.evaluators.rules.words import Sentence, beyond_ascii, is_unspaced, terms, unaccented
+from ragaudit.evaluators.rules.words import NOT, Sentence, Terms, beyond_ascii, is_unspaced, unaccented
 
 UNIT_TERMS = frozenset(UNITS.values())
 MONTH_TERMS = frozenset(MONTHS.values())
+_CURRENCIES = ("dollar", "euro", "pound")
 
 _SPACED = bytes(ord(chr(byte).lower()) if chr(byte).isalpha() else 32 for byte in range(128))
 _SPACED += bytes(range(128, 256))
 _LATIN_AFTER_UNSPACED = re.compile(f"([{UNSPACED}])(?=[A-Za-z])")
+_UNPUNCTUATED = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
 _UNWRAPPED = bytes.maketrans(b'!?\n\r\t*_"()', b"..        ")
 # How many places of one term are read.
-MOST_PLACES = 25
+_MOST_PLACES = 25
 
 
 class Source:
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self, texts: Iterable[str], terms: Terms) -> None:
+        self.terms = terms
         # Sorted, so that the order of passages cannot matter.
         text = f" {' . '.join(sorted(map(unaccented, texts)))} . ".replace("\n\n", ". ")
         if "|" in text:
@@ -51,44 +59,92 @@ class Source:
     def _needle(self, stem: str) -> str:
         return stem if self._unspaced and is_unspaced(stem) else " " + stem
 
-    def in_lower_case(self, stem: str) -> bool:
-        return " " + stem in self._text
+    def holds(self, claim: str) -> bool:
+        """Whether the claim's words stand here side by side, whatever their case and punctuation."""
+        words = _spaced(claim)
+        return bool(words) and (words if is_unspaced(words) else f" {words} ") in self._side_by_side
+
+    @cached_property
+    def _side_by_side(self) -> str:
+        return f" {_spaced(self._text)} "
 
     def copies(self, claim: str) -> bool:
-        """Whether the claim stands here word for word, as a whole sentence."""
-        plain = unaccented(claim).encode(errors="replace").translate(_UNWRAPPED).decode()
-        start = self._text.find(plain) if claim[-1] in ".。" else -1
-        return start > 0 and self._text[max(start - 4, 0) : start].rstrip()[-1:] in ("", ".")
+        """Whether the claim stands here word for word, from the start of a sentence to the end of one."""
+        plain = unaccented(claim).encode(errors="replace").translate(_UNWRAPPED).decode().strip()
+        start = self._text.find(plain) if plain else -1
+        if start < 0 or self._text[max(start - 4, 0) : start].rstrip()[-1:] not in ("", "."):
+            return False
+        return plain.endswith(".") or self._text[start + len(plain) :][:4].lstrip().startswith(".")
 
     def sentences_with(self, term: str) -> Iterator[Sentence]:
         end = 0
         view, needle = (self._text, term) if is_number(term) else (self._words, self._needle(term))
-        for _ in range(MOST_PLACES):
+        for _ in range(_MOST_PLACES):
             place = view.find(needle, end)
             if place < 0:
                 return
             start, end = sentence_around(self._text, place)
             if start not in self._read:
                 text = self._text[start:end]
-                self._read[start] = Sentence(text, terms(text))
+                self._read[start] = Sentence(text, self.terms(text))
             yield self._read[start]
 
-    def units_of(self, figure: str, unit: str | None) -> set[str | None]:
-        """The units that a number or month has here (None for no unit): empty if it is absent.
+    def closest(self, claim: Sentence, held: set[str]) -> list[Sentence]:
+        """The sentences that have most of the claim's terms in the same order, whether negated or not."""
+        # Long words tend to be rare, and the rarest leads to the fewest sentences. It may be the swapped one.
+        counted = sorted((self.count(term), term) for term in sorted(sorted(held), key=len)[-3:])
+        affirmed = [term for term in claim.terms if term != NOT]
+        most = 0
+        closest: list[Sentence] = []
+        for anchor in [term for count, term in counted[:2] if count <= _MOST_PLACES]:
+            for sentence in self.sentences_with(anchor):
+                shared = LCSseq.similarity(affirmed, sentence.terms)
+                if shared == len(affirmed) and NOT not in claim.terms and NOT not in sentence.terms:
+                    return [sentence]
+                if shared > most:
+                    most, closest = shared, []
+                if shared == most and sentence not in closest:
+                    closest.append(sentence)
+            if most >= len(held):
+                break
+        return closest
 
-        The search ends once it is found with the given unit.
-        """
-        for sentence in chain(list(self._read.values()), self.sentences_with(figure)):
-            if figure in sentence.terms and (unit is None or (figure, unit) in pairwise(sentence.terms)):
-                return {unit}
+    def match(self, figure: Figure, sentence: Sentence | None = None) -> Match:
+        """How closely this text, or one sentence of it, gives a number or month."""
+        number, unit = figure
+        if sentence is None:
+            if f" {number} {unit or ''}" in self._text:
+                return Match.SAME
+            for each in chain(list(self._read.values()), self.sentences_with(number)):
+                if number in each.terms and (unit is None or figure in figures(each.terms)):
+                    return Match.SAME
         # It may be spelled in another way, which only reading everything can show.
-        if figure not in self._terms:
-            return set()
-        return {its_unit for other, its_unit in figures(self._terms) if other == figure}
+        given = figures(sentence.terms) if sentence else self.figures
+        comparable = {each for each in given if None in (unit, each[1]) or unit == each[1]}
+        return max((match(each, figure, self._scales) for each in comparable), default=Match.DIFFERENT)
+
+    @cached_property
+    def figures(self) -> list[Figure]:
+        return figures(self._terms)
+
+    @cached_property
+    def pairs(self) -> set[tuple[str, str]]:
+        """The terms that stand side by side."""
+        return set(pairwise(self._terms))
 
     @cached_property
     def _terms(self) -> list[str]:
-        return terms(self._text)
+        return self.terms(self._text)
+
+    @cached_property
+    def _scales(self) -> set[Decimal]:
+        return named_scales(self._text)
+
+
+def _spaced(text: str) -> str:
+    return " ".join(
+        unaccented(text).lower().encode(errors="replace").translate(_UNPUNCTUATED).decode().split()
+    )
 
 
 # Remembered, because it is asked of every term of every claim.
@@ -97,12 +153,12 @@ def is_figure(term: str) -> bool:
     return term[-1].isdigit() or term in MONTH_TERMS
 
 
-def figures(found: list[str]) -> list[tuple[str, str | None]]:
+def figures(found: list[str]) -> list[Figure]:
     """The numbers and months among some terms, each with the unit that follows it."""
     if not any(map(is_figure, found)):
         return []
     return [
-        (term, following if following in UNIT_TERMS else None)
-        for term, following in pairwise([*found, ""])
+        (term, after if after in UNIT_TERMS else before if before in _CURRENCIES else None)
+        for before, term, after in zip(["", *found], found, [*found[1:], ""], strict=False)
         if is_figure(term)
     ]

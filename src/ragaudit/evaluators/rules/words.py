@@ -3,6 +3,7 @@
 import re
 import sys
 import unicodedata
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -60,14 +61,20 @@ _REMEMBERED_WORDS = 100_000
 class _Tokens(dict[str, tuple[str, ...]]):
     """Remembers `_tokens`. Looking up a word is the rules' commonest step, and `lru_cache` is slower."""
 
+    def __init__(self, respell: Callable[[str], str] = str) -> None:
+        self._respell = respell
+
     def __missing__(self, chunk: str) -> tuple[str, ...]:
         if len(self) > _REMEMBERED_WORDS:
             self.clear()
-        tokens = self[chunk] = _tokens(chunk)
+        tokens = self[chunk] = _tokens(self._respell(chunk))
         return tokens
 
 
 _TOKENS = _Tokens()
+_ENGLISH_TOKENS = _Tokens(numbers.respell_english)
+
+Terms = Callable[[str], list[str]]
 
 
 class Sentence(NamedTuple):
@@ -80,9 +87,23 @@ def terms(text: str) -> list[str]:
 
     A word becomes its stem, which is always a prefix of it. A script without spaces gives character pairs.
     """
+    return _terms(text, _TOKENS)
+
+
+def english_terms(text: str) -> list[str]:
+    """As `terms`, where a point is always a decimal point and "$5m" is five million."""
+    return _terms(text, _ENGLISH_TOKENS)
+
+
+def continental_terms(text: str) -> list[str]:
+    """As `terms`, where "12 500" is one number."""
+    return _terms(numbers.SPACE_IN_NUMBER.sub("", text), _TOKENS)
+
+
+def _terms(text: str, known: _Tokens) -> list[str]:
     tokens: list[str] = []
     for chunk in text.split():
-        tokens += _TOKENS[chunk]
+        tokens += known[chunk]
     if not numbers.NUMBER_WORDS.isdisjoint(tokens):
         tokens = numbers.join_numbers(tokens)
     return list(filter(None, tokens))
@@ -91,7 +112,9 @@ def terms(text: str) -> list[str]:
 def as_written(wanted: list[str], text: str) -> str:
     """Up to five terms, quoted as the text spells them, for a verdict's reason."""
     wanted = wanted[:5]
-    spelled = {term: word for word in reversed(text.split()) if len(word) < 25 for term in _TOKENS[word]}
+    spelled = {
+        term: word for word in reversed(text.split()) if len(word) < 25 for term in _ENGLISH_TOKENS[word]
+    }
     words = [term if is_unspaced(term) else spelled.get(term, term) for term in wanted]
     unique = list(dict.fromkeys(word.strip(".,;:!?()\"'“”") for word in words))
     return ", ".join(f'"{word[:40]}"' for word in unique)

@@ -1,0 +1,84 @@
+"""Whether two numbers state the same amount, allowing for scales, percentages and rounding."""
+
+import re
+from collections.abc import Iterable
+from decimal import ROUND_HALF_UP, Decimal
+from enum import IntEnum
+
+from ragaudit.evaluators.rules.numbers import is_number
+
+# A number or month, and its unit.
+Figure = tuple[str, str | None]
+
+_NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
+_NAMED_SCALE = re.compile(
+    r"(?<![\d.,] )\b(?:(thousand|tausend|000s)|(million|mio|mn)|(billion|milliarde|mrd|bn))"
+)
+_THOUSAND = Decimal(1000)
+# Figures this close may differ only by how they were worked out.
+_NEAR = Decimal("0.03")
+_LARGE = 100_000
+
+
+class Match(IntEnum):
+    DIFFERENT = 0
+    # Close, or the same digits on another scale: only a reader can tell.
+    DOUBTFUL = 1
+    ROUNDED = 2
+    SAME = 3
+
+
+def named_scales(text: str) -> set[Decimal]:
+    """The scales that a question or a table's head sets for its numbers, as "in USD millions" does."""
+    return {_THOUSAND ** (found.lastindex or 0) for found in _NAMED_SCALE.finditer(text.lower())}
+
+
+def is_year(number: str) -> bool:
+    return len(number) == 4 and "1000" < number < "2100" and number.isdigit()
+
+
+def kind_of(figure: Figure) -> str | None:
+    """Only a figure of the same kind can stand in another's place."""
+    number, unit = figure
+    return unit or ("year" if is_year(number) else None if is_number(number) else "month")
+
+
+def match(wanted: Figure, given: Figure, scales: Iterable[Decimal] = ()) -> Match:
+    """How the given number compares with the wanted one. Units are not compared."""
+    if wanted[0] == given[0]:
+        return Match.SAME
+    if not _NUMBER.fullmatch(wanted[0]) or not _NUMBER.fullmatch(given[0]):
+        return Match.DIFFERENT
+    one, other = Decimal(wanted[0]), Decimal(given[0])
+    factors = [factor for scale in scales for factor in (scale, 1 / scale)]
+    if {wanted[1], given[1]} == {"percent", None}:
+        factors.append(Decimal(100 if wanted[1] else "0.01"))
+    found = [_compare(one, other * factor) for factor in factors]
+    if not (is_year(wanted[0]) and is_year(given[0])):
+        found.append(_compare(one, other))
+    # "1,248" may leave its scale unsaid, but "2.375 million" and "2,375 million" both say theirs.
+    if min(abs(one), abs(other)) < 10**6 <= max(abs(one), abs(other)):
+        small, large = sorted((abs(one), abs(other)))
+        found += [min(_compare(small * _THOUSAND**power, large), Match.DOUBTFUL) for power in (1, 2, 3, 4)]
+    return max(found, default=Match.DIFFERENT)
+
+
+def _compare(one: Decimal, other: Decimal) -> Match:
+    if one == other:
+        return Match.SAME
+    if (one < 0) != (other < 0):  # a fall of 5 is a change of -5
+        return min(_compare(abs(one), abs(other)), Match.DOUBTFUL)
+    coarse, fine = sorted((one.normalize(), other.normalize()), key=_last_place, reverse=True)
+    place = _last_place(coarse)
+    # Small whole numbers are counts: 160 is close to 163, but 161 is another number.
+    counts = _last_place(fine) >= 0 and abs(fine) < _LARGE
+    if fine.scaleb(-place).to_integral_value(ROUND_HALF_UP) == coarse.scaleb(-place):
+        exact_enough = len(coarse.as_tuple().digits) > 1 or (place < 0 and coarse == one)
+        if counts and abs(fine) < 100:
+            return Match.DIFFERENT
+        return Match.ROUNDED if exact_enough and not counts else Match.DOUBTFUL
+    return Match.DOUBTFUL if not counts and abs(one - other) <= _NEAR * abs(one) else Match.DIFFERENT
+
+
+def _last_place(number: Decimal) -> int:
+    return int(number.as_tuple().exponent)

@@ -1,0 +1,237 @@
+"""How much of one expected answer stands in an answer."""
+
+import re
+from functools import cached_property
+from itertools import pairwise
+
+from rapidfuzz.distance import Levenshtein
+
+from ragaudit.evaluators.rules.amounts import Figure, Match, kind_of, match, named_scales
+from ragaudit.evaluators.rules.declining import Stance, guesses
+from ragaudit.evaluators.rules.edits import NUMBER, falsifying_edit
+from ragaudit.evaluators.rules.languages import terms_in
+from ragaudit.evaluators.rules.numbers import Loose, is_number
+from ragaudit.evaluators.rules.source import MONTH_TERMS, UNIT_TERMS, Source, figures, is_figure
+from ragaudit.evaluators.rules.words import NOT, Sentence, is_unspaced, unaccented
+
+ASKS_WHO = re.compile(r"\W*(?:who|whom|whose|wer|wen|wem)\b", re.IGNORECASE)
+
+_ASKS_FOR_A_DAY = re.compile(r"\b(?:date|day|month|datum|tag)\b", re.IGNORECASE)
+_NEGATING_PREFIXES = ("un", "in", "im", "il", "ir", "de", "non", "dis", "anti")
+_ALTERNATIVES = re.compile(r"\b(?:either|or|oder|ou|oppure|lub)\b|或", re.IGNORECASE)
+_SETS_ASIDE = re.compile(
+    r"\b(?:but|however|although|whereas|actually|instead|rather|wrong\w*|incorrect\w*|false\w*|mistake\w*"
+    r"|myth"
+    r"|unlike|except|aber|jedoch|sondern)\b|但",
+    re.IGNORECASE,
+)
+
+
+class Answer:
+    """What an answer states, beside its question."""
+
+    def __init__(self, answer: str, question: str, stance: Stance) -> None:
+        self.language = stance.language
+        self.read = terms_in(stance.language)
+        self.statements = stance.statements or [Sentence(answer, self.read(answer))]
+        self.text = " ".join(statement.text for statement in self.statements)
+        self.question = Sentence(question, self.read(question))
+        self.terms = [term for statement in self.statements for term in statement.terms]
+        asked = set(self.question.terms)
+        # Words that repeat the question answer nothing.
+        self.own = [term for term in self.terms if term not in asked]
+
+    @cached_property
+    def figures(self) -> list[Figure]:
+        return figures(self.terms)
+
+    @cached_property
+    def own_figures(self) -> list[Figure]:
+        return [each for each in self.figures if each[0] not in self.question.terms]
+
+
+class Expected:
+    """One expected answer, looked for in an answer."""
+
+    def __init__(self, text: str, answer: Answer) -> None:
+        self.text = text
+        self.answer = answer
+        self.terms = answer.read(text)
+        own = [term for term in dict.fromkeys(self.terms) if term not in answer.question.terms] or self.terms
+        self.own = [term for term in own if term not in UNIT_TERMS] or own
+
+    @cached_property
+    def matches(self) -> dict[Figure, Match]:
+        """How closely the answer gives each number and month."""
+        wanted = [
+            each for each in figures(self.terms) if each[0] in self.own and not self._is_implied(each[0])
+        ]
+        return {figure: self._match(figure) for figure in wanted}
+
+    def _match(self, wanted: Figure) -> Match:
+        scales = named_scales(self.answer.question.text)
+        found = [Match.DIFFERENT]
+        for given in self.answer.figures:
+            closeness = match(wanted, given, scales)
+            # The amount in another unit is another amount, and a bare one loses to one with the unit.
+            if wanted[1] and given[1] != wanted[1] and (given[1] or self.rivals(wanted)):
+                closeness = Match.DIFFERENT
+            found.append(closeness)
+        return max(found)
+
+    def rivals(self, wanted: Figure) -> list[str]:
+        """The answer's other numbers that could stand in this one's place."""
+        return [
+            number
+            for number, unit in self.answer.own_figures
+            if number not in self.terms
+            and not isinstance(number, Loose)
+            and kind_of((number, unit)) == kind_of(wanted)
+        ]
+
+    @cached_property
+    def missing(self) -> list[str]:
+        given = {figure[0] for figure, closeness in self.matches.items() if closeness >= Match.ROUNDED}
+        return [
+            term
+            for term in self.own
+            if not (term in given or self._is_implied(term) if is_figure(term) else self._holds(term))
+        ]
+
+    @property
+    def share(self) -> float:
+        return 1 - len(self.missing) / len(self.own)
+
+    def _is_implied(self, figure: str) -> bool:
+        """Whether the figure is a day or month that the answer's coarser date, with the right year, omits."""
+        years = [term for term in self.terms if term.isdigit() and len(term) in (3, 4)]
+        if not years or years[0] not in self.answer.own or _ASKS_FOR_A_DAY.search(self.answer.question.text):
+            return False
+        if figure in MONTH_TERMS:
+            return MONTH_TERMS.isdisjoint(self.answer.own)
+        return figure in _days(self.terms) and not _days(self.answer.terms)
+
+    def _holds(self, term: str) -> bool:
+        if term in self.answer.terms:
+            return True
+        if is_unspaced(term):
+            return term in self.answer.text
+        for other in self.answer.own if len(term) >= 5 else []:
+            # One letter's difference in a long word, or the last part of a compound.
+            if len(term) >= 6 and other[0] == term[0] and Levenshtein.distance(term, other) == 1:
+                return True
+            prefix = other.removesuffix(term)
+            if 2 <= len(prefix) < len(other) and prefix not in _NEGATING_PREFIXES:
+                return True
+        return False
+
+    @cached_property
+    def closest(self) -> Sentence:
+        """The statement that has most of it."""
+        own = set(self.own)
+        return max(self.answer.statements, key=lambda each: len(own.intersection(each.terms)))
+
+    @cached_property
+    def edit(self) -> str | None:
+        """How the closest statement contradicts it, if that is a near copy."""
+        if not self.missing and (NOT in self.terms) == (NOT in self.closest.terms):
+            return None
+        original = Sentence(self.text, self.terms)
+        edit = falsifying_edit(self.closest, original, Source([self.text], self.answer.read))
+        # The expected numbers may be rounded, or spread over several statements.
+        return None if edit == NUMBER and Match.DIFFERENT not in self.matches.values() else edit
+
+    @property
+    def is_negated(self) -> bool:
+        """Whether a negation that is not expected stands shortly before it."""
+        found = self.closest.terms
+        first = next((place for place, term in enumerate(found) if term in self.own), 0)
+        return (
+            NOT not in self.terms
+            and NOT not in self.answer.question.terms
+            and NOT in found[max(first - 3, 0) : first]
+        )
+
+    @property
+    def is_one_of_several(self) -> bool:
+        """Whether it is joined to something else by "or"."""
+        if _ALTERNATIVES.search(self.text):
+            return False
+        before, *after = map(self.answer.read, _ALTERNATIVES.split(self.closest.text))
+        beside = [term for left, right in pairwise([before, *after]) for term in (*left[-2:], *right[:2])]
+        return not set(self.own).isdisjoint(beside)
+
+    @property
+    def is_said_outright(self) -> bool:
+        """Whether the answer leads with it, and has no negation, guess, objection or rival number."""
+        answer, asked_not = self.answer, self.answer.question.terms.count(NOT)
+        return (
+            self.closest is answer.statements[0]
+            and answer.terms.count(NOT) in (self.terms.count(NOT), self.terms.count(NOT) + asked_not)
+            and not (guesses(answer.text) or _SETS_ASIDE.search(answer.text) or "?" in answer.text)
+            and not _ALTERNATIVES.search(self.closest.text.replace(self.text, ""))
+            and not any(map(self.rivals, self.matches))
+        )
+
+    @property
+    def stands_whole(self) -> bool:
+        """Whether its terms stand in the answer side by side."""
+        return f" {' '.join(self.terms)} " in f" {' '.join(self.answer.terms)} "
+
+    @property
+    def is_all_that_is_said(self) -> bool:
+        return set(self.answer.own).issubset(self.terms)
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether the answer says it more often than the question does, and so does not just repeat it."""
+        first = self.answer.statements[0].terms
+        return all(first.count(term) > self.answer.question.terms.count(term) for term in self.own)
+
+    @property
+    def is_qualified(self) -> bool:
+        """Whether another word takes the place of its first, as in "chief judge" for "district judge"."""
+        found, first = self.answer.terms, self.terms[0]
+        if len(self.terms) != 2 or self.terms[1] not in found or is_figure(first) or self.stands_whole:
+            return False
+        said = words(self.answer.text)
+        before = [one for one, other in pairwise(said) if self.answer.read(other) == self.terms[1:]]
+        return first not in self.own and any(
+            set(self.answer.read(word)) & set(self.answer.own) for word in before
+        )
+
+    @property
+    def is_short_form(self) -> bool:
+        """Whether one is the other with initials, an acronym, or the first names left out."""
+        wanted, answer = self.terms, self.answer
+        initials, given = ("".join(term[0] for term in each) for each in (wanted, answer.terms))
+        if len(initials) > 1 and initials in answer.own:
+            return True
+        if self.text.isupper() and len(wanted) == 1 and len(wanted[0]) > 2 and wanted[0] in given:
+            return True
+        if len(self.missing) == len(self.own) or is_unspaced(wanted[-1]):
+            return False
+        if len(wanted) > 4 or not {"and", "und"}.isdisjoint(words(self.text)):
+            return False
+        if self.is_all_that_is_said:
+            # One word of a name will do only if it is a surname.
+            several = len(set(wanted).intersection(answer.terms)) > 1
+            return several or (wanted[-1] in answer.own and bool(ASKS_WHO.match(answer.question.text)))
+        first, last = words(self.text)[0], words(self.text)[-1]
+        said = words(answer.text)
+        before = said[max(said.index(last) - 3, 0) : said.index(last)] if last in said else []
+        return first != "the" and any(_same_first_name(first, word) for word in before)
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", unaccented(text).lower()) or [text]
+
+
+def _same_first_name(one: str, other: str) -> bool:
+    length = 1 if 1 in (len(one), len(other)) else 3
+    return one[:length] == other[:length]
+
+
+def _days(found: list[str]) -> set[str]:
+    pairs = (pair for pair in pairwise(found) if not MONTH_TERMS.isdisjoint(pair))
+    return {term for pair in pairs for term in pair if is_number(term) and len(term) <= 2}

@@ -98,6 +98,8 @@ class Version(Settings):
     env: str | None = None
     files: list[str] = []
     expect: Label | None = None
+    # Patterns of files that a Python function reads, but that cannot change an answer.
+    ignore: list[str] = Field([], exclude=True)
 
     @model_validator(mode="before")
     @classmethod

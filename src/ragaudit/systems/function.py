@@ -7,6 +7,7 @@ import traceback
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextvars import copy_context
 from copy import deepcopy
 from functools import cached_property, partial, reduce
 from operator import getitem
@@ -18,15 +19,16 @@ from pydantic_core import to_json
 
 from ragaudit.calls.faults import Busy, Failed, Retry
 from ragaudit.config.systems import ALWAYS, PythonSettings, overlap, parse_system
+from ragaudit.core.bundle import PACKAGE
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
 from ragaudit.core.records import Trace
-from ragaudit.core.secrets import excerpt, redact, secrets
+from ragaudit.core.secrets import environment_keys, excerpt, redact
 from ragaudit.models.replies import split_reasoning
 from ragaudit.storage.project import Project
 from ragaudit.systems.application import Application
 
-_NOT_THEIRS = ("site-packages", "<frozen", str(Path(traceback.__file__).parent))
+_NOT_THEIRS = ("site-packages", "<frozen", str(PACKAGE), str(Path(traceback.__file__).parent))
 _SHAPE = 'Return the answer, or {"answer": ..., "retrieved": [{"text": ..., "doc_id": ..., "score": ...}]}.'
 
 
@@ -42,7 +44,7 @@ def _in_thread(call: Callable[[], Any]) -> "asyncio.Future[Any]":
         except BaseException as error:  # Not even sys.exit() in the user's code may end the run.
             future.set_exception(_fault(error))
 
-    threading.Thread(target=work, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=[work], daemon=True).start()
     return asyncio.wrap_future(future)
 
 
@@ -147,7 +149,7 @@ class FunctionSystem(Application[PythonSettings]):
 
     @cached_property
     def _hidden(self) -> list[str]:
-        return secrets()
+        return environment_keys()
 
     def read(self, question: str, reply: Json) -> Trace:
         from ragaudit.tables.columns import find_columns

@@ -10,6 +10,7 @@ from ragaudit.core.files import Json, digest, json_line
 from ragaudit.core.records import Case
 from ragaudit.core.stored import Record
 from ragaudit.corpus.documents import Corpus, corpus_digest
+from ragaudit.storage.files_read import FilesRead
 
 
 class Release(Record):
@@ -48,6 +49,7 @@ class Manifest(Provenance):
     answered_at: Period | None
     tokens: int | None
     cost_usd: float | None
+    files: FilesRead | None = None
 
 
 def provenance(settings: SystemSettings, identity: Json, cases: Sequence[Case], corpus: Corpus) -> Provenance:

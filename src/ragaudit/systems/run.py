@@ -86,7 +86,8 @@ def run_cases(
     tokens = [trace.tokens for trace in answered if trace.tokens is not None]
     costs = [trace.cost_usd for trace in answered if trace.cost_usd is not None]
     manifest = Manifest(
-        **dict(provenance(settings, identity, cases, corpus)),
+        **dict(provenance(settings, system.components(identity), cases, corpus)),
+        files=system.files_read(),
         run_id=run_id,
         variant=name,
         started_at=started,

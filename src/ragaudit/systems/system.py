@@ -9,6 +9,7 @@ from ragaudit.config.systems import SystemSettings
 from ragaudit.core.files import Json, digest
 from ragaudit.core.records import Case, Expectation, Passage, Trace
 from ragaudit.corpus.documents import Corpus
+from ragaudit.storage.files_read import FilesRead
 from ragaudit.storage.project import Project
 
 S = TypeVar("S", bound=SystemSettings, covariant=True)
@@ -73,6 +74,14 @@ class System(ABC, Generic[S]):
     ) -> list[Trace]:
         """Traces that belong to none of `cases` and to no other case, such as those from production."""
         return []
+
+    def components(self, identity: Json) -> Json:
+        """`identity`, with what was learnt while the system ran."""
+        return identity
+
+    def files_read(self) -> FilesRead | None:
+        """The user's files that it has read so far, if it runs in our process."""
+        return None
 
     def unreached(self) -> dict[str, str]:
         """The settings that were given but cannot change an answer, each with how to fix that."""

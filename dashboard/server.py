@@ -19,7 +19,7 @@ def _read_ahead(project: Project) -> None:
     from dashboard.parts.charts import load_plotly
     from dashboard.parts.runs import runs_by_name
     from ragaudit.experiments.results import workspace
-    from ragaudit.pipeline.steps import staleness
+    from ragaudit.pipeline.staleness import staleness
 
     load_plotly()
     # The page says what is wrong.

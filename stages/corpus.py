@@ -2,20 +2,23 @@
 
 from ragaudit.config.params import Config
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json, read_json
+from ragaudit.core.files import Json
 from ragaudit.corpus.documents import save_corpus
 from ragaudit.corpus.extract import extractor_version, read_corpus
+from ragaudit.pipeline.inputs import fingerprints
+from ragaudit.pipeline.pins import CorpusPin
 from ragaudit.storage.project import CORPUS_TEXT, Project, pin_file
 
 
 def pin(project: Project, config: Config) -> Json:
     needed = any(system.searches_our_corpus for system in config.variants.values())
-    return {"extractor": extractor_version(), "needs_documents": needed}
+    documents = fingerprints(project, ["corpus"])["corpus"]
+    return CorpusPin(extractor=extractor_version(), needs_documents=needed, documents=documents).to_json()
 
 
 def main(project: Project) -> None:
     corpus = read_corpus(project.corpus, project.local)
-    if not corpus and read_json(project.root / pin_file("corpus"))["needs_documents"]:
+    if not corpus and CorpusPin.load(project.root / pin_file("corpus")).needs_documents:
         raise RagauditError(
             "corpus/ has no documents, and the system in params.yaml searches them. Put your documents "
             "(PDF, DOCX, HTML, Markdown or text) in corpus/ and run `dvc repro` again."

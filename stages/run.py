@@ -2,9 +2,11 @@
 
 from ragaudit.calls.sharing import sharing
 from ragaudit.config.params import Config, load_config
-from ragaudit.core.files import Json, read_json
+from ragaudit.config.systems import PythonSettings
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import Json
 from ragaudit.core.stored import save_lines
-from ragaudit.pipeline.stages import last_output
+from ragaudit.pipeline.pins import RunPin
 from ragaudit.storage.project import (
     CORPUS_TEXT,
     DEV,
@@ -15,23 +17,40 @@ from ragaudit.storage.project import (
     traces_file,
 )
 from ragaudit.systems.kinds import make_system
+from ragaudit.systems.manifest import Manifest
+from ragaudit.systems.version import named_files, version_of
 
 
 def pin(project: Project, config: Config, variant: str) -> Json:
     settings = config.system(variant)
-    return {"config": settings.result_settings(), "components": make_system(project, settings).identify()}
+    patterns = version_of(settings).files
+    return RunPin(
+        config=settings.result_settings(),
+        components=make_system(project, settings).identify(),
+        version_files=named_files(project, patterns) if patterns else None,
+    ).to_json()
 
 
 def ask_again(project: Project, config: Config, variant: str) -> bool:
     settings = config.system(variant)
-    failed = settings.kind != "recorded" and last_output(project, manifest_file(variant)).get("errors")
-    return settings.asks_always or bool(failed)
+    try:
+        last = Manifest.load(project.root / manifest_file(variant))
+    except (FileNotFoundError, RagauditError):
+        return settings.asks_always or settings.kind == "python"
+    if isinstance(settings, PythonSettings):
+        from ragaudit.systems.python import files_of, libraries_are_installed
+
+        same_files = last.files and files_of(project, settings).are_unchanged(last.files)
+        if not (same_files and libraries_are_installed(last.components["libraries"])):
+            return True
+    return settings.asks_always or (settings.kind != "recorded" and last.errors > 0)
 
 
 def main(project: Project, variant: str) -> None:
     from ragaudit.core.records import Case
     from ragaudit.corpus.documents import load_corpus
     from ragaudit.dataset.heldout import heldout_questions
+    from ragaudit.dataset.seen import record_seen
     from ragaudit.systems.reach import originals
     from ragaudit.systems.run import run_cases
 
@@ -43,10 +62,11 @@ def main(project: Project, variant: str) -> None:
             Case.load_lines(project.root / DEV),
             load_corpus(project.root / CORPUS_TEXT),
             variant,
-            pinned=read_json(project.root / pin_file("run", variant))["components"],
+            pinned=RunPin.load(project.root / pin_file("run", variant)).components,
             overridden=originals(project, config, variant),
             heldout=heldout_questions(project),
         )
+    record_seen(project, (trace.question for trace in run.traces))
     save_lines(project.root / traces_file(variant), run.traces)
     run.manifest.save(project.root / manifest_file(variant))
     print(f"{variant}: {run}")

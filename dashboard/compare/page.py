@@ -8,7 +8,7 @@ from dashboard.parts.text import notice, show
 from ragaudit.evaluators.metrics import by_dimension, measure_metric, title
 from ragaudit.experiments.pairing import incomparable_judges
 from ragaudit.experiments.results import Run, judge_standings
-from ragaudit.pipeline.steps import staleness
+from ragaudit.pipeline.staleness import staleness
 from ragaudit.views.markup import block
 from ragaudit.views.runs import history_table, metric_table, parameter_table, run_facts
 from ragaudit.views.summary import headline_metrics

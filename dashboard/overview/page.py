@@ -5,7 +5,8 @@ from dashboard.parts.frame import empty_state, link_to, section, start_page
 from dashboard.parts.text import notice, show
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.results import workspace
-from ragaudit.pipeline.steps import next_advice, staleness, steps
+from ragaudit.pipeline.staleness import staleness
+from ragaudit.pipeline.steps import next_advice, steps
 from ragaudit.views.labels import judge_table
 from ragaudit.views.markup import badge, block, table
 from ragaudit.views.runs import headline_tiles, run_facts

@@ -7,7 +7,8 @@ import pytest
 from ragaudit.experiments.history import find_experiment
 from ragaudit.experiments.results import workspace
 from ragaudit.pipeline.stages import load_stage
-from ragaudit.pipeline.steps import staleness, steps
+from ragaudit.pipeline.staleness import staleness
+from ragaudit.pipeline.steps import steps
 from tests.support.commands import commit_all, ragaudit
 from tests.support.labelling import add_traces, write_notes
 from tests.support.runs import scores, store_run
@@ -25,30 +26,6 @@ def test_with_no_variant_named_baseline_the_first_in_params_leads(project):
     commit_all(project.root)
     for name in ("workspace", "HEAD"):
         assert list(find_experiment(project, name).runs) == ["production", "cheap"]
-
-
-@pytest.mark.parametrize(
-    "system",
-    [
-        {"kind": "python", "function": "app.py:ask"},
-        {"kind": "recorded", "path": "app.py"},
-        {
-            "kind": "http",
-            "url": "http://127.0.0.1/ask",
-            "query": {"q": "{{ question }}"},
-            "version": {"files": ["app.py"]},
-        },
-    ],
-)
-def test_an_edit_to_the_systems_own_files_puts_the_results_out_of_date(project, system):
-    configure(project, system)
-    source = project.root / "app.py"
-    source.write_text("def ask(question): return 'Yes.'")
-    for stage in ("pins", "report"):
-        load_stage(stage)["main"](project)
-    assert staleness(workspace(project)) is None
-    source.write_text("def ask(question): return 'No.'")
-    assert "the files behind baseline" in staleness(workspace(project))
 
 
 def test_reading_counts_without_a_new_run(project):

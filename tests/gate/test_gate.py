@@ -141,7 +141,7 @@ def test_an_applications_code_is_checked_even_where_its_version_cannot_be(projec
     )
     monkeypatch.delenv("APP_BUILD")
     edit(project.root / "app.py", "+ 10", "+ 11")
-    assert "app.source" in run_gate(project, "HEAD").checks[0].sentence
+    assert "baseline (app.py)" in run_gate(project, "HEAD").checks[0].sentence
 
 
 def test_users_text_stays_text_in_the_reports():

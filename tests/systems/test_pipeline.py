@@ -60,10 +60,10 @@ def test_an_experiment_names_the_code_that_git_does_not_track(project):
     (project.root / "app.py").write_text("from helper import ask")
     commit_all(project.root)
     (project.root / "helper.py").write_text("def ask(question): return 'Yes.'")
-    refused = dvc("exp", "run", "pins", "--temp", cwd=project.root, expect=None)
+    refused = dvc("exp", "run", "run", "--temp", cwd=project.root, expect=None)
     assert "Run `git add helper.py`" in refused.output
     git("add", "helper.py", cwd=project.root)
-    dvc("exp", "run", "pins", "--temp", cwd=project.root)
+    dvc("exp", "run", "run", "--temp", cwd=project.root)
 
 
 def test_production_traces_get_the_reference_free_judges_with_no_cases_at_all(project):

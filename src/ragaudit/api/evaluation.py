@@ -158,7 +158,7 @@ def _flat(row: Scored) -> Json:
 
 def _from_project(project: Project, name: str) -> Evaluation:
     from ragaudit.experiments.pairing import find_run, scores_of
-    from ragaudit.pipeline.steps import staleness
+    from ragaudit.pipeline.staleness import staleness
 
     run = find_run(project, name)
     if run.experiment.sha is None and (stale := staleness(run.experiment)):

@@ -9,7 +9,7 @@ from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.comparison import Comparison, compare_runs, parameter_differences
 from ragaudit.experiments.pairing import find_run
 from ragaudit.experiments.results import judge_standings
-from ragaudit.pipeline.steps import staleness
+from ragaudit.pipeline.staleness import staleness
 from ragaudit.storage.project import Project
 
 app = new_app()

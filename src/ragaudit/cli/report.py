@@ -6,7 +6,7 @@ import typer
 from ragaudit.cli._shared import JsonFlag, new_app, print_json, writing
 from ragaudit.experiments.pairing import find_run
 from ragaudit.experiments.results import workspace
-from ragaudit.pipeline.steps import staleness
+from ragaudit.pipeline.staleness import staleness
 from ragaudit.report.document import render_report
 from ragaudit.report.limits import limits
 from ragaudit.storage.project import Project

@@ -90,8 +90,8 @@ class Watch:
     def note(self, event: str, arguments: tuple[Any, ...], caller: str) -> None:
         name = arguments[0]
         if event == "subprocess.Popen":
-            for path in filter(None, (_path(each, arguments[2]) for each in arguments[1][1:])):
-                if stamp_of(path):
+            for word in arguments[1][1:]:
+                if (path := _path(word, arguments[2])) and stamp_of(path):
                     self.note_read(path)
         elif event == "os.rename":
             self.written.update(filter(None, map(_path, arguments[:2])))
@@ -150,11 +150,14 @@ def _install() -> None:
 
 def modules_from(files: Collection[Path]) -> dict[str, Path]:
     """The loaded modules that come from these files."""
-    modules = [(name, each) for name, each in sys.modules.copy().items() if isinstance(each, ModuleType)]
-    # Asking a lazy module for an attribute would load it.
-    found = {name: object.__getattribute__(each, "__dict__").get("__file__") for name, each in modules}
-    paths = {name: Path(os.path.normpath(Path(file).absolute())) for name, file in found.items() if file}
-    return {name: path for name, path in paths.items() if path in files}
+    wanted, found = {path.name for path in files}, {}
+    for name, module in sys.modules.copy().items():
+        # Asking a lazy module for an attribute would load it.
+        own = object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
+        file = str(own.get("__file__"))
+        if file.rpartition(os.sep)[2] in wanted and (path := _path(file)) and path in files:
+            found[name] = path
+    return found
 
 
 def forget_modules() -> None:

@@ -92,9 +92,9 @@ class Panel:
         return {name: model.spend.version for name, model in models.items() if model and model.spend.version}
 
     def pins(self) -> dict[str, JudgePin]:
-        return {name: self._pin(name) for name in self.judges}
+        return {name: self.pin(name) for name in self.judges}
 
-    def _pin(self, name: str) -> JudgePin:
+    def pin(self, name: str) -> JudgePin:
         evaluator, asked = self._evaluators[name], self.model_of(name)
         model = asked.settings.model if asked else None
         return JudgePin(
@@ -103,6 +103,7 @@ class Panel:
             model=model,
             failure_mode=self.judges[name].failure_mode,
             same_family=model is not None and family(model) in map(family, filter(None, self._system_models)),
+            files=evaluator.files_read() if isinstance(evaluator, UserRule) else None,
         )
 
     def _share_out(self, traces: Sequence[Trace]) -> tuple[list[Judged], dict[Evaluator, list[Job]]]:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 from ragaudit.core.records import Trace, Verdict
 from ragaudit.core.stored import Record
 from ragaudit.evaluators.metrics import NO_FAILURE
+from ragaudit.storage.files_read import FilesRead
 
 
 class Job(NamedTuple):
@@ -40,6 +41,8 @@ class JudgePin(Record):
     model: str | None = None
     failure_mode: str | None = None
     same_family: bool = False
+    # What a Python rule read, so that a clone knows its fingerprint without running it.
+    files: FilesRead | None = None
 
     @property
     def judged_by(self) -> str:

@@ -11,7 +11,7 @@ from ragaudit.experiments.history import find_experiment
 from ragaudit.experiments.regression import Check
 from ragaudit.experiments.results import WORKSPACE, Run, workspace
 from ragaudit.gate.decision import Decision, decide
-from ragaudit.pipeline.freshness import require_fresh
+from ragaudit.pipeline.staleness import require_fresh
 from ragaudit.storage.project import Project
 
 

@@ -1,11 +1,15 @@
-"""Whether the workspace's results still belong to its files."""
+"""The project's files as the last `dvc repro` found and left them."""
 
-from functools import lru_cache
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from ragaudit.config.parsing import read_yaml
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import digest, file_digest, read_json
+from ragaudit.core.files import digest
+from ragaudit.core.stored import Record
+from ragaudit.corpus.extract import list_documents
+from ragaudit.storage.contents import content_digest, ignored_by_git, is_clutter, portable
 from ragaudit.storage.git import ask_git
 from ragaudit.storage.project import INPUTS, Project
 
@@ -13,20 +17,40 @@ _FILES = ("corpus", "data/cases.jsonl", "data/judges", "data/recorded", "data/tr
 _INPUTS = (*_FILES, "data/reviews", "data/judge_tests")
 
 
-@lru_cache(maxsize=100_000)
-def _content(path: Path, _size: int, _modified: int) -> str:
-    return file_digest(path)
+class Inputs(Record):
+    upgrades = (lambda fingerprints: {"inputs": fingerprints},)
+
+    inputs: dict[str, str]
+    # The folders of results. dvc.lock has a digest of these that only DVC can check.
+    outputs: dict[str, str] = {}
+    # One of the documents that git ignores, if there are any.
+    ignored_document: str | None = None
 
 
-def _fingerprint(path: Path) -> str:
-    files = sorted(each for each in path.rglob("*") if each.is_file()) if path.is_dir() else [path]
-    return digest(
-        [
-            (file.relative_to(path).as_posix(), _content(file, file.stat().st_size, file.stat().st_mtime_ns))
-            for file in files
-            if file.exists() and not file.name.startswith(".") and file.suffix != ".pyc"
-        ]
-    )[:16]
+def fingerprints(project: Project, names: Iterable[str]) -> dict[str, str]:
+    """Of files and folders. The same on any system, and in a clone that lacks what git ignores."""
+    found: dict[str, dict[str, Path]] = {}
+    for name in names:
+        path = project.root / name
+        found[name] = {".": path} if path.is_file() else dict(list_documents(path))
+    # A document or a judge takes part even if git ignores it. Other files only if something names them.
+    spare = {
+        f"{name}/{part}"
+        for name in found.keys() - {"corpus"}
+        for part in found[name]
+        if name.startswith("data/") and part != "." and not part.endswith((".yaml", ".yml"))
+    }
+    left_out = ignored_by_git(project, spare) | {each for each in spare if is_clutter(Path(each))}
+    return {
+        name: digest(
+            [
+                (part, content_digest(project, files[part]) if os.access(files[part], os.R_OK) else None)
+                for part in sorted(files, key=lambda part: part.split("/"))
+                if f"{name}/{part}" not in left_out and not files[part].is_dir()
+            ]
+        )[:16]
+        for name, files in found.items()
+    }
 
 
 def _settings(path: Path) -> str:
@@ -38,20 +62,29 @@ def _settings(path: Path) -> str:
     return digest(repr({key: value for key, value in content.items() if key != "gate"}))[:16]
 
 
-def fingerprint_inputs(project: Project) -> dict[str, str]:
-    return {
-        "params.yaml": _settings(project.root / "params.yaml"),
-        **{name: _fingerprint(project.root / name) for name in _INPUTS},
-    }
+def _inputs(project: Project) -> dict[str, str]:
+    return {"params.yaml": _settings(project.root / "params.yaml"), **fingerprints(project, _INPUTS)}
+
+
+def read_inputs(project: Project) -> Inputs:
+    ignored = ask_git(project.root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "corpus")
+    documents = {f"corpus/{name}" for name, _ in list_documents(project.corpus)} if ignored else set()
+    first = min(documents.intersection(map(portable, (ignored or "").split("\0"))), default=None)
+    return Inputs(inputs=_inputs(project), ignored_document=first)
+
+
+def last_inputs(project: Project) -> Inputs | None:
+    """None if the last `dvc repro` did not reach its end."""
+    try:
+        return Inputs.load(project.root / INPUTS)
+    except FileNotFoundError:
+        return None
 
 
 def changed_inputs(project: Project) -> list[str] | None:
-    """The inputs edited since the last `dvc repro`, or None if that did not reach its end."""
-    try:
-        evaluated = read_json(project.root / INPUTS)
-    except FileNotFoundError:
+    if (last := last_inputs(project)) is None:
         return None
-    return [name for name, now in fingerprint_inputs(project).items() if evaluated.get(name) != now]
+    return [name for name, now in _inputs(project).items() if last.inputs.get(name) != now]
 
 
 def require_whole_copy(project: Project) -> None:
@@ -59,7 +92,8 @@ def require_whole_copy(project: Project) -> None:
     if project.root == project.home:
         return
     untracked = ask_git(project.home, "ls-files", "-z", "--others", "--exclude-standard", "--", *_FILES)
-    if missing := [name for name in (untracked or "").split("\0") if not (project.root / name).exists()]:
+    names = [name for name in (untracked or "").split("\0") if not is_clutter(Path(name))]
+    if missing := [name for name in names if not (project.root / name).exists()]:
         raise RagauditError(
             f"This experiment runs in a copy that lacks {len(missing)} file(s) which git does not track, "
             f"such as {missing[0]}. Run `git add corpus data`, then start the experiment again."

@@ -5,16 +5,9 @@ from dataclasses import dataclass
 from ragaudit.dataset.counts import DatasetChecks
 from ragaudit.experiments.results import Experiment
 from ragaudit.labels.notes import read_notes
-from ragaudit.pipeline.freshness import edited_systems
-from ragaudit.pipeline.inputs import changed_inputs
 from ragaudit.storage.project import CHECKS
 
 NOTES_TO_READ = 30
-# DVC rewrites those two in place, and stops on a cut one before any stage of ours could fix it.
-_UNFINISHED = (
-    "The last `dvc repro` is still running, or did not finish. If DVC now refuses dvc.lock or "
-    ".dvc/tmp/rwlock, delete that file: nothing is lost."
-)
 
 
 @dataclass(frozen=True)
@@ -25,15 +18,6 @@ class Step:
     advice: str
     # The dashboard page on which the step is taken.
     page: str | None = None
-
-
-def staleness(experiment: Experiment) -> str | None:
-    """Why the workspace's results may not match its files."""
-    changed = changed_inputs(experiment.project)
-    if changed is None:
-        return _UNFINISHED
-    changed = changed or [f"the files behind {name}" for name in edited_systems(experiment.project)]
-    return f"Changed since the last `dvc repro`: {', '.join(changed)}." if changed else None
 
 
 def steps(experiment: Experiment, stale: str | None) -> list[Step]:

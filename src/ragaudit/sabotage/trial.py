@@ -13,7 +13,7 @@ from ragaudit.core.records import Case, Trace
 from ragaudit.corpus.documents import load_corpus
 from ragaudit.evaluators.panel import Panel
 from ragaudit.experiments.results import Run, judge_standings, workspace
-from ragaudit.pipeline.freshness import require_fresh
+from ragaudit.pipeline.staleness import require_fresh
 from ragaudit.sabotage.breakages import BREAKAGES, is_free, run_broken, why_unbreakable
 from ragaudit.sabotage.detection import Scored, detect
 from ragaudit.sabotage.edits import EDITS, Material, edit_traces
@@ -84,7 +84,7 @@ def run_sabotage(
     """Without `spend`, no model is called, and a live system is asked no question."""
     config, rows = load_config(project), {row.name: row for row in _blank_rows(only)}
     variant = variant or config.baseline
-    require_fresh(project, config, variant)
+    require_fresh(project, config, variant, must_know=False)
     import_shared_replies(project)
     run, panel = workspace(project).run(variant), Panel.for_project(project, config, variant)
     cases, intact = _intact(project, run, limit)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -65,7 +65,9 @@ def repository(folder: Path) -> Path:
 
 
 def is_outside(project: Project, name: str) -> bool:
-    return not Path(os.path.normpath(project.home / name)).is_relative_to(repository(project.home))
+    return not Path(os.path.normpath(project.home / Path(name).expanduser())).is_relative_to(
+        repository(project.home)
+    )
 
 
 def ignored_by_git(project: Project, names: Iterable[str]) -> set[str]:
@@ -78,3 +80,7 @@ def ignored_by_git(project: Project, names: Iterable[str]) -> set[str]:
     with suppress(RagauditError):  # Git also fails when none is ignored.
         found = git(project.home, "check-ignore", "-z", "--stdin", stdin=asked) if asked else b""
     return set(map(os.fsdecode, filter(None, found.split(b"\0"))))
+
+
+def not_in_git(project: Project, names: Collection[str]) -> set[str]:
+    return ignored_by_git(project, names) | {name for name in names if is_outside(project, name)}

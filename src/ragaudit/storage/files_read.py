@@ -3,13 +3,15 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatch
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from ragaudit.core.files import digest
+from ragaudit.core.secrets import looks_generated
 from ragaudit.core.stored import Record
 from ragaudit.core.watch import Watch, parts_of, stamp_of
 from ragaudit.storage.contents import (
@@ -78,17 +80,38 @@ def _belongs_to_the_machine(path: Path) -> bool:
     return any(map(path.is_relative_to, (*_SYSTEM.split(), *prefixes, os.environ.get("SYSTEMROOT", "/dev"))))
 
 
+def _may_hold_keys(path: Path) -> bool:
+    return path.suffix != ".py" and bool(_HOLDS_KEYS.search(path.name)) and path.is_file()
+
+
+def keys_in(watch: Watch) -> list[str]:
+    """What looks like a key in the files of keys that were read, to keep it out of messages."""
+    paths = [path for path in watch.read.copy() if _may_hold_keys(path) and path.stat().st_size < 100_000]
+    words = (re.findall(r"[\w+/.-]{12,}", path.read_text(errors="replace")) for path in paths)
+    return [word for each in words for word in each if looks_generated(word)]
+
+
+def plain_files(watch: Watch) -> list[Path]:
+    """The user's files that were read, but for those with keys and those that were written."""
+    paths = [path for path in watch.read.keys() - watch.written if path.is_file()]
+    return [path for path in paths if not _may_hold_keys(path) and not _belongs_to_the_machine(path)]
+
+
 class UserFiles:
     """Names the user's files from the project, or from `app`, the folder of code outside the repository."""
 
-    def __init__(self, project: Project, app: Path | None = None, ignore: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, project: Project, app: Path | None = None, ignore: Sequence[str] = (), local: Path | None = None
+    ) -> None:
+        self._local = local or project.local
+        self._name = cache(self._name_of)
         self._project = project
         self._app = app if app and not app.is_relative_to(repository(project.home)) else None
         self._ignore = ignore
         self._first_seen: dict[Path, tuple[str, str]] = {}
         self._writing: set[Path] = set()
 
-    def _name(self, path: Path) -> str | None:
+    def _name_of(self, path: Path) -> str | None:
         root, home = self._project.root, self._project.home
         if path.is_relative_to(repository(home)):
             name = portable(os.path.relpath(path, root if path.is_relative_to(repository(root)) else home))
@@ -152,7 +175,7 @@ class UserFiles:
         opened = {path: name for path in watch.read.copy() if (name := self._name(path))}
         listed = {path: f"{name}/" for path in watch.listed.copy() if (name := self._name(path))}
         found: dict[str, dict[str, str]] = {"in_git": {}, "elsewhere": {}, "private": {}}
-        with Store(self._project.local, "files") as store:
+        with Store(self._local, "files") as store:
             for path in written - self._writing:
                 PrivateFile(store, path).being_written()
             self._writing |= written
@@ -194,15 +217,13 @@ class UserFiles:
         return "in_git" if in_git else "elsewhere", value
 
     def _holds_keys(self, name: str, path: Path) -> bool:
-        if path.suffix == ".py" or path.is_dir() or not _HOLDS_KEYS.search(path.name):
-            return False
-        return not ask_git(self._project.home, "ls-files", "--", name)
+        return _may_hold_keys(path) and not ask_git(self._project.home, "ls-files", "--", name)
 
     def changes(self, files: FilesRead) -> Iterator[ChangedFile]:
         for name, then in files.digests.items():
             if (now := self.now(name, name in files.in_git)) != then:
                 yield ChangedFile(name, then, now)
-        with Store(self._project.local, "files") as store:
+        with Store(self._local, "files") as store:
             for name, mark in files.private.items():
                 path = self._path(name)
                 # What this process is writing is left until it has ended.

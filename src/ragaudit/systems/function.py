@@ -145,11 +145,7 @@ class FunctionSystem(Application[PythonSettings]):
             raise Failed(
                 f"What the function returned is not plain data: {excerpt(str(error))}. {_SHAPE}"
             ) from error
-        return {"result": orjson.loads(redact(text, self._hidden))}
-
-    @cached_property
-    def _hidden(self) -> list[str]:
-        return environment_keys()
+        return {"result": orjson.loads(redact(text, environment_keys()))}
 
     def read(self, question: str, reply: Json) -> Trace:
         from ragaudit.tables.columns import find_columns

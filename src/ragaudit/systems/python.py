@@ -15,15 +15,17 @@ from ragaudit.config.systems import PythonSettings
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json, digest, file_digest
 from ragaudit.core.records import Trace
+from ragaudit.core.secrets import given_keys, redact
 from ragaudit.core.stored import Record
 from ragaudit.core.watch import Watch, forget_modules, modules_from
 from ragaudit.corpus.documents import Corpus
 from ragaudit.storage.contents import content_digest
-from ragaudit.storage.files_read import FilesRead, UserFiles
+from ragaudit.storage.files_read import FilesRead, UserFiles, keys_in
 from ragaudit.storage.project import Project
 from ragaudit.storage.store import Store
 from ragaudit.systems.function import FunctionSystem, describe_error
 from ragaudit.systems.live import new_session
+from ragaudit.systems.paths import find_path
 from ragaudit.systems.sources import Target, imported_libraries, installed_version, parse_target
 from ragaudit.systems.system import Question, TimedAnswer
 from ragaudit.systems.version import read_version
@@ -83,12 +85,13 @@ def files_of(project: Project, settings: PythonSettings) -> UserFiles:
     app = None
     with suppress(RagauditError):  # Its files then count as missing.
         app = parse_target(project, settings.function).top
-    return UserFiles(project, app, tuple(settings.version.ignore))
+    return UserFiles(project, app, settings.version.ignore)
 
 
 class PythonSystem(FunctionSystem):
     _edition: Edition | None = None
     _answering: Store | None = None
+    _saved: FilesRead | None = None
 
     def _fetch_version(self) -> object:
         from ragaudit.systems.version import fetch_version
@@ -170,7 +173,10 @@ class PythonSystem(FunctionSystem):
                 return
         # The first key is the one that 0.1.0 used.
         source = digest({name: file_digest(path) for name, path in loaded.modules.items()})[:16]
-        key = {"app": {"source": source}, "libraries": imported_libraries(loaded.modules, by_any_name=False)}
+        key: Json = {
+            "app": {"source": source},
+            "libraries": imported_libraries(loaded.modules, by_any_name=False),
+        }
         if any(each.key == key for each in known.values()):
             key["edition"] = os.urandom(8).hex()
         self._edition = Edition(key=key, files=FilesRead(), libraries={})
@@ -183,6 +189,9 @@ class PythonSystem(FunctionSystem):
         if self._saved is (files := self._loaded.record()):
             return
         self._saved = files
+        if self.project.root != self.project.home:
+            for name in files.in_git:
+                find_path(self.project, name)  # It refuses a file that the experiment's copy lacks.
         update = {"files": self.files_read(), "libraries": self._libraries()}
         self._edition = self._edition.model_copy(update=update)
         this_run = self._edition.model_copy(update={"files": files})
@@ -191,7 +200,7 @@ class PythonSystem(FunctionSystem):
     def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[TimedAnswer]:
         if self.settings.asks_always:
             return super().answer(questions, corpus, identity)
-        self._run, self._saved = digest(new_session()), FilesRead()
+        self._run, self._saved = digest(new_session()), None
         self._runs = {self._run: True}
         self._probed = False
         with Store(self.project.local, ANSWERS) as store:
@@ -204,7 +213,7 @@ class PythonSystem(FunctionSystem):
                     self._probe(*old.args)
                     return super().answer(questions, corpus, self._stored_under(identity))
             finally:
-                self._answering, self._saved = None, FilesRead()
+                self._answering, self._saved = None, None
                 self._loaded.look_again()
                 self._save(store)
                 note_used(store, [self._key])
@@ -220,8 +229,12 @@ class PythonSystem(FunctionSystem):
             self._edition = self._edition.model_copy(update={"takes_answers_of_0_1_0": only_modules})
 
     async def send(self, question: str, session_id: str) -> Json:
-        with self._loaded.watch.on():
-            reply = await super().send(question, session_id)
+        try:
+            with self._loaded.watch.on():
+                reply = await super().send(question, session_id)
+        except (Failed, Retry) as fault:
+            fault.args = (redact(str(fault), given_keys(*keys_in(self._loaded.watch))),)
+            raise
         if not self._answering:
             return reply
         self._save(self._answering)

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
-from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +31,7 @@ def _module_file(project: Project, module: str) -> Path:
     names = [f"{module.replace('.', '/')}{end}" for end in ("/__init__.py", ".py")]
     found = [find_path(project, name) for name in names]
     # An editable install may answer through a finder of its own.
-    for finder in (PathFinder, *sys.meta_path):
+    for finder in sys.meta_path:
         if not any(found) and (spec := finder.find_spec(module.partition(".")[0], None)):
             places = spec.submodule_search_locations or [spec.origin or ""]
             found += [path for up in places for name in names if (path := Path(up).parent / name).is_file()]
@@ -78,7 +77,7 @@ _installed_as = cache(metadata.packages_distributions)
 
 
 def imported_libraries(sources: dict[str, Path], *, by_any_name: bool = True) -> dict[str, str]:
-    """The versions of the libraries that these modules name. PyYAML, imported as yaml, needs `by_any_name`."""
+    """The versions of the libraries that these modules name. `by_any_name` finds PyYAML behind yaml."""
     not_libraries = {"ragaudit", *sys.stdlib_module_names, *(name.partition(".")[0] for name in sources)}
     imported: Iterable[list[str]] = (name.split(".") for path in sources.values() for name in _imports(path))
     names = {".".join(each[:n]) for each in imported if each[0] not in not_libraries for n in (1, 2)}

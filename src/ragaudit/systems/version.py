@@ -3,6 +3,7 @@
 import asyncio
 import os
 import subprocess
+import unicodedata
 from collections.abc import Callable
 from glob import glob
 from pathlib import Path
@@ -11,10 +12,13 @@ from typing import TYPE_CHECKING
 import orjson
 
 from ragaudit.calls.faults import Failed, Retry
-from ragaudit.config.systems import SECRET_NAME, Version
+from ragaudit.config.systems import SECRET_NAME, SystemSettings, Version
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json, digest, file_digest
-from ragaudit.core.secrets import excerpt
+from ragaudit.core.files import Json, digest
+from ragaudit.core.secrets import environment_keys, excerpt, redact
+from ragaudit.core.stored import Record
+from ragaudit.core.terminal import plain
+from ragaudit.storage.contents import content_digest, is_clutter, not_in_git
 from ragaudit.storage.project import Project
 from ragaudit.systems.paths import named_file
 
@@ -108,22 +112,68 @@ def _variable(name: str) -> str:
     return value
 
 
-def _files(project: Project, patterns: list[str]) -> str:
-    digests: dict[str, str] = {}
-    for pattern in patterns:
-        inside = f"{pattern}/**" if (project.home / pattern).is_dir() else pattern
+class NamedFiles(Record):
+    """The files under version.files: a digest of all, and one of those that a clone has."""
+
+    all: str
+    in_git: str | None
+    others: int
+    unmatched: list[str]
+
+
+def _matches(project: Project, pattern: str) -> set[str]:
+    names: set[str] = set()
+    for spelt in {pattern, unicodedata.normalize("NFC", pattern), unicodedata.normalize("NFD", pattern)}:
+        inside = f"{spelt}/**" if (project.home / spelt).is_dir() else spelt
         # Path.glob refuses absolute patterns, and takes hidden files.
-        found = glob(inside, root_dir=project.home, recursive=True)  # noqa: PTH207
-        names = [name for name in found if (project.home / name).is_file() and not name.endswith(".pyc")]
-        if not names:
-            raise RagauditError(f"version.files: no file matches {pattern}. Paths start in {project.home}.")
-        digests |= {name: file_digest(named_file(project, name, "version.files")) for name in names}
-    return digest(digests)
+        for name in glob(inside, root_dir=project.home, recursive=True):  # noqa: PTH207
+            found = Path(*(part for part in Path(name).parts if part not in Path(spelt).parts))
+            if (project.home / name).is_file() and not is_clutter(found):
+                names.add(name)
+    return names
+
+
+def named_files(project: Project, patterns: list[str]) -> NamedFiles:
+    found = {pattern: _matches(project, pattern) for pattern in patterns}
+    names = set[str]().union(*found.values())
+    others = not_in_git(project, names)
+
+    def digest_of(chosen: set[str]) -> str:
+        paths = {name.replace(os.sep, "/"): named_file(project, name, "version.files") for name in chosen}
+        return digest(
+            {
+                unicodedata.normalize("NFC", name): content_digest(project, path)
+                for name, path in paths.items()
+            }
+        )
+
+    return NamedFiles(
+        all=digest_of(names),
+        in_git=digest_of(names - others) if names - others else None,
+        others=len(others),
+        unmatched=[pattern for pattern in patterns if not found[pattern]],
+    )
+
+
+def _files(project: Project, patterns: list[str]) -> str:
+    files = named_files(project, patterns)
+    if files.unmatched:
+        raise RagauditError(
+            f"version.files: no file matches {files.unmatched[0]}. Paths start in {project.home}."
+        )
+    return files.all
+
+
+def version_of(settings: SystemSettings) -> Version:
+    return getattr(settings, "version", Version())
 
 
 def _shown(value: object) -> str:
+    """As it is recorded: the text itself, unless it is long or holds a key."""
     text = value if isinstance(value, str) else orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
-    return excerpt(text) if len(text) <= _LONGEST_SHOWN else digest(text)
+    if len(text) > _LONGEST_SHOWN or redact(text, environment_keys()) != text:
+        return digest(text)
+    return " ".join(plain(text).split())
 
 
 def read_version(

@@ -8,7 +8,8 @@ from ragaudit.core.files import Json
 from ragaudit.core.terminal import plain, print_table
 from ragaudit.evaluators.metrics import Metric, title
 from ragaudit.experiments.results import Run, judge_standings, workspace
-from ragaudit.pipeline.steps import next_advice, staleness, steps
+from ragaudit.pipeline.staleness import staleness
+from ragaudit.pipeline.steps import next_advice, steps
 from ragaudit.storage.project import Project
 from ragaudit.views.findings import Ways, failures_in_words, headline, left_out_in_words, undecided_in_words
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ragaudit.config.params import load_config
+from ragaudit.config.systems import PythonSettings
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, flatten
 from ragaudit.core.records import Case
@@ -14,6 +15,10 @@ from ragaudit.pipeline.inputs import changed_inputs
 from ragaudit.storage.project import DEV, Project
 from ragaudit.systems.kinds import make_system
 from ragaudit.systems.manifest import Manifest, provenance
+from ragaudit.systems.python import files_of
+from ragaudit.systems.sources import installed_version
+
+_SEEN_WHEN_RUN = ("components.app.source", "components.libraries.")
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Mismatch:
 
 
 @dataclass(frozen=True)
-class Drift:
+class Differences:
     changes: list[Mismatch]
     # What could not be compared, and why.
     unknown: dict[str, str]
@@ -44,7 +49,16 @@ def _changes(then: Json, now: Json) -> Iterator[Mismatch]:
     return (Mismatch(key, old.get(key), new.get(key)) for key in old | new if old.get(key) != new.get(key))
 
 
-def find_drift(project: Project, manifest: Manifest, variant: str | None = None) -> Drift:
+def _function_changes(project: Project, settings: PythonSettings, manifest: Manifest) -> Iterator[Mismatch]:
+    if settings.function == manifest.config.get("function") and manifest.files:
+        for name, then, now in files_of(project, settings).changes(manifest.files):
+            yield Mismatch(f"files.{name}", then, now)
+    for name, version in manifest.components.get("libraries", {}).items():
+        if (installed := installed_version(name)) != version:
+            yield Mismatch(f"components.libraries.{name}", version, installed)
+
+
+def differences_from(project: Project, manifest: Manifest, variant: str | None = None) -> Differences:
     settings = load_config(project).system(variant or manifest.variant)
     unknown = {}
     try:
@@ -64,4 +78,11 @@ def find_drift(project: Project, manifest: Manifest, variant: str | None = None)
     now = provenance(settings, components, cases, project_corpus(project))
     # The hash says nothing that the settings themselves do not.
     compared = {key: value for key, value in now.to_json().items() if key not in (*unknown, "config_hash")}
-    return Drift(list(_changes(manifest.to_json(), compared)), unknown)
+    changes = list(_changes(manifest.to_json(), compared))
+    if isinstance(settings, PythonSettings):
+        # What the function reads and imports shows only when it runs, so the manifest says where to look.
+        changes = [each for each in changes if not each.what.startswith(_SEEN_WHEN_RUN)]
+        changes += _function_changes(project, settings, manifest)
+        if manifest.files is None:
+            unknown["files"] = "The manifest does not say which files the function read."
+    return Differences(changes, unknown)

@@ -2,12 +2,8 @@
 
 import json
 
-import pytest
-
 from ragaudit.experiments.history import find_experiment
 from ragaudit.experiments.results import workspace
-from ragaudit.pipeline.stages import load_stage
-from ragaudit.pipeline.staleness import staleness
 from ragaudit.pipeline.steps import steps
 from tests.support.commands import commit_all, ragaudit
 from tests.support.labelling import add_traces, write_notes

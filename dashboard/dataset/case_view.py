@@ -17,8 +17,8 @@ _TONES: dict[str, Tone] = {"unreviewed": "warn", "approved": "good", "rejected":
 def standing(entry: Entry, closed_book: Json | None) -> Markup:
     answer = (closed_book or {}).get("answers", {}).get(entry.case.id, {})
     remembered = answer.get("result") == "pass" and answer["question"] == entry.case.question
-    by = f" by {entry.reviewer['name']}" if entry.reviewer else ""
-    model = " (a model)" if entry.reviewer and entry.reviewer["kind"] == "model" else ""
+    by = f" by {entry.reviewer.name}" if entry.reviewer else ""
+    model = " (a model)" if entry.reviewer and entry.reviewer.kind == "model" else ""
     badges = [
         badge(f"{entry.status}{by}{model}", _TONES[entry.status]),
         entry.lapsed and badge("changed since its last review", "warn"),

@@ -8,7 +8,6 @@ from dashboard.parts.frame import link_to, section, stop_empty
 from dashboard.parts.text import notice, show
 from dashboard.parts.trace import show_trace
 from ragaudit.core.files import digest
-from ragaudit.core.records import Trace
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.labels.modes import RETRIEVAL, similar_together
 from ragaudit.labels.notes import Note, notes_in_sight
@@ -138,4 +137,4 @@ def show_grouping(project: Project) -> None:
             link_to("failures", "Counts per variant")
     if note:
         section("The trace behind the ticked note")
-        show_trace(Trace.model_validate(note.trace), blind=True)
+        show_trace(note.trace, blind=True)

@@ -2,15 +2,18 @@
 
 import pytest
 
+from ragaudit.dataset.counts import DatasetChecks
 from ragaudit.dataset.recovery import keep_cases
 from ragaudit.pipeline.importing import import_cases, import_traces
+from ragaudit.storage.project import CHECKS
 from ragaudit.tables.cases import read_cases
-from tests.support.commands import commit_all, dvc, git
+from tests.dataset.support import use_own_application
+from tests.support.commands import commit_all, dvc, git, ragaudit
 
 
 def bring(project, *ids):
     file = project.root.parent / "new.csv"
-    file.write_text("id,question\n" + "".join(f"{each},What is {each}?\n" for each in ids))
+    file.write_text("id,question\n" + "".join(f"{each},What is {each * 9}?\n" for each in ids))
     import_cases(project, file)
 
 
@@ -52,6 +55,19 @@ def test_imported_cases_come_back_once(tried, applies, committed):
     delete(tried, "c")
     git("clean", "-fdx", cwd=tried.root)
     assert ids(tried) == "abd"
+
+
+def test_the_pipeline_and_the_commands_put_cases_back(project):
+    use_own_application(project)
+    bring(project, "a", "b")
+    commit_all(project.root)
+    dvc("exp", "run", "-n", "try", cwd=project.root)
+    bring(project, "c")
+    apply(project)
+    assert "yours are back" in dvc("repro", cwd=project.root).output
+    assert DatasetChecks.load(project.root / CHECKS).cases == 3
+    apply(project)
+    assert "3 of 3 cases pass" in ragaudit("check", cwd=project.root).stdout
 
 
 def test_edits_by_hand_before_and_after_the_apply_all_count(tried, caplog):

@@ -32,7 +32,7 @@ def encoding_of(content: bytes, where: object) -> str:
     """Of CSV or plain text, which do not say. UTF-8 with a stray byte is refused."""
     import chardet
 
-    era = chardet.EncodingEra.MODERN_WEB
+    era = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
     guess = chardet.detect(content, encoding_era=era, prefer_superset=True, max_bytes=len(content) + 1)
     encoding = guess["encoding"] or "utf-8"
     if not encoding.lower().startswith("utf") and not content.isascii():

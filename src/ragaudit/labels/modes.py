@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from ragaudit.config.parsing import parse_settings
 from ragaudit.core.files import Json
-from ragaudit.core.records import Trace
 from ragaudit.corpus.evidence import fold
 from ragaudit.evaluators.judges import Judge
 from ragaudit.labels.content import side_of
@@ -127,18 +126,19 @@ def draft_judge(name: str, mode: str, inputs: list[str], notes: Sequence[Note], 
     judge = parse_settings(Judge, content, "The new judge")
 
     def examples(chosen: Iterable[Note], most: int) -> list[Json]:
-        pairs = [(note, Trace.model_validate(note.trace)) for note in chosen]
-        usable = [(note, trace) for note, trace in pairs if judge.applies(trace)]
+        usable = [note for note in chosen if judge.applies(note.trace)]
         # An example's question is lost to labelling, so spare judge-test's. Short ones cost less.
-        usable.sort(key=lambda pair: (side_of(pair[1].question) == "test", len(str(judge.view(pair[1])))))
+        usable.sort(
+            key=lambda note: (side_of(note.trace.question) == "test", len(str(judge.view(note.trace))))
+        )
         return [
             {
-                "question": trace.question,
-                **judge.view(trace),
+                "question": note.trace.question,
+                **judge.view(note.trace),
                 "reason": note.text or "The answer does not show this failure.",
                 "result": "fail" if note.text else "pass",
             }
-            for note, trace in usable[:most]
+            for note in usable[:most]
         ]
 
     fine = examples((note for note in notes if note.text is None), 1)

@@ -3,7 +3,6 @@
 import codecs
 import json
 import re
-import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -104,8 +103,8 @@ class StoredTraces:
 def store_traces(project: Project, source: Path) -> StoredTraces:
     """Under the source's name, with a digest added if that name holds other traces."""
     name = re.sub(r"[^\w.-]+", "-", source.stem).strip(".-") or "traces"
-    project.local.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=project.local) as folder:
+    project.data.mkdir(exist_ok=True)
+    with TemporaryDirectory(dir=project.data, prefix=".", suffix=".partial") as folder:
         staged = Path(folder, "traces.jsonl")
         write_jsonl(
             staged, (trace.model_dump(exclude_defaults=True) for trace in read_traces(source)), Trace.upgrades
@@ -117,7 +116,7 @@ def store_traces(project: Project, source: Path) -> StoredTraces:
             target = project.data / "traces" / f"{stem}.jsonl"
             if not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(staged, target)
+                staged.replace(target)
                 return StoredTraces(target, count, new=True)
             if file_digest(target) == content:
                 return StoredTraces(target, count, new=False)

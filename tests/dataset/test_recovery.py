@@ -88,6 +88,18 @@ def test_an_import_that_was_deleted_stays_deleted(tried):
     assert ids(tried) == "ab"
 
 
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_deleted_case_stays_deleted_though_the_experiment_has_it(tried, committed):
+    bring(tried, "c")
+    (tried.root / "result.txt").write_text("A run leaves files.")
+    dvc("exp", "save", "-n", "more", cwd=tried.root)
+    delete(tried, "c")
+    if committed:
+        commit_all(tried.root)
+    apply(tried, "more")
+    assert ids(tried) == "ab"
+
+
 def test_another_branchs_import_stays_there(tried):
     git("branch", "first", cwd=tried.root)
     git("checkout", "-b", "other", cwd=tried.root)

@@ -66,10 +66,10 @@ def _cases_before(home: Path, applies: Sequence[Apply], folder: Path) -> bytes:
 
 def _restore_cases(project: Project, applies: Sequence[Apply], folder: Path) -> None:
     home, last = project.home, applies[-1]
-    before, now = _cases_before(home, applies, folder), _content(project.cases)
     # With no changes of one's own to lose, an experiment that changed the cases applies as DVC means it to.
-    if before == _cases_in(home, _start_of(home, last)):
+    if len(applies) == 1 and last.before == _start_of(home, last):
         return
+    before, now = _cases_before(home, applies, folder), _content(project.cases)
     if (cases := _merged(_cases_in(home, last.experiment), now, before)) != now:
         write_bytes(project.cases, cases)
         log.warning(

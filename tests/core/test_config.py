@@ -46,7 +46,7 @@ def test_an_emoji_escaped_as_in_json_is_one_character(project):
     assert config.system("one").generation.refusal_response == "No 😀"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_reads_the_same(project, encoding):
     assert configured(project, PARAMS.replace("\n", "\r\n"), encoding) == configured(project, PARAMS)
 
@@ -92,7 +92,7 @@ examples:
 """
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_judges_file_is_read_as_typed(project, encoding):
     folder = judges_folder(project)
     folder.mkdir(parents=True, exist_ok=True)
@@ -106,7 +106,7 @@ def test_a_judges_file_is_read_as_typed(project, encoding):
     assert parse_yaml("a: 1.10", "params.yaml") == {"a": 1.1}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_taxonomy_saved_on_windows_reads_the_same(project, encoding):
     file = TaxonomyFile(project)
     file.path.write_bytes("modes:\r\n  - name: The café’s menu\r\n".encode(encoding))

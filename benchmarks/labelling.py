@@ -43,8 +43,9 @@ def keys(options):
 
 def queue(options):
     for title, scenario in SCENARIOS.items():
-        runs = [simulate(seed, **scenario).to_json() for seed in range(options.runs)]
-        print(f"{title} ({options.runs} runs)")
+        found = [simulate(seed, **scenario) for seed in range(options.runs)]
+        runs = [rates.to_json() for rates, _ in found]
+        print(f"{title} ({options.runs} runs, {mean(labels for _, labels in found):.0f} labels)")
         for name, usual in (("tpr", 0.95), ("tnr", 0.6)):
             true, rates = scenario.get(name, usual), [run[name] for run in runs]
             print(

@@ -17,7 +17,6 @@ def pin(project: Project, config: Config) -> Json:
     from ragaudit.labels.renames import JudgeRename
     from ragaudit.labels.validation import JudgeTestEvent
 
-    uses = Events(project, JudgeTestEvent)
     if project.root == project.home:
         # Records edits made by hand before `dvc exp apply` can undo them.
         taxonomy.TaxonomyFile(project).load()
@@ -32,7 +31,7 @@ def pin(project: Project, config: Config) -> Json:
         "events": {
             "notes": len(read_notes(project)),
             "labels": digest(Events(project, LabelEvent).ids()),
-            "judge_tests": digest([uses.ids(), [use.id for use in uses.everywhere()]]),
+            "judge_tests": digest(Events(project, JudgeTestEvent).ids()),
             "renames": digest(Events(project, JudgeRename).ids()),
         },
     }

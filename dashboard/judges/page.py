@@ -10,8 +10,7 @@ from ragaudit.evaluators.judges import load_judges
 from ragaudit.labels.book import on_side, open_books
 from ragaudit.labels.rates import describe_rate
 from ragaudit.labels.standing import JudgeRecord, LabelCounts
-from ragaudit.labels.validation import JudgeTestEvent, judge_record, lone_panel
-from ragaudit.storage.events import Events
+from ragaudit.labels.validation import judge_record, lone_panel
 from ragaudit.views.markup import badge, block, prose, table
 
 
@@ -24,7 +23,8 @@ def show_judge_test(name: str, record: JudgeRecord) -> None:
     section(
         "Judge-test",
         f"Validated means at least {needs.min_passes} passes and {needs.min_fails} fails from people, with "
-        f"TPR {needs.min_tpr:g} and TNR {needs.min_tnr:g} or more. Its disagreements are never shown.",
+        f"TPR {needs.min_tpr:g}, TNR {needs.min_tnr:g} and a share decided of {needs.min_decided:g} or more. "
+        "Its disagreements are never shown.",
     )
     command = f"`ragaudit final judges --judge {name}`"
     if (test := record.test) is None:
@@ -59,8 +59,7 @@ config = load_config(project)
 judges = load_judges(project)
 books = open_books(project, judges)
 panels = {name: lone_panel(project, config, judge) for name, judge in judges.items()}
-uses = Events(project, JudgeTestEvent)
-records = {name: judge_record(book, panels[name], uses, config.validation) for name, book in books.items()}
+records = {name: judge_record(project, config, book, panels[name]) for name, book in books.items()}
 show(
     table(
         ["Judge", "Decided by", "Standing", "Judge-dev labels", "Judge-test labels"],

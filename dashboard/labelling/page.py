@@ -1,15 +1,18 @@
 import streamlit as st
 
+from dashboard.labelling.narrowing import show_narrowing
 from dashboard.parts.agreement import show_agreement
 from dashboard.parts.frame import empty_state, start_page
 from dashboard.parts.judge_view import judge_view, pick_judge
 from dashboard.parts.pacing import session_pace
 from dashboard.parts.pool import queue_for
 from dashboard.parts.text import show
+from ragaudit.dataset.seen import SeenQuestions
 from ragaudit.evaluators.judges import load_judges
-from ragaudit.labels.book import Mark, tally
-from ragaudit.labels.queue import TARGET, Offer, Queue
-from ragaudit.views.markup import badge, block
+from ragaudit.labels.book import Label, Mark, tally
+from ragaudit.labels.queue import Offer, Queue
+from ragaudit.labels.standing import too_few
+from ragaudit.views.markup import Content, badge, block, prose
 
 PILES = {
     "New traces": (
@@ -23,7 +26,7 @@ PILES = {
         "Merge their branch, then label the same traces here, blind, to see how far you agree.",
     ),
     "Disputed or skipped": (
-        Queue.undecided,
+        Queue.unsettled,
         "Nothing to settle",
         "Traces on which people disagree, and those that were skipped, wait here.",
     ),
@@ -39,13 +42,14 @@ with st.container(horizontal=True, horizontal_alignment="distribute"):
     pile = st.segmented_control(
         "Pile", list(PILES), default="New traces", required=True, label_visibility="collapsed"
     )
-queue = queue_for(project, judge)
+queue, progress = queue_for(project, judge)
+seen = SeenQuestions(project)
 pace = session_pace()
 
 
-def answer(offer: Offer, mark: Mark) -> None:
+def answer(offer: Offer, mark: Mark, reason_key: str) -> None:
     if pace.accept():
-        queue.answer(offer, mark)
+        queue.answer(offer, mark, st.session_state.get(reason_key))
 
 
 def undo() -> None:
@@ -53,10 +57,22 @@ def undo() -> None:
         queue.book.undo(queue.author)
 
 
-def progress(counts: dict[str, int]) -> list[str]:
+def status(labels: dict[str, Label]) -> Content:
+    given, counted, needs = tally(labels), progress.for_validation(labels), queue.needs
+    badges = [
+        [badge(f"{count} of {least} {kind}", "good" if count >= least else "neutral"), " "]
+        for kind, count, least in (
+            ("passes", counted.passes, needs.min_passes),
+            ("fails", counted.fails, needs.min_fails),
+        )
+    ]
+    enough = (
+        "" if too_few(counted, needs) else prose("That is enough to validate: run `ragaudit final judges`.")
+    )
     return [
-        badge(f"{count} of {TARGET} {kind}", "good" if count >= TARGET else "neutral") + " "
-        for kind, count in counts.items()
+        f"{queue.author.name} · {given.passes} passed, {given.fails} failed · for validation: ",
+        badges,
+        enough,
     ]
 
 
@@ -77,16 +93,19 @@ def label_one() -> None:
         ),
     )
     controls = st.container(horizontal=True, vertical_alignment="center")
+    standing = st.container()
     # The trace goes out before its buttons do.
     if offer is None:
         unstarted = take is Queue.draw and not labels
         empty_state("No traces to label for this judge yet" if unstarted else nothing_left, advice)
     else:
+        seen.add([offer.trace.question])
         said = labels[offer.content].marks if offer.settles else {}
         show(
             block(", ".join(f"{name}: {mark}" for name, mark in said.items()), "text"),
             judge_view(judge, offer.trace),
         )
+    reason_key = pace.key("reason", offer.content if offer else "")
     with controls:
         for mark, shortcut in KEYS.items():
             st.button(
@@ -94,13 +113,20 @@ def label_one() -> None:
                 key=pace.key(mark, offer.content if offer else ""),
                 shortcut=shortcut,
                 on_click=answer,
-                args=(offer, mark),
+                args=(offer, mark, reason_key),
                 disabled=offer is None,
             )
         st.button("Undo", shortcut="U", on_click=undo)
-        counts = dict(tally(labels))
-        enough = "That is enough: see the Judges page." if min(counts.values()) >= TARGET else ""
-        pace.show_status([progress(counts), enough or f"Labelling as {queue.author.name}."])
+        st.text_input(
+            "Reason",
+            key=reason_key,
+            placeholder="Why? Optional: type it, then click Pass or Fail",
+            label_visibility="collapsed",
+            disabled=offer is None,
+        )
+    with standing:
+        pace.show_status(status(labels))
+    show_narrowing(progress)
     show_agreement(labels)
 
 

@@ -5,8 +5,8 @@ import streamlit as st
 from dashboard.parts.frame import stop_empty
 from ragaudit.config.params import load_config
 from ragaudit.evaluators.judges import Judge
-from ragaudit.experiments.pool import candidates, load_pool, pool_stamp
-from ragaudit.labels.book import open_books
+from ragaudit.experiments.pool import load_pool, open_queue, pool_stamp
+from ragaudit.experiments.progress import Progress
 from ragaudit.labels.queue import Queue
 from ragaudit.labels.reading import Item, Reading
 from ragaudit.storage.events import current_person
@@ -19,14 +19,20 @@ def _pool(_project: Project, stamp: str) -> list[Item]:
 
 
 @st.cache_resource(max_entries=8, show_spinner="Drawing up the queue")
-def _queue(_project: Project, _judge: Judge, stamp: str, version: str) -> Queue:
-    book = open_books(_project, {_judge.name: _judge})[_judge.name]
-    found = candidates(_project, load_config(_project), book, _pool(_project, stamp))
-    return Queue(book, found, current_person(_project))
+def _queue(_project: Project, _judge: Judge, stamp: str, version: str) -> tuple[Queue, Progress]:
+    config = load_config(_project)
+    queue = open_queue(_project, config, _judge, current_person(_project), _pool(_project, stamp))
+    return queue, Progress(_project, config, queue)
 
 
-def queue_for(project: Project, judge: Judge) -> Queue:
-    return _queue(project, judge, pool_stamp(project), repr((judge, current_person(project))))
+def queue_for(project: Project, judge: Judge) -> tuple[Queue, Progress]:
+    config = load_config(project)
+    return _queue(
+        project,
+        judge,
+        pool_stamp(project),
+        repr((judge, config.judge, config.validation, current_person(project))),
+    )
 
 
 def reading_for(project: Project) -> Reading:

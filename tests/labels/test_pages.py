@@ -52,7 +52,7 @@ def test_fifty_traces_by_keyboard_through_two_tabs_and_a_killed_server(project, 
         visit(page, f"{server.url}/labelling")
         for number in range(46):
             mark(page, "pf"[number % 2])
-        see(page, "23 of 50 fails")
+        see(page, "23 passed, 23 failed")
         press(page, "u")
         assert question_on(page) == seen.pop()[0]
         mark(page, "s")
@@ -90,7 +90,7 @@ def test_a_double_press_or_a_held_key_labels_only_what_was_seen(project, page):
             page.wait_for_timeout(500)
             seen.append((question_on(page), "pass"))
             page.evaluate(presses, [gaps, held])
-            see(page, f"{len(seen)} of 50 passes")
+            see(page, f"{len(seen)} passed")
             assert stored(project) == seen
 
 

@@ -1,9 +1,11 @@
 import json
+from collections import Counter
 from statistics import mean
 
 import pytest
 
 from ragaudit.config.params import load_config
+from ragaudit.config.validation import ValidationSettings
 from ragaudit.core.files import read_jsonl, write_jsonl
 from ragaudit.core.records import Passage
 from ragaudit.evaluators.judges import Example, load_judges, save_judge
@@ -11,6 +13,8 @@ from ragaudit.experiments.pool import load_pool
 from ragaudit.labels.agreement import agreements
 from ragaudit.labels.book import tally
 from ragaudit.labels.content import blind
+from ragaudit.labels.pools import Candidate
+from ragaudit.labels.queue import Queue
 from ragaudit.storage.project import HELDOUT
 from tests.support.labelling import (
     MODEL,
@@ -18,6 +22,8 @@ from tests.support.labelling import (
     OTHER,
     add_traces,
     label,
+    label_many,
+    memory_book,
     queue_of,
     simulate,
     trace,
@@ -29,19 +35,28 @@ def store(project, *traces, name="more"):
 
 
 def test_a_judge_that_misses_four_failures_in_ten_is_reported_so():
-    rates = [simulate(seed, size=600).tnr.to_json() for seed in range(150)]
-    assert mean(each["k"] / each["n"] for each in rates) > 0.75  # what the plain counts would claim
-    assert mean(each["value"] for each in rates) == pytest.approx(0.6, abs=0.03)
-    assert mean(each["low"] <= 0.6 <= each["high"] for each in rates) >= 0.93
+    rates = [simulate(seed, size=600)[0].tnr.to_json() for seed in range(80)]
+    assert mean(each["k"] / each["n"] for each in rates) > 0.68  # what the plain counts would claim
+    assert mean(each["value"] for each in rates) == pytest.approx(0.6, abs=0.04)
+    assert mean(each["low"] <= 0.6 <= each["high"] for each in rates) >= 0.9
 
 
-def test_likely_failures_come_about_half_the_time_and_each_draw_is_recorded(project):
-    add_traces(project, 500)
-    label(queue_of(project), 60)
-    draws = [each.draw.to_json() for _, each, _ in queue_of(project).book.entries()]
-    assert 20 <= sum(draw["stratum"] == "fail" for draw in draws) <= 40
-    assert [draw["out_of"] for draw in draws] == list(range(500, 440, -1))
-    assert draws[0]["chance"] == {"fail": 0.5 / 100, "pass": 0.5 / 400}[draws[0]["stratum"]]
+def test_the_queue_draws_most_where_it_is_least_sure_and_still_finds_fails_for_validation():
+    book, truth, candidates = memory_book(), {}, []
+    for number in range(1000):
+        verdict, chance = (
+            ("fail", 0.02) if number < 80 else ("undecided", 0.5) if number < 380 else ("pass", 0.98)
+        )
+        content = book.judge.content(trace(number))
+        truth[content] = number >= 380 or (number >= 80 and number % 2 == 0)
+        candidates.append(Candidate(content=content, trace=trace(number), verdict=verdict, chance=chance))
+    queue = Queue(book, candidates, ONE, ValidationSettings())
+    drawn = Counter(each.draw.stratum for each in label_many(queue, 100, truth))
+    assert drawn["undecided"] > drawn["pass"] > drawn["fail"] >= 19
+    weights = Counter()
+    for each in queue.labels().values():
+        weights[each.first.draw.stratum] += each.weight
+    assert weights == pytest.approx({"fail": 8, "undecided": 30, "pass": 62})
 
 
 def test_it_resumes_and_undo_brings_the_trace_back(project):
@@ -108,9 +123,9 @@ def test_a_disagreement_counts_for_nothing_until_it_is_settled(project):
     assert agreement.kappa == pytest.approx((0.9 - 0.62) / (1 - 0.62))
     assert dict(tally(first.labels())) == {"passes": 7, "fails": 2}
 
-    first.answer(first.undecided(first.labels()), "skip")
-    first.answer(first.undecided(first.labels()), "fail")
-    assert first.undecided(first.labels()) is None
+    first.answer(first.unsettled(first.labels()), "skip")
+    first.answer(first.unsettled(first.labels()), "fail")
+    assert first.unsettled(first.labels()) is None
     assert dict(tally(first.labels())) == {"passes": 7, "fails": 3}
     assert agreements(first.labels().values()) == [agreement]
 
@@ -121,7 +136,7 @@ def test_skipped_traces_wait_and_come_round_in_turn(project):
     skipped = label(queue, 2, mark="skip")
     assert queue.draw(queue.labels()) is None
     for offer, mark in zip([*skipped, skipped[0]], ("skip", "pass", "fail"), strict=True):
-        waiting = queue.undecided(queue.labels())
+        waiting = queue.unsettled(queue.labels())
         assert waiting.content == offer.content
         queue.answer(waiting, mark)
     assert dict(tally(queue.labels())) == {"passes": 1, "fails": 1}

@@ -7,7 +7,7 @@ from ragaudit.evaluators.judges import load_judges, save_judge
 from ragaudit.labels.book import entry, open_books
 from ragaudit.labels.content import side_of
 from ragaudit.labels.final import exit_status, measure_judges
-from ragaudit.labels.validation import JudgeTestEvent, validate_judges
+from ragaudit.labels.validation import JudgeTestEvent, judge_record, lone_panel, validate_judges
 from ragaudit.storage.events import Events
 from tests.support.commands import ragaudit
 from tests.support.labelling import MODEL, ONE, trace
@@ -27,7 +27,9 @@ def give(project, passes, fails, author=ONE):
 
 
 def record(project, config):
-    return validate_judges(project, config).judges[NAME].to_json()
+    book = book_of(project)
+    uses = judge_record(project, config, book, lone_panel(project, config, book.judge)).uses
+    return validate_judges(project, config).judges[NAME].to_json() | {"uses": uses}
 
 
 @pytest.fixture

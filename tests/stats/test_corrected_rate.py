@@ -25,12 +25,6 @@ def test_rogan_gladen_by_hand():
     assert found.value == pytest.approx(0.8)
 
 
-def test_exact_verdicts_are_not_corrected():
-    found = rogan_gladen(PassCounts(84, 16), PassCounts(95, 5), PassCounts(40, 60), exact=PassCounts(0, 100))
-    assert found.value == pytest.approx(0.4)
-    assert 0.25 < found.low < 0.4 < found.high < 0.55
-
-
 @pytest.mark.parametrize("on_fails", [PassCounts(12, 8), PassCounts(19, 1), PassCounts(0, 0)])
 def test_a_judge_that_may_be_guessing_gets_no_correction(on_fails):
     assert rogan_gladen(PassCounts(70, 30), PassCounts(15, 5), on_fails) is None

@@ -1,15 +1,19 @@
 """Invented traces with known labels, a simulated labeller, and the Labelling page's keys."""
 
+from itertools import islice
 from random import Random
 
 from ragaudit.config.params import load_config
+from ragaudit.config.validation import ValidationSettings
 from ragaudit.core.files import write_jsonl
 from ragaudit.core.records import Passage, Trace, Verdict
 from ragaudit.evaluators.judges import load_judges
-from ragaudit.experiments.pool import candidates, load_pool
-from ragaudit.labels.book import LabelBook, decided, on_side, open_books, tally
-from ragaudit.labels.queue import TARGET, Candidate, Queue
+from ragaudit.experiments.pool import load_pool, open_queue
+from ragaudit.labels.book import LabelBook, entry, on_side, tally
+from ragaudit.labels.pools import Candidate
+from ragaudit.labels.queue import Queue
 from ragaudit.labels.reading import Reading
+from ragaudit.labels.standing import too_few
 from ragaudit.labels.taxonomy import TaxonomyFile
 from ragaudit.labels.validation import rates_on
 from ragaudit.storage.events import Author
@@ -41,8 +45,7 @@ def add_traces(project, count, name="production"):
 
 
 def queue_of(project, judge="groundedness", author=ONE):
-    book = open_books(project, load_judges(project))[judge]
-    return Queue(book, candidates(project, load_config(project), book, load_pool(project)), author)
+    return open_queue(project, load_config(project), load_judges(project)[judge], author, load_pool(project))
 
 
 def label(queue, count, mark=None):
@@ -87,33 +90,43 @@ class MemoryLog:
         return self.events
 
 
+def memory_book(judge="groundedness"):
+    return LabelBook(MemoryLog(), load_judges(None, [judge])[judge])
+
+
+def label_many(queue, count, truth):
+    """As on a sheet. `truth` says by content whether a person passes it."""
+    offers = list(islice(queue.offers(queue.labels()), count))
+    entries = [
+        entry(each.trace, "pass" if truth[each.content] else "fail", draw=each.draw) for each in offers
+    ]
+    queue.book.add(entries, queue.author, [each.pool for each in offers[:1]])
+    return offers
+
+
 def simulate(seed, *, size=1000, pass_rate=0.8, tpr=0.95, tnr=0.6, earlier_judge=0):
-    """Label through the real queue until 50 passes and 50 fails, and give the rates on judge-test.
+    """Label through the real queue until judge-test has enough. Gives its rates, and the number of labels.
 
     The first `earlier_judge` labels are drawn on the verdicts of another judge, as before a prompt changed.
     """
-    random = Random(seed)
-    book = LabelBook(MemoryLog(), load_judges(None, ["groundedness"])["groundedness"])
+    random, book, needs = Random(seed), memory_book(), ValidationSettings()
     truth, verdicts, now, before = {}, {}, [], []
     for number in range(size):
         # Three answers to each question, as from three variants.
         each = Trace(question=f"Question {seed}, {number // 3}?", retrieved=[], answer=f"Answer {number}.")
         content = book.judge.content(each)
         truth[content] = random.random() < pass_rate
-        results = [
-            "pass" if random.random() < (tpr if truth[content] else 1 - tnr) else "fail" for _ in range(2)
-        ]
-        verdicts[content] = Verdict(result=results[0], reason="", by="model")
-        now.append(Candidate(content=content, trace=each, stratum=results[0]))
-        before.append(Candidate(content=content, trace=each, stratum=results[1]))
-    queues = Queue(book, before, ONE), Queue(book, now, ONE)
-    while min(dict(tally(labels := queues[0].labels())).values()) < TARGET:
-        queue = queues[len(labels) >= earlier_judge]
-        if (offer := queue.draw(labels)) is None:
-            break
-        queue.answer(offer, "pass" if truth[offer.content] else "fail")
-    test = on_side(decided(labels), "test")
-    return rates_on(test, {content: verdicts[content] for content in test})
+        for candidates in (before, now):
+            result = "pass" if random.random() < (tpr if truth[content] else 1 - tnr) else "fail"
+            chance = 0.85 if result == "pass" else 0.2
+            candidates.append(Candidate(content=content, trace=each, verdict=result, chance=chance))
+        verdicts[content] = Verdict(result=result, reason="", by="model")
+    if earlier_judge:
+        label_many(Queue(book, before, ONE, needs), earlier_judge, truth)
+    queue = Queue(book, now, ONE, needs)
+    while too_few(tally(test := on_side(labels := queue.labels(), "test")), needs) and len(labels) < size:
+        label_many(queue, 10, truth)
+    return rates_on(test, {content: verdicts[content] for content in test}), len(labels)
 
 
 # Runs in the page, so that the browser's driver is no part of the time.

@@ -31,23 +31,23 @@ def held_out(
     """Run and judge the held-out cases. Only the totals are shown."""
     from ragaudit.dataset.heldout import use_in_words
     from ragaudit.evaluators.metrics import title
-    from ragaudit.pipeline.heldout import as_run, measure_heldout
+    from ragaudit.pipeline.heldout import take_measurements
     from ragaudit.views.summary import headline_metrics, top_failures
 
     project = Project.find()
     config = load_config(project)
-    measurements = list(measure_heldout(project, config, variant or [config.baseline]))
+    measurements = list(take_measurements(project, config, variant or [config.baseline]))
     if as_json:
-        print_json({"uses": measurements[-1]["use"], "measurements": measurements})
+        print_json({"uses": measurements[-1].use, "measurements": [each.to_json() for each in measurements]})
         return
     for measurement in measurements:
-        run = as_run(project, measurement)
-        print(f"{run.variant}, on {measurement['cases']:,} of {measurement['heldout']:,} held-out cases\n")
+        run = measurement.as_run(project)
+        print(f"{run.variant}, on {measurement.cases:,} of {measurement.heldout:,} held-out cases\n")
         print_table(
             ["", "Rate (95% interval; count)", "Measured by"],
             ([title(name), run.metrics[name], run.measured_by(name)] for name in headline_metrics(run)),
         )
-        print(plain(f"\n{run.variant}: {top_failures(run)}\n{use_in_words(measurement['use'])}\n"))
+        print(plain(f"\n{run.variant}: {top_failures(run)}\n{use_in_words(measurement.use)}\n"))
 
 
 def _print_judge(name: str, record: "FinalRecord") -> None:

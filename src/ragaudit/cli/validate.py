@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ragaudit.cli._judging import BaseUrl, Cache, Concurrency, MaxCalls, MaxCost, Model, open_panel
+from ragaudit.cli._judging import ApiKeyEnv, BaseUrl, Cache, Concurrency, MaxCalls, MaxCost, Model, open_panel
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.config.params import load_config
 from ragaudit.config.validation import ValidationSettings
@@ -48,7 +48,9 @@ def _print(report: Json, rates: JudgeRates) -> None:
 @app.command()
 def validate(
     labelled: Annotated[Path, typer.Argument(help="Traces with a `label` column of pass or fail.")],
-    judge: Annotated[str, typer.Option(metavar="NAME", help="The judge whose question the labels answer.")],
+    judge: Annotated[
+        str, typer.Option(metavar="NAME", help="The judge whose question the labels answer, by name or file.")
+    ],
     verdicts: Annotated[
         str | None,
         typer.Option(
@@ -57,6 +59,7 @@ def validate(
     ] = None,
     model: Model = None,
     base_url: BaseUrl = None,
+    api_key_env: ApiKeyEnv = None,
     concurrency: Concurrency = None,
     cache: Cache = None,
     max_cost_usd: MaxCost = None,
@@ -69,10 +72,14 @@ def validate(
     has no labels.
     """
     project = Project.nearest()
-    rows, unlabelled = rows_for(judge, read_labelled(labelled), labelled)
+    is_file = judge.lower().endswith((".yaml", ".yml"))
+    name = Path(judge).stem if is_file else judge
+    rows, unlabelled = rows_for(name, read_labelled(labelled), labelled)
     if verdicts is None:
         options = {"concurrency": concurrency, "max_cost_usd": max_cost_usd, "max_calls": max_calls}
-        panel = open_panel([judge], cache, refusal=None, model=model, base_url=base_url, **options)
+        panel = open_panel(
+            [judge], cache, refusal=None, model=model, base_url=base_url, api_key_env=api_key_env, **options
+        )
         report = measure_panel(rows, panel, project)
     elif model or base_url:
         raise RagauditError("--verdicts reads verdicts that were made elsewhere. Leave out --model.")
@@ -83,7 +90,7 @@ def validate(
     rates = JudgeRates(**{name: report[name] for name in JudgeRates.model_fields})
     few, low = too_few(LabelCounts.behind(rates), settings), below(rates, settings)
     report = {
-        "judge": judge,
+        "judge": name,
         **report,
         "unlabelled": unlabelled,
         "standing": few or low or "meets the required rates",

@@ -1,20 +1,27 @@
 """The traces that people may read: the workspace's dev runs and imported traces, never held-out questions."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ragaudit.config.judge import JudgeSettings
 from ragaudit.config.params import Config
+from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.core.records import Case, Trace, Verdict
 from ragaudit.dataset.heldout import heldout_questions
+from ragaudit.evaluators.judges import Judge
 from ragaudit.evaluators.panel import Panel
 from ragaudit.experiments.results import workspace
-from ragaudit.labels.book import LabelBook
+from ragaudit.labels.book import LabelBook, open_books
 from ragaudit.labels.content import blind
-from ragaudit.labels.queue import UNSCORED, Candidate
+from ragaudit.labels.pools import Candidate, Guess
+from ragaudit.labels.queue import Queue
 from ragaudit.labels.reading import Item
+from ragaudit.labels.validation import lone_panel
+from ragaudit.storage.events import Author
 from ragaudit.storage.project import DEV, HELDOUT, Project
 from ragaudit.tables.traces import attach_cases
 
@@ -25,10 +32,11 @@ def _imported_files(project: Project) -> list[Path]:
 
 def pool_stamp(project: Project) -> str:
     """Changes when the pool may have."""
-    patterns = ("runs/*/traces.jsonl", "scores/*/scores.jsonl", "dataset/*.jsonl")
+    patterns = ("runs/*/traces.jsonl", "scores/*/scores.jsonl", "dataset/*.jsonl", "validation.json")
     results = [path for pattern in patterns for path in (project.root / "results").glob(pattern)]
     stamps = []
-    for path in (*sorted(results), *_imported_files(project), project.home / "data" / "splits"):
+    sides = [project.home / "data" / name for name in ("splits", "judge_renames")]
+    for path in (*sorted(results), *_imported_files(project), *sides):
         with suppress(FileNotFoundError):
             stamps.append((str(path), path.stat().st_mtime_ns))
     return digest(stamps)
@@ -58,26 +66,68 @@ def load_pool(project: Project) -> list[Item]:
     return list(items.values())
 
 
+def _overlap(judge: Judge, trace: Trace) -> float:
+    """The share of the answer's words that stand in what the judge compares it with."""
+    view = judge.view(trace)
+    source = " ".join(
+        text for name in ("passages", "expected_answer", "evidence") for text in view.get(name, ())
+    )
+    words = set(re.findall(r"\w+", trace.answer.casefold()))
+    return len(words & set(re.findall(r"\w+", source.casefold()))) / len(words) if source and words else 0.5
+
+
+def guess(judge: Judge, trace: Trace, verdict: Verdict, by_rule: Verdict) -> tuple[Guess, float]:
+    """The stratum's verdict, and the chance that a person passes the answer."""
+    result = verdict.result if verdict.result in ("pass", "fail") else "undecided"
+    if verdict.leaning is not None:
+        return result, verdict.leaning
+    leaning = _overlap(judge, trace) if by_rule.leaning is None else by_rule.leaning
+    least, most = {"pass": (0.6, 0.99), "fail": (0.03, 0.5), "undecided": (0.1, 0.9)}[result]
+    return result, least + (most - least) * leaning
+
+
 def candidates(project: Project, config: Config, book: LabelBook, pool: Sequence[Item]) -> list[Candidate]:
     """What is worth a person's label for one judge: not what an exact check decides.
 
-    The stratum is the run's verdict. Where no run has one, it is the offline rule's, which costs nothing.
+    Where a run has no verdict, or one with no leaning, the offline rule gives it, which costs nothing.
     """
-    judge = book.judge
+    judge, name = book.judge, book.judge.name
     items = [item for item in pool if judge.applies(item.trace) and item.trace.cluster not in book.left_out]
     refusal = config.system(config.baseline).generation.refusal_response
-    unscored = [item.trace for item in items if judge.name not in item.verdicts]
-    offline = iter(
-        Panel(
-            {judge.name: judge.model_copy(update={"model": None})}, JudgeSettings(), project.local, refusal
-        ).judge(unscored)
-    )
+    rule = Panel({name: judge.model_copy(update={"model": None})}, JudgeSettings(), project.local, refusal)
+    lacking = [item for item in items if name not in item.verdicts or item.verdicts[name].by == "model"]
+    by_rule = {
+        item.content: each[name]
+        for item, each in zip(lacking, rule.judge([item.trace for item in lacking]), strict=True)
+    }
+    # All the imported traces that are in no run count as one more run.
+    sizes = {variant: run.scoring.traces for variant, run in workspace(project).runs.items()}
+    imported = sum(not item.verdicts for item in pool)
     found: dict[str, Candidate] = {}
     for item in items:
-        verdict = (item.verdicts if judge.name in item.verdicts else next(offline))[judge.name]
-        decided = verdict.result in ("pass", "fail")
-        if not (decided and verdict.by == "exact"):
-            content = judge.content(item.trace)
-            stratum = verdict.result if decided else UNSCORED
-            found.setdefault(content, Candidate(content=content, trace=item.trace, stratum=stratum))
+        verdict = item.verdicts.get(name) or by_rule[item.content]
+        if verdict.by == "exact" and verdict.result in ("pass", "fail"):
+            continue
+        content = judge.content(item.trace)
+        run_sizes = tuple(sizes[source] for source in item.sources if source in sizes)
+        if first := found.get(content):
+            found[content] = replace(first, run_sizes=first.run_sizes + run_sizes)
+        else:
+            result, chance = guess(judge, item.trace, verdict, by_rule.get(item.content, verdict))
+            found[content] = Candidate(
+                content=content,
+                trace=item.trace,
+                verdict=result,
+                chance=chance,
+                run_sizes=run_sizes or (imported or 1,),
+            )
     return list(found.values())
+
+
+def open_queue(project: Project, config: Config, judge: Judge, author: Author, pool: Sequence[Item]) -> Queue:
+    book = open_books(project, {judge.name: judge})[judge.name]
+    pins = [run.judges.get(judge.name) for run in workspace(project).runs.values()]
+    with suppress(RagauditError):  # labelling must not wait for a model's server
+        pins.append(lone_panel(project, config, judge).pins()[judge.name])
+    judges = [pin.fingerprint for pin in pins if pin]
+    return Queue(book, candidates(project, config, book, pool), author, config.validation, judges)

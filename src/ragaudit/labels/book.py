@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from pydantic import Field, field_serializer
+from pydantic import Field
 
-from ragaudit.core.files import Json
 from ragaudit.core.records import Trace, cluster_of
 from ragaudit.core.stored import Record
 from ragaudit.dataset.heldout import heldout_questions
 from ragaudit.evaluators.judges import Judge
-from ragaudit.labels.content import Side, blind, side_of
+from ragaudit.labels.content import Blind, Side, side_of
+from ragaudit.labels.pools import Pool, Sample
 from ragaudit.labels.renames import Renames
 from ragaudit.labels.standing import LabelCounts, LabelledBy
 from ragaudit.stats.weighted import draw_weights
@@ -22,11 +22,15 @@ Mark = Literal["pass", "fail", "skip"]
 
 
 class Draw(Record):
-    """How the queue came to offer a trace: from which stratum, with what chance, out of how many."""
+    """The queue drew the trace at random from this pool.
+
+    0.1.0 kept no pools. It gave the `chance` that the trace had, and `out_of` how many it was drawn.
+    """
 
     stratum: str
-    chance: float
-    out_of: int
+    pool: str | None = None
+    chance: float | None = Field(None, exclude_if=lambda chance: chance is None)
+    out_of: int | None = Field(None, exclude_if=lambda out_of: out_of is None)
 
 
 class Entry(Record):
@@ -40,11 +44,7 @@ class Entry(Record):
     weight: float = Field(1.0, exclude_if=lambda weight: weight == 1)
     # It has the last word over what others said.
     settles: bool = False
-    trace: Trace
-
-    @field_serializer("trace")
-    def _blind(self, trace: Trace) -> Json:
-        return blind(trace)
+    trace: Blind
 
 
 class LabelEvent(Event):
@@ -55,6 +55,8 @@ class LabelEvent(Event):
     judge: str
     asked: str
     labels: list[Entry]
+    # Those that these labels were drawn from, unless an earlier event has them.
+    pools: list[Pool] = Field([], exclude_if=lambda pools: not pools)
 
 
 def entry(
@@ -88,6 +90,10 @@ class Label:
     last_event: str = ""
 
     @property
+    def pool_id(self) -> str:
+        return (self.first.draw and self.first.draw.pool) or ""
+
+    @property
     def disputed(self) -> bool:
         return self.settled is None and {"pass", "fail"} <= set(self.marks.values())
 
@@ -119,6 +125,14 @@ class Label:
             self.settled = LastWord(author, said.label)
 
 
+class AllLabels(NamedTuple):
+    """Every label that says pass or fail, oldest first, by its content as a score names it."""
+
+    by: LabelledBy
+    labels: dict[str, Label]
+    pools: list[Pool]
+
+
 def example_questions(judge: Judge) -> set[str]:
     return {cluster_of(example.question) for example in judge.examples if example.question}
 
@@ -139,6 +153,7 @@ class LabelBook:
         self.left_out = {*hidden, *example_questions(judge)}
         self._renames = renames or Renames()
         self._contents: dict[str, list[str]] = {}
+        self._pools: dict[str, Pool] = {}
 
     def owns(self, judge: str, event_id: str) -> bool:
         """Whether an event that names `judge` is about this one, which may have been renamed since."""
@@ -147,9 +162,23 @@ class LabelBook:
     def _events(self) -> list[LabelEvent]:
         return [event for event in self.log.read() if self.owns(event.judge, event.id)]
 
-    def add(self, entries: list[Entry], author: Author) -> None:
+    def pools(self) -> list[Pool]:
+        """Those that labels were drawn from, oldest first."""
+        events = self._events()
+        used = dict.fromkeys(each.draw.pool for event in events for each in event.labels if each.draw)
+        self._pools |= {
+            pool.id: pool for event in events for pool in event.pools if pool.id not in self._pools
+        }
+        if used.keys() - {None, *self._pools}:  # the label that brought the pool was undone
+            self._pools |= {pool.id: pool for event in self.log.everywhere() for pool in event.pools}
+        return [self._pools[each] for each in used if each in self._pools]
+
+    def add(self, entries: list[Entry], author: Author, pools: Iterable[Pool] = ()) -> None:
+        stored = {pool.id for event in self._events() for pool in event.pools}
+        new = list({pool.id: pool for pool in pools if pool.id not in stored}.values())
+        judge = self.judge
         self.log.append(
-            LabelEvent(author=author, judge=self.judge.name, asked=self.judge.question, labels=entries)
+            LabelEvent(author=author, judge=judge.name, asked=judge.question, labels=entries, pools=new)
         )
 
     def undo(self, author: Author) -> bool:
@@ -176,21 +205,49 @@ class LabelBook:
                 if content not in labels:
                     labels[content] = Label(first=each, asked=event.asked, weight=each.weight)
                 labels[content].add(each, event)
-        drawn = [(label, label.first.draw) for label in labels.values() if label.first.draw]
-        weights = draw_weights([(draw.chance, draw.out_of) for _, draw in drawn])
-        for (label, _), weight in zip(drawn, weights, strict=True):
-            label.weight = weight
+        _weigh(labels, self.pools())
         return labels
 
     def labels(self, by: LabelledBy) -> dict[str, Label]:
         labels = self.all_labels(by).items()
         return {key: label for key, label in labels if label.first.trace.cluster not in self.left_out}
 
+    def labelled_by(self) -> LabelledBy:
+        """Whose labels count: people's as soon as there is one, else a model's."""
+        kinds = {
+            event.author.kind
+            for _, each, event in self.entries()
+            if each.label != "skip" and each.trace.cluster not in self.left_out
+        }
+        return "model" if kinds == {"model"} else "person"
+
     def answer_key(self) -> tuple[LabelledBy, dict[str, Label]]:
-        """Whose labels count, and the decided ones: people's as soon as there is one, else a model's."""
-        by_people = decided(self.labels("person"))
-        by_model = {} if by_people else decided(self.labels("model"))
-        return ("model", by_model) if by_model else ("person", by_people)
+        """Whose labels count, and those of them that say pass or fail."""
+        by = self.labelled_by()
+        return by, decided(self.labels(by))
+
+    def for_scores(self, by: LabelledBy | None = None) -> AllLabels:
+        by = by or self.labelled_by()
+        return AllLabels(
+            by, {key[:16]: each for key, each in decided(self.all_labels(by)).items()}, self.pools()
+        )
+
+
+def _weigh(labels: Mapping[str, Label], pools: list[Pool]) -> None:
+    """A drawn label weighs as the answers that it stands for, scaled to 1 on average."""
+    old = [
+        (label, (draw.chance, draw.out_of))
+        for label in labels.values()
+        if (draw := label.first.draw) and draw.chance and draw.out_of
+    ]
+    for (label, _), weight in zip(old, draw_weights([draw for _, draw in old]), strict=True):
+        label.weight = weight
+    drawn = {key[:16]: label for key, label in decided(labels).items() if label.pool_id}
+    sample = Sample(pools, {key: label.pool_id for key, label in drawn.items()})
+    stands_for = {key: 1 + 1 / density for key in drawn if (density := sample.density(key))}
+    total = sum(stands_for.values())
+    for key, count in stands_for.items():
+        drawn[key].weight = count * len(stands_for) / total
 
 
 def decided(labels: Mapping[str, Label]) -> dict[str, Label]:

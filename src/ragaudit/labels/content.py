@@ -1,6 +1,8 @@
 """What a note or a label belongs to: the content that was read, whichever run it came from."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import PlainSerializer
 
 from ragaudit.core.files import Json, digest
 from ragaudit.core.records import Trace, cluster_of
@@ -19,6 +21,10 @@ _READABLE: Json = {
 def blind(trace: Trace) -> Json:
     """What a reader may see of a trace: nothing that names its run or model, and no similarity scores."""
     return trace.model_dump(mode="json", include=_READABLE)
+
+
+# In a record, a trace that is stored blind.
+Blind = Annotated[Trace, PlainSerializer(blind)]
 
 
 def side_of(question: str) -> Side:

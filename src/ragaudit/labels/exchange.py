@@ -1,14 +1,17 @@
 """Labels to and from tables, with who made them and how they were sampled."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json
+from ragaudit.core.records import Trace
 from ragaudit.evaluators.judges import Judge, load_judges
 from ragaudit.labels.book import Entry, LabelBook, Mark, entry, open_books
 from ragaudit.labels.content import blind
-from ragaudit.storage.events import Author, current_person
+from ragaudit.labels.matching import KnownTraces, Match
+from ragaudit.labels.sheets import ID_COLUMN, SheetEvent, row_id
+from ragaudit.storage.events import Author, Events, current_person
 from ragaudit.storage.project import Project
 from ragaudit.tables.cells import as_number
 from ragaudit.tables.labelled import Labelled
@@ -58,59 +61,82 @@ def _judge_of(row: Labelled, judges: dict[str, Judge], given: str | None) -> Jud
         )
     if name not in by_name:
         raise RagauditError(f"{_place(row)}: there is no judge '{name}'. {suggest(name, judges)}")
-    if reason := by_name[name].why_not(row.trace):
-        raise RagauditError(
-            f"{_place(row)} cannot take a label for {name}. {reason} Complete the row, or empty its label."
-        )
     return by_name[name]
 
 
-def reason_of(row: Labelled) -> str:
-    return cell(row, "comment") or cell(row, "reason")
+def _entry(judge: Judge, row: Labelled, match: Match) -> Entry | None:
+    """A comment with no label is kept as a skip, if it was made on a sheet."""
+    reason = cell(row, "comment") or cell(row, "reason")
+    if row.passed is None and not (reason and match.from_sheet):
+        return None
+    if why_not := judge.why_not(match.trace):
+        raise RagauditError(
+            f"{_place(row)} cannot take a label for {judge.name}. {why_not} "
+            "Complete the row, or empty its label."
+        )
+    mark: Mark = "skip" if row.passed is None else "pass" if row.passed else "fail"
+    return entry(match.trace, mark, reason=reason, draw=match.draw, weight=weight_of(row))
 
 
-def _news(book: LabelBook, author: Author, rows: dict[str, Labelled]) -> list[Entry]:
-    """The rows that say something which this author has not said already."""
+def _news(book: LabelBook, author: Author, entries: dict[str, Entry]) -> list[Entry]:
+    """Those that say something which this author has not said already."""
     labels, news = book.all_labels("model" if author.kind == "model" else "person"), []
     said = {content: each.label for content, each, event in book.entries() if event.author == author}
-    for content, row in rows.items():
-        mark: Mark = "pass" if row.passed else "fail"
-        known, reason = labels.get(content), reason_of(row)
-        if said.get(content) != mark or (known and reason and reason != known.reasons.get(author.name)):
-            settles = bool(known and known.settled)
-            news.append(entry(row.trace, mark, reason=reason, weight=weight_of(row), settles=settles))
+    for content, each in entries.items():
+        known = labels.get(content)
+        if each.label == "skip" and said.get(content, "skip") != "skip":
+            continue
+        new_reason = known and each.reason and each.reason != known.reasons.get(author.name)
+        if said.get(content) != each.label or new_reason:
+            news.append(each.model_copy(update={"settles": bool(known and known.settled)}))
     return news
 
 
-def import_labels(project: Project, rows: Iterable[Labelled], judge: str | None) -> int:
-    """Store the labels that are new, and count them. If any row is bad, nothing is stored."""
+def _by_author(
+    judge: Judge, rows: Sequence[Labelled], matches: Sequence[Match], me: Author
+) -> dict[Author, dict[str, Entry]]:
+    batches: defaultdict[Author, dict[str, Entry]] = defaultdict(dict)
+    for row, match in zip(rows, matches, strict=True):
+        if given := _entry(judge, row, match):
+            content, model = judge.content(match.trace), by_model(row)
+            name = cell(row, "author") or ("a model" if model else me.name)
+            author = Author(name=name, kind="model" if model else "person")
+            if batches[author].setdefault(content, given).label != given.label:
+                # The same content with both labels is a disagreement, for someone to settle.
+                batches[Author(name=f"{name} (another row)", kind=author.kind)].setdefault(content, given)
+    return batches
+
+
+def import_labels(
+    project: Project, rows: Iterable[Labelled], judge: str | None, traces: Sequence[Trace] = ()
+) -> int:
+    """Store the labels that are new, and count them. If any row is bad, nothing is stored.
+
+    A row that differs from one of `traces` only as a spreadsheet makes text differ is a label of that trace.
+    """
     judges, me = load_judges(project), current_person(project)
-    batches: defaultdict[tuple[str, str, bool], dict[str, Labelled]] = defaultdict(dict)
+    by_judge: defaultdict[str, list[Labelled]] = defaultdict(list)
     for row in rows:
-        if row.passed is None:
-            continue
-        asked = _judge_of(row, judges, judge)
-        content, model = asked.content(row.trace), by_model(row)
-        name = cell(row, "author") or ("a model" if model else me.name)
-        if batches[asked.name, name, model].setdefault(content, row).passed != row.passed:
-            # The same content with both labels is a disagreement, for someone to settle.
-            batches[asked.name, f"{name} (another row)", model].setdefault(content, row)
-    books = open_books(project, judges)
-    news = []
-    for (judge_name, name, model), batch in batches.items():
-        author = Author(name=name, kind="model" if model else "person")
-        if entries := _news(books[judge_name], author, batch):
-            news.append((books[judge_name], entries, author))
-    for book, entries, author in news:
-        book.add(entries, author)
-    return sum(len(entries) for _, entries, _ in news)
+        if row.passed is not None or (cell(row, ID_COLUMN) and cell(row, "comment")):
+            by_judge[_judge_of(row, judges, judge).name].append(row)
+    books, sheets, news = open_books(project, judges), Events(project, SheetEvent).everywhere(), []
+    for name, own in by_judge.items():
+        matches = KnownTraces(books[name], sheets, traces).match(own)
+        pools = {pool.id: pool for match in matches for pool in match.pools}
+        for author, entries in _by_author(judges[name], own, matches, me).items():
+            if new := _news(books[name], author, entries):
+                used = {each.draw.pool for each in new if each.draw}
+                news.append((books[name], new, author, [pools[key] for key in pools if key in used]))
+    for book, new, author, drawn_from in news:
+        book.add(new, author, drawn_from)
+    return sum(each.label != "skip" for _, new, _, _ in news for each in new)
 
 
 def export_labels(books: Iterable[LabelBook]) -> Iterator[Json]:
     """A row for each author's label, or one row where a disagreement was settled. No judge's verdicts."""
     for book in books:
         for by in ("person", "model"):
-            for label in book.labels(by).values():
+            for content, label in book.labels(by).items():
                 last_word = label.settled
                 marks = {last_word.author: last_word.mark} if last_word else label.marks
                 for name, mark in marks.items():
@@ -124,4 +150,5 @@ def export_labels(books: Iterable[LabelBook]) -> Iterator[Json]:
                             "author": name,
                             "author_kind": by,
                             "sampling_weight": round(label.weight, 6),
+                            ID_COLUMN: row_id(content),
                         }

@@ -16,6 +16,7 @@ from ragaudit.labels.validation import (
     judge_record,
     lone_panel,
     rates_on,
+    uses_of,
 )
 from ragaudit.storage.events import Author, Events, current_person
 from ragaudit.storage.project import Project
@@ -33,16 +34,14 @@ def measure_judge(project: Project, config: Config, book: LabelBook, author: Aut
     """
     name, log = book.judge.name, Events(project, JudgeTestEvent)
     panel = lone_panel(project, config, book.judge)
-    pin = panel.pins()[name]
     by, labels = book.answer_key()
     test = on_side(labels, "test")
-    before = judge_record(book, panel, log, config.validation)
+    before = judge_record(project, config, book, panel)
     if not test or (before.test and not before.test.pending and not before.test.errors):
         return FinalRecord(**dict(before), new=False)
     verdicts: dict[str, Verdict | JudgedLabel] = {
         key: row
-        for use in reversed(log.everywhere())
-        if book.owns(use.judge, use.id) and use.fingerprint == pin.fingerprint
+        for use in reversed(uses_of(project, config, book, panel, log.everywhere()))
         for key, row in use.labels.items()
         if key in test and row.result != "error"
     }
@@ -57,6 +56,7 @@ def measure_judge(project: Project, config: Config, book: LabelBook, author: Aut
         )
         for key, label in test.items()
     }
+    pin = panel.pins()[name]
     log.append(
         JudgeTestEvent(
             author=author,
@@ -68,7 +68,7 @@ def measure_judge(project: Project, config: Config, book: LabelBook, author: Aut
             labels=rows,
         )
     )
-    return FinalRecord(**dict(judge_record(book, panel, log, config.validation)), new=True)
+    return FinalRecord(**dict(judge_record(project, config, book, panel)), new=True)
 
 
 def measure_judges(project: Project, config: Config, names: Sequence[str]) -> dict[str, FinalRecord]:

@@ -1,79 +1,127 @@
-"""Which trace to label next: likely failures half the time, by a random draw whose chance is recorded."""
+"""Which trace to label next: a random one, from the stratum where a label narrows the interval most."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from math import inf
 from random import Random
 
-from ragaudit.core.files import digest
+from ragaudit.config.validation import ValidationSettings
 from ragaudit.core.records import Trace
 from ragaudit.labels.book import Draw, Label, LabelBook, Mark, entry
+from ragaudit.labels.content import side_of
+from ragaudit.labels.pools import Candidate, Pool, Stratum, make_pool
 from ragaudit.storage.events import Author
 
-TARGET = 50
-
-UNSCORED = "unscored"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Candidate:
-    """`stratum` is an automatic verdict, "pass" or "fail", or else UNSCORED. Readers never see it."""
-
-    content: str
-    trace: Trace
-    stratum: str
+# While judge-test lacks passes or fails, that verdict gets at least this share of the first labels...
+_EARLY_SHARE, _EARLY_LABELS = 0.2, 100
+# ...and this share of the later ones.
+_LATER_SHARE = 0.5
+# A stratum's guessed chance counts as this many labels, so that a lucky start does not starve it.
+_TRUST_IN_GUESS = 20
 
 
 @dataclass(frozen=True, kw_only=True)
 class Offer:
     content: str
     trace: Trace
-    draw: Draw | None = None
+    pool: Pool | None = None
     settles: bool = False
+
+    @property
+    def draw(self) -> Draw | None:
+        if self.pool is None:
+            return None
+        return Draw(stratum=self.pool.strata[self.pool.places[self.content[:16]]].verdict, pool=self.pool.id)
+
+
+def _gain(stratum: Stratum, marks: list[bool], planned: int) -> float:
+    """How much one more label would take off the variance of the rate (Neyman's allocation, step by step)."""
+    count = len(marks) + planned
+    chance = (sum(marks) + _TRUST_IN_GUESS * stratum.chance) / (len(marks) + _TRUST_IN_GUESS)
+    return stratum.share**2 * max(chance * (1 - chance), 0.04) / (count * (count + 1)) if count else inf
 
 
 class Queue:
     """What comes next depends only on the labels so far, so it resumes, and undo brings a trace back.
 
-    People share one queue. A model's labels are counted apart and do not shorten it.
+    People share one queue. A model's labels are counted apart and do not shorten it. `judges` are the
+    fingerprints that the judge has now and had in the runs.
     """
 
-    def __init__(self, book: LabelBook, candidates: Iterable[Candidate], author: Author) -> None:
+    def __init__(
+        self,
+        book: LabelBook,
+        candidates: Iterable[Candidate],
+        author: Author,
+        needs: ValidationSettings,
+        judges: Iterable[str] = (),
+    ) -> None:
         self.book = book
         self.author = author
-        self._candidates = {each.content: each for each in candidates}
-        self._strata: dict[str, list[str]] = {}
-        for content in sorted(self._candidates):
-            self._strata.setdefault(self._candidates[content].stratum, []).append(content)
-        self._seed = digest([book.judge.name, author.name, sorted(self._candidates)])
+        self.needs = needs
+        self.candidates = {each.content[:16]: each for each in candidates}
+        self._judges = list(judges)
+        self._latest: tuple[object, Pool, list[list[str]]] | None = None
 
     def labels(self) -> dict[str, Label]:
         return self.book.labels("model" if self.author.kind == "model" else "person")
 
-    def _random(self, *state: object) -> Random:
-        return Random(repr((self._seed, *state)))
+    def _pool(self, labels: Mapping[str, Label]) -> tuple[Pool, list[list[str]]]:
+        """With each stratum in the order of drawing. What was labelled in another way cannot be drawn."""
+        apart = {key[:16] for key, label in labels.items() if not label.pool_id} & self.candidates.keys()
+        if self._latest is None or self._latest[0] != apart:
+            offered = [each for key, each in self.candidates.items() if key not in apart]
+            pool = make_pool(offered, self._judges, self.book.pools())
+            random = Random(repr((pool.id, self.author.name)))
+            self._latest = apart, pool, [random.sample(s.contents, len(s.contents)) for s in pool.strata]
+        return self._latest[1:]
 
-    def draw(self, labels: dict[str, Label]) -> Offer | None:
-        """A trace that nobody has labelled."""
+    def _lacking(self, labels: Mapping[str, Label]) -> Counter[str]:
+        """About how many more labels of each kind judge-test needs."""
+        lacking = Counter({"pass": self.needs.min_passes, "fail": self.needs.min_fails})
+        for key, label in labels.items():
+            known = self.candidates.get(key[:16])
+            if label.first.side == "test" and label.passed is not None:
+                lacking["pass" if label.passed else "fail"] -= not known or known.verdict != "undecided"
+        return lacking
+
+    def offers(self, labels: Mapping[str, Label]) -> Iterator[Offer]:
+        """The traces that nobody has labelled, each as if those before it had been."""
+        pool, orders = self._pool(labels)
+        strata, lacking = pool.strata, self._lacking(labels)
+        marks: list[list[bool]] = [[] for _ in strata]
+        for key, label in labels.items():
+            if label.passed is not None and (place := pool.places.get(key[:16])) is not None:
+                marks[place].append(label.passed)
+        taken, planned = {key[:16] for key in labels}, [0] * len(strata)
         left = {
-            stratum: unlabelled
-            for stratum, contents in sorted(self._strata.items())
-            if (unlabelled := [content for content in contents if content not in labels])
+            place: (content for content in order if content not in taken)
+            for place, order in enumerate(orders)
         }
-        if not left:
-            return None
-        out_of = sum(map(len, left.values()))
-        unscored = len(left.get(UNSCORED, ())) / out_of
-        shares = {
-            stratum: unscored if stratum == UNSCORED else (1 - unscored) / len(left.keys() - {UNSCORED})
-            for stratum in left
-        }
-        random = self._random(len(labels), out_of)
-        [stratum] = random.choices(list(shares), list(shares.values()))
-        chosen = self._candidates[random.choice(left[stratum])]
-        draw = Draw(stratum=stratum, chance=shares[stratum] / len(left[stratum]), out_of=out_of)
-        return Offer(content=chosen.content, trace=chosen.trace, draw=draw)
+        while left:
+            drawn: Counter[str] = Counter()
+            for stratum, given, more in zip(strata, marks, planned, strict=True):
+                drawn[stratum.verdict] += len(given) + more
+            later = max(0, drawn.total() - _EARLY_LABELS)
+            due = (drawn.total() - later) * _EARLY_SHARE + later * _LATER_SHARE
+            behind = [verdict for verdict in +lacking if drawn[verdict] + 1 <= due]
+            place = max(
+                [place for place in left if strata[place].verdict in behind] or left,
+                key=lambda place: (_gain(strata[place], marks[place], planned[place]), strata[place].share),
+            )
+            if (content := next(left[place], None)) is None:
+                del left[place]
+                continue
+            chosen = self.candidates[content]
+            planned[place] += 1
+            lacking[chosen.verdict] -= side_of(chosen.trace.question) == "test"
+            yield Offer(content=chosen.content, trace=chosen.trace, pool=pool)
 
-    def second_opinion(self, labels: dict[str, Label]) -> Offer | None:
+    def draw(self, labels: Mapping[str, Label]) -> Offer | None:
+        return next(self.offers(labels), None)
+
+    def second_opinion(self, labels: Mapping[str, Label]) -> Offer | None:
         """A trace that only others have labelled, to measure how far people agree."""
         others = [
             content
@@ -82,10 +130,10 @@ class Queue:
         ]
         if not others:
             return None
-        content = self._random(len(others)).choice(others)
+        content = Random(repr((self.author.name, len(others)))).choice(others)
         return Offer(content=content, trace=labels[content].first.trace)
 
-    def undecided(self, labels: dict[str, Label]) -> Offer | None:
+    def unsettled(self, labels: Mapping[str, Label]) -> Offer | None:
         """A trace on which people disagree, or that was skipped. Those skipped again go to the back."""
         waiting = {content: label for content, label in labels.items() if label.passed is None}
         if not waiting:
@@ -95,4 +143,4 @@ class Queue:
 
     def answer(self, offer: Offer, mark: Mark, reason: str | None = None) -> None:
         said = entry(offer.trace, mark, reason=reason, draw=offer.draw, settles=offer.settles)
-        self.book.add([said], self.author)
+        self.book.add([said], self.author, [offer.pool] if offer.pool else [])

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from ragaudit.core.records import Score, Trace, Verdict
 from ragaudit.evaluators.failures import first_failure
 from ragaudit.evaluators.judges import load_judges
-from ragaudit.labels.book import decided, open_books
+from ragaudit.labels.book import open_books
 from ragaudit.storage.project import Project
 
 # By judge and then by content, as `Score.contents` has it: whether people passed it.
@@ -14,7 +14,7 @@ PeopleLabels = Mapping[str, Mapping[str, bool]]
 
 def people_labels(project: Project) -> PeopleLabels:
     return {
-        name: {key[:16]: bool(label.passed) for key, label in decided(book.all_labels("person")).items()}
+        name: {key: bool(label.passed) for key, label in book.for_scores("person").labels.items()}
         for name, book in open_books(project, load_judges(project)).items()
     }
 

@@ -1,13 +1,13 @@
 """Each judge against its judge-dev labels, and its record on judge-test."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Literal
 
 from ragaudit.config.params import Config
-from ragaudit.config.validation import ValidationSettings
 from ragaudit.core.records import Result, Verdict
 from ragaudit.core.stored import Record
-from ragaudit.evaluators.judges import Judge, load_judges
+from ragaudit.evaluators.judges import BUILT_IN, Judge, load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.labels.book import Label, LabelBook, on_side, open_books, tally
 from ragaudit.labels.notes import read_notes
@@ -79,20 +79,34 @@ def _measured(use: JudgeTestEvent, labels: Mapping[str, Label]) -> Measured:
     return Measured(**dict(use.rates), at=use.at, pending=pending, withdrawn=withdrawn)
 
 
-def judge_record(
-    book: LabelBook, panel: Panel, log: Events[JudgeTestEvent], settings: ValidationSettings
-) -> JudgeRecord:
+def uses_of(
+    project: Project, config: Config, book: LabelBook, panel: Panel, uses: Iterable[JudgeTestEvent]
+) -> list[JudgeTestEvent]:
+    """Those that measured this very judge, whatever its file was named then."""
+    judge = book.judge
+
+    @cache
+    def fingerprint(name: str) -> str:
+        # A built-in name brings its own checks, so it makes another judge.
+        if name == judge.name or {name, judge.name} & set(BUILT_IN):
+            return panel.pins()[judge.name].fingerprint
+        return lone_panel(project, config, judge.model_copy(update={"name": name})).pins()[name].fingerprint
+
+    return [use for use in uses if book.owns(use.judge, use.id) and use.fingerprint == fingerprint(use.judge)]
+
+
+def judge_record(project: Project, config: Config, book: LabelBook, panel: Panel) -> JudgeRecord:
     """All that is known of a judge without asking a model anything. `panel` holds that judge alone."""
-    name = book.judge.name
-    fingerprint, (by, labels) = panel.pins()[name].fingerprint, book.answer_key()
+    name, log = book.judge.name, Events(project, JudgeTestEvent)
+    by, labels = book.answer_key()
     test = on_side(labels, "test")
-    here = [use for use in log.read() if book.owns(use.judge, use.id) and use.labelled_by == by]
-    current = [use for use in here if use.fingerprint == fingerprint]
-    measured = _measured(current[-1], test) if current else None
     counts = tally(decidable(panel, name, test))
-    words = standing(by if labels else None, measured, counts, bool(here), settings)
+    here = [use for use in log.read() if book.owns(use.judge, use.id) and use.labelled_by == by]
+    current = uses_of(project, config, book, panel, here)
+    measured = _measured(current[-1], test) if current else None
+    words = standing(by if labels else None, measured, counts, bool(here), config.validation)
     return JudgeRecord(
-        fingerprint=fingerprint,
+        fingerprint=panel.pins()[name].fingerprint,
         validated=words == VALIDATED,
         standing=words,
         labelled_by=by if labels else None,
@@ -110,13 +124,15 @@ def judge_record(
 
 def validate_judges(project: Project, config: Config) -> Validation:
     """Models are asked about judge-dev labels only."""
-    log = Events(project, JudgeTestEvent)
     judges, total = {}, 0
     for name, book in open_books(project, load_judges(project)).items():
         panel = lone_panel(project, config, book.judge)
         _, labels = book.answer_key()
         dev = on_side(labels, "dev")
         rates = rates_on(dev, judge_labels(panel, name, dev))
-        judges[name] = judge_record(book, panel, log, config.validation).model_copy(update={"dev": rates})
+        # The uses differ from one clone to the next, and a stage's output must not.
+        judges[name] = judge_record(project, config, book, panel).model_copy(
+            update={"dev": rates, "uses": []}
+        )
         total += len(labels)
     return Validation(notes=len(read_notes(project)), labels=total, judges=judges)

@@ -203,16 +203,17 @@ def import_traces(project: Project, file: Path) -> ImportedFile:
 
 
 def import_labelled(project: Project, file: Path, judge: str | None) -> ImportedLabels:
+    from ragaudit.experiments.pool import load_pool
     from ragaudit.labels.exchange import import_labels
 
     _first_rows(file)
     # All of them first, so that a bad row leaves nothing half imported.
     rows = list(read_labelled(file))
     blank = sum(row.passed is None for row in rows)
-    added = import_labels(project, rows, judge)
+    added = import_labels(project, rows, judge, [item.trace for item in load_pool(project)])
     lines = [
         f"Labels: {added:,} added from {len(rows):,} rows"
         + (f", {blank:,} of them unlabelled." if blank else "."),
-        "Next: `dvc repro` measures the judges against them.",
+        "Next: `ragaudit status` shows the rates that they correct, and `dvc repro` measures the judges.",
     ]
     return ImportedLabels(rows=len(rows), added=added, unlabelled=blank, lines=lines)

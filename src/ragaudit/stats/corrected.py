@@ -1,12 +1,14 @@
 """The system's true pass rate, estimated from a judge's verdicts and people's labels.
 
-Each estimator draws every share that it rests on from that share's posterior, so its interval carries the
-sampling error of the run and of the labels alike.
+Each interval carries the sampling error of the run and of the labels alike.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from math import hypot
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from ragaudit.stats.rates import Z, wilson
 
 if TYPE_CHECKING:
     from numpy import float64
@@ -42,7 +44,64 @@ class Estimate:
         return f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
 
 
+class Part(NamedTuple):
+    """Some of a run's cases, and how many of them pass. All its figures count cases."""
+
+    cases: float
+    passes: float
+    # Of `passes`, where a sample gave it.
+    variance: float = 0
+    # How far off it may well be for another reason.
+    below: float = 0
+    above: float = 0
+    # How far off it can be, where nothing is known.
+    open_below: float = 0
+    open_above: float = 0
+
+    @classmethod
+    def scaled(cls, rate: Estimate, cases: float) -> Self:
+        below, above = rate.value - rate.low, rate.high - rate.value
+        return cls(cases, rate.value * cases, below=below * cases, above=above * cases)
+
+
 _NONE = PassCounts()
+_PRIOR = 0.5
+
+
+def sampled_part(
+    answers: Sequence[float],
+    sample: Sequence[tuple[bool, float]],
+    unevenness: float = 1,
+    known: PassCounts = _NONE,
+) -> Part:
+    """Answers, given as the cases that each counts for, from weighted labels of others like them.
+
+    `unevenness` is the least factor by which unequal chances raise the variance. `known` counts labels of
+    these very answers that were not drawn at random, and so only bound the estimate.
+    """
+    cases, weight = sum(answers), sum(weight for _, weight in sample)
+    share = sum(weight for passed, weight in sample if passed) / weight if sample else 0.5
+    count = min(weight**2 / sum(each**2 for _, each in sample), len(sample) / unevenness) if sample else 1
+    # A few labels that all agree do not show that the rest do.
+    likely = (share * count + _PRIOR) / (count + 2 * _PRIOR)
+    variance = likely * (1 - likely) * (cases**2 / count + sum(each**2 for each in answers))
+    passes = min(max(share * cases, known.passes), cases - known.fails)
+    return Part(cases, passes, min(variance, ((cases - known.total) / Z) ** 2))
+
+
+def combine(parts: Sequence[Part]) -> Estimate:
+    """Wilson's interval for as many plain labels as would say as much, widened by what is not sampled."""
+    cases = sum(each.cases for each in parts)
+    value = min(1.0, max(0.0, sum(each.passes for each in parts) / cases))
+    spread = max(value * (1 - value), 1 / (cases + 4))
+    low, high = wilson(value, spread / (spread / cases + sum(each.variance for each in parts) / cases**2))
+    below = hypot(value - low, *(each.below / cases for each in parts))
+    above = hypot(high - value, *(each.above / cases for each in parts))
+    return Estimate(
+        value=value,
+        low=max(0.0, value - below - sum(each.open_below for each in parts) / cases),
+        high=min(1.0, value + above + sum(each.open_above for each in parts) / cases),
+    )
 
 
 def _draw(tally: PassCounts, stream: int) -> "Draws":
@@ -52,27 +111,11 @@ def _draw(tally: PassCounts, stream: int) -> "Draws":
     return np.random.default_rng(stream).beta(tally.passes + 0.5, tally.fails + 0.5, DRAWS)
 
 
-def _estimate(value: float, draws: "Draws", judged: PassCounts, exact: PassCounts) -> Estimate:
-    """Join the judged cases' rate with the cases that an exact check settled, which need no correction."""
+def _estimate(value: float, draws: "Draws") -> Estimate:
     import numpy as np
 
-    if exact.total:
-        settled = PassCounts(exact.total, judged.total)
-        value += settled.share * (exact.share - value)
-        draws = draws + _draw(settled, 3) * (_draw(exact, 4) - draws)
     low, high = np.quantile(draws, [0.025, 0.975])
     return Estimate(value=value, low=min(float(low), value), high=max(float(high), value))
-
-
-def stratified(
-    judged: PassCounts, when_passed: PassCounts, when_failed: PassCounts, exact: PassCounts = _NONE
-) -> Estimate:
-    """`when_passed` and `when_failed` are the labels of a random sample of each verdict of this very run."""
-    value = judged.share * when_passed.share + (1 - judged.share) * when_failed.share
-    passed = _draw(judged, 0)
-    return _estimate(
-        value, passed * _draw(when_passed, 1) + (1 - passed) * _draw(when_failed, 2), judged, exact
-    )
 
 
 def beats_chance(on_passes: PassCounts, on_fails: PassCounts) -> bool:
@@ -82,9 +125,7 @@ def beats_chance(on_passes: PassCounts, on_fails: PassCounts) -> bool:
     return bool((_draw(on_passes, 1) <= _draw(on_fails, 2)).mean() < 0.025)
 
 
-def rogan_gladen(
-    judged: PassCounts, on_passes: PassCounts, on_fails: PassCounts, exact: PassCounts = _NONE
-) -> Estimate | None:
+def rogan_gladen(judged: PassCounts, on_passes: PassCounts, on_fails: PassCounts) -> Estimate | None:
     """From the judge's verdicts on labelled passes and on labelled fails, of any run in which it errs alike.
 
     None when the judge is too weak to correct.
@@ -94,7 +135,7 @@ def rogan_gladen(
     value = (judged.share - on_fails.share) / (on_passes.share - on_fails.share)
     false_passes = _draw(on_fails, 2)
     draws = (_draw(judged, 0) - false_passes) / (_draw(on_passes, 1) - false_passes).clip(1e-9)
-    return _estimate(min(1.0, max(0.0, value)), draws.clip(0, 1), judged, exact)
+    return _estimate(min(1.0, max(0.0, value)), draws.clip(0, 1))
 
 
 def corrected_rate(verdicts: Sequence[bool], labels: Sequence[bool | None]) -> Estimate:
@@ -106,6 +147,9 @@ def corrected_rate(verdicts: Sequence[bool], labels: Sequence[bool | None]) -> E
     ]
     if not known:
         raise ValueError("a corrected rate needs some labels, and every label is None")
-    passes = sum(map(bool, verdicts))
-    when = (PassCounts(known.count((given, True)), known.count((given, False))) for given in (True, False))
-    return stratified(PassCounts(passes, len(verdicts) - passes), *when)
+    judged = PassCounts(passes := sum(map(bool, verdicts)), len(verdicts) - passes)
+    passed, failed = (
+        PassCounts(known.count((each, True)), known.count((each, False))) for each in (True, False)
+    )
+    value, share = judged.share * passed.share + (1 - judged.share) * failed.share, _draw(judged, 0)
+    return _estimate(value, share * _draw(passed, 1) + (1 - share) * _draw(failed, 2))

@@ -35,7 +35,9 @@ def encoding_of(content: bytes, where: object) -> str:
     era = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
     guess = chardet.detect(content, encoding_era=era, prefer_superset=True, max_bytes=len(content) + 1)
     encoding = guess["encoding"] or "utf-8"
-    if not encoding.lower().startswith("utf") and not content.isascii():
+    if not encoding.lower().startswith("utf"):
+        if content.isascii():
+            return "utf-8"
         # A code page takes any bytes, and would garble every accent for the sake of the stray one.
         valid = content.decode(errors="ignore")
         if len(valid) - len(valid.encode("ascii", "ignore")) >= len(content) - len(valid.encode()):

@@ -126,9 +126,8 @@ def _say_once(message: str) -> None:
 
 
 def _encoding(path: Path) -> str:
-    content = path.read_bytes()
-    encoding = encoding_of(content, path)
-    if not (encoding.lower().startswith("utf") or content.isascii()):
+    encoding = encoding_of(path.read_bytes(), path)
+    if not encoding.lower().startswith("utf"):
         _say_once(
             f"{path} is not UTF-8, and is read as {encoding}. If its accents look wrong, save it as UTF-8."
         )

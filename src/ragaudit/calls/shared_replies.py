@@ -79,7 +79,7 @@ def _content(project: Project, output: _Output, may_fetch: bool) -> bytes | None
         return None
     logger.info("Reading %s of %s from the DVC remote.", output.path, output.commit[:7])
     if (content := from_remote(project, output.path, output.commit)) is None:
-        logger.warning("It was not pushed, or the remote cannot be reached. Its calls may be made again.")
+        logger.warning("It was not pushed, or the remote is out of reach. Its calls may be made again.")
     return content
 
 

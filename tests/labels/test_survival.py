@@ -5,13 +5,13 @@ import time
 
 import pytest
 
-from ragaudit.core.files import read_json
+from ragaudit.experiments.results import workspace
 from ragaudit.labels.book import LabelEvent
 from ragaudit.labels.notes import read_notes
 from ragaudit.labels.taxonomy import TaxonomyFile
 from ragaudit.storage.events import Events
 from ragaudit.storage.journal import restore_events
-from ragaudit.storage.project import VALIDATION, Project
+from ragaudit.storage.project import Project
 from tests.support.commands import commit_all, dvc, environment, git, ragaudit, stages_run
 from tests.support.labelling import OTHER, add_traces, group, label, queue_of, write_notes
 
@@ -21,8 +21,8 @@ def labelled(project):
 
 
 def counted(project):
-    judge = read_json(project.root / VALIDATION)["judges"]["groundedness"]
-    return judge["labelled_by"], sum([*judge["dev_labels"].values(), *judge["test_labels"].values()])
+    judge = workspace(project).validation.judges["groundedness"]
+    return judge.labelled_by, sum(each.passes + each.fails for each in (judge.dev_labels, judge.test_labels))
 
 
 def test_dvc_takes_nothing_away(example):

@@ -2,20 +2,18 @@
 
 import getpass
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, ClassVar, Generic, Literal, TypeVar
+from typing import ClassVar, Generic, Literal, TypeVar
 
 import orjson
 from pydantic import Field
 
-from ragaudit.core.files import Json, json_bytes, parse_record
+from ragaudit.core.files import json_bytes
 from ragaudit.core.stored import Record
 from ragaudit.storage.git import ask_git
 from ragaudit.storage.journal import EventFiles
-from ragaudit.storage.journal import restore_events as restore_events
 from ragaudit.storage.project import Project
 
 
@@ -23,10 +21,6 @@ from ragaudit.storage.project import Project
 class Author:
     name: str
     kind: Literal["person", "model", "program"]
-
-    def __getitem__(self, key: str) -> Any:
-        """Only for the users of EventLog."""
-        return getattr(self, key)
 
 
 PROGRAM = Author(name="ragaudit", kind="program")
@@ -111,30 +105,3 @@ class Events(Generic[E]):
         for name, content in self._files.others(names, fetched=True).items():
             events.append(_parse(self._kind, content, f"data/{self._kind.folder}/{name}, of another branch,"))
         return sorted((event for event in events if not isinstance(event, Undo)), key=lambda each: each.id)
-
-
-class EventLog:
-    """Events as dicts, until every kind has its model."""
-
-    def __init__(self, project: Project, kind: str) -> None:
-        self._files = EventFiles(project, kind)
-        self.folder = self._files.folder
-        self._read: dict[str, Json] = {}
-
-    def append(self, body: Mapping[str, Any], author: Author) -> Json:
-        event = {**Event(author=author).to_json(), "author": author, **body}
-        content = json_bytes({"format_version": 1, **event}, orjson.OPT_INDENT_2)
-        self._files.write(f"{event['id']}.json", content)
-        return event
-
-    def read(self) -> list[Json]:
-        names = sorted(self._files.counted())
-        for name in set(names) - self._read.keys():
-            event = parse_record(*self._files.read(name))
-            self._read[name] = event | {"author": Author(**event["author"])}
-        return [self._read[name] for name in names]
-
-    def live(self) -> list[Json]:
-        events = self.read()
-        undone = {event["undo"] for event in events if "undo" in event}
-        return [event for event in events if "undo" not in event and event["id"] not in undone]

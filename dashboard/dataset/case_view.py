@@ -4,8 +4,8 @@ from markupsafe import Markup
 
 from dashboard.dataset.plan import in_words
 from dashboard.dataset.state import passage_search
-from ragaudit.core.files import Json
 from ragaudit.dataset.assembly import Entry
+from ragaudit.dataset.closed_book_report import ClosedBookReport
 from ragaudit.dataset.locating import Found, Locator
 from ragaudit.views.markup import Tone, badge, block, field, join, marked, passages
 
@@ -14,9 +14,8 @@ CONTEXT_CHARACTERS = 450
 _TONES: dict[str, Tone] = {"unreviewed": "warn", "approved": "good", "rejected": "bad"}
 
 
-def standing(entry: Entry, closed_book: Json | None) -> Markup:
-    answer = (closed_book or {}).get("answers", {}).get(entry.case.id, {})
-    remembered = answer.get("result") == "pass" and answer["question"] == entry.case.question
+def standing(entry: Entry, closed_book: ClosedBookReport | None) -> Markup:
+    remembered = closed_book is not None and closed_book.remembers(entry.case)
     by = f" by {entry.reviewer.name}" if entry.reviewer else ""
     model = " (a model)" if entry.reviewer and entry.reviewer.kind == "model" else ""
     badges = [

@@ -14,6 +14,7 @@ from ragaudit.core.files import digest
 from ragaudit.core.records import Evidence, Expectation
 from ragaudit.dataset import reviews
 from ragaudit.dataset.assembly import Entry, surroundings
+from ragaudit.dataset.closed_book_report import ClosedBookReport
 from ragaudit.experiments.results import workspace
 from ragaudit.storage.project import CLOSED_BOOK
 from ragaudit.views.markup import block, field
@@ -150,7 +151,9 @@ def review_tab(state: State) -> None:
         finished = reviewed == len(entries)
         empty_state("Every case is reviewed" if finished else "No such case", "Choose another list above.")
         return
-    show(case_view.standing(entries[place], workspace(state.project).read_json(CLOSED_BOOK)))
+    show(
+        case_view.standing(entries[place], ClosedBookReport.read(workspace(state.project).read(CLOSED_BOOK)))
+    )
     left, right = st.columns([5, 6])
     with left:
         show(case_view.expectation(entries[place]))

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import pytest
 
-from ragaudit.calls.engine import Engine, stop_signal
+from ragaudit.calls.engine import Engine, stop_signal, while_waiting
 from ragaudit.calls.faults import Busy, Failed, Retry, Unreachable, check_status
 from ragaudit.config.calls import CallSettings
 from ragaudit.core.errors import RagauditError
@@ -119,6 +119,13 @@ def test_a_stop_sends_nothing_more_and_keeps_the_calls_in_flight(engine):
         engine(concurrency=8).run(server.calls(100))
     assert server.sent == list("0123")
     assert set(engine().stored(server.calls(100))) == set("012")
+
+
+def test_other_work_is_done_while_calls_wait(engine):
+    server, in_flight = Server(seconds=0.5), []
+    with while_waiting(in_flight.append(server.in_flight) for _ in range(3)):
+        engine().run(server.calls(1))
+    assert in_flight == [1, 1, 1]
 
 
 def test_another_thread_can_stop_the_calls(engine):

@@ -4,10 +4,11 @@ import asyncio
 import random
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from time import monotonic
 from typing import IO
 
 import orjson
@@ -27,6 +28,7 @@ Usable = Callable[[str, Json], bool]
 
 # Once another thread sets this event, nothing more is sent and the calls in flight are dropped, as by Ctrl-C.
 stop_signal: ContextVar[threading.Event | None] = ContextVar("stop_signal", default=None)
+_spare_work: ContextVar[Iterable[object]] = ContextVar("spare_work", default=())
 
 # A longer Retry-After is a quota that has run out.
 _LONGEST_WAIT_S = 300
@@ -45,6 +47,26 @@ class Outcome:
     stored: bool = False
     # The error is the server's, and may be gone by the next run.
     temporary: bool = False
+
+
+@contextmanager
+def while_waiting(steps: Iterator[object]) -> Iterator[None]:
+    """Have the calls made within advance `steps` while they wait for replies. Some steps may be left."""
+    token = _spare_work.set(steps)
+    try:
+        yield
+    finally:
+        _spare_work.reset(token)
+
+
+async def _do_spare_work() -> None:
+    # The first call is sent before this begins.
+    await asyncio.sleep(0.01)
+    pause_at = 0.0
+    for _ in _spare_work.get():
+        if monotonic() > pause_at:
+            await asyncio.sleep(0)
+            pause_at = monotonic() + 0.001
 
 
 class _GivenUp(Exception):
@@ -123,7 +145,7 @@ class Engine:
             waiting = iter(missing)
             count = min(len(missing), self._pace.ceiling)
             workers = [asyncio.create_task(self._work(waiting, claims)) for _ in range(count)]
-            bar = asyncio.create_task(self._progress.show())
+            extras = [asyncio.create_task(each) for each in (self._progress.show(), _do_spare_work())]
             try:
                 working = set(workers)
                 while working:
@@ -137,10 +159,10 @@ class Engine:
                 self._stopping = True
                 this = asyncio.current_task()
                 interrupted = self._stop_signal.is_set() or (this and this.cancelling())
-                for task in (bar, *workers):
+                for task in (*extras, *workers):
                     if interrupted or task not in self._sending:
                         task.cancel()
-                await asyncio.gather(bar, *workers, return_exceptions=True)
+                await asyncio.gather(*extras, *workers, return_exceptions=True)
 
     def _check_signal(self) -> None:
         if self._stop_signal.is_set():

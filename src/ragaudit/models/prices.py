@@ -30,8 +30,12 @@ def in_litellm(name: str) -> Path:
 @cache
 def listing_of(model: str) -> Json:
     """The model's row, which is empty if it has none."""
-    table = orjson.loads(in_litellm("model_prices_and_context_window_backup.json").read_bytes())
+    content = in_litellm("model_prices_and_context_window_backup.json").read_bytes()
     provider, _, name = model.partition("/")
+    # Searching is ten times as fast as parsing.
+    if f'{name or model}"'.encode() not in content:
+        return {}
+    table = orjson.loads(content)
     # Some providers' models are listed without their prefix.
     bare: Json = table.get(name, {})
     return table.get(model) or (bare if bare.get("litellm_provider", "").startswith(provider) else {})

@@ -52,6 +52,10 @@ class Pace:
         self._freed = asyncio.Event()
 
     async def enter(self) -> Turn:
+        # Not in the queue, which lets only one call through for each pass of the event loop.
+        while self._after_the_first and self.in_flight:
+            self._freed.clear()
+            await self._freed.wait()
         async with self._queue:
             while (delay := self._not_before - monotonic()) > 0 or self.in_flight >= self.limit:
                 self._freed.clear()

@@ -26,7 +26,12 @@ PEERS = {
     "ragas": ["ragas==0.4.3", "langchain-community==0.4.1"],
 }
 # Named as most users name them. The environment leads each provider to the stand-in.
-HOSTED = {"openai": "gpt-4o-mini", "anthropic": "anthropic/claude-haiku-4-5", "litellm": "azure/gpt-4o-mini"}
+HOSTED = {
+    "openai": "gpt-4o-mini",
+    "anthropic": "anthropic/claude-haiku-4-5",
+    "azure": "azure/gpt-4o-mini",
+    "litellm": "deepinfra/stand-in",
+}
 OURS = ("ragaudit", "library", "rerun", "adaptive", *HOSTED)
 LIBRARY = """
 import json, sys, ragaudit
@@ -88,7 +93,7 @@ def command_for(name, url, concurrency, cache, peers):
         return command
     if name in HOSTED:
         # At list prices, the default cap would stop the run.
-        command += ["--model", HOSTED[name], "--max-cost-usd", 1000]
+        command += ["--model", HOSTED[name], "--max-cost-usd", 1000, "--max-calls", 10**6]
     else:
         command += ["--model", "stand-in", "--base-url", url]
     return command if name == "adaptive" else [*command, "--concurrency", concurrency]
@@ -142,9 +147,11 @@ def main():
         try:
             origin = f"http://127.0.0.1:{int(server.stdout.readline())}"
             os.environ.update(NO_USAGE_REPORTS)
-            for provider in ("OPENAI", "ANTHROPIC", "AZURE"):
+            for provider in ("OPENAI", "ANTHROPIC", "AZURE", "DEEPINFRA"):
                 os.environ.update({f"{provider}_API_KEY": "none", f"{provider}_API_BASE": origin})
-            os.environ.update(dict.fromkeys(("OPENAI_API_BASE", "OPENAI_BASE_URL"), f"{origin}/v1"))
+            os.environ.update(
+                dict.fromkeys(("OPENAI_API_BASE", "OPENAI_BASE_URL", "DEEPINFRA_API_BASE"), f"{origin}/v1")
+            )
             # Without compiled modules, every start would be a first start.
             os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
             names = options.only or [*OURS, *PEERS]

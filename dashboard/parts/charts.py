@@ -9,9 +9,12 @@ import streamlit as st
 
 from ragaudit.evaluators.metrics import Metric
 from ragaudit.stats import Rate
+from ragaudit.stats.corrected import Estimate
 
 # Okabe and Ito's colours, after our own: they stay apart for colour-blind readers.
 COLOURS = ["#1f6f8b", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a7a7a", "#b8a800"]
+
+Figure = Metric | Rate | Estimate | None
 
 
 def literal(text: str) -> str:
@@ -46,8 +49,8 @@ def _show(series: list[dict[str, Any]], rows: list[str], x_axis: dict[str, Any],
     st.plotly_chart(go.Figure(series, layout), key=key, config={"displayModeBar": False})
 
 
-def _interval_series(name: str, rates: Mapping[str, Metric | Rate | None]) -> dict[str, Any]:
-    known = {row: rate for row, rate in rates.items() if rate and rate.n}
+def _interval_series(name: str, rates: Mapping[str, Figure]) -> dict[str, Any]:
+    known = {row: rate for row, rate in rates.items() if rate and rate.low is not None}
     ends = [(rate.low or 0, rate.high or 0) for rate in known.values()]
     values = [rate.value for rate in known.values()]
     # A rate with undecided verdicts has no value, and its interval hangs on a dot that is not drawn.
@@ -74,11 +77,13 @@ def _interval_series(name: str, rates: Mapping[str, Metric | Rate | None]) -> di
     }
 
 
-def interval_chart(series: Mapping[str, Mapping[str, Metric | Rate | None]], key: str) -> None:
+def interval_chart(series: Mapping[str, Mapping[str, Figure]], key: str) -> None:
     """A dot with its interval for each series (a run) on each row (a metric or a slice)."""
     drawn = [_interval_series(name, rates) for name, rates in series.items()]
     rows = list(
-        dict.fromkeys(row for rates in series.values() for row, rate in rates.items() if rate and rate.n)
+        dict.fromkeys(
+            row for rates in series.values() for row, rate in rates.items() if rate and rate.low is not None
+        )
     )
     _show(drawn, rows, {"range": [-0.02, 1.02], "title": {"text": "Rate, with its 95% interval"}}, key)
 

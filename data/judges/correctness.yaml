@@ -8,6 +8,8 @@ fail: >-
 inputs: [question, expected_answer, answer]
 applies_to: answerable
 failure_mode: misread
+# A model is not asked what a rule is certain of, unless you edit the rubric or the examples.
+skip_certain: true
 examples:
   - question: How long is the notice period?
     expected_answer: 14 days

@@ -8,6 +8,8 @@ fail: >-
 inputs: [question, passages, answer]
 applies_to: answerable
 failure_mode: needless_refusal
+# A model is not asked what a rule is certain of, unless you edit the rubric or the examples.
+skip_certain: true
 examples:
   - question: When does the reading room close?
     passages: ["The reading room is open from 9:00 to 17:30 on weekdays."]

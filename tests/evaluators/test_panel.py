@@ -74,7 +74,9 @@ def test_the_shipped_judges_have_three_examples_and_survive_saving(tmp_path):
 
 
 def test_each_judge_sees_only_what_it_needs_after_the_same_fixed_text(panel, server):
-    panel("groundedness", "correctness", concurrency=1).judge([trace(), trace(answer="Slowly.")])
+    panel("groundedness", "correctness", concurrency=1).judge(
+        [trace(answer="Quickly."), trace(answer="Slowly.")]
+    )
     grounded, correct, second, _ = server.calls
     assert list(json.loads(grounded.user)) == ["question", "passages", "answer"]
     assert list(json.loads(correct.user)) == ["question", "expected_answer", "answer"]
@@ -154,6 +156,7 @@ def test_text_without_spaces_is_judged_matched_and_shared_like_any_other(panel, 
     passage = "渡轮以约六节的速度撞上了北码头"
     chinese = {
         "question": "渡轮的速度是多少",
+        "expected_answer": None,
         "retrieved": [{"text": passage}],
         "evidence": [{"quote": passage[2:]}],
     }

@@ -15,11 +15,11 @@ import pytest
 from ragaudit.config.params import load_config
 from ragaudit.corpus.extract import project_corpus
 from ragaudit.dataset.assembly import load_dataset
-from ragaudit.dataset.heldout import heldout_measurements
 from ragaudit.dataset.locating import Locator
 from ragaudit.experiments.history import list_experiments
 from ragaudit.labels.notes import read_notes
 from ragaudit.labels.taxonomy import TaxonomyFile
+from ragaudit.pipeline.heldout import measurements_here
 from ragaudit.sabotage.matrix import load_matrix
 from ragaudit.spike.findings import load_spikes
 from ragaudit.storage.project import Project
@@ -65,7 +65,7 @@ def assert_whole(project):
     metrics = report(project, "status")["variants"]["baseline"]["metrics"]
     assert (metrics["correctness"]["k"], metrics["correctness"]["n"]) == (33, 42)
     assert metrics["correctness"]["footing"] == metrics["groundedness"]["footing"] == "stand-in; validated"
-    assert len(heldout_measurements(project)) == 1
+    assert len(measurements_here(project)) == 1
     assert load_matrix(project).cases == 10
     assert [spike.variant for spike in load_spikes(project)] == ["baseline"]
     for experiment in list_experiments(project):

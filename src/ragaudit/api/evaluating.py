@@ -14,7 +14,7 @@ from ragaudit.api.threads import beside_any_loop, in_thread, on_this_loop
 from ragaudit.core.errors import RagauditError, some_of, suggest
 from ragaudit.core.records import Case, Trace
 from ragaudit.evaluators.streaming import Batches, stream_scores
-from ragaudit.pipeline.panels import JudgeChoices, open_panel
+from ragaudit.pipeline.panels import JudgeChoices, noting_seen, open_panel
 from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
 from ragaudit.tables.rows import Table
@@ -131,7 +131,7 @@ def _evaluate(
         traces = _ask(system, cases, repeats, concurrency)
     if not traces:
         raise RagauditError(" ".join(["The data holds no rows to evaluate.", *notes]))
-    stream = stream_scores(panel, Batches(lambda: traces))
+    stream = noting_seen(project, stream_scores(panel, Batches(lambda: traces)))
     scores = list(stream) if panel.asks_model else collect_with_bar(stream, "judge", len(traces))
     return Evaluation.of(name or "run", traces, scores, panel, project, notes)
 

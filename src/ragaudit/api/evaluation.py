@@ -159,13 +159,14 @@ def _flat(row: Scored) -> Json:
 def _from_project(project: Project, name: str) -> Evaluation:
     from ragaudit.experiments.pairing import find_run, scores_of
     from ragaudit.pipeline.staleness import staleness
+    from ragaudit.views.summary import corrected_by_people
 
     run = find_run(project, name)
     if run.experiment.sha is None and (stale := staleness(run.experiment)):
         raise RagauditError(
             f"{run.name} is out of date. {stale} Run `dvc repro`, or load a commit such as HEAD."
         )
-    traces = run.traces() or {}
+    traces, by_people = run.traces() or {}, corrected_by_people([run])[run]
     return Evaluation(
         name=run.name,
         judges=run.judges,
@@ -173,6 +174,7 @@ def _from_project(project: Project, name: str) -> Evaluation:
         standings=run.standings,
         spend=run.scoring.spend,
         cases_without_trace=run.cases_without_trace,
+        notes=[f"{judge}. {each}" for judge, each in by_people.items()],
         rows=[Scored(score=score, trace=traces.get(score.id)) for score in scores_of(run)],
     )
 

@@ -18,6 +18,7 @@ COMMANDS = {
     "spike": "Find out by experiment how the system under test behaves",
     "import": "Bring in cases, traces or labels",
     "export": "Write labels as CSV",
+    "restore": "Bring back labels, notes and reviews that are not counted",
     "check": "Check a dataset against its corpus",
     "score": "Evaluate recorded traces",
     "estimate": "Show what the next run would cost, without calling a model",
@@ -57,9 +58,20 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _keep_cases() -> None:
+    from ragaudit.storage.project import Project
+
+    if project := Project.nearest():
+        from ragaudit.dataset.recovery import keep_cases
+
+        keep_cases(project)
+
+
 def _run(command: str, arguments: list[str]) -> None:
     if command not in COMMANDS:
         raise RagauditError(f"'{command}' is not a command. {suggest(command, COMMANDS)}")
+    if command not in ("init", "stage") and "--help" not in arguments:
+        _keep_cases()
     module = import_module(f"ragaudit.cli.{'import_' if command == 'import' else command}")
     module.app(arguments, prog_name=f"ragaudit {command}")
 

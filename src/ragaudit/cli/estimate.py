@@ -22,6 +22,7 @@ app = new_app()
 
 def _report(lines: list[Line], caps: Caps, as_json: bool) -> None:
     calls = sum(line.estimate.calls for line in lines)
+    certain = sum(line.estimate.certain for line in lines)
     costs = [line.estimate.cost_usd for line in lines]
     priced = sum(filter(None, costs))
     cost = None if None in costs else priced
@@ -30,7 +31,7 @@ def _report(lines: list[Line], caps: Caps, as_json: bool) -> None:
     )
     if as_json:
         stages = [{"stage": each.stage, "guessed": each.guessed, **each.estimate.to_json()} for each in lines]
-        print_json({"calls": calls, "cost_usd": cost, "over_cap": over, "stages": stages})
+        print_json({"calls": calls, "certain": certain, "cost_usd": cost, "over_cap": over, "stages": stages})
         return
     if not lines:
         print("ragaudit would call no model, so that costs nothing.")
@@ -51,10 +52,15 @@ def _report(lines: list[Line], caps: Caps, as_json: bool) -> None:
         ),
     )
     print(f"\nIn all: {calls:,} calls, {dollars(cost)}. Retries and hidden reasoning come on top.")
+    if certain:
+        print(f"Not asked, because a rule is certain of them: {certain:,} verdicts.")
     if any(line.guessed for line in lines):
         print("“Up to”: the answers to be judged are not there yet, so their length and tokens are guessed.")
     if cost is None:
-        print("The cost cap cannot see a model with no price. Give it a `price`, or set judge.max_calls.")
+        print(
+            "A model has no known price. Unless its replies report their cost, the cost cap stops the run "
+            "after one call. Give it a `price`, or set judge.max_calls."
+        )
     if over:
         print(
             "That is over the cap, so the run would stop early. Raise judge.max_cost_usd or judge.max_calls."

@@ -14,7 +14,7 @@ from ragaudit.core.records import Result, Score
 from ragaudit.core.terminal import plain
 from ragaudit.evaluators.streaming import stream_scores
 from ragaudit.evaluators.totals import Totals
-from ragaudit.pipeline.panels import standings
+from ragaudit.pipeline.panels import noting_seen, standings
 from ragaudit.storage.project import Project
 from ragaudit.views.findings import Ways, counted
 from ragaudit.views.scored import Summary
@@ -87,10 +87,11 @@ def score(
         max_calls=max_calls,
     )
     totals = Totals(panel.judges)
-    stop = _write(stream_scores(panel, options.read_batches(traces, cases)), out, totals)
+    project, scores = Project.nearest(), stream_scores(panel, options.read_batches(traces, cases))
+    stop = _write(noting_seen(project, scores), out, totals)
     pins = panel.pins()
     ways = Ways("--model", "`ragaudit import` them into a project, for its Labelling page")
-    summary = Summary(totals, pins, standings(Project.nearest(), pins), panel.spend, ways)
+    summary = Summary(totals, pins, standings(project, pins), panel.spend, ways)
     if as_json:
         print_json(_as_json(summary, complete=stop is None))
     else:

@@ -73,6 +73,8 @@ class Judge(Settings):
     rule: Text | None = None
     # This judge's own model, in place of the one under `judge` in params.yaml.
     model: Annotated[ModelSettings | None, BeforeValidator(_named)] = None
+    # Do not ask the model what a rule is certain of. It holds only for a built-in rubric as it ships.
+    skip_certain: bool = False
     examples: list[Example] = Field([])
     # Where the file was read from, which is where its rule is.
     folder: Path | None = Field(None, exclude=True)
@@ -136,6 +138,13 @@ class Judge(Settings):
     def view(self, trace: Trace) -> Json:
         """Exactly what this judge sees of `trace`."""
         return {name: _input(trace, name) for name in self.inputs}
+
+    @property
+    def rubric(self) -> str:
+        """A hash of all that the model is told."""
+        return digest(self.model_dump(include={"question", "pass_when", "fail_when", "inputs", "examples"}))[
+            :16
+        ]
 
     def content(self, trace: Trace) -> str:
         """The same for all traces that look the same to this judge. A score keeps its first 16 digits."""

@@ -8,6 +8,7 @@ from ragaudit.config.judge import JudgeSettings
 from ragaudit.config.params import Config
 from ragaudit.core.files import digest
 from ragaudit.core.records import Score, Trace, Verdict
+from ragaudit.evaluators.certain import CertainRules
 from ragaudit.evaluators.exact import DEFAULT_REFUSAL, ExactChecks
 from ragaudit.evaluators.judges import BUILT_IN, Judge, load_judges
 from ragaudit.evaluators.model_judge import ModelJudge, NoModel
@@ -23,6 +24,21 @@ from ragaudit.models.spend import Spend
 from ragaudit.storage.project import Project
 
 Verdicts = dict[str, Verdict]
+
+# The rubrics that CertainRules was measured against. A user's edit may mean something else by a pass.
+_SHIPPED_RUBRICS = {"correctness": "83fa42ad166d5601", "unnecessary_refusal": "e9b847870633265c"}
+
+
+def _still_open(traces: Sequence[Trace], settled: Sequence[Judged], names: list[str]) -> list[Job]:
+    return [
+        Job(trace, [name for name in names if name not in done.verdicts])
+        for trace, done in zip(traces, settled, strict=True)
+    ]
+
+
+def _joined(parts: Sequence[Judged]) -> Judged:
+    declines = next((part.declines for part in parts if part.declines is not None), None)
+    return Judged({name: verdict for part in parts for name, verdict in part.verdicts.items()}, declines)
 
 
 class Panel:
@@ -44,8 +60,14 @@ class Panel:
         self._system_models = {system_model}
         self._checks = ExactChecks(judges, refusal)
         self._rules = OfflineRules(refusal)
+        self._certain = CertainRules()
         self._models: dict[str, ModelJudge] = {}
         self._evaluators = {name: self._evaluator_for(judge) for name, judge in judges.items()}
+        self._ruled_first = [
+            name
+            for name, judge in judges.items()
+            if judge.skip_certain and self.model_of(name) and judge.rubric == _SHIPPED_RUBRICS.get(name)
+        ]
 
     @classmethod
     def for_project(
@@ -97,8 +119,11 @@ class Panel:
     def pin(self, name: str) -> JudgePin:
         evaluator, asked = self._evaluators[name], self.model_of(name)
         model = asked.settings.model if asked else None
+        identity = [self._checks.identity(name), evaluator.identity(name)]
+        if name in self._ruled_first:
+            identity.append(self._certain.identity(name))
         return JudgePin(
-            fingerprint=digest([self._checks.identity(name), evaluator.identity(name)])[:16],
+            fingerprint=digest(identity)[:16],
             by="model" if isinstance(evaluator, ModelJudge | NoModel) else "rule",
             model=model,
             failure_mode=self.judges[name].failure_mode,
@@ -107,19 +132,16 @@ class Panel:
         )
 
     def _share_out(self, traces: Sequence[Trace]) -> tuple[list[Judged], dict[Evaluator, list[Job]]]:
-        """What the exact checks settle, and what they leave to each evaluator."""
+        """What exact checks and certain rules settle, and what they leave to each evaluator."""
         names = list(self.judges)
         settled = list(self._checks.evaluate([Job(trace, names) for trace in traces]))
+        if self._ruled_first:
+            open_jobs = _still_open(traces, settled, self._ruled_first)
+            settled = list(map(_joined, zip(settled, self._certain.evaluate(open_jobs), strict=True)))
         served: dict[Evaluator, list[str]] = {}
         for name, evaluator in self._evaluators.items():
             served.setdefault(evaluator, []).append(name)
-        return settled, {
-            evaluator: [
-                Job(trace, [name for name in own if name not in done.verdicts])
-                for trace, done in zip(traces, settled, strict=True)
-            ]
-            for evaluator, own in served.items()
-        }
+        return settled, {evaluator: _still_open(traces, settled, own) for evaluator, own in served.items()}
 
     def requests(self, traces: Sequence[Trace]) -> Iterator[Request[Verdict]]:
         """What the models would be asked."""
@@ -130,12 +152,24 @@ class Panel:
         self, batches: Iterable[Sequence[Trace]], counted: set[str] | None = None
     ) -> list[CostEstimate]:
         """What judging would ask of each model. `counted` holds the calls that other estimates cover."""
-        return [
-            model.client.estimate(
-                (model.requests(self._share_out(each)[1][model]) for each in batches), counted
+        return [self._estimate(model, batches, counted) for model in self._models.values()]
+
+    def _estimate(
+        self, model: ModelJudge, batches: Iterable[Sequence[Trace]], counted: set[str] | None
+    ) -> CostEstimate:
+        own, certain = [name for name in self._ruled_first if self.model_of(name) is model], 0
+
+        def requests(traces: Sequence[Trace]) -> Iterator[Request[Verdict]]:
+            nonlocal certain
+            settled, left = self._share_out(traces)
+            certain += sum(
+                each.verdicts[name].by == "rule" for each in settled for name in own if name in each.verdicts
             )
-            for model in self._models.values()
-        ]
+            return model.requests(left[model])
+
+        estimate = model.client.estimate(map(requests, batches), counted)
+        estimate.certain = certain
+        return estimate
 
     def announce(self, estimates: Sequence[CostEstimate]) -> None:
         """Say at once what several calls to `judge` will spend."""
@@ -158,8 +192,7 @@ class Panel:
         return map(self._together, zip(settled, *started, strict=True))
 
     def _together(self, parts: Sequence[Judged]) -> Judged:
-        found = {name: verdict for part in parts for name, verdict in part.verdicts.items()}
-        declines = next((part.declines for part in parts if part.declines is not None), None)
+        found, declines = _joined(parts)
         return Judged({name: found[name] for name in self.judges}, declines)
 
     def judge(self, traces: Sequence[Trace], *, stored_only: bool = False) -> list[Verdicts]:

@@ -16,6 +16,8 @@ class CostEstimate:
     price: Price | None
     calls: int = 0
     stored: int = 0
+    # Verdicts that a rule is certain of, and that need no call.
+    certain: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
 

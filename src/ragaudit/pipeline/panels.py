@@ -10,7 +10,7 @@ from ragaudit.calls.shared_replies import import_shared_replies
 from ragaudit.config.judge import JudgeSettings
 from ragaudit.config.params import load_config
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.records import Trace
+from ragaudit.core.records import Score, Trace
 from ragaudit.evaluators.exact import DEFAULT_REFUSAL
 from ragaudit.evaluators.judges import Judge, function_judge, load_judges, read_judge
 from ragaudit.evaluators.panel import Panel
@@ -93,3 +93,19 @@ def standings(project: Project | None, pins: Mapping[str, JudgePin]) -> dict[str
 
     validation = Validation.load(path)
     return {name: validation.standing(name, pin) for name, pin in pins.items()}
+
+
+def noting_seen(project: Project | None, scores: Iterable[Score]) -> Iterator[Score]:
+    """A question that was judged in a project can no longer be held out there."""
+    if project is None:
+        yield from scores
+        return
+    from ragaudit.dataset.seen import record_seen
+
+    questions = set()
+    try:
+        for score in scores:
+            questions.add(score.question)
+            yield score
+    finally:
+        record_seen(project, questions)

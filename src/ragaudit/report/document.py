@@ -8,12 +8,12 @@ import orjson
 from markupsafe import Markup
 
 from ragaudit import __version__
-from ragaudit.dataset.heldout import heldout_measurements, use_in_words
+from ragaudit.dataset.heldout import use_in_words
 from ragaudit.evaluators.failures import describe_mode, in_pipeline_order
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.comparison import Comparison, compare_runs
 from ragaudit.experiments.results import Run, judge_standings
-from ragaudit.pipeline.heldout import as_run
+from ragaudit.pipeline.heldout import heldout_uses, measurements_here
 from ragaudit.report.limits import limits
 from ragaudit.sabotage.matrix import LEGEND, load_matrix
 from ragaudit.views import runs as views
@@ -21,7 +21,13 @@ from ragaudit.views.comparison import comparison_table, comparison_words
 from ragaudit.views.labels import judge_table, observed_modes
 from ragaudit.views.markup import STYLE, Content, block, interval_bar, join, passages, table
 from ragaudit.views.sabotage import matrix_table
-from ragaudit.views.summary import headline_metrics, top_failures, undecided_advice
+from ragaudit.views.summary import (
+    corrected_by_people,
+    headline_metrics,
+    main_figure,
+    top_failures,
+    undecided_advice,
+)
 from ragaudit.views.traces import question_and_answer, verdicts
 
 EXAMPLES_PER_MODE = 2
@@ -58,35 +64,37 @@ def _pair(comparison: Comparison) -> Content:
 
 
 def _findings(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Content]:
-    project = run.experiment.project
+    project, by_people = run.experiment.project, corrected_by_people([run])[run]
     lines: list[Content] = [[_source(run), f": {top_failures(run)}"]]
     lines += [[_pair(each), f". {comparison_words(each)}"] for each in comparisons]
     if (matrix := load_matrix(project)) and matrix.is_current(project):
         lines.append(f"Sabotage. {matrix.summary}")
     yield _heading("Findings")
-    yield _bullets([*lines, *judge_standings([run]), *filter(None, [undecided_advice(run)])])
-    yield views.headline_tiles(run)
+    yield _bullets([*lines, *judge_standings([run]), *filter(None, [undecided_advice(run, by_people)])])
+    yield views.headline_tiles(run, by_people)
 
 
 def _heldout(baseline: Run) -> list[Run]:
     project = baseline.experiment.project
-    return [as_run(project, each) for each in heldout_measurements(project)]
+    return [each.as_run(project) for each in measurements_here(project)]
 
 
 def _results(runs: Sequence[Run], comparisons: Sequence[Comparison]) -> Iterator[Content]:
     yield _heading("Results on the dev cases")
     rows: list[list[Content]] = []
+    by_people = corrected_by_people(runs)
     for name in headline_metrics(runs[0]):
         said: set[str] = set()
         for index, run in enumerate(each for each in runs if name in each.metrics):
-            rate = run.metrics[name]
+            rate = main_figure(run, name, by_people[run])
+            corrected = block(f"Corrected: {rate}", tag="b") if name in by_people[run] else ""
             basis = block(run.measured_by(name), "muted", "unbroken") if name in run.judges else ""
             rows.append(
                 [
                     "" if index else block(title(name), tag="b"),
                     _source(run),
-                    interval_bar(rate.low or 0, rate.value, rate.high or 0) if rate.n else "",
-                    block(views.metric_cell(run.metrics[name]), "unbroken"),
+                    interval_bar(rate.low, rate.value, rate.high or 0) if rate.low is not None else "",
+                    [corrected, block(views.metric_cell(run.metrics[name]), "unbroken")],
                     basis if basis not in said else "",
                 ]
             )
@@ -96,10 +104,12 @@ def _results(runs: Sequence[Run], comparisons: Sequence[Comparison]) -> Iterator
     for each in comparisons:
         settings = views.parameter_table([each.before, each.after], ["Before", "After"])
         yield _folded(["Case by case: ", _pair(each)], [settings, comparison_table(each, WANTED_SENSITIVITY)])
+    project = runs[0].experiment.project
     if final := _heldout(runs[0]):
         yield _heading("Results on the held-out cases")
-        yield block(use_in_words(len(final)), tag="p")
-        names = [join([f"Use {use}: ", _source(run)]) for use, run in enumerate(final, 1)]
+        yield block(use_in_words(heldout_uses(project)), tag="p")
+        uses = zip(measurements_here(project), final, strict=True)
+        names = [join([f"Use {each.use}: ", _source(run)]) for each, run in uses]
         yield views.metric_table(final[-4:], names[-4:], headline_metrics(final[-1]))
 
 

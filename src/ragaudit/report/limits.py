@@ -2,31 +2,26 @@
 
 from collections.abc import Iterator
 
-from ragaudit.dataset.heldout import heldout_measurements
+from ragaudit.dataset.closed_book_report import ClosedBookReport
+from ragaudit.dataset.counts import DatasetChecks
 from ragaudit.experiments.results import Run
+from ragaudit.pipeline.heldout import measurements_here
 from ragaudit.sabotage.matrix import load_matrix
 from ragaudit.storage.project import CHECKS, CLOSED_BOOK
 
 
 def _dataset_limits(run: Run) -> Iterator[str]:
-    checks = run.experiment.read_json(CHECKS) or {}
-    if checks.get("unreviewed"):
-        yield f"{checks['unreviewed']:,} of {checks['cases']:,} cases have not been reviewed by a person."
-    for writer, count in checks.get("written_by", {}).items():
-        yield f"{count:,} cases were written by {writer}."
-    if checks.get("left_out"):
-        yield f"{checks['left_out']:,} cases failed their checks and were left out."
-    if checks and not checks["quotes_checked"]:
-        yield "The evidence quotes were not checked, because the project has no corpus."
-    memory = run.experiment.read_json(CLOSED_BOOK) or {}
-    if memory.get("model"):
-        yield (
-            f"With no documents, {memory['model']} passed the correctness judge on "
-            f"{len(memory['from_memory']):,} of {memory['judged']:,} questions. "
-            "Those prove nothing about retrieval."
-        )
-    else:
-        yield "No closed-book baseline was run, so right answers may come from a model's memory."
+    if content := run.experiment.read(CHECKS):
+        checks = DatasetChecks.parse(content, CHECKS)
+        if checks.unreviewed:
+            yield f"{checks.unreviewed:,} of {checks.cases:,} cases have not been reviewed by a person."
+        for writer, count in checks.written_by.items():
+            yield f"{count:,} cases were written by {writer}."
+        if checks.left_out:
+            yield f"{checks.left_out:,} cases failed their checks and were left out."
+        if not checks.quotes_checked:
+            yield "The evidence quotes were not checked, because the project has no corpus."
+    yield ClosedBookReport.read(run.experiment.read(CLOSED_BOOK)).summary
 
 
 def _run_limits(run: Run) -> Iterator[str]:
@@ -43,7 +38,7 @@ def _run_limits(run: Run) -> Iterator[str]:
 def limits(run: Run) -> Iterator[str]:
     project = run.experiment.project
     yield "Every figure is about this dataset. Intervals cover the choice of cases, not a judge's mistakes."
-    if not heldout_measurements(project):
+    if not measurements_here(project):
         yield "The figures are from the dev cases, on which the system may have been tuned."
     yield from _run_limits(run)
     yield from _dataset_limits(run)

@@ -55,7 +55,14 @@ def field(label: str, content: Content, *styles: str) -> Markup:
 def tiles(figures: Iterable[tuple[str, str, Content]]) -> Markup:
     """Each is a label, a figure and its basis."""
     cards = (
-        block([block(label, "label"), block(figure, "figure"), block(basis, "muted")], "card")
+        block(
+            [
+                block(label, "label"),
+                block(figure, "figure", *["long"] * (len(figure) > 8)),
+                block(basis, "muted"),
+            ],
+            "card",
+        )
         for label, figure, basis in figures
     )
     return block(cards, "tiles")

@@ -1,11 +1,12 @@
 """Runs and their metrics as HTML, for the dashboard and the report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup
 
 from ragaudit.evaluators.metrics import Metric, title
 from ragaudit.experiments.comparison import parameter_differences
+from ragaudit.experiments.corrected import Corrected
 from ragaudit.experiments.results import Run
 from ragaudit.models.spend import dollars
 from ragaudit.views.markup import Content, block, join, table, tiles
@@ -37,9 +38,16 @@ def metric_table(runs: Sequence[Run], names: Sequence[str], metrics: Sequence[st
     return table(["Rate, 95% interval and count", *names], rows)
 
 
-def headline_tiles(run: Run) -> Markup:
+def headline_tiles(run: Run, by_people: Mapping[str, Corrected]) -> Markup:
     def tile(name: str) -> tuple[str, str, Content]:
         metric = run.metrics[name]
+        if name in by_people and (rate := by_people[name].estimate):
+            judged = f"The judge alone: {metric.figure} ({run.measured_by(name)})"
+            basis = [
+                block(f"{rate.low:.2f} to {rate.high:.2f} · corrected by people's labels"),
+                block(judged),
+            ]
+            return title(name), f"{rate.value:.2f}", basis
         basis = [block(metric_basis(metric)), block(run.measured_by(name))]
         return title(name), metric.figure if metric.n else "–", basis
 

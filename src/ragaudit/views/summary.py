@@ -1,5 +1,6 @@
 """The workspace's findings, short enough for a terminal."""
 
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 
@@ -7,9 +8,13 @@ from ragaudit.core.bundle import BUNDLE
 from ragaudit.core.files import Json
 from ragaudit.core.terminal import plain, print_table
 from ragaudit.evaluators.metrics import Metric, title
+from ragaudit.experiments.corrected import Corrected, corrected
 from ragaudit.experiments.results import Run, judge_standings, workspace
+from ragaudit.labels.settling import people_labels
 from ragaudit.pipeline.staleness import staleness
 from ragaudit.pipeline.steps import next_advice, steps
+from ragaudit.pipeline.uncounted import uncounted
+from ragaudit.stats.corrected import Estimate
 from ragaudit.storage.project import Project
 from ragaudit.views.findings import Ways, failures_in_words, headline, left_out_in_words, undecided_in_words
 
@@ -25,10 +30,25 @@ def top_failures(run: Run) -> str:
     )
 
 
-def undecided_advice(run: Run) -> str | None:
-    return undecided_in_words(
-        run.metrics, Ways("judge.model in params.yaml", "the dashboard's Labelling page")
-    )
+def corrected_by_people(runs: Sequence[Run]) -> dict[Run, dict[str, Corrected]]:
+    """By judge, the rates that people's labels have corrected. These are the main figures."""
+    labelled = people_labels(runs[0].experiment.project) if runs else {}
+    found = {run: {name: corrected(run, name) for name in run.judges if labelled.get(name)} for run in runs}
+    return {
+        run: {name: each for name, each in row.items() if each and each.estimate and each.by_people}
+        for run, row in found.items()
+    }
+
+
+def main_figure(run: Run, metric: str, by_people: Mapping[str, Corrected]) -> Metric | Estimate:
+    return (metric in by_people and by_people[metric].estimate) or run.metrics[metric]
+
+
+def undecided_advice(run: Run, settled: Container[str]) -> str | None:
+    """`settled` are the judges that have a corrected rate."""
+    label = "the dashboard's Labelling page, or `ragaudit export sheet.xlsx --judge NAME --to-label 50`"
+    still_open = {name: metric for name, metric in run.metrics.items() if name not in settled}
+    return undecided_in_words(still_open, Ways("judge.model in params.yaml", label))
 
 
 def answers_age(run: Run) -> str:
@@ -46,12 +66,20 @@ def summary(project: Project) -> Json:
     experiment = workspace(project)
     stale = staleness(experiment)
     all_steps = steps(experiment, stale)
+    by_people = corrected_by_people(list(experiment.runs.values()))
     return {
         "out_of_date": stale,
         "variants": {
             name: {
                 "metrics": {
-                    m: value.to_json() | {"footing": run.measured_by(m)} for m, value in run.metrics.items()
+                    m: value.to_json()
+                    | {"footing": run.measured_by(m)}
+                    | (
+                        {"corrected": (each := by_people[run].get(m)) and each.to_json()}
+                        if m in run.judges
+                        else {}
+                    )
+                    for m, value in run.metrics.items()
                 },
                 "failures": run.scoring.failures,
                 "undecided": run.scoring.undecided,
@@ -60,18 +88,23 @@ def summary(project: Project) -> Json:
             }
             for name, run in experiment.runs.items()
         },
+        "uncounted": [each.to_json() for each in uncounted(project)],
         "steps": [asdict(step) for step in all_steps],
         "next": next_advice(all_steps),
     }
 
 
-def _cell(metric: Metric | None) -> str:
-    """On two lines, so that several variants fit a narrow terminal."""
+def _cell(metric: Metric | None, by_people: Corrected | None) -> str:
+    """On several lines, so that several variants fit a narrow terminal."""
     if metric is None or not metric.n:
         return str(metric or Metric(None))
     errors = f"\n{metric.errors:,} with errors" if metric.errors else ""
+    if by_people and (rate := by_people.estimate):
+        return (
+            f"{rate.value:.2f} corrected\n{rate.low:.2f} to {rate.high:.2f}\njudge: {metric.figure}{errors}"
+        )
     if metric.undecided:
-        return f"{metric.figure}\n({metric.interval})\n{metric.counts.replace(', ', chr(10))}{errors}"
+        return f"{metric.figure}\n{metric.counts}\n({metric.interval}){errors}"
     return f"{metric.figure} {metric.counts}\n{metric.interval}{errors}"
 
 
@@ -81,19 +114,27 @@ def print_summary(project: Project, *, up_to_date: bool = False) -> None:
     all_steps = steps(experiment, stale)
     if runs := list(experiment.runs.values()):
         print(f"\n{all_steps[1].state}. Each rate has its count and 95% interval.\n")
+        by_people = corrected_by_people(runs)
         metrics = dict.fromkeys(metric for run in runs for metric in headline_metrics(run))
         print_table(
             ["", *(run.variant for run in runs)],
-            ([title(metric), *(_cell(run.metrics.get(metric)) for run in runs)] for metric in metrics),
+            (
+                [title(metric), *(_cell(run.metrics.get(metric), by_people[run].get(metric)) for run in runs)]
+                for metric in metrics
+            ),
         )
         print()
         for run in runs:
             print(plain(f"{run.variant} (answered {answers_age(run)}): {top_failures(run)}"))
         print(plain("\n".join(judge_standings(runs))))
-        if advice := undecided_advice(runs[0]):
+        for judge, each in by_people[runs[0]].items():
+            print(plain(f"{runs[0].variant}, {judge}. {each}"))
+        if advice := undecided_advice(runs[0], by_people[runs[0]]):
             print(plain(f"{runs[0].variant}: {advice}"))
         if stale:
             print(f"Out of date. {stale}")
+    for each in uncounted(project):
+        print(plain(each))
     # In a clone, make has installed ragaudit where the shell may not find it.
     opener = "make" if project.root == BUNDLE.resolve() else "ragaudit"
     print(f"\nNext: {next_advice(all_steps)}\nOpen the dashboard with `{opener} dashboard`.")

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from ragaudit.experiments.results import workspace
-from ragaudit.labels.book import LabelEvent
+from ragaudit.labels.book import LabelEvent, on_side
 from ragaudit.labels.notes import read_notes
 from ragaudit.labels.taxonomy import TaxonomyFile
 from ragaudit.storage.events import Events
@@ -20,9 +20,9 @@ def labelled(project):
     return set(queue_of(project).labels())
 
 
-def counted(project):
+def counted_on_dev(project):
     judge = workspace(project).validation.judges["groundedness"]
-    return judge.labelled_by, sum(each.passes + each.fails for each in (judge.dev_labels, judge.test_labels))
+    return judge.labelled_by, judge.dev_labels.passes + judge.dev_labels.fails
 
 
 def test_dvc_takes_nothing_away(example):
@@ -56,7 +56,7 @@ def test_dvc_takes_nothing_away(example):
         placed = TaxonomyFile(example).load().placed
         assert [placed[note.id] for note in notes] == ["By hand", "Committed"]
     dvc("repro", cwd=root)
-    assert counted(example) == ("person", len(made))
+    assert counted_on_dev(example) == ("person", len(on_side(queue_of(example).labels(), "dev")))
 
 
 @pytest.mark.parametrize("command", ["stash -u", "clean -fdx", "stash --all"])

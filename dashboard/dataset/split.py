@@ -51,10 +51,13 @@ def _measurements(state: State) -> None:
             "When you have finished tuning on dev, run `ragaudit final held-out`.",
         )
         return
-    notice(use_in_words(uses), "info" if uses == 1 else "warn")
     if not measurements:
-        empty_state("No measurement on this branch", "The held-out cases were run on another branch.")
+        empty_state(
+            "No measurement on this branch",
+            f"The held-out cases were run on another branch or worktree, so the next is use {uses + 1}.",
+        )
         return
+    notice(use_in_words(uses), "info" if uses == 1 else "warn")
     latest = measurements[-SHOWN_MEASUREMENTS:]
     runs = [each.as_run(state.project) for each in latest]
     metrics = list(dict.fromkeys(metric for run in runs for metric in headline_metrics(run)))

@@ -14,7 +14,7 @@ from benchmarks.gate_errors import Setting, make_system, run
 from benchmarks.measuring import run_timed
 from ragaudit.config.gate import GateSettings
 from ragaudit.experiments.comparison import compare_runs
-from ragaudit.experiments.regression import check_scores
+from ragaudit.gate.regression import check_scores
 from ragaudit.storage.project import Project
 from tests.support.runs import store_run
 

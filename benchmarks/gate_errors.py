@@ -15,10 +15,11 @@ import numpy as np
 
 from ragaudit.config.gate import GateSettings
 from ragaudit.core.records import Retrieval, Score, Verdict
-from ragaudit.experiments.regression import check_scores, overall
+from ragaudit.gate.check import overall
+from ragaudit.gate.regression import check_scores
 
 JUDGES = ("correctness", "groundedness", "abstention", "unnecessary_refusal")
-TRIALS = 500
+TRIALS = 1000
 
 
 class Setting(NamedTuple):
@@ -59,7 +60,9 @@ def _score(case, repeat, good):
             for judge, each in zip(JUDGES, passed, strict=True)
         },
         retrieval=Retrieval(hit=hit, recall=hit, reciprocal_rank=hit * (1 if first else 0.5)),
+        contents=dict.fromkeys(JUDGES, f"{case} {good}"),
         refused=not answered,
+        failure=None if all(passed) else "wrong_answer",
     )
 
 

@@ -5,7 +5,8 @@ from dashboard.parts.charts import interval_chart
 from dashboard.parts.frame import section, start_page
 from dashboard.parts.runs import all_runs, likeliest_pair, pick_run, pick_runs, short_names
 from dashboard.parts.text import notice, show
-from ragaudit.evaluators.metrics import by_dimension, measure_metric, title
+from ragaudit.evaluators.metrics import NO_FAILURE, by_dimension, measure_metric, title
+from ragaudit.experiments.comparison import primary_metric
 from ragaudit.experiments.pairing import incomparable_judges
 from ragaudit.experiments.results import Run, judge_standings
 from ragaudit.pipeline.staleness import staleness
@@ -39,7 +40,7 @@ def side_by_side() -> None:
     headline = list(dict.fromkeys(name for run in runs for name in headline_metrics(run)))
     interval_chart(
         {
-            name: {title(metric): run.metrics[metric].rate for metric in headline if metric in run.metrics}
+            name: {title(metric): run.metrics[metric] for metric in headline if metric in run.metrics}
             for name, run in zip(names, runs, strict=True)
         },
         key="runs",
@@ -55,14 +56,15 @@ def side_by_side() -> None:
 
 def paired() -> None:
     defaults = [run.name for run in likeliest_pair(available)]
-    before_column, after_column, wanted_column = st.columns([3, 3, 1.4])
+    before_column, after_column, metric_column, wanted_column = st.columns([3, 3, 2, 1.5])
     with before_column:
         before = pick_run("Before", available, defaults[0], key="before")
     with after_column:
         after = pick_run("After", available, defaults[1], key="after")
     wanted = wanted_column.number_input("Change to detect", 0.01, 0.5, 0.05, 0.01)
-    show(parameter_table([before, after], ["Before", "After"]))
-    show_paired(before, after, wanted)
+    measured = (name for run in (before, after) for name, metric in run.metrics.items() if metric.n)
+    metrics = list(dict.fromkeys([primary_metric(before, after), NO_FAILURE, *measured]))
+    show_paired(before, after, metric_column.selectbox("Primary metric", metrics, format_func=title), wanted)
 
 
 def slices() -> None:
@@ -80,17 +82,17 @@ def slices() -> None:
     interval_chart(
         {
             name: {
-                value: measure_metric(part, metric).rate
+                value: measure_metric(part, metric)
                 for value, part in by_dimension(run.scores, dimension).items()
             }
             for name, run in zip(names, runs, strict=True)
         },
         key="slices",
     )
-    footings = "; ".join(dict.fromkeys(run.measured_by(metric) for run in runs))
+    measured_by = "; ".join(dict.fromkeys(run.measured_by(metric) for run in runs))
     show(
         block(
-            f"Slices are for exploring: among many, some differ by chance. {title(metric)}: {footings}.",
+            f"Slices are for exploring: among many, some differ by chance. {title(metric)}: {measured_by}.",
             "muted",
         )
     )

@@ -8,18 +8,31 @@ from dashboard.parts.frame import link_to, section
 from dashboard.parts.runs import likeliest_pair
 from dashboard.parts.text import notice, show
 from ragaudit.core.errors import RagauditError, some_of
+from ragaudit.core.files import digest
 from ragaudit.evaluators.metrics import title
-from ragaudit.experiments.comparison import Comparison, compare_runs
+from ragaudit.experiments.comparison import Comparison, compare_stored, primary_metric
+from ragaudit.experiments.pairing import labels_for
 from ragaudit.experiments.results import Run
-from ragaudit.views.comparison import FINDING_TONES, comparison_table, comparison_words
+from ragaudit.views.comparison import (
+    FINDING_TONES,
+    comparison_table,
+    comparison_words,
+    gaps,
+    metric_rows,
+    not_shown,
+    usage_rows,
+)
+from ragaudit.views.findings import left_out_in_words
 from ragaudit.views.markup import block, field, prose, table
+from ragaudit.views.runs import parameter_table
 from ragaudit.views.traces import outcome
 
 FLIPS_LISTED = 100
 
 
 def _show_flips(comparison: Comparison) -> None:
-    flipped = {name: each for name, each in comparison.metrics.items() if each.improved or each.worsened}
+    firsts = (row[0] for row in metric_rows(comparison, everything=True))
+    flipped = {each.metric: each for each in firsts if each.improved or each.worsened}
     section("Cases that flipped")
     if not flipped:
         show(block("No case changed on any metric.", "muted"))
@@ -59,7 +72,7 @@ def _show_flips(comparison: Comparison) -> None:
 
 def _show_usage_and_noise(comparison: Comparison) -> None:
     section("Latency, cost and noise")
-    rows = list(comparison.usage_rows())
+    rows = list(usage_rows(comparison))
     for name in dict.fromkeys(name for side in comparison.noise for name in side):
         cells = (
             f"±{side[name].spread:.2f}; {len(side[name].flaky):,} flaky of {side[name].cases:,} "
@@ -75,22 +88,39 @@ def _show_usage_and_noise(comparison: Comparison) -> None:
 
 
 @st.cache_resource(max_entries=4, show_spinner=False, hash_funcs={Run: Run.fingerprint})
-def _compared(before: Run, after: Run) -> Comparison:
-    return compare_runs(before, after)
+def _remembered(before: Run, after: Run, primary: str, labels: str) -> Comparison:
+    """`labels` is a digest that only makes a new label count as a new comparison."""
+    return compare_stored(before, after, primary)
+
+
+def _compared(before: Run, after: Run, primary: str) -> Comparison:
+    return _remembered(before, after, primary, digest(labels_for(before, after)))
 
 
 def compare_ahead(runs: dict[str, Run]) -> None:
     """Have ready the comparison that is shown first. Its runs have no scores while DVC writes them anew."""
     with suppress(RagauditError):
-        _compared(*likeliest_pair(runs))
+        before, after = likeliest_pair(runs)
+        _compared(before, after, primary_metric(before, after))
 
 
-def show_paired(before: Run, after: Run, wanted: float) -> None:
-    comparison = _compared(before, after)
+def show_paired(before: Run, after: Run, primary: str, wanted: float) -> None:
+    comparison = _compared(before, after, primary)
     findings = {each.finding for each in comparison.metrics.values()}
-    tones = [tone for finding, tone in FINDING_TONES.items() if finding in findings - {"cannot tell"}]
-    notice(comparison_words(comparison), tones[0] if tones else "info")
+    tone = FINDING_TONES["worse" if "worse" in findings else comparison.finding]
+    notice(comparison_words(comparison), "info" if tone == "neutral" else tone)
+    show(parameter_table([before, after], ["Before", "After"]))
     if comparison.cases.shared:
-        show(comparison_table(comparison, wanted))
+        rows = st.container()
+        hidden = not_shown(comparison)
+        everything = bool(hidden) and st.toggle("Show the metrics that did not move", key="every_metric")
+        with rows:
+            show(comparison_table(comparison, wanted, everything))
+        left_out = [
+            f"{side}. {line}"
+            for side, run in (("Before", before), ("After", after))
+            for line in left_out_in_words(run.scoring, run.cases_without_trace)
+        ]
+        show([block(line, "muted") for line in (*gaps(comparison), *left_out)])
         _show_flips(comparison)
         _show_usage_and_noise(comparison)

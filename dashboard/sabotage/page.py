@@ -1,7 +1,7 @@
 import streamlit as st
 
 from dashboard.parts.frame import section, start_page, stop_empty
-from dashboard.parts.text import notice, show
+from dashboard.parts.text import show
 from ragaudit.sabotage.matrix import LEGEND, load_matrix
 from ragaudit.views.markup import block, table, tiles
 from ragaudit.views.sabotage import matrix_table
@@ -14,20 +14,24 @@ if matrix is None:
         "Run `ragaudit sabotage` after `dvc repro`. It calls no model unless you add `--spend`.",
     )
 if not matrix.is_current(project):
-    notice("The system, its cases or the judges have changed since. Run `ragaudit sabotage` again.", "warn")
+    stop_empty(
+        f"The sabotage of {matrix.measured_at[:10]} is out of date",
+        "The system, its cases, the judges or the gate have changed since. Run `ragaudit sabotage` again.",
+    )
 
 caught, slipped = matrix.named("caught"), matrix.named("slipped through")
-quiet, alarms = matrix.named("quiet"), matrix.named("false alarm")
+alarms, undecided = matrix.named("false alarm"), matrix.named("cannot decide")
 show(
     tiles(
         [
-            ("Caught", f"{len(caught)} of {len(caught + slipped)}", "breakages that harm answers"),
+            ("Caught", f"{len(caught)} of {matrix.tried(harmful=True)}", "breakages that harm answers"),
             ("Slipped through", str(len(slipped)), ", ".join(slipped)),
             (
                 "False alarms",
-                f"{len(alarms)} of {len(alarms + quiet)}",
+                f"{len(alarms)} of {matrix.tried(harmful=False)}",
                 ", ".join(alarms) or "harmless changes",
             ),
+            ("Cannot decide", str(len(undecided)), ", ".join(undecided)),
             ("Dev cases", f"{matrix.cases:,}", f"{matrix.variant}, on {matrix.measured_at[:10]}"),
         ]
     )

@@ -4,10 +4,12 @@ import pytest
 
 from ragaudit.config.gate import GateSettings
 from ragaudit.experiments.comparison import compare_runs, parameter_differences
-from ragaudit.experiments.regression import check_scores
+from ragaudit.gate.regression import check_scores
 from ragaudit.views.comparison import comparison_words
 from tests.support.commands import commit_all, git, ragaudit
-from tests.support.runs import score, scores, store_run
+from tests.support.runs import store_run
+from tests.support.unstored import all_judged as scores
+from tests.support.unstored import judged as score
 
 GOOD = [True] * 80 + [False] * 20
 BAD = [False] * 20 + GOOD[20:]
@@ -36,24 +38,33 @@ def test_more_errors_are_worse_and_are_no_failures(compare):
     assert (found["correctness"].finding, found["correctness"].difference.n) == ("cannot tell", 80)
 
 
-def test_findings_are_corrected_for_the_number_of_metrics(compare):
-    found = compare(scores(GOOD), scores([False] * 6 + GOOD[6:])).metrics["correctness"]
+def test_findings_allow_for_the_noise_of_other_metrics(compare):
+    def side(lost, parity):
+        noise = [
+            {f"j{j}": case // 10 != j + 1 or case % 2 == parity for j in range(8)} for case in range(100)
+        ]
+        return scores([{"correctness": case >= lost} | noise[case] for case in range(100)])
+
+    assert compare(scores(GOOD), scores([False] * 6 + GOOD[6:])).metrics["correctness"].finding == "worse"
+    found = compare(side(0, 0), side(6, 1)).metrics["correctness"]
     assert found.difference.p_value < 0.05 < found.adjusted_p
     assert found.finding == "cannot tell"
-    assert f"would show a change of {found.detectable:.2f} or more" in found.sentence
+    assert found.difference.low < 0 < found.difference.high
+    assert f"would show a change of {found.detectable:.2g} or more" in found.sentence
     assert found.more_cases(found.detectable) == 0 < found.more_cases(0.05) < found.more_cases(0.02)
 
 
 def test_a_drop_that_only_the_gates_narrower_test_shows_is_said_to_be_one(compare):
-    before, after = scores(GOOD), scores([False] * 6 + GOOD[6:])
+    before, after = scores(GOOD), scores([False] * 22 + GOOD[22:80] + [True] * 11 + GOOD[91:])
     comparison = compare(before, after)
-    [check] = [each for each in check_scores(before, after, GateSettings()) if each.status == "fail"]
-    assert [name for name, each in comparison.metrics.items() if each.fails_gate] == [check.name]
-    assert "The gate's narrower test does show a drop: Correctness." in comparison_words(comparison)
+    failed = [each for each in check_scores(before, after, GateSettings()) if each.status == "fail"]
+    assert [name for name, each in comparison.metrics.items() if each.fails_gate] == [c.name for c in failed]
+    assert "would fail on: Correctness, No failure." in comparison_words(comparison)
+    assert all(check.difference.high < 0 for check in failed)
 
 
 def test_no_change_is_called_detectable_that_could_not_happen(compare):
-    found = compare(scores([True, False] * 8), scores([False, True] * 2 + [True, False] * 6))
+    found = compare(scores([True, False] * 4), scores([False, True] + [True, False] * 3))
     assert found.metrics["correctness"].sentence.endswith("are too few to show a change.")
 
 
@@ -66,7 +77,7 @@ def test_only_shared_cases_are_compared(compare):
 
 
 def test_runs_without_a_shared_case_are_not_comparable(compare):
-    found = compare(scores(GOOD), [score("other")])
+    found = compare(scores(GOOD), [score("other", True)])
     assert {each.finding for each in found.metrics.values()} == {"not comparable"}
 
 
@@ -86,12 +97,13 @@ def test_different_judges_are_never_compared(compare):
     found = compare(scores(GOOD), scores(BAD), fingerprint="two")
     assert found.metrics["correctness"].finding == "not comparable"
     assert found.metrics["correctness"].difference is None
+    assert found.finding == "not comparable"
     assert found.metrics["error_rate"].finding == "cannot tell"
     assert list(parameter_differences([found.before, found.after])) == ["judge.correctness"]
 
 
 def test_repeats_are_one_case_and_show_what_is_flaky(compare):
-    before = [score(case, repeat=repeat) for case in range(10) for repeat in range(20)]
+    before = [score(case, True, repeat=repeat) for case in range(10) for repeat in range(20)]
     after = [
         score(case, case > 1 or repeat % 2 == 0, repeat=repeat) for case in range(10) for repeat in range(20)
     ]
@@ -106,8 +118,8 @@ def test_repeats_are_one_case_and_show_what_is_flaky(compare):
 
 
 def test_latency_and_cost_are_unknown_unless_every_answer_has_them(compare):
-    before = [score(case, latency_s=case + 1, cost_usd=0.01) for case in range(20)]
-    old, new = compare(before, [score(0, latency_s=1, cost_usd=1), *scores([True] * 20)[1:]]).usage
+    before = [score(case, True, latency_s=case + 1, cost_usd=0.01) for case in range(20)]
+    old, new = compare(before, [score(0, True, latency_s=1, cost_usd=1), *scores([True] * 20)[1:]]).usage
     assert (old.median_latency_s, old.p95_latency_s, old.mean_cost_usd) == (10.5, 19, pytest.approx(0.01))
     assert (new.median_latency_s, new.mean_cost_usd) == (None, None)
 
@@ -123,7 +135,16 @@ def test_the_command_takes_revisions_and_variants(project):
 
     shown = compare("HEAD", expect=1).stdout
     assert "system.top_n: 4 -> 1" in shown
-    assert "Correctness. Worse: -0.20" in shown
+    assert shown.startswith(
+        "Worse: the share of traces with no failure was 0.80 and is 0.60, a change of -0.20 ("
+    )
+    assert "System errors" not in shown
+    assert "System errors" in compare("HEAD", "--all", expect=1).stdout
+    assert compare("HEAD", "--metric", "correctness", expect=1).stdout.startswith("Worse: Correctness was")
+    assert "Did you mean 'correctness'" in compare("HEAD", "--metric", "corectness", expect=2).stderr
+    with (project.root / "params.yaml").open("a") as params:
+        params.write("  primary_metric: error_rate\n")
+    assert compare("HEAD", expect=1).stdout.startswith("Cannot tell: System errors was 0.00")
     found = json.loads(compare("HEAD:baseline", "other", "--json", expect=2).stdout)
     assert found["metrics"]["correctness"]["finding"] == "cannot tell"
     assert "did not finish" in found["out_of_date"]

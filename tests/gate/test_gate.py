@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from ragaudit.experiments.regression import Check
+from ragaudit.gate.check import Check
 from ragaudit.gate.decision import Decision
 from ragaudit.gate.project import run_gate
 from ragaudit.storage.project import Project, scores_file

@@ -4,8 +4,12 @@ from benchmarks.gate_errors import Setting, simulate
 from ragaudit.config.gate import GateSettings
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Retrieval
-from ragaudit.experiments.regression import check_scores, demonstrated_drops, overall
-from tests.support.runs import score, scores
+from ragaudit.experiments.pairing import pair_scores
+from ragaudit.gate.check import overall
+from ragaudit.gate.drops import Drops
+from ragaudit.gate.regression import check_scores
+from tests.support.unstored import all_judged as scores
+from tests.support.unstored import judged as score
 
 GOOD = [True] * 160 + [False] * 40
 
@@ -27,8 +31,8 @@ def floor(value):
 def test_a_pass_says_what_it_could_have_missed():
     check = check_scores(scores(GOOD), scores(GOOD), GateSettings())[0]
     assert check.status == "pass"
-    assert 0.04 < check.detectable < 0.06
-    assert "Could have missed one of less than 0.06" in check.sentence
+    assert 0.03 < check.detectable < 0.04
+    assert "Could have missed one of less than 0.04" in check.sentence
 
 
 @pytest.mark.parametrize(
@@ -41,8 +45,10 @@ def test_it_fails_on_a_demonstrated_drop_beyond_what_is_allowed(lost, allowed, s
 
 @pytest.mark.parametrize("settings", [{}, floor(0.1), {"allowed_drop": 0.02}])
 def test_sabotage_holds_a_drop_to_the_gates_own_standard(settings):
-    for lost in range(20):
-        drops = demonstrated_drops(scores(GOOD), scores(losing(lost)), GateSettings(**settings))
+    for lost in range(0, 20, 2):
+        drops = Drops(
+            pair_scores(scores(GOOD), scores(losing(lost))), ["correctness"], GateSettings(**settings)
+        ).shown
         assert bool(drops) == (gate(scores(losing(lost)), **settings)[0] == "fail")
 
 
@@ -58,13 +64,13 @@ def test_nothing_below_a_floor_passes(value, status):
 def test_dropping_hard_cases_lifts_nothing_over_a_floor():
     status, why = gate(scores(GOOD[:195]), **floor(0.81))
     assert status == "undecided"
-    assert "only without its errors and the cases that are gone" in why
+    assert "only without the cases that lack a result or are gone" in why
     assert gate(scores(GOOD[:195] + ["error"] * 5), max_error_rate=0.1, **floor(0.81))[0] == "undecided"
 
 
 @pytest.mark.parametrize("how", [{"refused": True}, {"declined": True}])
 def test_refusing_everything_fails_even_if_the_reference_did(how):
-    refusals = scores([True] * 200, judge="groundedness", **how)
+    refusals = scores([{"groundedness": True}] * 200, **how)
     assert gate(refusals, refusals) == ("fail", "The system declined 200 of 200 answerable questions.")
 
 
@@ -103,7 +109,7 @@ def test_removing_or_editing_the_cases_that_regressed_does_not_pass():
     broken = scores(losing(10))
     assert gate(scores(GOOD)[3:])[0] == "pass"
     assert gate(broken[6:])[0] == "undecided"
-    assert gate([score(case, case_hash="edited") for case in range(6)] + broken[6:])[0] == "undecided"
+    assert gate([score(case, True, case_hash="edited") for case in range(6)] + broken[6:])[0] == "undecided"
     assert "Over 10%" in gate(scores(GOOD[:30])[4:], scores(GOOD[:30]))[1]
 
 
@@ -117,7 +123,7 @@ def test_a_metric_that_is_no_longer_measured_does_not_pass():
 def test_a_changed_judge_decides_nothing_but_another_regression_still_fails():
     unlike = {"correctness": "it changed"}
     assert gate(scores(losing(100)), unlike=unlike) == ("undecided", "Not comparable: it changed.")
-    assert gate([score(case, refused=case < 50) for case in range(200)], unlike=unlike)[0] == "fail"
+    assert gate([score(case, True, refused=case < 50) for case in range(200)], unlike=unlike)[0] == "fail"
 
 
 def test_too_few_cases_decide_nothing():

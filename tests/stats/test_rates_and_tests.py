@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom, binomtest
 
 from ragaudit.stats import compare_paired, rate
-from ragaudit.stats.paired import drop_p_value
-from ragaudit.stats.significance import Sensitivity, binomial_tail, holm
+from ragaudit.stats.significance import Sensitivity, binomial_tail
 
 counts = st.integers(1, 2000).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n)))
 
@@ -60,44 +59,33 @@ def test_pairing_refuses_unequal_runs():
         compare_paired([True], [True, False])
 
 
-def test_a_drop_is_tested_on_one_side_and_beyond_what_is_allowed():
-    assert drop_p_value(*flips(0, 8, 92)) == pytest.approx(2**-8)
-    assert drop_p_value(*flips(8, 0, 92)) == 1
-    assert drop_p_value(*flips(0, 8, 92), allowed=0.08) == 1
-    assert drop_p_value(*flips(0, 10, 90), allowed=0.08) > 0.2
-    assert drop_p_value(*flips(0, 30, 70), allowed=0.08) < 0.001
+def test_with_many_cases_the_interval_is_the_usual_normal_one():
+    found, half = compare_paired(*flips(86, 150, 1364)), 1.96 * (236 - 64**2 / 1600) ** 0.5 / 1600
+    assert (found.low, found.high) == pytest.approx((-0.04 - half, -0.04 + half), abs=5e-4)
 
 
-@pytest.mark.parametrize(("n", "gain", "allowed"), [(100, 0, 0.02), (300, 0.05, 0.05), (60, 0.3, 0.2)])
-def test_a_drop_of_just_what_is_allowed_is_seldom_demonstrated(n, gain, allowed):
-    draws = np.random.default_rng(0).multinomial(n, [gain, gain + allowed, 1 - 2 * gain - allowed], 400)
-    assert np.mean([drop_p_value(*flips(*drawn), allowed) <= 0.05 for drawn in draws]) <= 0.07
-
-
-def test_holm_on_a_worked_example():
-    assert holm([0.01, 0.04, 0.03, 0.005, 0.9]) == pytest.approx([0.04, 0.09, 0.09, 0.025, 0.9])
+def test_an_end_near_zero_shows_its_side():
+    assert str(compare_paired(*flips(5, 0, 995))) == "+0.005 (+0.001 to +0.012)"
 
 
 @pytest.mark.parametrize(("n", "churn"), list(product((30, 100, 1000), (0, 0.04, 0.3))))
-def test_the_detectable_change_has_its_power_and_half_of_it_has_not(n, churn):
-    level = 0.005
-
+def test_the_detectable_change_is_close_to_what_exact_sums_give(n, churn):
     def exact_power(drop):
         flipped = np.arange(n + 1)
-        most_gains = binom.ppf(level, flipped, 0.5) - 1
+        most_gains = binom.ppf(0.04, flipped, 0.5) - 1
         caught = binom.cdf(most_gains, flipped, churn / 2 / (churn + drop))
         return binom.pmf(flipped, n, churn + drop) @ caught
 
-    drop = Sensitivity(churn=churn, level=level).detectable(n)
-    assert exact_power(drop) >= 0.8 > exact_power(drop / 2)
+    drop = Sensitivity(churn=churn, t_needed=1.75, ties=1).detectable(n)
+    assert exact_power(drop * 1.1) >= 0.8 > exact_power(drop * 0.85)
 
 
 @given(st.floats(0, 0.5), st.integers(10, 500))
 def test_the_cases_needed_are_the_fewest_that_detect_the_change(churn, thousandths):
-    sensitivity, change = Sensitivity(churn=churn, level=0.01), thousandths / 1000
+    sensitivity, change = Sensitivity(churn=churn, t_needed=2.3, ties=1), thousandths / 1000
     needed = sensitivity.cases_needed(change)
     assert sensitivity.detectable(needed) <= change < sensitivity.detectable(needed - 1)
 
 
 def test_a_handful_of_cases_detects_nothing():
-    assert Sensitivity(churn=0, level=0.005).detectable(6) is None
+    assert Sensitivity(churn=0, t_needed=1.75, ties=1).detectable(4) is None

@@ -4,45 +4,19 @@ import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.core.errors import some_of
-from ragaudit.core.terminal import plain, print_table
+from ragaudit.core.terminal import plain
 from ragaudit.evaluators.metrics import title
-from ragaudit.experiments.comparison import Comparison, compare_runs, parameter_differences
+from ragaudit.experiments.comparison import Comparison, compare_stored, parameter_differences
 from ragaudit.experiments.pairing import find_run
 from ragaudit.experiments.results import judge_standings
 from ragaudit.pipeline.staleness import staleness
 from ragaudit.storage.project import Project
+from ragaudit.views.comparison import comparison_text, not_shown, usage_rows
+from ragaudit.views.findings import counted, left_out_in_words
 
 app = new_app()
 
 _SIDE = "A variant, a git revision, a DVC experiment or `workspace`; or REV:VARIANT."
-
-
-def _print_metrics(comparison: Comparison, wanted: float) -> None:
-    print_table(
-        ["", "Finding", "A", "B", "B - A (95% interval)", "Cases", "Detects", f"More cases\nfor {wanted:g}"],
-        (
-            [
-                title(name),
-                each.finding,
-                f"{each.before.value:.2f}",
-                f"{each.after.value:.2f}",
-                each.difference,
-                f"{each.difference.n:,}",
-                f"{each.detectable:.2f}" if each.detectable else "nothing",
-                f"{each.more_cases(wanted):,}",
-            ]
-            if each.before and each.after and each.difference
-            else [title(name), each.finding]
-            for name, each in comparison.metrics.items()
-        ),
-    )
-    print("\nFindings are corrected for the number of metrics. Detects: the change shown 80% of the time.\n")
-    for name, each in comparison.metrics.items():
-        if each.improved or each.worsened or not each.difference:
-            print(plain(f"{title(name)}. {each.sentence}"))
-        for how, ids in (("worsened", each.worsened), ("improved", each.improved)):
-            if ids:
-                print(plain(f"  {how}: {some_of(ids)}"))
 
 
 def _print_caveats(comparison: Comparison) -> None:
@@ -57,8 +31,8 @@ def _print_caveats(comparison: Comparison) -> None:
             )
         if noise and not flaky:
             print(f"Noise in {side}: none. Every repeat of a case had the same result.")
-        if errors := max(metric.errors for metric in run.metrics.values()):
-            print(f"Errors in {side} left up to {errors:,} traces out of a metric.")
+        for line in left_out_in_words(run.scoring, run.cases_without_trace):
+            print(plain(f"{side}. {line}"))
     if not any(comparison.noise):
         print("Run-to-run noise is not known. Set system.repeats to 3 to measure it.")
     for line in judge_standings([comparison.after]):
@@ -69,6 +43,12 @@ def _print_caveats(comparison: Comparison) -> None:
 def compare(
     a: Annotated[str, typer.Argument(help=_SIDE)],
     b: Annotated[str, typer.Argument(help="The same. A revision alone means its baseline.")] = "workspace",
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The primary metric, if not gate.primary_metric.")
+    ] = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Show the metrics that did not move, too.")
+    ] = False,
     sensitivity: Annotated[
         float,
         typer.Option(min=0.001, max=1, help="Say how many more cases would show a change of this size."),
@@ -77,11 +57,11 @@ def compare(
 ) -> None:
     """Say, case by case, whether B is better or worse than A.
 
-    Exit 1 if a metric is worse, and otherwise 2 if one is not comparable or the results are out of date.
+    Exit 1 if any metric is worse, and otherwise 2 if one is not comparable or the results are out of date.
     """
     project = Project.find()
     runs = [find_run(project, a), find_run(project, b)]
-    comparison = compare_runs(*runs)
+    comparison = compare_stored(runs[0], runs[1], metric)
     stale = next((staleness(run.experiment) for run in runs if run.experiment.sha is None), None)
     if as_json:
         print_json(
@@ -89,15 +69,16 @@ def compare(
             | {"parameters": parameter_differences(runs), "out_of_date": stale}
         )
     else:
-        print(plain(f"A is {runs[0].name} and B is {runs[1].name}. {comparison.cases.sentence}"))
+        print(comparison_text(comparison, sensitivity, everything))
+        if comparison.cases.shared and not everything and (count := not_shown(comparison)):
+            print(f"Not shown: {counted(count, 'metric')} that hardly moved. Add --all to see them.")
+        print()
         for key, (old, new) in parameter_differences(runs).items():
-            print(plain(f"  {key}: {old} -> {new}"))
+            print(plain(f"{key}: {old} -> {new}"))
         if comparison.cases.shared:
-            print()
-            _print_metrics(comparison, sensitivity)
-            print()
-            for row in comparison.usage_rows():
-                print("{}: A {}, B {}.".format(*row))
+            for figure, old, new in usage_rows(comparison):
+                if everything or {old, new} != {"unknown"}:
+                    print(f"{figure}: A {old}, B {new}.")
             _print_caveats(comparison)
         if stale:
             print(plain(f"The workspace's results are out of date. {stale}"))

@@ -11,9 +11,13 @@ from ragaudit.storage.project import Project
 app = new_app()
 
 
-def _noticed_by(row: Trial) -> str:
+def _noticed_by(row: Trial, metrics: list[str]) -> str:
     cells = sorted(row.cells.items(), key=lambda item: (not item[1].fails_gate, -item[1].worsened))
-    return "; ".join(f"{title(name)} {cell}{'*' * cell.fails_gate}" for name, cell in cells if cell.worsened)
+    return "; ".join(
+        f"{title(name)} {cell}{'*' * cell.fails_gate}"
+        for name, cell in cells
+        if cell.worsened and (name in metrics or cell.fails_gate)
+    )
 
 
 def _print(matrix: Matrix) -> None:
@@ -24,9 +28,9 @@ def _print(matrix: Matrix) -> None:
             [
                 row.name,
                 row.outcome,
-                f"{row.noticed:,}/{row.changed:,}" if row.changed else "",
+                row.noticed_in_words if row.changed else "",
                 f"{row.caught_from:.0%}" if row.caught_from else "",
-                row.reason or _noticed_by(row),
+                row.reason or _noticed_by(row, matrix.metrics),
             ]
             for row in matrix.rows
         ),
@@ -46,7 +50,8 @@ def sabotage(
 ) -> None:
     """Break the system and its traces on purpose, and show what the evals catch.
 
-    Exit 1 if a breakage slips through or a harmless change trips the gate, else 2 if one gave an error.
+    Exit 1 if a breakage slips through or a harmless change trips the gate. Otherwise 2 if one gave an error,
+    or the gate cannot decide on one.
     """
     from ragaudit.sabotage.trial import run_sabotage
 
@@ -60,5 +65,5 @@ def sabotage(
         _print(matrix)
         if not only:
             print(f"Stored in {MATRIX}. The dashboard's Sabotage page shows cases that went unnoticed.")
-    incomplete = matrix.named("error") or all(row.reason for row in matrix.rows)
+    incomplete = matrix.named("error", "cannot decide") or all(row.reason for row in matrix.rows)
     raise typer.Exit(1 if matrix.named("slipped through", "false alarm") else 2 if incomplete else 0)

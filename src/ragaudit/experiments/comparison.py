@@ -1,55 +1,62 @@
 """Whether one run is better or worse than another, metric by metric."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from math import ceil, fsum, sqrt
-from statistics import fmean, median
-from typing import Any, Generic, Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Generic, Literal
 
 from typing_extensions import TypeVar
 
-from ragaudit.config.gate import GateSettings
+from ragaudit.config.params import load_config
+from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json, flatten
-from ragaudit.core.records import Score
-from ragaudit.evaluators.metrics import EXACT, NO_FAILURE, higher_is_better, value_of
+from ragaudit.evaluators.metrics import EXACT, NO_FAILURE, Metric, measure_metric
+from ragaudit.experiments.chance import ChangeTest
+from ragaudit.experiments.changes import MetricChanges, measure_changes
 from ragaudit.experiments.pairing import (
-    Paired,
     Pairing,
     ScoredRun,
     incomparable_judges,
+    labels_for,
     pair_scores,
     scores_of,
 )
-from ragaudit.experiments.regression import demonstrated_drops
 from ragaudit.experiments.results import Run
-from ragaudit.stats import Difference, Rate, compare_paired, rate
-from ragaudit.stats.rates import Z
-from ragaudit.stats.significance import ALPHA, Sensitivity, holm
+from ragaudit.experiments.usage import Noise, Usage, run_noise
+from ragaudit.labels.settling import PeopleLabels
+from ragaudit.stats import Difference
+from ragaudit.stats.significance import Sensitivity
 
 Finding = Literal["better", "worse", "cannot tell", "not comparable"]
 AnyRun = TypeVar("AnyRun", bound=ScoredRun, default=Run, covariant=True)
-_GATE = " The gate, which looks only for drops and in fewer metrics, does show one here."
+SomeRun = TypeVar("SomeRun", bound=ScoredRun)
 
 
 @dataclass(frozen=True, kw_only=True)
 class MetricComparison:
-    """The rates are on the paired cases. If "not comparable", only `sentence` says anything."""
+    """The rates are on the paired cases. If "not comparable", only `reason` says anything."""
 
     metric: str
     finding: Finding
-    sentence: str
-    before: Rate | None = None
-    after: Rate | None = None
+    reason: str
+    before: Metric | None = None
+    after: Metric | None = None
     difference: Difference | None = None
     adjusted_p: float | None = None
     improved: list[str] = field(default_factory=list)
     worsened: list[str] = field(default_factory=list)
+    # Cases whose answer changed, and where undecided verdicts leave open whether for better or worse.
+    undecided: list[str] = field(default_factory=list)
+    # Shared cases that only one of the runs measured.
+    left_out: int = 0
     # The smallest change that these cases would show 80% of the time. None if there is none.
     detectable: float | None = None
     sensitivity: Sensitivity | None = None
     # "Cannot tell", although the gate would fail on it if it allowed no drop.
     fails_gate: bool = False
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.finding.capitalize()}: {self.reason}"
 
     def more_cases(self, wanted: float) -> int | None:
         """How many more cases of the kind that this metric applies to would show a change of `wanted`."""
@@ -57,37 +64,33 @@ class MetricComparison:
             return None
         return max(0, self.sensitivity.cases_needed(wanted) - self.difference.n)
 
-
-@dataclass(frozen=True, kw_only=True)
-class Noise:
-    """From the cases that were repeated. Two single runs of this system differ by `spread` or less, 95% of
-    the time."""
-
-    cases: int
-    flaky: list[str]
-    spread: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class Usage:
-    """Latency and cost of an answer. A figure is None unless every answer reports it."""
-
-    median_latency_s: float | None
-    p95_latency_s: float | None
-    mean_cost_usd: float | None
-
-
-_USAGE = {
-    "median_latency_s": ("Median latency", "{:.3g} s"),
-    "p95_latency_s": ("95th percentile latency", "{:.3g} s"),
-    "mean_cost_usd": ("Cost of an answer", "${:.3g}"),
-}
+    def to_json(self, wanted: float) -> Json:
+        as_they_are = (
+            "adjusted_p",
+            "improved",
+            "worsened",
+            "undecided",
+            "left_out",
+            "detectable",
+            "fails_gate",
+        )
+        return {
+            "metric": self.metric,
+            "finding": self.finding,
+            "sentence": self.sentence,
+            "before": self.before and self.before.to_json(),
+            "after": self.after and self.after.to_json(),
+            "difference": self.difference and asdict(self.difference),
+            **{name: getattr(self, name) for name in as_they_are},
+            "more_cases": self.more_cases(wanted),
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Generic[AnyRun]):
     before: AnyRun
     after: AnyRun
+    # The metric that gives the overall finding.
     primary: str
     cases: Pairing
     metrics: dict[str, MetricComparison]
@@ -95,24 +98,22 @@ class Comparison(Generic[AnyRun]):
     noise: tuple[dict[str, Noise], dict[str, Noise]]
     usage: tuple[Usage, Usage]
 
-    def usage_rows(self) -> Iterator[list[str]]:
-        """Each figure's title, and its value before and after."""
-        for name, (title, form) in _USAGE.items():
-            old, new = (getattr(side, name) for side in self.usage)
-            before, after = ("unknown" if each is None else form.format(each) for each in (old, new))
-            yield [title, before, after + (f" ({new / old:.2f} times)" if old and new else "")]
+    @property
+    def finding(self) -> Finding:
+        return self.metrics[self.primary].finding
 
     def to_json(self, wanted: float) -> Json:
         sides = ("before", "after")
         return {
             "before": self.before.name,
             "after": self.after.name,
+            "primary": self.primary,
+            "finding": self.finding,
             "cases": {"shared": len(self.cases.shared)}
             | {how: getattr(self.cases, how) for how in ("removed", "added", "edited")},
             "wanted_sensitivity": wanted,
             "metrics": {
-                name: {key: value for key, value in asdict(each).items() if key != "sensitivity"}
-                | {"more_cases": each.more_cases(wanted), "footing": self.after.measured_by(name)}
+                name: each.to_json(wanted) | {"footing": self.after.measured_by(name)}
                 for name, each in self.metrics.items()
             },
             "noise": dict(zip(sides, self.noise, strict=True)),
@@ -120,117 +121,80 @@ class Comparison(Generic[AnyRun]):
         }
 
 
-def _sentence(finding: Finding, change: Difference, flips: str, detectable: float | None) -> str:
-    if finding != "cannot tell":
-        return f"{finding.capitalize()}: {change}; {flips}."
-    seen = f"{change}; {flips}" if change.gained or change.lost else f"none of {change.n:,} cases changed"
-    chance = ", which chance could give among this many metrics" * (change.low > 0 or change.high < 0)
-    reach = (
-        f"would show a change of {detectable:.2f} or more" if detectable else "are too few to show a change"
-    )
-    return f"Cannot tell: {seen}{chance}. These cases {reach}."
+def _reason(found: MetricChanges, change: Difference, is_shown: bool, detectable: float | None) -> str:
+    counts = f"{len(found.improved):,} improved and {len(found.worsened):,} worsened"
+    if found.open:
+        counts += f", and {len(found.open):,} changed with a verdict undecided"
+    reason = f"{change}; of {change.n:,} cases, {counts}."
+    if not (found.least or found.most):
+        reason = f"none of {change.n:,} cases changed."
+    if found.reworded:
+        reason += f" {found.reworded:,} refusals only changed their wording, which is no difference."
+    if is_shown or found.open:
+        return reason
+    if detectable:
+        return f"{reason} These cases would show a change of {detectable:.2g} or more."
+    return f"{reason} These cases are too few to show a change."
 
 
-def _compare_metric(
-    metric: str, paired: Paired, change: Difference, p: float, tests: int
-) -> MetricComparison:
-    sign = 1 if higher_is_better(metric) else -1
-    moves = {case_id: sign * round(new - old, 9) for case_id, old, new in zip(*paired, strict=True)}
-    improved = [case_id for case_id, move in moves.items() if move > 0]
-    worsened = [case_id for case_id, move in moves.items() if move < 0]
-    shown = p <= ALPHA and not change.low <= 0 <= change.high
-    finding: Finding = "cannot tell" if not shown else "better" if sign * change.difference > 0 else "worse"
-    # A change that was shown to be real is not part of the noise.
-    churn = max(0, change.churn - abs(change.difference)) if shown else change.churn
-    sensitivity = Sensitivity(churn=churn, level=ALPHA / 2 / tests)
-    start = fmean(paired.before)
-    detectable = sensitivity.detectable(change.n, room=max(start, 1 - start))
-    flips = f"of {change.n:,} cases, {len(improved):,} improved and {len(worsened):,} worsened"
+def _compare_metric(found: MetricChanges, test: ChangeTest, fails_gate: bool) -> MetricComparison:
+    finding = test.findings.get(found.metric)
+    change = test.difference(found.metric, finding)
+    sensitivity, start = test.sensitivity(found.metric, change), found.before.k / change.n
+    detectable = sensitivity.detectable(change.n, max(start + found.before.undecided / change.n, 1 - start))
     return MetricComparison(
-        metric=metric,
-        finding=finding,
-        sentence=_sentence(finding, change, flips, detectable),
-        before=rate(fsum(paired.before), change.n),
-        after=rate(fsum(paired.after), change.n),
+        metric=found.metric,
+        finding=finding or "cannot tell",
+        reason=_reason(found, change, bool(finding), detectable),
+        before=found.before,
+        after=found.after,
         difference=change,
-        adjusted_p=p,
-        improved=improved,
-        worsened=worsened,
+        adjusted_p=test.p_values[found.metric],
+        improved=found.improved,
+        worsened=found.worsened,
+        undecided=list(found.open),
+        left_out=found.left_out,
         detectable=detectable,
         sensitivity=sensitivity,
+        fails_gate=fails_gate and not finding,
     )
 
 
-def run_noise(scores: Sequence[Score], metrics: Sequence[str]) -> dict[str, Noise]:
-    """By metric. Empty for a run without repeats."""
-    if not any(score.repeat for score in scores):
-        return {}
-    noise = {}
-    for metric in metrics:
-        values: dict[str, list[float]] = defaultdict(list)
-        for score in scores:
-            if (value := value_of(score, metric)) is not None:
-                values[score.case_id].append(value)
-        if repeated := {case_id: each for case_id, each in values.items() if len(each) > 1}:
-            flaky = {case_id: each for case_id, each in repeated.items() if min(each) != max(each)}
-            variance = fsum(
-                (fsum(value**2 for value in each) - fsum(each) ** 2 / len(each)) / (len(each) - 1)
-                for each in flaky.values()
-            )
-            spread = Z * sqrt(2 * variance) / len(repeated)
-            noise[metric] = Noise(cases=len(repeated), flaky=list(flaky), spread=spread)
-    return noise
+def compare_changes(changes: Mapping[str, MetricChanges], primary: str) -> dict[str, MetricComparison]:
+    paired = {metric: found for metric, found in changes.items() if found.cases}
+    test = ChangeTest(paired, primary)
+    falling = any(sum(paired[metric].most.values()) < 0 for metric in paired.keys() - test.findings.keys())
+    drops = ChangeTest(paired, primary, allowed={}).findings if falling else {}
+    return {metric: _compare_metric(found, test, metric in drops) for metric, found in paired.items()}
 
 
-def _usage(scores: Sequence[Score]) -> Usage:
-    answered = [score for score in scores if not score.error]
-    latencies = sorted(score.latency_s for score in answered if score.latency_s is not None)
-    costs = [score.cost_usd for score in answered if score.cost_usd is not None]
-    timed, priced = (0 < len(figures) == len(answered) for figures in (latencies, costs))
-    return Usage(
-        median_latency_s=median(latencies) if timed else None,
-        p95_latency_s=latencies[ceil(0.95 * len(latencies)) - 1] if timed else None,
-        mean_cost_usd=fmean(costs) if priced else None,
-    )
-
-
-def _failing_the_gate(cases: Pairing, metrics: dict[str, MetricComparison]) -> list[str]:
-    """The metrics of which only the gate's narrower test shows a drop."""
-    unsure = [
-        name
-        for name, each in metrics.items()
-        if each.finding == "cannot tell" and each.difference and each.difference.p_value <= 2 * ALPHA
-    ]
-    shown = demonstrated_drops(cases.before, cases.after, GateSettings()) if unsure else []
-    return [name for name in unsure if name in shown]
-
-
-def compare_runs(before: AnyRun, after: AnyRun, primary: str = NO_FAILURE) -> Comparison[AnyRun]:
-    """Every metric that either run measured, on the cases that they share, with Holm's correction."""
-    cases = pair_scores(scores_of(before), scores_of(after))
-    names = [
-        name
-        for name in (*{**before.judges, **after.judges}, *EXACT)
-        if any(value_of(score, name) is not None for run in (before, after) for score in run.scores)
-    ]
+def compare_runs(
+    before: SomeRun, after: SomeRun, primary: str = NO_FAILURE, labels: PeopleLabels | None = None
+) -> Comparison[SomeRun]:
+    """Every metric that either run measured, on the cases that they share, in one joint test."""
+    cases = pair_scores(scores_of(before, labels), scores_of(after, labels))
+    judges = list({**before.judges, **after.judges})
+    if primary not in (known := [*judges, *EXACT]):
+        raise RagauditError(f"These runs have no metric '{primary}'. {suggest(primary, known)}")
     unlike = incomparable_judges(before, after)
-    paired = {
-        name: values for name in names if name not in unlike and (values := cases.values(name)).case_ids
-    }
-    changes = {name: compare_paired(values.before, values.after) for name, values in paired.items()}
-    adjusted = dict(zip(changes, holm([change.p_value for change in changes.values()]), strict=True))
+    used = [name for name in unlike if any(measure_metric(run.scores, name).n for run in (before, after))]
+    if changed := [judge for judge in used if judge in before.judges and judge in after.judges]:
+        unlike[NO_FAILURE] = f"it rests on judges that differ between the runs ({', '.join(changed)})"
+        used.append(NO_FAILURE)
+    changes = measure_changes(
+        cases, *([name for name in names if name not in unlike] for names in (judges, EXACT))
+    )
+    names = [name for name in known if name in (*changes, *used, primary)]
+    compared = compare_changes(changes, primary)
     metrics = {
-        name: _compare_metric(name, paired[name], changes[name], adjusted[name], len(changes))
-        if name in changes
-        else MetricComparison(
+        name: compared.get(name)
+        or MetricComparison(
             metric=name,
             finding="not comparable",
-            sentence=f"Not comparable: {unlike.get(name, 'no case was measured in both runs')}.",
+            reason=f"{unlike.get(name, 'no case was measured in both runs')}.",
         )
         for name in names
     }
-    for name in _failing_the_gate(cases, metrics):
-        metrics[name] = replace(metrics[name], sentence=metrics[name].sentence + _GATE, fails_gate=True)
     return Comparison(
         before=before,
         after=after,
@@ -238,8 +202,23 @@ def compare_runs(before: AnyRun, after: AnyRun, primary: str = NO_FAILURE) -> Co
         cases=cases,
         metrics=metrics,
         noise=(run_noise(cases.before, names), run_noise(cases.after, names)),
-        usage=(_usage(cases.before), _usage(cases.after)),
+        usage=(Usage.of(cases.before), Usage.of(cases.after)),
     )
+
+
+def primary_metric(before: Run, after: Run) -> str:
+    """The project's, unless these runs are from before it had that judge."""
+    try:
+        chosen = load_config(after.experiment.project).gate.primary_metric
+    except RagauditError:
+        return NO_FAILURE  # Results stay comparable while params.yaml is half edited.
+    is_past = before.experiment.sha and after.experiment.sha
+    return NO_FAILURE if is_past and chosen not in (*before.judges, *after.judges, *EXACT) else chosen
+
+
+def compare_stored(before: Run, after: Run, primary: str | None = None) -> Comparison[Run]:
+    """With the project's primary metric, and with people's labels."""
+    return compare_runs(before, after, primary or primary_metric(before, after), labels_for(before, after))
 
 
 def _parameters(run: Run) -> Json:
@@ -253,7 +232,7 @@ def _parameters(run: Run) -> Json:
     }
 
 
-def parameter_differences(runs: Sequence[Run]) -> dict[str, list[Any]]:
+def parameter_differences(runs: Sequence[Run]) -> dict[str, list[object]]:
     """Each setting, component or judge that differs, with its value in each run (None where absent)."""
     parameters = [_parameters(run) for run in runs]
     rows = {key: [each.get(key) for each in parameters] for known in parameters for key in known}

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Score
-from ragaudit.evaluators.metrics import case_values
 from ragaudit.evaluators.protocol import JudgePin
 from ragaudit.experiments.history import find_experiment
 from ragaudit.experiments.results import Run, workspace
+from ragaudit.labels.settling import PeopleLabels, people_labels, settle
 from ragaudit.storage.project import Project
 
 
@@ -27,31 +27,20 @@ class ScoredRun(Protocol):
     @property
     def cases_without_trace(self) -> int: ...
     def measured_by(self, metric: str) -> str: ...
-
-
-class Paired(NamedTuple):
-    """One metric on the cases where both runs have it."""
-
-    case_ids: list[str]
-    before: list[float]
-    after: list[float]
+    def is_validated(self, judge: str) -> bool: ...
 
 
 @dataclass(frozen=True, kw_only=True)
 class Pairing:
-    """`before` and `after` hold the scores of the shared cases. The lists of ids do not overlap."""
+    """`before` and `after` hold the scores of the shared cases. `gone` holds the first run's other scores."""
 
     before: list[Score]
     after: list[Score]
+    gone: list[Score]
     shared: list[str]
     removed: list[str]
     added: list[str]
     edited: list[str]
-
-    def values(self, metric: str) -> Paired:
-        old, new = case_values(self.before, metric), case_values(self.after, metric)
-        ids = [case_id for case_id in old if case_id in new]
-        return Paired(ids, [old[case_id] for case_id in ids], [new[case_id] for case_id in ids])
 
     @property
     def sentence(self) -> str:
@@ -77,6 +66,7 @@ def pair_scores(before: Sequence[Score], after: Sequence[Score]) -> Pairing:
     return Pairing(
         before=[score for score in before if score.case_id in shared],
         after=[score for score in after if score.case_id in shared],
+        gone=[score for score in before if score.case_id not in shared],
         shared=list(shared),
         removed=[case_id for case_id in old if case_id not in new],
         added=[case_id for case_id in new if case_id not in old],
@@ -104,10 +94,16 @@ def find_run(project: Project, name: str) -> Run:
     return experiment.run(next(iter(experiment.variants), "baseline"))
 
 
-def scores_of(run: ScoredRun) -> Sequence[Score]:
+def labels_for(*runs: Run) -> PeopleLabels:
+    """Today's labels by people, if these runs have any verdict for them to settle."""
+    undecided = any(metric.undecided for run in runs for metric in run.metrics.values())
+    return people_labels(runs[0].experiment.project) if undecided else {}
+
+
+def scores_of(run: ScoredRun, labels: PeopleLabels | None = None) -> Sequence[Score]:
     if not run.scores:
         raise RagauditError(f"{run.name} has no scores. Run `dvc repro`, and commit dvc.lock and results/.")
-    return run.scores
+    return settle(run.scores, labels) if labels else run.scores
 
 
 def incomparable_judges(before: ScoredRun, after: ScoredRun) -> dict[str, str]:

@@ -8,8 +8,9 @@ from ragaudit.core.errors import RagauditError
 from ragaudit.core.text import decode_utf8
 from ragaudit.experiments.comparison import parameter_differences
 from ragaudit.experiments.history import find_experiment
-from ragaudit.experiments.regression import Check
+from ragaudit.experiments.pairing import labels_for
 from ragaudit.experiments.results import WORKSPACE, Run, workspace
+from ragaudit.gate.check import Check
 from ragaudit.gate.decision import Decision, decide
 from ragaudit.pipeline.staleness import require_fresh
 from ragaudit.storage.project import Project
@@ -28,17 +29,13 @@ def _decide(project: Project, against: str, variant: str | None) -> Decision:
     before, after = find_experiment(project, revision).run(other or variant), workspace(project).run(variant)
     if before.name == after.name:
         raise RagauditError(f"{after.name} cannot be its own reference. Name a revision, such as HEAD.")
-    decision = decide(before, after, config.gate)
+    decision = decide(before, after, config.gate, labels_for(before, after))
     notes += decision.notes
     if changed := parameter_differences([before, after]):
         notes.append(f"Changed since the reference: {', '.join(changed)}.")
     if _gate_section(before) != _gate_section(after):
         notes.append(f"The gate's own settings in {PARAMS} changed. The new ones were used.")
-    return replace(
-        decision,
-        unvalidated={name: after.measured_by(name) for name in after.judges if not after.is_validated(name)},
-        notes=notes,
-    )
+    return replace(decision, notes=notes)
 
 
 def run_gate(project: Project, against: str, variant: str | None = None) -> Decision:

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from ragaudit.config.gate import GateSettings
 from ragaudit.core.files import digest
 from ragaudit.core.records import Score, Trace
-from ragaudit.evaluators.metrics import higher_is_better, value_of
-from ragaudit.experiments.regression import demonstrated_drops, gated_metrics
+from ragaudit.experiments.changes import MetricChanges, measure_changes
+from ragaudit.experiments.pairing import pair_scores
+from ragaudit.gate.drops import Drops
+from ragaudit.gate.regression import judges_of
 from ragaudit.sabotage.matrix import Cell, ChangedCase, Trial, TrialOutcome
 
 _EXAMPLES = 3
@@ -19,26 +21,24 @@ class Scored(NamedTuple):
     score: Score
 
 
-def _goodness(score: Score, metric: str) -> float | None:
-    value = value_of(score, metric)
-    return value if value is None or higher_is_better(metric) else 1 - value
-
-
-def _worsened(pairs: Sequence[tuple[Scored, Scored]], metric: str) -> dict[str, bool]:
-    """For each case that could get worse on this metric, whether it did."""
-    values = {
-        old.score.case_id: (_goodness(old.score, metric), _goodness(new.score, metric)) for old, new in pairs
-    }
-    return {case_id: new < old for case_id, (old, new) in values.items() if old and new is not None}
-
-
-def _outcome(row: Trial, tripped: bool, pairs: Sequence[tuple[Scored, Scored]]) -> TrialOutcome:
-    if not row.harmful:
-        return "false alarm" if tripped else "quiet"
+def _outcome(row: Trial, drops: Drops, pairs: Sequence[tuple[Scored, Scored]]) -> TrialOutcome:
     # Any changed answer counts as harm: to ask the evaluators which ones do would excuse their misses.
     if row.target == "system" and all(old.trace.answer == new.trace.answer for old, new in pairs):
         return "no answer changed"
-    return "caught" if tripped else "slipped through"
+    if drops.shown:
+        return "caught" if row.harmful else "false alarm"
+    if drops.possible:
+        return "cannot decide"
+    return "slipped through" if row.harmful else "quiet"
+
+
+def _cell(found: MetricChanges, drops: Drops) -> Cell:
+    return Cell(
+        worsened=len(found.worsened),
+        undecided=sum(change < 0 for change in found.least.values()) - len(found.worsened),
+        of=sum(room > 0 for room in found.room.values()),
+        fails_gate=found.metric in drops.shown,
+    )
 
 
 def detect(
@@ -48,15 +48,20 @@ def detect(
     pairs = [(intact[new.score.case_id], new) for new in changed]
     pairs.sort(key=lambda pair: digest([row.name, pair[0].score.case_id]))
     before = {case_id: each.score for case_id, each in intact.items()}
+    judges = judges_of(list(before.values()))
 
-    def failing(count: int) -> list[str]:
+    def gated(count: int) -> Drops:
         after = before | {new.score.case_id: new.score for _, new in pairs[:count]}
-        return demonstrated_drops(list(before.values()), list(after.values()), settings)
+        return Drops(pair_scores(list(before.values()), list(after.values())), judges, settings)
 
-    failed = failing(len(pairs))
-    needed = bisect_left(range(len(pairs)), True, key=lambda count: bool(failing(count))) if failed else 0
-    worsened = {metric: _worsened(pairs, metric) for metric in gated_metrics(before.values())}
-    noticed = {case_id for cases in worsened.values() for case_id, worse in cases.items() if worse}
+    drops = gated(len(pairs))
+    counts = range(len(pairs) if drops.shown else 0)
+    needed = bisect_left(counts, True, key=lambda count: bool(gated(count).shown))
+    changes = measure_changes(pair_scores(*([each[side].score for each in pairs] for side in (0, 1))), judges)
+    noticed = {case_id for found in changes.values() for case_id in found.worsened}
+    undecided = {
+        case_id for found in changes.values() for case_id, least in found.least.items() if least < 0
+    } - noticed
     examples = [
         ChangedCase(
             case_id=old.score.case_id,
@@ -66,19 +71,16 @@ def detect(
         )
         for old, new in pairs
         if (old.score.case_id in noticed) != row.harmful
-        and (not row.harmful or old.trace.answer != new.trace.answer)
+        and (not row.harmful or (old.trace.answer != new.trace.answer and old.score.case_id not in undecided))
     ]
-    cells = {
-        metric: Cell(worsened=sum(cases.values()), of=len(cases), fails_gate=metric in failed)
-        for metric, cases in worsened.items()
-        if cases
-    }
+    cells = {metric: cell for metric, found in changes.items() if (cell := _cell(found, drops)).of}
     return row.model_copy(
         update={
-            "outcome": _outcome(row, bool(failed), pairs),
+            "outcome": _outcome(row, drops, pairs),
             "changed": len(pairs),
             "noticed": len(noticed),
-            "caught_from": needed / len(before) if failed else None,
+            "undecided": len(undecided),
+            "caught_from": needed / len(before) if needed else None,
             "cells": cells,
             "examples": examples[:_EXAMPLES],
         }

@@ -4,10 +4,15 @@ from typing import Literal
 
 from pydantic import Field
 
+from ragaudit.config.gate import GateSettings
+from ragaudit.config.params import load_config
+from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.core.stored import Record
-from ragaudit.experiments.results import workspace
-from ragaudit.experiments.scoring import Scoring
+from ragaudit.evaluators.metrics import NO_FAILURE
+from ragaudit.experiments.changes import FIXED_REFUSALS
+from ragaudit.experiments.pairing import labels_for
+from ragaudit.experiments.results import Run, workspace
 from ragaudit.models.spend import Spend
 from ragaudit.storage.project import Project
 
@@ -17,8 +22,20 @@ LEGEND = (
     "that it could get worse on. Gate fails from: the share of all cases that had to be changed."
 )
 
+# Raise this with any change to the gate's test or to the edits, which makes every stored matrix out of date.
+_METHOD = 2
+# These only repeat other columns.
+_COVERED = (NO_FAILURE, *FIXED_REFUSALS)
+
 TrialOutcome = Literal[
-    "caught", "slipped through", "quiet", "false alarm", "no answer changed", "not run", "error"
+    "caught",
+    "slipped through",
+    "quiet",
+    "false alarm",
+    "cannot decide",
+    "no answer changed",
+    "not run",
+    "error",
 ]
 
 
@@ -26,11 +43,13 @@ class Cell(Record):
     """Of the changed cases on which the metric could get worse, it did on `worsened`."""
 
     worsened: int
+    # Those on which it may have.
+    undecided: int = 0
     of: int
     fails_gate: bool
 
     def __str__(self) -> str:
-        return f"{self.worsened:,}/{self.of:,}"
+        return f"{self.worsened:,}/{self.of:,}" + f", {self.undecided:,} undecided" * bool(self.undecided)
 
 
 class ChangedCase(Record):
@@ -51,6 +70,8 @@ class Trial(Record):
     # Cases whose answer or passages changed, and those of them on which some metric got worse.
     changed: int = 0
     noticed: int = 0
+    # Those of the rest on which an undecided verdict could hide that.
+    undecided: int = 0
     # The smallest share of all cases that had to be changed for the gate to fail.
     caught_from: float | None = None
     cells: dict[str, Cell] = Field(default_factory=dict)
@@ -61,12 +82,19 @@ class Trial(Record):
     def title(self) -> str:
         return self.name.replace("_", " ").capitalize()
 
+    @property
+    def noticed_in_words(self) -> str:
+        return f"{self.noticed:,}/{self.changed:,}" + f", {self.undecided:,} undecided" * bool(self.undecided)
+
 
 class Matrix(Record):
+    # Version 2 only adds what is undecided.
+    upgrades = (dict,)
+
     measured_at: str
     variant: str
     cases: int
-    # A digest of the system, dataset and judges, to tell when the matrix is out of date.
+    # A digest of the system, dataset, judges and gate, to tell when the matrix is out of date.
     measured_on: str
     run_id: str
     judges: list[str]
@@ -78,33 +106,60 @@ class Matrix(Record):
     @property
     def metrics(self) -> list[str]:
         """Those that got worse anywhere, and every judge."""
-        moved = (name for row in self.rows for name, cell in row.cells.items() if cell.worsened)
+        moved = (
+            name
+            for row in self.rows
+            for name, cell in row.cells.items()
+            if cell.worsened and name not in _COVERED
+        )
         return list(dict.fromkeys([*self.judges, *moved]))
 
-    def named(self, *outcomes: TrialOutcome) -> list[str]:
-        return [row.title.lower() for row in self.rows if row.outcome in outcomes]
+    def named(self, *outcomes: TrialOutcome, harmful: bool | None = None) -> list[str]:
+        rows = (row for row in self.rows if row.outcome in outcomes and harmful in (None, row.harmful))
+        return [row.title.lower() for row in rows]
+
+    def tried(self, *, harmful: bool) -> int:
+        outcomes = ("caught", "slipped through", "quiet", "false alarm", "cannot decide")
+        return sum(row.outcome in outcomes and row.harmful == harmful for row in self.rows)
 
     @property
     def summary(self) -> str:
-        slipped, alarms = self.named("slipped through"), self.named("false alarm")
-        caught, quiet = self.named("caught"), self.named("quiet")
+        def listed(words: str, names: list[str]) -> str:
+            return f" {words}: {', '.join(names)}." if names else ""
+
+        alarms = self.named("false alarm")
         return (
-            f"Caught {len(caught)} of {len(caught + slipped)} breakages that harm answers. "
-            + (f"Slipped through: {', '.join(slipped)}. " if slipped else "")
-            + f"Tripped on {len(alarms)} of {len(alarms + quiet)} harmless changes"
+            f"Caught {len(self.named('caught'))} of {self.tried(harmful=True)} breakages that harm answers."
+            + listed("Slipped through", self.named("slipped through"))
+            + listed(
+                "The gate cannot decide, and so does not pass", self.named("cannot decide", harmful=True)
+            )
+            + f" Tripped on {len(alarms)} of {self.tried(harmful=False)} harmless changes"
             + (f": {', '.join(alarms)}." if alarms else ".")
+            + listed("Harmless, but the gate cannot decide", self.named("cannot decide", harmful=False))
         )
 
     def is_current(self, project: Project) -> bool:
-        """Whether the workspace's results are still from that system, dataset and judges."""
+        """Whether the workspace still has that system, dataset, judges and gate."""
         run = workspace(project).runs.get(self.variant)
-        return run is not None and basis(run.scoring) == self.measured_on
+        try:
+            return run is not None and basis(run, load_config(project).gate) == self.measured_on
+        except RagauditError:
+            return False
 
 
-def basis(scoring: Scoring) -> str:
+def basis(run: Run, gate: GateSettings) -> str:
     keys = ("config_hash", "components", "dataset_sha256", "corpus_sha256")
-    judges = {name: pin.fingerprint for name, pin in scoring.judges.items()}
-    return digest([[getattr(scoring.manifest, key) for key in keys], judges])[:16]
+    judges = {name: pin.fingerprint for name, pin in run.judges.items()}
+    test = [_METHOD, gate.model_dump(mode="json", exclude_defaults=True)]
+    labels = labels_for(run)
+    settled = [
+        (score.case_id, name, labels[name][content])
+        for score in (run.scores if labels else ())
+        for name, content in score.contents.items()
+        if score.verdicts[name].result == "undecided" and content in labels.get(name, ())
+    ]
+    return digest([[getattr(run.manifest, key) for key in keys], judges, test, settled])[:16]
 
 
 def save_matrix(project: Project, matrix: Matrix) -> None:

@@ -12,7 +12,9 @@ from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.records import Case, Trace
 from ragaudit.corpus.documents import load_corpus
 from ragaudit.evaluators.panel import Panel
+from ragaudit.experiments.pairing import labels_for
 from ragaudit.experiments.results import Run, judge_standings, workspace
+from ragaudit.labels.settling import settle
 from ragaudit.pipeline.staleness import require_fresh
 from ragaudit.sabotage.breakages import BREAKAGES, is_free, run_broken, why_unbreakable
 from ragaudit.sabotage.detection import Scored, detect
@@ -112,7 +114,7 @@ def run_sabotage(
             "Add --spend to go ahead, and --cases or --only to make it less."
         )
     panel.announce(estimates)
-    scored = map(Scored, everything, panel.score(everything))
+    scored = map(Scored, everything, settle(panel.score(everything), labels_for(run)))
     before = {case_id: next(scored) for case_id in intact}
     for name, traces in changed.items():
         rows[name] = detect(rows[name], before, [next(scored) for _ in traces], config.gate)
@@ -120,7 +122,7 @@ def run_sabotage(
         measured_at=now(),
         variant=variant,
         cases=len(cases),
-        measured_on=basis(run.scoring),
+        measured_on=basis(run, config.gate),
         run_id=run.manifest.run_id,
         judges=list(run.judges),
         footing=" ".join(judge_standings([run])),

@@ -1,14 +1,13 @@
-"""P-values, their correction for several tests, and what a number of cases can show."""
+"""The binomial test, and what a number of cases can show."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import exp, fsum, lgamma, log, sqrt
 from statistics import NormalDist
 
 ALPHA = 0.05
-POWER = 0.8
 
+_Z_POWER = NormalDist().inv_cdf(0.8)
 _STEPS = 1000
 _MOST_CASES = 10**9
 
@@ -26,31 +25,30 @@ def binomial_tail(k: int, n: int, chance: float) -> float:
     return min(1.0, fsum(map(exp, logs)))
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Adjusted so that the chance of any false finding among them is at most the level they are held to."""
-    adjusted, highest = [1.0] * len(p_values), 0.0
-    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        highest = max(highest, min(1.0, p_values[index] * (len(p_values) - rank)))
-        adjusted[index] = highest
-    return adjusted
-
-
 @dataclass(frozen=True, kw_only=True)
 class Sensitivity:
-    """What a paired test at the one-sided `level` shows at least 80% of the time.
+    """What a paired test shows 80% of the time, if it takes a T of `t_needed`.
 
-    The change is taken to come on top of `churn` and to flip whole cases, which is the hardest kind to show.
+    T is the total change over the root of its total square. The change is taken to come on top of `churn` and
+    to flip whole cases, which is the hardest kind to show. `ties` is the number of cases that ties cost.
     """
 
     churn: float
-    level: float
+    t_needed: float
+    ties: float
     allowed: float = 0
 
     def _shows(self, change: float, n: int) -> bool:
-        # Connor's (1987) power of McNemar's test, less one case for continuity.
-        flips, z = min(1.0, self.churn + change), NormalDist().inv_cdf
-        needed = z(1 - self.level) * sqrt(n * flips) + z(POWER) * sqrt(n * (flips - change**2))
-        return n * (change - self.allowed) - 1 >= needed
+        against = min(self.churn, 1 - change) / 2
+        chances = {1: change + against, -1: against, 0: 1 - change - 2 * against}
+        moves = [(move - self.allowed, chance) for move, chance in chances.items()]
+        mean, square = change - self.allowed, fsum(chance * move**2 for move, chance in moves)
+        if mean <= 0 or not n:
+            return False
+        # The spread of T, by the delta method. It is about 1 amid noise, and half of that without any.
+        variance = fsum(chance * (move - mean * move**2 / square / 2) ** 2 for move, chance in moves)
+        spread = sqrt(max(0, variance - mean**2 / 4) / square)
+        return (n * mean - self.ties) / sqrt(n * square) >= self.t_needed + _Z_POWER * spread
 
     def detectable(self, n: int, room: float = 1) -> float | None:
         """The smallest such change, or None if `n` cases would not show one that fits in `room`."""

@@ -3,13 +3,15 @@
 import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from ragaudit.core.errors import some_of
 from ragaudit.core.terminal import plain, table_text
 from ragaudit.evaluators.metrics import title
-from ragaudit.experiments.regression import Check
+from ragaudit.gate.check import Check
 from ragaudit.gate.decision import Decision
+from ragaudit.views.findings import counted
 
 _WORDS = {"pass": "Pass", "fail": "Fail", "undecided": "Cannot decide"}
-_HEADER = ("Metric", "Result", "Reference", "Now", "Change (95% interval)", "Cases", "")
+_HEADER = ("Metric", "Result", "Reference", "Now", "Change (interval)", "Cases", "")
 
 
 def _name(check: Check) -> str:
@@ -17,22 +19,32 @@ def _name(check: Check) -> str:
 
 
 def _headline(decision: Decision) -> str:
-    return f"{_WORDS[decision.status]}: {decision.candidate} against {decision.reference}"
+    headline = f"{_WORDS[decision.status]}: {decision.candidate} against {decision.reference}"
+    if decision.status == "pass" and decision.too_few_cases:
+        return f"{headline}. Too few cases ever to fail: {', '.join(map(title, decision.too_few_cases))}."
+    return headline
 
 
 def _rows(decision: Decision) -> list[list[str]]:
-    return [
-        [
-            _name(check),
-            _WORDS[check.status],
-            *(f"{rate.value:.2f}" if rate else "" for rate in (check.before, check.after)),
-            str(check.difference or ""),
-            f"{check.after.n:,}" if check.after else "",
-            check.sentence,
-        ]
-        for check in decision.checks
-        if check.kind != "run"
-    ]
+    """Metrics with the same figures share a row."""
+    names: dict[tuple[str, ...], list[str]] = {}
+    for check in decision.checks:
+        if check.kind != "run":
+            rates = (rate.figure if rate else "" for rate in (check.before, check.after))
+            cases = f"{check.after.n:,}" if check.after else ""
+            cells = (_WORDS[check.status], *rates, str(check.difference or ""), cases, check.sentence)
+            names.setdefault(cells, []).append(_name(check))
+    return [["; ".join(each), *cells] for cells, each in names.items()]
+
+
+def _to_label(decision: Decision) -> list[str]:
+    groups: dict[str, dict[str, None]] = {}
+    for answer in decision.to_label:
+        run = decision.reference if answer.run == "reference" else decision.candidate
+        groups.setdefault(f"for {answer.judge} in {run}", {})[answer.case_id] = None
+    which = "; ".join(f"{where}, {some_of(cases)}" for where, cases in groups.items())
+    count = counted(len(decision.to_label), "undecided answer")
+    return [f"To decide, name a model as the judge, or label {count}: {which}."] if groups else []
 
 
 def _remarks(decision: Decision) -> list[str]:
@@ -44,7 +56,7 @@ def _remarks(decision: Decision) -> list[str]:
     for standing in dict.fromkeys(decision.unvalidated.values()):
         judges = ", ".join(name for name, each in decision.unvalidated.items() if each == standing)
         remarks.append(f"Unvalidated judges: {judges} ({standing}).")
-    return remarks + decision.notes
+    return [*remarks, *_to_label(decision), *decision.notes]
 
 
 def decision_text(decision: Decision) -> str:

@@ -11,6 +11,7 @@ _TONES: dict[TrialOutcome, Tone] = {
     "quiet": "good",
     "slipped through": "bad",
     "false alarm": "bad",
+    "cannot decide": "warn",
     "error": "warn",
 }
 
@@ -28,11 +29,11 @@ def matrix_table(matrix: Matrix, *, harmful: bool) -> Markup:
         [
             [block(row.title, tag="b"), block(row.description, "muted")],
             badge(row.outcome, _TONES.get(row.outcome, "neutral")),
-            f"{row.noticed:,}/{row.changed:,}",
+            row.noticed_in_words,
             f"{row.caught_from:.0%}" if row.caught_from else "",
             *(_cell(row.cells.get(metric)) for metric in metrics),
         ]
         for row in matrix.rows
         if row.harmful == harmful and not row.reason
     )
-    return table(["Change", "TrialOutcome", "Noticed", "Gate fails from", *map(title, metrics)], rows)
+    return table(["Change", "Outcome", "Noticed", "Gate fails from", *map(title, metrics)], rows)

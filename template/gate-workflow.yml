@@ -1,9 +1,4 @@
 # Fails a pull request whose committed results are worse than its base's, or are out of date.
-#
-# Set the repository variable RAGAUDIT_SOURCE to where pip finds the ragaudit that your team uses:
-# a git URL (git+https://HOST/OWNER/ragaudit@COMMIT) or a path from the project's folder.
-# If the project is a folder of a larger repository, move this file to that repository's
-# .github/workflows/, and name the folder as working-directory below.
 name: ragaudit
 
 on: pull_request
@@ -29,8 +24,9 @@ jobs:
           python-version: "3.11"
       - name: Install ragaudit
         env:
-          RAGAUDIT_SOURCE: ${{ vars.RAGAUDIT_SOURCE }}
-        run: pip install "${RAGAUDIT_SOURCE:?Set this repository variable to the git URL or path of ragaudit}"
+          # git+https://HOST/OWNER/ragaudit@COMMIT, or a path from the project's folder.
+          RAGAUDIT_SOURCE: ""
+        run: pip install "${RAGAUDIT_SOURCE:?Set it in this workflow to the git URL or path of ragaudit}"
       - name: Gate
         run: ragaudit gate --against HEAD^1 --markdown "$RUNNER_TEMP/gate/gate.md" --junit "$RUNNER_TEMP/gate/junit.xml"
       - name: Show the summary

@@ -21,13 +21,20 @@ def gate(
     variant: Annotated[str | None, typer.Option(help="The variant to check, if not the baseline.")] = None,
     markdown: Annotated[Path | None, typer.Option(help="Write a summary for a pull request here.")] = None,
     junit: Annotated[Path | None, typer.Option(help="Write JUnit XML here.")] = None,
+    to_label: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write the undecided answers that it needs labelled to this CSV or xlsx sheet.",
+        ),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Check the workspace's results against the allowed drops and floors under `gate` in params.yaml.
+    """Check the workspace's results against the allowed drops, floors and limits under `gate` in params.yaml.
 
     Exit 0 for a pass, 1 for a demonstrated regression, and 2 when it cannot decide.
     """
-    decision = run_gate(Project.find(), against, variant)
+    decision = run_gate(Project.find(), against, variant, to_label)
     for path, report in ((markdown, as_markdown(decision).encode()), (junit, as_junit(decision))):
         if path:
             with writing(path) as file:

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 
 from ragaudit.config.gate import GateSettings
 from ragaudit.core.files import Json
+from ragaudit.evaluators.totals import LeftOut
 from ragaudit.experiments.changes import FIXED_REFUSALS
 from ragaudit.experiments.pairing import ScoredRun, incomparable_judges, scores_of
 from ragaudit.gate.check import AnswerToLabel, Check, Status, overall
@@ -23,6 +24,8 @@ class Decision:
     too_few_cases: list[str] = field(default_factory=list)
     # Each judge that is not validated, with the reason.
     unvalidated: dict[str, str] = field(default_factory=dict)
+    # Traces of the candidate that are in no rate of some metrics, where the run has recorded them.
+    left_out: list[LeftOut] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -38,6 +41,7 @@ class Decision:
     def to_json(self) -> Json:
         return {"status": self.status, **vars(self)} | {
             "checks": [check.to_json() for check in self.checks],
+            "left_out": [each.to_json() for each in self.left_out],
             "to_label": list(map(asdict, self.to_label)),
         }
 

@@ -95,7 +95,7 @@ def usage_rows(comparison: Comparison[ScoredRun]) -> Iterator[list[str]]:
         yield [figure, before, after + (f" ({new / old:.2f} times)" if old and new else "")]
 
 
-def comparison_table(comparison: Comparison[ScoredRun], wanted: float, everything: bool = False) -> Markup:
+def comparison_table(comparison: Comparison[ScoredRun], wanted: float, everything: bool = True) -> Markup:
     rows: list[list[Content]] = []
     for row in metric_rows(comparison, everything):
         each, run = row[0], comparison.after

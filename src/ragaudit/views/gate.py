@@ -6,9 +6,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from ragaudit.core.errors import some_of
 from ragaudit.core.terminal import plain, table_text
 from ragaudit.evaluators.metrics import title
+from ragaudit.evaluators.totals import Findings
 from ragaudit.gate.check import Check
 from ragaudit.gate.decision import Decision
-from ragaudit.views.findings import counted
+from ragaudit.views.findings import counted, left_out_in_words
 
 _WORDS = {"pass": "Pass", "fail": "Fail", "undecided": "Cannot decide"}
 _HEADER = ("Metric", "Result", "Reference", "Now", "Change (interval)", "Cases", "")
@@ -56,6 +57,7 @@ def _remarks(decision: Decision) -> list[str]:
     for standing in dict.fromkeys(decision.unvalidated.values()):
         judges = ", ".join(name for name, each in decision.unvalidated.items() if each == standing)
         remarks.append(f"Unvalidated judges: {judges} ({standing}).")
+    remarks += left_out_in_words(Findings(traces=0, failures={}, left_out=decision.left_out))
     return [*remarks, *_to_label(decision), *decision.notes]
 
 

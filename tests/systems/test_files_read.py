@@ -227,3 +227,39 @@ def test_only_a_real_key_is_hidden_in_an_answer(mine, monkeypatch):
     monkeypatch.setenv("MY_API_KEY", "sk-4fT9x2LmQ8zz")
     mine.code("answer = lambda q: 'northern-ferries sk-4fT9x2LmQ8zz'")
     assert mine.run()[0] == ["northern-ferries [hidden]"]
+
+
+def test_an_installed_application_is_followed_and_its_libraries_are_not(mine, tmp_path):
+    installed = tmp_path / "env/site-packages"
+    sys.path.append(str(installed))
+    mine.code(
+        "import my_library\nfrom .words import T\nanswer = lambda q: T", installed / "my_app/__init__.py"
+    )
+    for word in "ab":
+        mine.write({installed / "my_app/words.py": f"T = '{word}'", installed / "my_library.py": ""})
+        assert mine.run(function="my_app:ask") == ([word], 1)
+    assert mine.files.digests.keys() == {"(app)/my_app/__init__.py", "(app)/my_app/words.py"}
+    del sys.modules["my_library"]
+
+
+def test_far_from_the_project_it_matters_who_opened_a_file(mine, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    mine.write({"../.cache/model": "", "../models/large": "", "../.my_app/prompt": "a"})
+    mine.code("""
+        import linecache
+        linecache.getlines(str(HERE / '../.cache/model')), linecache.getlines(str(HERE / '../models/large'))
+        answer = lambda q: (Path.home() / '.my_app/prompt').read_text()
+    """)
+    mine.run()
+    assert (list(mine.files.elsewhere), list(mine.files.private)) == (
+        ["../.my_app/prompt"],
+        ["../models/large"],
+    )
+
+
+def test_labelling_asks_nothing_again_of_a_function_that_searches_the_project(mine):
+    mine.code("answer = lambda q: str(len(list(HERE.rglob('*.md'))))")
+    mine.write({"data/a.md": ""})
+    assert mine.run() == (["1"], 1)
+    mine.write({"data/labels/1.json": "", "results/inputs.json": ""})
+    assert mine.run() == (["1"], 0)

@@ -4,6 +4,7 @@ import json
 
 from ragaudit.core.files import read_json, write_jsonl
 from ragaudit.storage.project import manifest_file, scores_file
+from ragaudit.systems.manifest import Manifest
 from tests.support.application import DOCUMENTS, Raw, answer, cases_of
 from tests.support.commands import commit_all, dvc, git, ragaudit, stages_run
 
@@ -40,7 +41,7 @@ def test_tolerated_errors_are_asked_again_and_the_run_cache_does_not_bring_them_
     app.respond = lambda request: Raw(status=500) if "1" in request.body["question"] else answer(request)
     for errors, asked in ((1, 3), (0, 4), (0, 4)):
         done = dvc("repro", "run", cwd=project.root)
-        manifest = read_json(project.root / manifest_file("baseline"))
+        manifest = Manifest.load(project.root / manifest_file("baseline"))
         assert (manifest.errors, len(app.asked)) == (errors, asked)
         app.respond = answer
     assert stages_run(done) == set()
@@ -72,6 +73,6 @@ def test_production_traces_get_the_reference_free_judges_with_no_cases_at_all(pr
     trace = {"question": "How fast?", "retrieved": passages, "answer": "It struck the pier at 16 knots."}
     write_jsonl(project.data / "live.jsonl", [trace])
     dvc("repro", cwd=project.root)
-    verdicts = read_json(project.root / scores_file("baseline"))["verdicts"]
+    verdicts = json.loads((project.root / scores_file("baseline")).read_text())["verdicts"]
     assert (verdicts["groundedness"]["result"], verdicts["correctness"]["result"]) == ("fail", "skip")
-    assert read_json(project.root / manifest_file("baseline"))["answered_at"] is None
+    assert Manifest.load(project.root / manifest_file("baseline")).answered_at is None

@@ -1,6 +1,8 @@
 """Seeing which files the user's code opens, through Python's audit hook."""
 
+import inspect
 import os
+import re
 import sys
 import sysconfig
 from collections.abc import Collection, Iterator
@@ -21,6 +23,10 @@ Stamp = tuple[tuple[int, int], ...]
 
 _EVENTS = {"open", "os.listdir", "os.scandir", "os.rename", "sqlite3.connect", "subprocess.Popen"}
 _IMPORTING = ("<frozen importlib", "<frozen zipimport", str(Path(sysconfig.get_path("stdlib"), "importlib")))
+# Parts of the standard library that only ever open the file that they are given.
+_GO_BETWEENS = re.compile(
+    r"<frozen |.*[/\\](pathlib|glob|os|codecs|configparser|gzip|zipfile|subprocess)([/\\]\w+)?\.py$"
+)
 _current: ContextVar["Watch | None"] = ContextVar("watch", default=None)
 _running: list["Watch"] = []
 _sources: set[Path] = set()
@@ -56,12 +62,16 @@ def stamp_of(path: Path) -> Stamp:
 class Watch:
     """What was opened inside `with watch.on():`, and by threads that the user's code started."""
 
-    def __init__(self) -> None:
+    def __init__(self, package: Path | None = None) -> None:
+        """`package` is the user's own, even if it is installed among the libraries."""
+        self._package = package
         # Each file as it was when first opened.
         self.read: dict[Path, Stamp] = {}
         self.listed: set[Path] = set()
         self.written: set[Path] = set()
         self.databases: set[Path] = set()
+        # Those that the user's code opened itself, and not a library for it.
+        self.opened_directly: set[Path] = set()
 
     @property
     def size(self) -> int:
@@ -87,59 +97,65 @@ class Watch:
         if path not in self.read:
             self.read[path] = stamp_of(path)
 
-    def note(self, event: str, arguments: tuple[Any, ...], caller: str) -> None:
-        name = arguments[0]
-        if event == "subprocess.Popen":
-            for word in arguments[1][1:]:
-                if (path := _path(word, arguments[2])) and stamp_of(path):
-                    self.note_read(path)
-        elif event == "os.rename":
-            self.written.update(filter(None, map(_path, arguments[:2])))
-        elif event == "sqlite3.connect":
-            is_address = isinstance(name, str) and name.startswith("file:")
-            name = unquote(urlsplit(name).path) if is_address else name
-            if name not in ("", ":memory:") and (path := _path(name)):
-                self.note_read(path)
-                self.databases.add(path)
-        elif event != "open":
-            if not caller.startswith(_IMPORTING) and (path := _path("." if name is None else name)):
-                self.listed.add(path)
-        elif path := _path(name):
-            self._note_open(path, arguments[2], caller.startswith(_IMPORTING))
+    def _is_theirs(self, path: Path) -> bool:
+        return not is_library(path) or bool(self._package and path.is_relative_to(self._package))
 
-    def _note_open(self, path: Path, flags: int, importing: bool) -> None:
+    def note(self, event: str, arguments: tuple[Any, ...], callers: list[str]) -> None:
+        importing = callers[0].startswith(_IMPORTING)
+        caller = next((each for each in callers if not _GO_BETWEENS.match(each)), __file__)
+        for path in filter(self._is_theirs, _paths(event, arguments)):
+            if event == "open":
+                path = self._note_open(path, arguments[2], importing)
+            elif event == "os.rename":
+                self.written.add(path)
+            elif event in ("os.listdir", "os.scandir"):
+                self.listed.update([path] * (not importing))
+            else:
+                self.note_read(path)
+                self.databases.update([path] * (event == "sqlite3.connect"))
+            if importing or self._is_theirs(Path(caller)):
+                self.opened_directly.add(path)
+
+    def _note_open(self, path: Path, flags: int, importing: bool) -> Path:
         if flags & (os.O_WRONLY | os.O_RDWR):
             self.written.add(path)
         if importing and path.suffix in (".py", ".pyc"):
-            source = Path(source_from_cache(str(path))) if path.parent.name == "__pycache__" else path
-            self.note_read(source)
-            _sources.add(source)
-        elif not flags & (os.O_WRONLY | os.O_TRUNC):
+            path = Path(source_from_cache(str(path))) if path.parent.name == "__pycache__" else path
+            _sources.add(path)
+        if not flags & (os.O_WRONLY | os.O_TRUNC):
             self.note_read(path)
+        return path
 
 
-def _path(name: object, folder: str | None = None) -> Path | None:
-    if not isinstance(name, str | bytes | os.PathLike):
-        return None
-    # Links are not followed, so that a link that is pointed elsewhere shows as a change.
-    path = Path(os.path.normpath(Path.cwd() / (folder or "") / os.fsdecode(name)))
-    return None if is_library(path) else path
+def absolute(name: str | bytes | os.PathLike[str], folder: str | None = None) -> Path:
+    """Links are not followed, so that a link that is pointed elsewhere shows as a change."""
+    return Path(os.path.normpath(Path.cwd() / (folder or "") / os.fsdecode(name)))
+
+
+def _paths(event: str, arguments: tuple[Any, ...]) -> list[Path]:
+    name = arguments[0]
+    if event == "subprocess.Popen":
+        return [path for word in arguments[1][1:] if stamp_of(path := absolute(word, arguments[2]))]
+    if event == "sqlite3.connect":
+        name = unquote(urlsplit(name).path) if str(name).startswith("file:") else name
+        return [] if name in ("", ":memory:") else [absolute(name)]
+    names = arguments[:2] if event == "os.rename" else ["." if name is None else name]
+    return [absolute(each) for each in names if not isinstance(each, int)]
 
 
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
     if not _running or event not in _EVENTS:
         return
-    callers = (frame.f_code.co_filename for frame, _ in walk_stack(sys._getframe(1)))
-    caller = next(callers, "")
+    callers = [frame.f_code.co_filename for frame, _ in walk_stack(inspect.currentframe())][1:] or [""]
     if watch := _current.get():
         watches = {watch}
     else:
-        ours = any(each.startswith(f"{PACKAGE}{os.sep}") for each in (caller, *callers))
+        ours = any(each.startswith(f"{PACKAGE}{os.sep}") for each in callers)
         watches = set() if ours else set(_running)
     # An exception here would be raised in the user's code.
     with suppress(OSError, ValueError, TypeError):
         for watch in watches:
-            watch.note(event, arguments, caller)
+            watch.note(event, arguments, callers)
 
 
 @cache
@@ -155,7 +171,7 @@ def modules_from(files: Collection[Path]) -> dict[str, Path]:
         # Asking a lazy module for an attribute would load it.
         own = object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
         file = str(own.get("__file__"))
-        if file.rpartition(os.sep)[2] in wanted and (path := _path(file)) and path in files:
+        if file.rpartition(os.sep)[2] in wanted and (path := absolute(file)) in files:
             found[name] = path
     return found
 

@@ -1,7 +1,6 @@
 """A user's own rule: a Python function from a trace to a verdict."""
 
 import inspect
-import os
 import runpy
 import sys
 import traceback
@@ -14,12 +13,12 @@ from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import file_digest
 from ragaudit.core.records import Passage, Trace, Verdict
 from ragaudit.core.secrets import excerpt, redact, secrets
-from ragaudit.core.watch import Watch, forget_modules, is_library
+from ragaudit.core.watch import Watch, absolute, forget_modules, is_library
 from ragaudit.evaluators.function_identity import identity_of
 from ragaudit.evaluators.judges import Judge
 from ragaudit.evaluators.protocol import Job, Judged
 from ragaudit.evaluators.rule_files import RuleFiles
-from ragaudit.storage.files_read import FilesRead, keys_in, plain_files
+from ragaudit.storage.files_read import MISSING, FilesRead, keys_in, plain_files
 
 _SAMPLE = "The office opens at 9."
 
@@ -42,7 +41,7 @@ class UserRule:
             raise RagauditError(
                 f"The judge {self._judge.name} names the rule {self._name}, but there is no {path}."
             )
-        return Path(os.path.normpath(path.absolute()))
+        return absolute(path)
 
     @cached_property
     def _source(self) -> list[object]:
@@ -73,7 +72,8 @@ class UserRule:
     def identity(self, judge: str) -> object:
         if (files := self.files_read()) is None:
             return [identity_of(self._given), sorted(map(file_digest, plain_files(self._watch)))]
-        others = {name: each for name, each in files.digests.items() if name != self._files.own_name}
+        there = {name: each for name, each in files.digests.items() if each != MISSING}
+        others = {name: each for name, each in there.items() if name != self._files.own_name}
         return [*self._source, others] if others else self._source
 
     @contextmanager
@@ -100,7 +100,7 @@ class UserRule:
         # In a notebook, a helper may have been imported before we watched.
         for module in map(inspect.getmodule, filter(_is_code, names.values())):
             if (file := getattr(module, "__file__", None)) and not is_library(Path(file)):
-                self._watch.note_read(Path(os.path.normpath(file)))
+                self._watch.note_read(absolute(file))
         functions: dict[str, Callable[[Trace], object]] = {
             name: value for name, value in names.items() if callable(value)
         }

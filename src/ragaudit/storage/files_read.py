@@ -32,8 +32,22 @@ MISSING = "missing"
 _CHANGED = "changed during the run"
 _APP = "(app)"
 # The corpus has a digest of its own, and the rest changes with every run.
-_OURS = ("corpus", "results", ".dvc", ".git", ".ragaudit", "dvc.lock", "report.html")
-_SYSTEM = "/dev /proc /sys /etc /run /var/run /lib /usr/lib /usr/share /usr/local/share /System /Library"
+_OURS = re.compile(
+    r"(corpus|results|\.dvc|\.git|\.ragaudit|dvc\.lock|report\.html|data/(drafts|groupings|heldout_measurements"
+    r"|judge_renames|judge_tests|labels|notes|pools|reviews|seen|sheets|splits))(/|$)"
+)
+_DEVICES = ("/dev", "/proc", "/sys")
+_SYSTEM = (
+    "/etc",
+    "/run",
+    "/var/run",
+    "/lib",
+    "/usr/lib",
+    "/usr/share",
+    "/usr/local/share",
+    "/System",
+    "/Library",
+)
 _HOLDS_KEYS = re.compile(
     r"^\.env|\.(env|pem|key|p12|pfx|netrc)$|(^|[\W_])(secrets?|credentials?|passwords?|token|(api)?keys?)([\W_]|$)",
     re.IGNORECASE,
@@ -77,7 +91,9 @@ def _belongs_to_the_machine(path: Path) -> bool:
         if first and (first[0].startswith(".") or first[0] in ("Library", "AppData")):
             return True
     prefixes = {sys.prefix, sys.base_prefix} - {"/usr", "/usr/local"}
-    return any(map(path.is_relative_to, (*_SYSTEM.split(), *prefixes, os.environ.get("SYSTEMROOT", "/dev"))))
+    return any(
+        map(path.is_relative_to, (*_DEVICES, *_SYSTEM, *prefixes, os.environ.get("SYSTEMROOT", "/dev")))
+    )
 
 
 def _may_hold_keys(path: Path) -> bool:
@@ -93,7 +109,7 @@ def keys_in(watch: Watch) -> list[str]:
 
 def plain_files(watch: Watch) -> list[Path]:
     """The user's files that were read, but for those with keys and those that were written."""
-    paths = [path for path in watch.read.keys() - watch.written if path.is_file()]
+    paths = [path for path in watch.read.copy().keys() - watch.written if path.is_file()]
     return [path for path in paths if not _may_hold_keys(path) and not _belongs_to_the_machine(path)]
 
 
@@ -115,18 +131,29 @@ class UserFiles:
         root, home = self._project.root, self._project.home
         if path.is_relative_to(repository(home)):
             name = portable(os.path.relpath(path, root if path.is_relative_to(repository(root)) else home))
-        elif self._app and (path.is_relative_to(self._app) or not _belongs_to_the_machine(path)):
-            name = f"{_APP}/{portable(os.path.relpath(path, self._app))}"
-        elif _belongs_to_the_machine(path) or path.anchor != home.anchor:
+        elif any(map(path.is_relative_to, _DEVICES)) or path.anchor != home.anchor:
             return None
+        elif self._app:
+            name = f"{_APP}/{portable(os.path.relpath(path, self._app))}"
         else:
             name = portable(os.path.relpath(path, home))
-        ours = name.partition("/")[0] in _OURS or "__pycache__" in path.parts
+        ours = _OURS.match(name) or "__pycache__" in path.parts
         ignored = any(fnmatch(each, pattern) for pattern in self._ignore for each in (name, path.name))
         return None if ours or ignored else name
 
     def names(self, paths: Iterable[Path]) -> set[str]:
         return set(filter(None, map(self._name, paths)))
+
+    def _is_near(self, path: Path) -> bool:
+        return any(path.is_relative_to(each) for each in (repository(self._project.home), self._app) if each)
+
+    def _named(self, watch: Watch, paths: Iterable[Path]) -> dict[Path, str]:
+        return {
+            path: name
+            for path in paths
+            if (name := self._name(path))
+            if path in watch.opened_directly or self._is_near(path) or not _belongs_to_the_machine(path)
+        }
 
     def _path(self, name: str, copied: bool = False) -> Path:
         """`copied` says that an experiment's copy of the project has the file."""
@@ -169,11 +196,11 @@ class UserFiles:
 
     def record(self, watch: Watch) -> FilesRead:
         """What `watch` has seen so far."""
-        written = {path for path in watch.written.copy() if self._name(path)}
+        written = set(self._named(watch, watch.written.copy()))
         # A folder that the code writes into lists other names each time.
         written |= {up for path in written for up in path.parents} & watch.listed
-        opened = {path: name for path in watch.read.copy() if (name := self._name(path))}
-        listed = {path: f"{name}/" for path in watch.listed.copy() if (name := self._name(path))}
+        opened = self._named(watch, watch.read.copy())
+        listed = {path: f"{name}/" for path, name in self._named(watch, watch.listed.copy()).items()}
         found: dict[str, dict[str, str]] = {"in_git": {}, "elsewhere": {}, "private": {}}
         with Store(self._local, "files") as store:
             for path in written - self._writing:
@@ -206,18 +233,19 @@ class UserFiles:
         private = PrivateFile(store, path)
         if path in self._writing or (path.is_dir() and not name.endswith("/")):
             return "private", MISSING
-        if self._holds_keys(name, path) or private.was_written():
+        # What a library reads far from the project, such as a model, differs from machine to machine.
+        far = not self._is_near(path) and path not in watch.opened_directly
+        keys = _may_hold_keys(path) and not ask_git(self._project.home, "ls-files", "--", name)
+        if far or keys or private.was_written():
             mark = private.mark(self._private_content(name, path)) if path.exists() else MISSING
-            if self._holds_keys(name, path) or private.was_written():
+            # Taking the mark finds out whether someone else has changed it since the code wrote it.
+            if far or keys or private.was_written():
                 return "private", mark
         if name.endswith("/"):
             value = self._listing(name, path, in_git)
         else:
             value = self._content(path) if stamp_of(path) == watch.read[path] else _CHANGED
         return "in_git" if in_git else "elsewhere", value
-
-    def _holds_keys(self, name: str, path: Path) -> bool:
-        return _may_hold_keys(path) and not ask_git(self._project.home, "ls-files", "--", name)
 
     def changes(self, files: FilesRead) -> Iterator[ChangedFile]:
         for name, then in files.digests.items():

@@ -54,7 +54,11 @@ class _Loaded:
     last: "_Loaded | None" = None
 
     def __init__(self, target: Target, files: UserFiles) -> None:
-        self.target, self.files, self.watch = target, files, Watch()
+        self.target, self.files, self.watch = (
+            target,
+            files,
+            Watch(target.top / target.module.partition(".")[0]),
+        )
         forget_modules()
         with self.watch.on():
             self.module = import_module(target.module)
@@ -124,7 +128,7 @@ class PythonSystem(FunctionSystem):
         return {"app": identity["app"] | {"source": source}, "libraries": self._libraries()}
 
     def _libraries(self) -> dict[str, str]:
-        sources = modules_from(self._loaded.watch.read) | {self._target.module: self._target.file}
+        sources = modules_from(self._loaded.watch.read.copy()) | {self._target.module: self._target.file}
         return (self._edition.libraries if self._edition else {}) | imported_libraries(sources)
 
     @cached_property

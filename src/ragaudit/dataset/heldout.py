@@ -1,22 +1,12 @@
 """Which questions must stay out of sight, and how often they have been used."""
 
-import orjson
-
-from ragaudit.core.files import Json
 from ragaudit.dataset.split import Sides
-from ragaudit.storage.journal import EventFiles
 from ragaudit.storage.project import Project
 
 
 def heldout_questions(project: Project) -> set[str]:
     """Every wording that a held-out case has had, folded."""
     return Sides.load(project).questions("heldout")
-
-
-def heldout_measurements(project: Project) -> list[Json]:
-    """Until its callers use pipeline.heldout.measurements_here."""
-    files = EventFiles(project, "heldout_measurements")
-    return [orjson.loads(files.read(name)[0]) for name in sorted(files.counted())]
 
 
 def use_in_words(use: int) -> str:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from ragaudit.config.params import Config
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json, json_bytes
 from ragaudit.core.stored import save_lines
 from ragaudit.corpus.extract import project_corpus
 from ragaudit.dataset.assembly import load_dataset
@@ -91,13 +90,3 @@ def take_measurements(project: Project, config: Config, variants: Sequence[str])
         # Outside results/ and data/, where error analysis and labelling look for traces.
         save_lines(project.local / "heldout" / f"{measurement.id}.jsonl", run.traces)
         yield measurement
-
-
-def measure_heldout(project: Project, config: Config, variants: Sequence[str]) -> Iterator[Json]:
-    """Until its callers use take_measurements."""
-    return (each.to_json() for each in take_measurements(project, config, variants))
-
-
-def as_run(project: Project, measurement: Json) -> Run:
-    """Until its callers use Measurement.as_run."""
-    return Measurement.parse(json_bytes(measurement), "a measurement").as_run(project)

@@ -230,6 +230,22 @@ def test_a_spike_is_outdated_by_a_new_version_or_new_settings(bare, server, kind
     assert "cannot be confirmed" in outdated()
 
 
+@pytest.mark.parametrize("edited", ["prompt.txt", ".env"])
+def test_a_spike_is_outdated_by_a_file_that_the_function_read(bare, edited):
+    files = [bare.root / name for name in ("prompt.txt", ".env", "usage.txt")]
+    for path in files:
+        path.write_text("MODEL=small")
+    (bare.root / "reading_app.py").write_text(
+        f"import pathlib\ndef ask(q): return [pathlib.Path(p).read_text() for p in {list(map(str, files))}]\n"
+    )
+    system = {"kind": "python", "function": "reading_app.py:ask", "version": {"ignore": ["usage.txt"]}}
+    found, config = spike(bare, system), parse_config(params(system))
+    (bare.root / "usage.txt").write_text("More.")
+    assert why_outdated(bare, config, found) is None
+    (bare.root / edited).write_text("MODEL=larger")
+    assert f"changed since ({edited})" in why_outdated(bare, config, found)
+
+
 def test_the_page_names_a_new_version_and_hides_a_held_out_answer(bare, server, page):
     system = http(server) | {"version": {"url": f"{server.origin}/api/utils/metrics", "path": "appVersion"}}
     (bare.root / "params.yaml").write_text(json.dumps(params(system)))

@@ -41,7 +41,7 @@ def spike(
     found = run_spike(project, config, variant or config.baseline, question or ())
     save_spike(project, found)
     if as_json:
-        print_json(found.model_dump(mode="json", exclude={"trials"}))
+        print_json(found.model_dump(mode="json", exclude={"trials", "code"}))
     else:
         print(f"Spike of {found.description}.\n")
         rows = (

@@ -5,6 +5,7 @@ import os
 import time
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 
 from ragaudit.calls.faults import Failed, Retry
@@ -21,7 +22,8 @@ from ragaudit.core.files import Json, digest
 from ragaudit.core.records import Case
 from ragaudit.core.secrets import redact_json, secrets
 from ragaudit.spike import fiction
-from ragaudit.spike.findings import SpikeTrial
+from ragaudit.spike.findings import CodeRun, SpikeTrial
+from ragaudit.storage.files_read import FilesRead
 from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm import workspaces
 from ragaudit.systems.anythingllm.api import Differs
@@ -58,7 +60,9 @@ class Bench:
         # The trials in which the system read back something other than what it was given.
         self.not_kept: list[SpikeTrial] = []
         self.identity: Json = {}
-        self._project = _Throwaway(project.root, project.home, scratch)
+        # A live system is sent each question directly. The built-in one would reuse its model's replies.
+        live = isinstance(settings, LiveSettings)
+        self._project = project if live else _Throwaway(project.root, project.home, scratch)
         self._purpose = f"spike {new_session()}"
         self._systems: dict[str, AskedSystem[SystemSettings]] = {}
         self._opened: set[AskedSystem[SystemSettings]] = set()
@@ -93,6 +97,9 @@ class Bench:
             overrides.setdefault(section, {})[name] = value
         given = self.settings.model_dump(mode="json", exclude_unset=True) | {"kind": self.settings.kind}
         settings = resolve_variant(given, "spike", overrides)
+        if isinstance(self.settings, ApplicationSettings):
+            # A dump leaves out version.ignore.
+            settings = settings.model_copy(update={"version": self.settings.version})
         if (key := digest(settings.result_settings())) not in self._systems:
             if isinstance(settings, AnythingLLMSettings):
                 system: object = AnythingLLMSystem(self._project, settings, self._purpose)
@@ -162,6 +169,14 @@ class Bench:
         self.trials.append(trial)
         self.not_kept += [trial] * differs
         return trial
+
+    def code(self) -> CodeRun | None:
+        """Of a Python system, what the trials have run."""
+        reads = [files for system in self._opened if (files := system.files_read()) is not None]
+        if not reads:
+            return None
+        libraries = self._system({}).components(self.identity)["libraries"]
+        return CodeRun(files=reduce(FilesRead.then, reads), libraries=libraries)
 
     def close(self) -> None:
         try:

@@ -6,6 +6,7 @@ from typing import Literal
 from ragaudit.core.files import Json
 from ragaudit.core.records import Trace
 from ragaudit.core.stored import Record
+from ragaudit.storage.files_read import FilesRead
 from ragaudit.storage.project import Project
 from ragaudit.systems.web import RequestAndReply
 
@@ -69,12 +70,23 @@ def conclude(key: str, checks: list[Probe]) -> SpikeFinding:
     return SpikeFinding(key=key, question=QUESTIONS[key], answer=answer, checks=checks)
 
 
+class CodeRun(Record):
+    """The files that a Python system read, and the versions of its libraries."""
+
+    files: FilesRead
+    libraries: dict[str, str]
+
+
 class Spike(Record):
+    # Version 2 only adds `code`.
+    upgrades = (dict,)
+
     variant: str
     kind: str
     measured_at: str
     config_hash: str
     components: Json
+    code: CodeRun | None = None
     fictional: bool
     findings: list[SpikeFinding]
     trials: list[SpikeTrial]

@@ -118,6 +118,7 @@ def run_spike(project: Project, config: Config, variant: str, questions: Sequenc
         measured_at=now(),
         config_hash=digest(settings.result_settings()),
         components=bench.identity,
+        code=bench.code(),
         fictional=bench.fictional,
         findings=findings,
         trials=bench.trials,

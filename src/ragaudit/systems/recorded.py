@@ -6,9 +6,10 @@ from functools import cached_property
 
 from ragaudit.config.systems import RecordedSettings
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json, file_digest
+from ragaudit.core.files import Json
 from ragaudit.core.records import Case, Trace, id_for
 from ragaudit.corpus.documents import Corpus
+from ragaudit.storage.contents import content_digest
 from ragaudit.systems.names import with_corpus_names
 from ragaudit.systems.paths import named_file
 from ragaudit.systems.system import System, build_trace
@@ -18,9 +19,11 @@ class RecordedSystem(System[RecordedSettings]):
     def identify(self) -> Json:
         cases = self.project.cases
         return {
-            "recording": {"sha256": file_digest(named_file(self.project, self.settings.path, "path"))},
+            "recording": {
+                "sha256": content_digest(self.project, named_file(self.project, self.settings.path, "path"))
+            },
             # Every case, not only the dev ones, decides which traces count as from production.
-            "cases": {"sha256": file_digest(cases) if cases.exists() else None},
+            "cases": {"sha256": content_digest(self.project, cases) if cases.exists() else None},
         }
 
     def unreached(self) -> dict[str, str]:

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 from ragaudit.labels.book import Label
 from ragaudit.labels.pools import Pool, Sample, band
-from ragaudit.stats.corrected import Part, PassCounts, sampled_part
+from ragaudit.stats.corrected import Part, PassCounts, Sampled, sampled_parts
 from ragaudit.stats.weighted import Observation, weighted_rate
 
 # Fewer drawn labels than this only settle their own answers.
 LEAST_SAMPLE = 10
 # Neighbouring strata are joined until they have this many labels.
 _LEAST_IN_STRATUM = 3
-RESULTS = ("fail", "undecided", "pass")
+_USUAL = {"fail": 0.2, "undecided": 0.5, "pass": 0.85}
+RESULTS = tuple(_USUAL)
 
 
 class Answer(NamedTuple):
@@ -94,7 +95,7 @@ class Drawn:
             return answer.leaning
         # A model gives no leaning, and the pool has a guess.
         pool = next((pool for pool in reversed(self._pools) if answer.content in pool.places), None)
-        return pool.strata[pool.places[answer.content]].chance if pool else 0.5
+        return pool.strata[pool.places[answer.content]].chance if pool else _USUAL[answer.result]
 
     def _joined(self, groups: Iterable[list[Answer]]) -> list[list[Answer]]:
         strata: list[list[Answer]] = []
@@ -109,7 +110,7 @@ class Drawn:
             strata[-2:] = [strata[-2] + strata[-1]]
         return strata
 
-    def _part(self, stratum: Sequence[Answer]) -> Part:
+    def _sampled(self, stratum: Sequence[Answer]) -> Sampled:
         labels, weights = self._labels, self.weights
         rest = [each for each in stratum if each.content not in weights]
         sample = [
@@ -123,7 +124,9 @@ class Drawn:
         later = count_cases(
             [each for each in rest if each.content in labels], lambda a: labels[a.content].passed
         )
-        return sampled_part([each.cases for each in rest], sample, unevenness, later)
+        return Sampled(
+            [each.cases for each in rest], sample, fmean(map(self._chance, stratum)), unevenness, later
+        )
 
     def parts(self) -> list[Part]:
         """The answers that the labels speak for, stratum by stratum."""
@@ -133,4 +136,6 @@ class Drawn:
                 alike[each.result][band(self._chance(each))].append(each)
         # First among the answers with the same verdict.
         strata = (self._joined(bands[each] for each in sorted(bands)) for bands in alike.values())
-        return [self._part(each) for each in self._joined(stratum for each in strata for stratum in each)]
+        return sampled_parts(
+            [*map(self._sampled, self._joined(stratum for each in strata for stratum in each))]
+        )

@@ -14,7 +14,7 @@ from ragaudit.labels.pools import Candidate, Pool, Stratum, make_pool
 from ragaudit.storage.events import Author
 
 # While judge-test lacks passes or fails, that verdict gets at least this share of the first labels...
-_EARLY_SHARE, _EARLY_LABELS = 0.2, 100
+_EARLY_SHARE, _EARLY_LABELS = 0.15, 100
 # ...and this share of the later ones.
 _LATER_SHARE = 0.5
 # A stratum's guessed chance counts as this many labels, so that a lucky start does not starve it.
@@ -89,7 +89,10 @@ class Queue:
     def offers(self, labels: Mapping[str, Label]) -> Iterator[Offer]:
         """The traces that nobody has labelled, each as if those before it had been."""
         pool, orders = self._pool(labels)
-        strata, lacking = pool.strata, self._lacking(labels)
+        strata = pool.strata
+        # A judge that decides too little cannot be validated, whatever is labelled.
+        decided = sum(each.share for each in strata if each.verdict != "undecided")
+        lacking = self._lacking(labels) if decided >= self.needs.min_decided else Counter()
         marks: list[list[bool]] = [[] for _ in strata]
         for key, label in labels.items():
             if label.passed is not None and (place := pool.places.get(key[:16])) is not None:

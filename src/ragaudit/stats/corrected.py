@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     Draws = NDArray[float64]
 
 DRAWS = 20_000
+# No guess counts as nearer than this to 0 or 1.
+_SURE = 0.2
 
 
 class PassCounts(NamedTuple):
@@ -64,29 +66,49 @@ class Part(NamedTuple):
         return cls(cases, rate.value * cases, below=below * cases, above=above * cases)
 
 
-_NONE = PassCounts()
-_PRIOR = 0.5
+class Sampled(NamedTuple):
+    """Answers, as the cases that each counts for, and weighted labels of others like them."""
+
+    answers: Sequence[float]
+    labels: Sequence[tuple[bool, float]]
+    # Of a pass, as guessed without labels.
+    chance: float
+    # The least factor by which unequal chances of being drawn raise the variance.
+    unevenness: float = 1
+    # Labels of these very answers. They were not drawn at random, and so only bound the estimate.
+    known: PassCounts = PassCounts()
+
+    @property
+    def share(self) -> float:
+        total = sum(weight for _, weight in self.labels)
+        return sum(weight for passed, weight in self.labels if passed) / total if total else self.chance
+
+    @property
+    def count(self) -> float:
+        """How many labels of equal weight would say as much."""
+        weights = [weight for _, weight in self.labels]
+        even = sum(weights) ** 2 / sum(each**2 for each in weights) if weights else 0.5
+        return min(even, max(0.5, len(weights) / self.unevenness))
 
 
-def sampled_part(
-    answers: Sequence[float],
-    sample: Sequence[tuple[bool, float]],
-    unevenness: float = 1,
-    known: PassCounts = _NONE,
-) -> Part:
-    """Answers, given as the cases that each counts for, from weighted labels of others like them.
-
-    `unevenness` is the least factor by which unequal chances raise the variance. `known` counts labels of
-    these very answers that were not drawn at random, and so only bound the estimate.
-    """
-    cases, weight = sum(answers), sum(weight for _, weight in sample)
-    share = sum(weight for passed, weight in sample if passed) / weight if sample else 0.5
-    count = min(weight**2 / sum(each**2 for _, each in sample), len(sample) / unevenness) if sample else 1
-    # A few labels that all agree do not show that the rest do.
-    likely = (share * count + _PRIOR) / (count + 2 * _PRIOR)
-    variance = likely * (1 - likely) * (cases**2 / count + sum(each**2 for each in answers))
-    passes = min(max(share * cases, known.passes), cases - known.fails)
-    return Part(cases, passes, min(variance, ((cases - known.total) / Z) ** 2))
+def sampled_parts(strata: Sequence[Sampled]) -> list[Part]:
+    """A stratum's guessed chance counts as one more label, once all guesses are shifted to fit the labels."""
+    cases = [sum(each.answers) for each in strata]
+    shift = sum(count * (each.share - each.chance) for count, each in zip(cases, strata, strict=True)) / sum(
+        cases
+    )
+    parts = []
+    for size, each in zip(cases, strata, strict=True):
+        share, count, guess = each.share, each.count, min(1, max(0, each.chance + shift))
+        # The shift came partly from this stratum's own labels.
+        worth = 1 - size / sum(cases)
+        passes = size * (share * count + guess * worth) / (count + worth)
+        # A few labels that all agree do not show that the rest do.
+        likely = (share * count + min(1 - _SURE, max(_SURE, guess))) / (count + 1)
+        variance = likely * (1 - likely) * (size**2 / count + sum(n**2 for n in each.answers))
+        passes = min(max(passes, each.known.passes), size - each.known.fails)
+        parts.append(Part(size, passes, min(variance, ((size - each.known.total) / Z) ** 2)))
+    return parts
 
 
 def combine(parts: Sequence[Part]) -> Estimate:

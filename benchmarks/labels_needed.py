@@ -1,0 +1,140 @@
+"""How many labels a corrected rate needs, and how often its interval holds people's rate.
+
+    python -m benchmarks.labels_needed DATA [--ppi PYTHON] [--old PYTHON] [--replays N]
+
+A replay samples a run from the half of a labelled set that the rules were not tuned on, and labels it
+through the real queue. `--ppi` is a Python with ppi-python, and `--old` one with ragaudit 0.1.0.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+from random import Random
+from statistics import fmean
+
+import numpy as np
+
+from benchmarks.rules import half_of
+from ragaudit.config.judge import JudgeSettings
+from ragaudit.config.validation import ValidationSettings
+from ragaudit.core.records import Trace, Verdict
+from ragaudit.evaluators.judges import load_judges
+from ragaudit.evaluators.panel import Panel
+from ragaudit.experiments.pool import guess
+from ragaudit.labels.drawn import Answer
+from ragaudit.labels.pools import Candidate
+from ragaudit.labels.queue import Queue
+from ragaudit.labels.table import read_verdict
+from ragaudit.labels.true_rate import true_rate
+from ragaudit.tables.traces import read_traces
+from tests.support.labelling import ONE, label_many, memory_book
+
+RUN = 1000
+STEP = 10
+# Someone who looks after every STEP labels stops at one of these widths.
+NARROW_ENOUGH = (0.2, 0.15)
+PEER_COUNTS = (30, 50, 75, 100, 150, 200, 300, 400)
+PEERS = Path(__file__).with_name("labels_needed_peers.py")
+
+
+def sets(data):
+    """For each judge and set: its rows, each with a verdict and the rule's guess at its chance of a pass."""
+    for path in sorted((data / "labelled").glob("*.jsonl")):
+        name, question, _ = path.name.split(".")
+        rows = [row for row in map(json.loads, path.read_bytes().splitlines()) if half_of(row) == "test"]
+        judges, traces = load_judges(None, [question]), list(read_traces(rows))
+        with tempfile.TemporaryDirectory() as folder:
+            by_rule = [each[question] for each in Panel(judges, JudgeSettings(), Path(folder)).judge(traces)]
+        found = {"Rule": by_rule}
+        if "gpt4_reply" in rows[0]:
+            found["GPT-4"] = [read_verdict(row["gpt4_reply"] or "") for row in rows]
+        for who, verdicts in found.items():
+            judged = [
+                row
+                | {"verdict": verdict.to_json(), "chance": guess(judges[question], trace, verdict, rule)[1]}
+                for row, trace, verdict, rule in zip(rows, traces, verdicts, by_rule, strict=True)
+                if verdict.result in ("pass", "fail", "undecided")
+            ]
+            yield f"{who}, {name}", question, judged
+
+
+def replay(rows, seed, traces):
+    """The estimate after every STEP labels, up to 100 and on until it is narrow enough."""
+    book, truth, candidates, answers = memory_book(), {}, [], []
+    for (content, trace), row in zip(traces.items(), Random(seed).choices(rows, k=RUN), strict=True):
+        verdict, truth[content] = Verdict(**row["verdict"]), row["label"] == "pass"
+        answers.append(Answer(content[:16], verdict.result, 1, verdict.leaning, verdict.by == "exact"))
+        if verdict.by != "exact":
+            candidates.append(
+                Candidate(content=content, trace=trace, verdict=verdict.result, chance=row["chance"])
+            )
+    queue, estimates = Queue(book, candidates, ONE, ValidationSettings(), ["the judge"]), []
+    while len(estimates) * STEP < 100 or width(estimates[-1]) > min(NARROW_ENOUGH):
+        label_many(queue, STEP, truth)
+        estimates.append(true_rate(answers, book.for_scores(), "the judge").estimate)
+    return estimates
+
+
+def width(estimate):
+    return estimate.high - estimate.low if estimate else 1
+
+
+def peer(python, which, question, rows, replays):
+    """By number of labels, a peer's mean width."""
+    job = {
+        "peer": which,
+        "judge": question,
+        "rows": rows,
+        "run": RUN,
+        "replays": replays,
+        "counts": PEER_COUNTS,
+    }
+    done = subprocess.run(
+        [python, "-P", PEERS], input=json.dumps(job), stdout=subprocess.PIPE, text=True, check=True
+    )
+    return json.loads(done.stdout)
+
+
+def labels_for(wanted, widths):
+    """A squared width is close to a straight line in 1 / labels."""
+    count = 1 / np.interp(wanted**2, np.square(widths[::-1]), 1 / np.array(PEER_COUNTS[::-1]))
+    return f"{'over ' * (wanted < widths[-1])}{count:.0f}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--ppi")
+    parser.add_argument("--old")
+    parser.add_argument("--replays", type=int, default=1000)
+    options = parser.parse_args()
+    made = (Trace(question=f"Question {number}?", retrieved=[], answer="") for number in range(RUN))
+    judge = memory_book().judge
+    traces = {judge.content(each): each for each in made}
+    print(
+        "| Judge and set | Width at 50, 100 | Labels for those: 0.1.0 | PPI++ | Coverage at 50, 100 | Stopping at 0.20, 0.15 |"
+    )
+    print("|---" * 6 + "|")
+    for name, question, rows in sets(options.data):
+        truth = fmean(row["label"] == "pass" for row in rows)
+        replays = [replay(rows, seed, traces) for seed in range(options.replays)]
+        fixed = [[each[count // STEP - 1] for each in replays] for count in (50, 100)]
+        stopped = [
+            [next(each for each in estimates if width(each) <= wanted) for estimates in replays]
+            for wanted in NARROW_ENOUGH
+        ]
+        widths = [fmean(map(width, each)) for each in fixed]
+        covered = [
+            f"{fmean(each.low <= truth <= each.high for each in found):.1%}" for found in (*fixed, *stopped)
+        ]
+        cells = [name, ", ".join(f"{each:.3f}" for each in widths)]
+        for which, python in (("0.1.0", options.old), ("PPI++", options.ppi)):
+            theirs = python and peer(python, which, question, rows, 100)
+            cells.append(", ".join(labels_for(each, theirs) for each in widths) if theirs else "")
+        print(f"| {' | '.join([*cells, ', '.join(covered[:2]), ', '.join(covered[2:])])} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -114,7 +114,8 @@ def main():
     judge = memory_book().judge
     traces = {judge.content(each): each for each in made}
     print(
-        "| Judge and set | Width at 50, 100 | Labels for those: 0.1.0 | PPI++ | Coverage at 50, 100 | Stopping at 0.20, 0.15 |"
+        "| Judge and set | Width at 50, 100 | Labels for those: 0.1.0 | PPI++ "
+        "| Coverage at 50, 100 | Stopping at 0.20, 0.15 |"
     )
     print("|---" * 6 + "|")
     for name, question, rows in sets(options.data):

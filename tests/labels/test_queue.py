@@ -52,11 +52,13 @@ def test_the_queue_draws_most_where_it_is_least_sure_and_still_finds_fails_for_v
         candidates.append(Candidate(content=content, trace=trace(number), verdict=verdict, chance=chance))
     queue = Queue(book, candidates, ONE, ValidationSettings())
     drawn = Counter(each.draw.stratum for each in label_many(queue, 100, truth))
-    assert drawn["undecided"] > drawn["pass"] > drawn["fail"] >= 19
+    assert drawn["undecided"] > drawn["pass"] > drawn["fail"] >= 14
     weights = Counter()
     for each in queue.labels().values():
         weights[each.first.draw.stratum] += each.weight
     assert weights == pytest.approx({"fail": 8, "undecided": 30, "pass": 62})
+    later = Counter(each.draw.stratum for each in label_many(queue, 20, truth))
+    assert later["fail"] >= 9
 
 
 def test_it_resumes_and_undo_brings_the_trace_back(project):

@@ -1,16 +1,20 @@
 import json
+import subprocess
 
 import pytest
 
 from ragaudit.config.params import load_config, parse_config
 from ragaudit.evaluators.judges import load_judges, save_judge
+from ragaudit.experiments.progress import Progress
 from ragaudit.labels.book import entry, open_books
 from ragaudit.labels.content import side_of
 from ragaudit.labels.final import exit_status, measure_judges
+from ragaudit.labels.renames import JudgeRename
+from ragaudit.labels.standing import too_few
 from ragaudit.labels.validation import JudgeTestEvent, judge_record, lone_panel, validate_judges
 from ragaudit.storage.events import Events
 from tests.support.commands import ragaudit
-from tests.support.labelling import MODEL, ONE, trace
+from tests.support.labelling import MODEL, ONE, queue_of, trace
 from tests.support.model_server import ModelServer, verdict
 
 NAME = "groundedness"
@@ -130,6 +134,73 @@ def test_a_models_labels_never_validate_a_judge(project):
         "too few labels: needs 24 more passes and 25 more fails",
         None,
     )
+
+
+def reworded(number):
+    """The offline rule cannot tell."""
+    return trace(number, answer=f"Ships find plenty of water alongside berth {number}, they say.")
+
+
+def test_undecided_verdicts_are_neither_right_nor_wrong_and_too_many_keep_a_judge_unvalidated(project):
+    config = load_config(project)
+    give(project, TEST[:25], TEST[25:50])
+    book_of(project).add([entry(reworded(n), "pass") for n in TEST[50:60]], ONE)
+    found = measure_judges(project, config, [])[NAME]
+    assert (found.validated, found.test.tpr.n, found.test.decided.k, found.test.decided.n) == (
+        True,
+        25,
+        50,
+        60,
+    )
+    book_of(project).add([entry(reworded(n), "pass") for n in TEST[60:110]], ONE)
+    found = measure_judges(project, config, [])[NAME]
+    assert found.standing == "below the required rates: share decided under 0.5"
+
+
+def test_the_labelling_page_and_validation_count_the_same_labels(project):
+    config = load_config(project)
+    give(project, TEST[:25] + DEV[:60], TEST[25:49] + DEV[60:100])
+    refusals = [trace(n, answer="NO_RELEVANT_CONTEXT") for n in TEST[60:70]]
+    book_of(project).add([entry(each, "fail") for each in [*map(reworded, TEST[50:60]), *refusals]], ONE)
+    queue = queue_of(project)
+    assert (
+        too_few(Progress(project, config, queue).for_validation(queue.labels()), config.validation)
+        == record(project, config)["standing"]
+        == measure_judges(project, config, [])[NAME].standing
+        == "too few labels: needs 1 more fail"
+    )
+
+
+def test_a_use_on_a_deleted_branch_is_counted_and_cannot_be_drawn_again(project, config, server):
+    def git(*arguments):
+        identity = ("-c", "user.name=tester", "-c", "user.email=tester@example.com")
+        subprocess.run(["git", *identity, *arguments], cwd=project.root, check=True, capture_output=True)
+
+    give(project, TEST[:25], TEST[25:50])
+    git("add", "-A")
+    git("commit", "-m", "Label")
+    git("switch", "-c", "trial")
+    measure_judges(project, config, [])
+    git("add", "-A")
+    git("commit", "-m", "Measure")
+    git("switch", "-")
+    git("branch", "-D", "trial")
+    assert len(record(project, config)["uses"]) == 1
+    server.respond = lambda call: verdict("Pass")
+    for stored in project.local.glob("*.sqlite*"):
+        stored.unlink()
+    assert (measure_judges(project, config, [])[NAME].validated, len(server.calls)) == (True, 50)
+
+
+def test_a_renamed_judge_keeps_its_labels_and_its_validation(project, config, server):
+    path = save_judge(project, load_judges(project)[NAME].model_copy(update={"name": "depth"}))
+    entries = [entry(trace(n, n in TEST[:25]), "pass" if n in TEST[:25] else "fail") for n in TEST[:50]]
+    open_books(project, load_judges(project))["depth"].add(entries, ONE)
+    measure_judges(project, config, ["depth"])
+    path.rename(path.with_name("depths.yaml"))
+    Events(project, JudgeRename).append(JudgeRename(author=ONE, old="depth", new="depths"))
+    found = measure_judges(project, config, ["depths"])["depths"]
+    assert (found.validated, found.new, len(server.calls)) == (True, False, 50)
 
 
 def test_with_no_labels_there_is_nothing_to_use(project):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from math import fsum
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from ragaudit.evaluators.metrics import (
     is_undecided,
     value_of,
 )
-from ragaudit.experiments.alignment import by_case, on_common_checks, same_answer_same_verdict
+from ragaudit.experiments.alignment import Side, by_case, held_to, on_common_checks, same_answer_same_verdict
 from ragaudit.experiments.pairing import Pairing
 from ragaudit.stats import rate
 
@@ -73,9 +74,14 @@ class MetricChanges:
         return [case for case, change in self.most.items() if change < 0]
 
 
+def _goodness(score: Score, metric: str) -> float | None:
+    value = value_of(score, metric)
+    return None if value is None else float(value if higher_is_better(metric) else 1 - value)
+
+
 def _outcome(score: Score, metric: str) -> _Outcome | None:
-    if (value := value_of(score, metric)) is not None:
-        return float(value) if higher_is_better(metric) else 1 - value
+    if (value := _goodness(score, metric)) is not None:
+        return value
     if not is_undecided(score, metric):
         return None
     return frozenset(
@@ -120,47 +126,32 @@ def _measured(least: Iterable[float], most: Iterable[float], n: int, metric: str
     )
 
 
-class _Side:
-    """One run's scores of the shared cases."""
-
-    def __init__(self, scores: Sequence[Score]) -> None:
-        self.scores, self.ids = scores, [score.case_id for score in scores]
-        self.has_repeats = len(set(self.ids)) < len(self.ids)
-
-    @cached_property
-    def cases(self) -> dict[str, list[Score]]:
-        return by_case(self.scores)
-
-    def read(self, metric: str) -> tuple[dict[str, float], set[str], set[str]]:
-        """Each case's mean, the cases that have a trace with no value, and those where it is undecided."""
-        if metric in EXACT:
-            values = list(map(EXACT[metric].value, self.scores))
-        else:
-            values = [value_of(score, metric) for score in self.scores]
-        pairs = zip(self.ids, values, strict=True)
-        means = (
-            case_means(pairs)
-            if self.has_repeats
-            else {case: each for case, each in pairs if each is not None}
-        )
-        if not higher_is_better(metric):
-            means = {case: 1 - each for case, each in means.items()}
-        if None not in values:
-            return means, set(), set()
-        lacking = [score for score, each in zip(self.scores, values, strict=True) if each is None]
-        judged = lacking if metric == NO_FAILURE or metric not in EXACT else []
-        undecided = {score.case_id for score in judged if is_undecided(score, metric)}
-        return means, {score.case_id for score in lacking}, undecided
+def _read(side: Side, metric: str) -> tuple[dict[str, float], list[str], list[str]]:
+    """Each case's mean, the cases that have a trace with no value, and those where it is undecided."""
+    values = side.each(lambda score: _goodness(score, metric))
+    lacking = [case for case, value in zip(side.ids, values, strict=True) if value is None]
+    undecided = (
+        list(compress(side.ids, side.each(lambda score: is_undecided(score, metric)))) if lacking else []
+    )
+    pairs = zip(side.ids, values, strict=True)
+    means = (
+        case_means(pairs) if side.has_repeats else {case: value for case, value in pairs if value is not None}
+    )
+    return means, lacking, undecided
 
 
-def _metric_changes(metric: str, before: _Side, after: _Side, gone: Sequence[Score]) -> MetricChanges:
-    (old, old_lacking, old_open), (new, new_lacking, new_open) = before.read(metric), after.read(metric)
+def _metric_changes(metric: str, before: Side, after: Side, gone: Sequence[Score]) -> MetricChanges:
+    (old, old_lacking, old_open), (new, new_lacking, new_open) = _read(before, metric), _read(after, metric)
     # Most cases have plain values on both sides. The rest are gone through one by one.
-    unusual = old_open | new_open | {case for case in old_lacking | new_lacking if case in old or case in new}
+    unusual = {
+        *old_open,
+        *new_open,
+        *(case for case in old_lacking + new_lacking if case in old or case in new),
+    }
     for case in unusual:
         old.pop(case, None)
         new.pop(case, None)
-    least = {case: round(float(end - start), 9) for case, start in old.items() if (end := new[case]) != start}
+    least = {case: round(end - start, 9) for case, start in old.items() if (end := new[case]) != start}
     old_least, new_least, old_most, new_most = old, new, dict(old), dict(new)
     most, open_cases, missing = dict(least), {}, {}
     for case in sorted(unusual):
@@ -211,15 +202,17 @@ def measure_changes(
     cases: Pairing, judges: Collection[str], exact: Iterable[str] = EXACT
 ) -> Mapping[str, MetricChanges]:
     """For these judges and exact metrics, where either run has them. Only these judges can fail a trace."""
-    cases = same_answer_same_verdict(cases, judges)
-    before, after = _Side(cases.before), _Side(cases.after)
+    sides = same_answer_same_verdict(Side(cases.before), Side(cases.after), judges)
+    examples = [*sides[0].examples.values(), *sides[1].examples.values(), *cases.gone]
     changes = {}
     for metric in (*judges, *exact):
+        if all(_outcome(score, metric) is None for score in examples):
+            continue
         if metric == NO_FAILURE:
-            common = on_common_checks(cases, judges)
-            found = _metric_changes(metric, _Side(common.before), _Side(common.after), common.gone)
+            gone = [held_to(score, judges) for score in cases.gone]
+            found = _metric_changes(metric, *on_common_checks(*sides, judges), gone)
         else:
-            found = _metric_changes(metric, before, after, cases.gone)
+            found = _metric_changes(metric, *sides, cases.gone)
         if found.cases or found.missing or found.left_out:
             changes[metric] = found
     return changes

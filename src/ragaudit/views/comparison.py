@@ -19,8 +19,9 @@ FINDING_TONES: dict[Finding, Tone] = {
     "cannot tell": "neutral",
     "not comparable": "warn",
 }
-# A metric that chance alone would move this far less often than this is worth a look, finding or not.
+# A metric whose own p-value is this small is worth a look, finding or not.
 _WORTH_SHOWING = 0.1
+_FEWEST_FOR_A_FINDING = 5
 
 
 def opening(comparison: Comparison[ScoredRun]) -> str:
@@ -51,7 +52,8 @@ def comparison_words(comparison: Comparison[ScoredRun]) -> str:
 
 def _moved(each: MetricComparison) -> bool:
     unlikely = each.difference is not None and each.difference.p_value <= _WORTH_SHOWING
-    return each.finding != "cannot tell" or unlikely or bool(each.undecided)
+    could_move = len(each.undecided) + max(len(each.improved), len(each.worsened)) >= _FEWEST_FOR_A_FINDING
+    return each.finding != "cannot tell" or unlikely or (bool(each.undecided) and could_move)
 
 
 def metric_rows(comparison: Comparison[ScoredRun], everything: bool) -> list[list[MetricComparison]]:

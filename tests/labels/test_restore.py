@@ -161,7 +161,7 @@ def test_a_renamed_judge_keeps_its_labels_and_its_uses_of_judge_test(project):
         assert restore(project).judges == {old: new}
         assert (counted(project, new), named(project)) == (8, [])
     measured = json.loads(ragaudit("final", "judges", "--json", cwd=project.root, expect=1).stdout)
-    assert len(measured["judges"]["civil"]["uses"]) == 2
+    assert (len(measured["judges"]["civil"]["uses"]), measured["judges"]["civil"]["new"]) == (1, False)
 
     own_judge(project, "polite", "Is it short?")
     assert counted(project, "polite") == 0

@@ -32,8 +32,8 @@ def _headline(experiment: Experiment, report: ClosedBookReport) -> None:
 
 
 def _correctness(experiment: Experiment, report: ClosedBookReport) -> None:
-    undecided = report.cases_with("undecided")
-    remembered = {*report.from_memory, *undecided}
+    unknown = report.cases_with("undecided") + report.cases_with("error")
+    remembered = {*report.from_memory, *unknown}
     rows: list[list[Content]] = []
     for variant, run in experiment.runs.items():
         if JUDGE in run.judges:
@@ -45,8 +45,8 @@ def _correctness(experiment: Experiment, report: ClosedBookReport) -> None:
             "Correctness",
             f"For a variant that answers with {report.model}, the second figure is the one that shows "
             "retrieval at work."
-            + " It also leaves out the cases that the judge could not decide."
-            * bool(undecided),
+            + " It also leaves out cases whose closed-book result is unknown."
+            * bool(unknown),
         )
         show(table(["Variant", "All cases", "Without the remembered cases"], rows))
 

@@ -78,6 +78,14 @@ def test_the_cap_holds_when_later_replies_report_far_more_than_the_first(connect
     assert 0.97 < client.spend.cost_usd <= 1
 
 
+def test_a_far_longer_prompt_is_expected_to_cost_more(connect):
+    with ModelServer(lambda call: Answer("Six.", cost_usd=len(call.user) / 1000)) as server:
+        client = connect(server, Budget(Caps(max_cost_usd=1)))
+        with pytest.raises(RagauditError, match="cost cap"):
+            client.ask(ask("x" * 100, "x" * 2000))
+    assert client.spend.cost_usd == 0.1
+
+
 def test_a_cost_is_also_read_through_litellm(connect, monkeypatch):
     with ModelServer(lambda call: Answer("Six.", cost_usd=0.5)) as server:
         [reply] = connect(model="openrouter/some/model", params={"api_base": server.url}).ask(ask("q"))

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from ragaudit.core.files import read_json
+from ragaudit.experiments.scoring import Scoring
 from ragaudit.storage.project import metrics_file, scoring_file
 from tests.support.commands import dvc, ragaudit, stages_run
 from tests.support.model_server import ModelServer, verdict
@@ -75,7 +76,7 @@ def test_one_cap_spans_the_stages_and_each_run_asks_only_for_what_is_missing(pro
         configure(**judge, max_error_rate=0.1, concurrency=2, max_cost_usd=1)
         assert stages_run(repro()) == set()
 
-    spend = read_json(project.root / scoring_file("second"))["spend"]
+    spend = Scoring.load(project.root / scoring_file("second")).spend.to_json()
     assert spend.items() >= {"calls": 1, "reused": 9, "version": "gpt-4o-mini"}.items()
     assert spend["cost_usd"] > 0
     assert [

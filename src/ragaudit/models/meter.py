@@ -40,6 +40,7 @@ class Meter:
         # Of the calls that the price does not account for: the dearest, and the dearest for its length.
         self._dearest: float | None = None
         self._per_byte_sent = self._per_token_written = 0.0
+        self._longest_prompt = 1
 
     def _by_price(self, prompt_bytes: int) -> float:
         # No tokenizer makes more than a token of a byte.
@@ -50,7 +51,8 @@ class Meter:
         """Reserve the call's cost, and afterwards pay its `charge`."""
         if self._price is None and self._dearest is None:
             self._check_unknown_cost()
-        expected = max(self._by_price(prompt_bytes), self._dearest or 0)
+        times_as_long = max(1, prompt_bytes // self._longest_prompt)
+        expected = max(self._by_price(prompt_bytes), (self._dearest or 0) * times_as_long)
         # However a cost divides between prompt and reply, it grows no faster than the faster of the two.
         most = max(
             expected, self._per_byte_sent * prompt_bytes, self._per_token_written * self._longest_reply
@@ -68,6 +70,7 @@ class Meter:
     def read(self, call: MeteredCall, reply: Completion) -> float | None:
         """What the reply cost, if that is known: as it reports, or else by the price."""
         self._answered = True
+        self._longest_prompt = max(self._longest_prompt, call.prompt_bytes)
         cost = reply.cost_usd
         written_bytes = len((reply.text + (reply.reasoning or "")).encode())
         if cost is None and self._price:

@@ -57,6 +57,16 @@ def test_imported_cases_come_back_once(tried, applies, committed):
     assert ids(tried) == "abd"
 
 
+def test_edits_that_no_command_saw_outlast_several_applies(tried):
+    bring(tried, "c", "d")
+    delete(tried, "c")
+    apply(tried)
+    delete(tried, "a")
+    apply(tried)
+    apply(tried)
+    assert ids(tried) == "bd"
+
+
 def test_the_pipeline_and_the_commands_put_cases_back(project):
     use_own_application(project)
     bring(project, "a", "b")

@@ -75,7 +75,7 @@ def test_an_edit_by_hand_is_taken_in_and_a_rollback_is_not(project, notes):
     assert file.load().modes["Misread"].definition == "The passage says otherwise."
 
 
-@pytest.mark.parametrize(("applies", "committed"), [(1, False), (1, True)])
+@pytest.mark.parametrize(("applies", "committed"), [(1, False), (3, False), (1, True)])
 def test_an_edit_by_hand_outlives_an_immediate_dvc_exp_apply(project, notes, applies, committed):
     group(project, {"Before": notes[:1]})
     commit_all(project.root)

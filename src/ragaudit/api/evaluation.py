@@ -37,13 +37,13 @@ class Failure(NamedTuple):
         return plain(f"<{self.mode} in {self.case_id}, {self.question!r}: {self.reason}>")
 
 
-class Scored(Record):
+class ScoredTrace(Record):
     score: Score
     trace: Trace | None = None
 
 
 class Evaluation(Record):
-    """Scored traces. `metrics` has each rate with its counts and 95% interval."""
+    """ScoredTrace traces. `metrics` has each rate with its counts and 95% interval."""
 
     name: str
     judges: dict[str, JudgePin]
@@ -53,7 +53,7 @@ class Evaluation(Record):
     spend: Spend
     cases_without_trace: int = 0
     notes: list[str] = []
-    rows: list[Scored]
+    rows: list[ScoredTrace]
 
     @classmethod
     def of(
@@ -75,7 +75,7 @@ class Evaluation(Record):
             standings=standings(project, pins),
             spend=panel.spend,
             notes=notes,
-            rows=[Scored(score=score, trace=trace) for score, trace in zip(scores, traces, strict=True)],
+            rows=[ScoredTrace(score=score, trace=trace) for score, trace in zip(scores, traces, strict=True)],
         )
 
     @property
@@ -125,7 +125,7 @@ class Evaluation(Record):
 
     def save(self, path: str | os.PathLike[str], *, traces: bool = True) -> None:
         """As one JSON file. Without `traces` it is small, and still serves as a baseline."""
-        rows = self.rows if traces else [Scored(score=row.score) for row in self.rows]
+        rows = self.rows if traces else [ScoredTrace(score=row.score) for row in self.rows]
         Record.save(self.model_copy(update={"rows": rows}), Path(path).expanduser())
 
     def __repr__(self) -> str:
@@ -137,7 +137,7 @@ class Evaluation(Record):
         return self._summary.html()
 
 
-def _flat(row: Scored) -> Json:
+def _flat(row: ScoredTrace) -> Json:
     score, trace = row.score, row.trace
     flat: Json = {"case_id": score.case_id, "repeat": score.repeat, "question": score.question}
     flat["answer"] = trace and trace.answer
@@ -175,7 +175,7 @@ def _from_project(project: Project, name: str) -> Evaluation:
         spend=run.scoring.spend,
         cases_without_trace=run.cases_without_trace,
         notes=[f"{judge}. {each}" for judge, each in by_people.items()],
-        rows=[Scored(score=score, trace=traces.get(score.id)) for score in scores_of(run)],
+        rows=[ScoredTrace(score=score, trace=traces.get(score.id)) for score in scores_of(run)],
     )
 
 

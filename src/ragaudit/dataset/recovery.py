@@ -3,14 +3,14 @@
 import logging
 import os
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from filelock import FileLock
 
 from ragaudit.core.errors import RagauditError, some_of
 from ragaudit.core.files import write_bytes
-from ragaudit.core.stored import Record
-from ragaudit.storage.applied import Applies, Apply, current_branch, records_folder
+from ragaudit.storage.applied import Applies, Apply, records_folder
 from ragaudit.storage.git import ask_git, read_objects
 from ragaudit.storage.project import Project
 
@@ -18,13 +18,6 @@ CASES = "data/cases.jsonl"
 _ADDED_TO = ("data/traces", "corpus")
 
 log = logging.getLogger(__name__)
-
-
-class _Copied(Record):
-    """Where our copy of the cases was made."""
-
-    branch: str
-    head: str
 
 
 def _content(path: Path) -> bytes:
@@ -46,30 +39,20 @@ def _merged(base: bytes, ours: bytes, theirs: bytes) -> bytes:
     return merge_cases(base, ours, theirs)[0]
 
 
-def _cases_before(home: Path, applies: Sequence[Apply], folder: Path) -> bytes:
-    """DVC keeps only what the last apply replaced. For the ones before it there is our copy."""
-    *earlier, last = applies
-    cases = _cases_in(home, last.before)
-    if not earlier or not (folder / "copied.json").exists():
-        return cases
-    log.warning(
-        "`dvc exp apply` ran %d times since ragaudit last read %s. If you edited that file by hand in that "
-        "time and did not commit it, check it: DVC keeps only what its last apply replaced.",
-        len(applies),
-        CASES,
-    )
-    known, copied = _cases_in(home, last.head), _Copied.load(folder / "copied.json")
-    if copied.branch == earlier[0].branch:
-        known = _merged(_cases_in(home, copied.head), known, _content(folder / "cases.jsonl"))
-    return _merged(_cases_in(home, earlier[-1].experiment), cases, known)
+def _cases_before(home: Path, applies: Sequence[Apply]) -> bytes:
+    """As they would be with none of these applies, and with every edit that was made in between."""
+    cases = _cases_in(home, applies[0].before)
+    for earlier, apply in pairwise(applies):
+        cases = _merged(_cases_in(home, earlier.experiment), _cases_in(home, apply.before), cases)
+    return cases
 
 
-def _restore_cases(project: Project, applies: Sequence[Apply], folder: Path) -> None:
+def _restore_cases(project: Project, applies: Sequence[Apply]) -> None:
     home, last = project.home, applies[-1]
     # With no changes of one's own to lose, an experiment that changed the cases applies as DVC means it to.
     if len(applies) == 1 and last.before == _start_of(home, last):
         return
-    before, now = _cases_before(home, applies, folder), _content(project.cases)
+    before, now = _cases_before(home, applies), _content(project.cases)
     if (cases := _merged(_cases_in(home, last.experiment), now, before)) != now:
         write_bytes(project.cases, cases)
         log.warning(
@@ -94,17 +77,8 @@ def _restore_files(home: Path, apply: Apply) -> None:
         log.warning("`dvc exp apply` had deleted these files, so they are back: %s.", some_of(missing))
 
 
-def _keep_copy(project: Project, folder: Path) -> None:
-    branch, head = current_branch(project.home), ask_git(project.home, "rev-parse", "HEAD")
-    if branch and head:
-        if (cases := _content(project.cases)) != _content(folder / "cases.jsonl"):
-            write_bytes(folder / "cases.jsonl", cases)
-        if (copied := _Copied(branch=branch, head=head).to_line()) != _content(folder / "copied.json"):
-            write_bytes(folder / "copied.json", copied)
-
-
 def keep_cases(project: Project) -> None:
-    """Undo what any new `dvc exp apply` did to the cases, and keep a copy of them against the next.
+    """Undo what any new `dvc exp apply` did to the cases.
 
     An experiment that runs in a copy of the project leaves the workspace alone.
     """
@@ -120,12 +94,11 @@ def keep_cases(project: Project) -> None:
             if not applies.new[-1].stash or len(applies.new) > 1:
                 _restore_files(project.home, applies.new[-1])
             try:
-                _restore_cases(project, applies.new, folder)
+                _restore_cases(project, applies.new)
             except RagauditError as error:
                 applies.done()
                 raise RagauditError(
                     f"`dvc exp apply` replaced your cases, and they cannot be merged back. {error} "
                     f"To see them, run `git show {applies.new[-1].before[:10]}:./{CASES}`."
                 ) from None
-            applies.done()
-        _keep_copy(project, folder)
+        applies.done()

@@ -1,6 +1,7 @@
 """The judges together. Each verdict comes from an exact check, or else from the judge's own evaluator."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Self
 
@@ -183,13 +184,31 @@ class Panel:
     def _judged(self, traces: Sequence[Trace], stored_only: bool) -> Iterator[Judged]:
         self._system_models.update(trace.model for trace in traces)
         settled, left = self._share_out(traces)
-        started = [
-            evaluator.evaluate(jobs, stored_only=stored_only)
-            if isinstance(evaluator, ModelJudge)
-            else evaluator.evaluate(jobs)
-            for evaluator, jobs in left.items()
-        ]
+        with self._reading_answers(traces, settled):
+            started = [
+                evaluator.evaluate(jobs, stored_only=stored_only)
+                if isinstance(evaluator, ModelJudge)
+                else evaluator.evaluate(jobs)
+                for evaluator, jobs in left.items()
+            ]
         return map(self._together, zip(settled, *started, strict=True))
+
+    def _reading_answers(
+        self, traces: Sequence[Trace], settled: list[Judged]
+    ) -> AbstractContextManager[None]:
+        """Find out which answers decline while the models' replies are awaited, and not afterwards."""
+        if not self.asks_model:
+            return nullcontext()
+        from ragaudit.calls.engine import while_waiting
+
+        def steps() -> Iterator[None]:
+            from ragaudit.evaluators.rules.declining import declines
+
+            for place, trace in enumerate(traces):
+                settled[place] = settled[place]._replace(declines=declines(trace.answer))
+                yield
+
+        return while_waiting(steps())
 
     def _together(self, parts: Sequence[Judged]) -> Judged:
         found, declines = _joined(parts)

@@ -157,7 +157,7 @@ class TaxonomyFile:
         """Record, once, the edits in a file that `dvc exp apply` replaced before it was read."""
         home = self.project.home
         applies = Applies(home, "taxonomy")
-        for apply in applies.new[-1:]:
+        for apply in applies.new:
             blob = ask_git(home, "rev-parse", "--verify", "--quiet", f"{apply.before}:./{WHERE}")
             if blob and all(event.recovered != blob for event in self._log.read()):
                 with suppress(RagauditError):

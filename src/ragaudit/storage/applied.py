@@ -1,7 +1,7 @@
 """Each `dvc exp apply` in this working tree, and what it replaced.
 
 DVC runs no git hook, so an apply can only be learnt of afterwards: git's log of HEAD lists them all, and
-DVC keeps the uncommitted changes from before the last one.
+DVC puts the uncommitted changes from before each one in a commit.
 """
 
 import re
@@ -11,10 +11,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from ragaudit.core.files import write_bytes
-from ragaudit.storage.git import ask_git
+from ragaudit.storage.git import ask_git, git
 
 _APPLY_REFS = "refs/exps/apply"
-_STASH = re.compile(r"(\w+) (\d+) .*dvc-exp-apply:(\w+):(\w+)")
+_STASH = re.compile(r"^(\w+) (\d+) .*dvc-exp-apply:(\w+):(\w+)", re.MULTILINE)
+_SECONDS_TO_APPLY = 60
 _LOG_ENTRY = re.compile(r"^(\w+) HEAD@\{(\d+)\} (.*)$", re.MULTILINE)
 _CHECKOUT = re.compile(r"checkout: moving from (\S+) to ")
 
@@ -26,7 +27,7 @@ class Apply:
     # The commit that was checked out, and the one that was applied over it.
     head: str
     experiment: str
-    # The commit that holds the uncommitted changes, if there were any and this is the last apply.
+    # The commit that holds the uncommitted changes, if there were any.
     stash: str | None = None
 
     @property
@@ -54,23 +55,34 @@ def current_branch(home: Path) -> str | None:
 
 def _applies(home: Path) -> list[Apply]:
     """Oldest first. An apply checks the experiment out, and at once puts HEAD back."""
-    refs = ask_git(
-        home, "for-each-ref", "--format=%(objectname) %(committerdate:unix) %(subject)", _APPLY_REFS
-    )
-    if refs is None:
+    if ask_git(home, "for-each-ref", _APPLY_REFS) is None:
         return []
-    stash = _STASH.search(refs)
     log = ask_git(home, "log", "--walk-reflogs", "--date=unix", "--format=%H %gd %gs", "HEAD", "--") or ""
-    applies = []
-    for (experiment, time, step), (head, _, next_step) in pairwise(reversed(_LOG_ENTRY.findall(log))):
-        if (checkout := _CHECKOUT.match(step)) and "Restore HEAD" in next_step:
-            apply = Apply(time=int(time), branch=checkout[1], head=head, experiment=experiment)
-            if stash and (head, experiment) == stash.group(3, 4) and apply.time >= int(stash[2]):
-                applies.append(replace(apply, stash=stash[1]))
-                stash = None
-            elif experiment != head:  # `dvc exp run` checks out HEAD itself in the same way
-                applies.append(apply)
-    return applies
+    return [
+        Apply(time=int(time), branch=checkout[1], head=head, experiment=experiment)
+        for (experiment, time, step), (head, _, then) in pairwise(reversed(_LOG_ENTRY.findall(log)))
+        if (checkout := _CHECKOUT.match(step)) and "Restore HEAD" in then
+    ]
+
+
+def _with_stashes(home: Path, applies: list[Apply], among_all_commits: bool) -> list[Apply]:
+    """DVC keeps a ref to the last stash only. The others stay in git until it collects garbage."""
+    if among_all_commits:
+        objects = git(home, "cat-file", "--batch-all-objects", "--batch-check=%(objecttype) %(objectname)")
+        commits = [line.split()[1] for line in objects.splitlines() if line.startswith(b"commit ")]
+    else:
+        commits = git(home, "for-each-ref", "--format=%(objectname)", _APPLY_REFS).split()
+    selection = ["--no-walk", "--grep=dvc-exp-apply:", "--format=%H %ct %s", "--stdin"]
+    stashes = _STASH.findall(git(home, "log", *selection, stdin=b"\n".join(commits)).decode(errors="replace"))
+    found = []
+    for apply in reversed(applies):
+        own = (each for each in stashes if each[2:] == (apply.head, apply.experiment))
+        if stash := next((each for each in own if 0 <= apply.time - int(each[1]) <= _SECONDS_TO_APPLY), None):
+            stashes.remove(stash)
+            found.append(replace(apply, stash=stash[0]))
+        elif apply.experiment != apply.head:  # `dvc exp run` checks out HEAD itself in the same way
+            found.append(apply)
+    return found[::-1]
 
 
 class Applies:
@@ -81,7 +93,8 @@ class Applies:
         folder = records_folder(home)
         self._record = folder / f"{name}.seen" if folder else None
         self._seen = self._record.read_text().split() if self._record and self._record.exists() else []
-        self.new = [each for each in _applies(home) if each.id not in self._seen and self._is_here(each)]
+        self._unseen = [each for each in _applies(home) if each.id not in self._seen and self._is_here(each)]
+        self.new = _with_stashes(home, self._unseen, len(self._unseen) > 1) if self._unseen else []
 
     def _is_here(self, apply: Apply) -> bool:
         """One on another branch waits until that branch is checked out again."""
@@ -90,5 +103,5 @@ class Applies:
         return ask_git(self._home, "merge-base", apply.head, "HEAD") == apply.head
 
     def done(self) -> None:
-        if self._record and self.new:
-            write_bytes(self._record, "\n".join([*self._seen, *(each.id for each in self.new)]).encode())
+        if self._record and self._unseen:
+            write_bytes(self._record, "\n".join([*self._seen, *(each.id for each in self._unseen)]).encode())

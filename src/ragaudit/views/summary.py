@@ -133,8 +133,8 @@ def print_summary(project: Project, *, up_to_date: bool = False) -> None:
             print(plain(f"{runs[0].variant}: {advice}"))
         if stale:
             print(f"Out of date. {stale}")
-    for each in uncounted(project):
-        print(plain(each))
+    for work in uncounted(project):
+        print(plain(work))
     # In a clone, make has installed ragaudit where the shell may not find it.
     opener = "make" if project.root == BUNDLE.resolve() else "ragaudit"
     print(f"\nNext: {next_advice(all_steps)}\nOpen the dashboard with `{opener} dashboard`.")

@@ -29,3 +29,4 @@ validation: {min_passes: 25, min_fails: 25, min_tpr: 0.8, min_tnr: 0.8}
 gate:
   allowed_drop: 0
   # metrics: {correctness: {allowed_drop: 0.02, floor: 0.8}}
+  # limits: {p95_latency_s: 5, mean_cost_usd: 0.01}

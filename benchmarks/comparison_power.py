@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.gate_errors import Setting, degrade, make_system, run
-from ragaudit.core.records import Retrieval, Score, Verdict
+from ragaudit.core.records import Score, Verdict
+from ragaudit.core.retrieval import Retrieval
 from ragaudit.experiments.comparison import compare_runs
 from tests.support.unstored import Unstored
 

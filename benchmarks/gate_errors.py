@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ragaudit.config.gate import GateSettings
-from ragaudit.core.records import Retrieval, Score, Verdict
+from ragaudit.core.records import Score, Verdict
+from ragaudit.core.retrieval import Retrieval
 from ragaudit.gate.check import overall
 from ragaudit.gate.regression import check_scores
 

@@ -10,7 +10,7 @@ _NAMES = {
     "api.evaluation": ("Evaluation", "load"),
     "api.comparing": ("compare", "assert_no_regression"),
     "core.errors": ("RagauditError",),
-    "core.records": ("Case", "Evidence", "Passage", "Score", "Trace", "Verdict"),
+    "core.records": ("Case", "Evidence", "Passage", "Score", "Trace", "Turn", "Verdict"),
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(["stats", *_MODULES])

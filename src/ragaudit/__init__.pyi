@@ -11,6 +11,7 @@ from ragaudit.core.records import Evidence as Evidence
 from ragaudit.core.records import Passage as Passage
 from ragaudit.core.records import Score as Score
 from ragaudit.core.records import Trace as Trace
+from ragaudit.core.records import Turn as Turn
 from ragaudit.core.records import Verdict as Verdict
 
 __version__: str

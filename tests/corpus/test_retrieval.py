@@ -2,7 +2,8 @@ import unicodedata
 
 import pytest
 
-from ragaudit.core.records import Evidence, Passage, Retrieval, Trace
+from ragaudit.core.records import Evidence, Passage, Trace
+from ragaudit.core.retrieval import Retrieval
 from ragaudit.corpus.names import DocumentNames
 from ragaudit.evaluators.retrieval import evidence_documents, score_retrieval
 

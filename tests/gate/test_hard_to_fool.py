@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ragaudit.config.gate import GateSettings
-from ragaudit.core.records import Retrieval
+from ragaudit.core.retrieval import Retrieval
 from ragaudit.experiments.comparison import compare_runs
 from ragaudit.gate.decision import decide
 from ragaudit.views.comparison import comparison_text

@@ -3,7 +3,7 @@ import pytest
 from benchmarks.gate_errors import Setting, simulate
 from ragaudit.config.gate import GateSettings
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.records import Retrieval
+from ragaudit.core.retrieval import Retrieval
 from ragaudit.experiments.pairing import pair_scores
 from ragaudit.gate.check import overall
 from ragaudit.gate.drops import Drops

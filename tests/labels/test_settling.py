@@ -1,4 +1,4 @@
-from ragaudit.core.records import Retrieval
+from ragaudit.core.retrieval import Retrieval
 from ragaudit.labels.book import entry
 from ragaudit.labels.settling import people_labels, settle
 from tests.support.labelling import MODEL, ONE, queue_of, trace

@@ -1,6 +1,7 @@
 """The method's records: case, evidence, passage, trace, verdict and a trace's score."""
 
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -8,21 +9,26 @@ from pydantic import Field
 
 from ragaudit.core.files import digest
 from ragaudit.core.folding import fold
-from ragaudit.core.stored import Record
+from ragaudit.core.retrieval import Retrieval
+from ragaudit.core.stored import Record, added
 
 Split = Literal["dev", "heldout"]
 Result = Literal["pass", "fail", "undecided", "error", "skip"]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 
 
-def question_key(question: str) -> str:
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def question_key(question: str, history: Sequence["Turn"] = ()) -> str:
     """The same for two spellings of a question that differ only in case, spacing or Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", question).casefold().split())
+    return "\n".join([*(_plain(turn.content) for turn in history), _plain(question)])
 
 
-def id_for(question: str) -> str:
+def id_for(question: str, history: Sequence["Turn"] = ()) -> str:
     """The id of a case or trace that brings none."""
-    return f"q-{digest(question_key(question))[:10]}"
+    return f"q-{digest(question_key(question, history))[:10]}"
 
 
 # Review checks the whole dataset again after each key press.
@@ -37,14 +43,28 @@ class TraceId(NamedTuple):
 
 
 class Evidence(Record):
+    """A quote, or else a document, a page of one, or a passage's id. A higher `grade` matters more."""
+
     doc_id: str | None = None
-    quote: str
+    quote: str = ""
+    page: int | None = added(None)
+    passage_id: str | None = added(None)
+    grade: Finite | None = added(None)
+
+
+class Turn(Record):
+    role: Literal["user", "assistant"]
+    content: str
 
 
 class Expectation(Record):
     """A question and what is known about its right answer. A trace may carry this itself."""
 
     question: str
+    # The earlier turns of its conversation, and the question as one would ask it without them.
+    history: list[Turn] = added([])
+    conversation_id: str | None = added(None)
+    standalone_question: str | None = added(None)
     answerable: bool = True
     expected_answer: str | list[str] | None = None
     evidence: list[Evidence] = []
@@ -53,18 +73,25 @@ class Expectation(Record):
     @property
     def key(self) -> str:
         """What was asked. An answer belongs to the case that has its key."""
-        return question_key(self.question)
+        return question_key(self.question, self.history)
 
     @property
     def cluster(self) -> str:
-        """Shared by questions so alike that they stay on one side of every split, and count as one."""
-        return cluster_of(self.question)
+        """A conversation, or questions that are alike. It stays on one side of every split."""
+        if self.conversation_id:
+            return f"conversation {self.conversation_id}"
+        return cluster_of(self.history[0].content if self.history else self.question)
 
     @property
     def case_hash(self) -> str:
-        """Changes when the question, expected answer or evidence does."""
-        evidence = [(each.doc_id, each.quote) for each in self.evidence]
-        return digest([self.question, self.answerable, self.accepted_answers, evidence])[:16]
+        """Changes when the question, its history, the expected answer or the evidence does."""
+        evidence = [
+            (each.doc_id, each.quote, *(more if any(part is not None for part in more) else ()))
+            for each in self.evidence
+            for more in [(each.page, each.passage_id, each.grade)]
+        ]
+        history = [(turn.role, turn.content) for turn in self.history]
+        return digest([self.question, self.answerable, self.accepted_answers, evidence, *history])[:16]
 
     @property
     def accepted_answers(self) -> list[str]:
@@ -84,12 +111,15 @@ class Passage(Record):
     doc_id: str | None = None
     score: Finite | None = None
     page: int | None = None
+    id: str | None = added(None)
 
 
 class Trace(Expectation):
     """One answer. `retrieved` is [] when nothing was retrieved and None when passages are not reported."""
 
     case_id: str | None = None
+    # The id that the log or the spans gave it.
+    trace_id: str | None = added(None)
     run_id: str | None = None
     repeat: int = 0
     retrieved: list[Passage] | None = None
@@ -97,6 +127,7 @@ class Trace(Expectation):
     reasoning: str | None = None
     model: str | None = None
     latency_s: Finite | None = None
+    first_token_s: Finite | None = added(None)
     tokens: int | None = None
     cost_usd: Finite | None = None
     answered_at: str | None = None
@@ -105,6 +136,8 @@ class Trace(Expectation):
     context_cut: bool = False
     # False when the passages' order is not the search's ranking.
     ranked: bool = True
+    # From a retriever, which gives no answer.
+    retrieval_only: bool = added(False)
 
     @property
     def id(self) -> TraceId:
@@ -125,20 +158,6 @@ class Verdict(Record):
     leaning: float | None = Field(None, ge=0, le=1, exclude_if=lambda leaning: leaning is None)
 
 
-class Retrieval(Record):
-    """The document-level figures are None unless both the passages and the evidence name documents.
-
-    The reciprocal ranks are None unless the passages are ranked.
-    """
-
-    hit: bool
-    recall: float
-    reciprocal_rank: float | None
-    document_hit: bool | None = None
-    document_recall: float | None = None
-    document_reciprocal_rank: float | None = None
-
-
 class Score(Record):
     """What the evaluators made of one trace: small enough for git, and enough to compare runs."""
 
@@ -147,6 +166,9 @@ class Score(Record):
 
     case_id: str
     repeat: int = 0
+    trace_id: str | None = added(None)
+    # Shared by the turns of one conversation. None for a single question.
+    conversation: str | None = added(None)
     question: str
     # Changes when the question, expected answer or evidence does, so that only like is paired with like.
     case_hash: str
@@ -162,10 +184,14 @@ class Score(Record):
     failure: str | None = None
     error: str | None = None
     latency_s: float | None = None
+    first_token_s: float | None = added(None)
     tokens: int | None = None
     cost_usd: float | None = None
     # Its passages are left out of retrieval metrics, and of the judges that read them.
     context_cut: bool = False
+    # In characters.
+    answer_length: int | None = added(None)
+    context_length: int | None = added(None)
 
     @property
     def id(self) -> TraceId:

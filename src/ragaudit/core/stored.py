@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ragaudit.core.files import (
     Json,
@@ -18,8 +18,13 @@ from ragaudit.core.files import (
 )
 
 
+def added(default: Any) -> Any:
+    """A field that is not stored at its default, so that records without it keep their bytes and hashes."""
+    return Field(default, exclude_if=lambda value: value == default)
+
+
 class Record(BaseModel):
-    """To change a stored form, add a step to `upgrades`, here and in each record that holds this one."""
+    """To change a stored field, add a step to `upgrades`, here and in each record that holds this one."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 
-from ragaudit.core.records import Result, Retrieval, Trace, Verdict
+from ragaudit.core.records import Result, Trace, Verdict
+from ragaudit.core.retrieval import Retrieval
 from ragaudit.evaluators.judges import Judge
 from ragaudit.evaluators.protocol import Job, Judged
 from ragaudit.evaluators.versions import VERSIONS

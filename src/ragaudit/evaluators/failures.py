@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from ragaudit.core.records import Retrieval, Score, Trace, Verdict
+from ragaudit.core.records import Score, Trace, Verdict
+from ragaudit.core.retrieval import Retrieval
 
 # In pipeline order: name -> (title, definition).
 FAILURE_MODES = {

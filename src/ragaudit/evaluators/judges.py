@@ -121,6 +121,8 @@ class Judge(Settings):
         for name, values in self.dimensions.items():
             if trace.dimensions.get(name) not in values:
                 return f"Applies only where {name} is {' or '.join(values)}."
+        if trace.retrieval_only and ("answer" in self.inputs or self.rule or self.function):
+            return "The trace is from a retriever, and has no answer."
         if "expected_answer" in self.inputs and not trace.accepted_answers:
             return NO_EXPECTED_ANSWER
         if "evidence" in self.inputs and not trace.evidence:

@@ -1,28 +1,16 @@
 """From scores to metrics. A case counts once, however often it was repeated."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from math import fsum
 from typing import Self
 
 from ragaudit.core.files import Json
 from ragaudit.core.records import Score
+from ragaudit.evaluators.retrieval_metrics import RETRIEVAL_METRICS, Exact
 from ragaudit.stats import Rate, rate
 from ragaudit.stats.rates import wilson
-
-
-@dataclass(frozen=True)
-class Exact:
-    """A metric that needs no judge. `value` is None where it does not apply."""
-
-    title: str
-    value: Callable[[Score], float | None]
-    higher_is_better: bool = True
-
-
-def _retrieval(figure: str) -> Callable[[Score], float | None]:
-    return lambda score: getattr(score.retrieval, figure) if score.retrieval else None
 
 
 def _no_failure(score: Score) -> float | None:
@@ -37,12 +25,7 @@ NO_FAILURE = "no_failure"
 
 EXACT = {
     NO_FAILURE: Exact("No failure", _no_failure),
-    "hit_rate": Exact("Hit rate", _retrieval("hit")),
-    "recall": Exact("Recall@k", _retrieval("recall")),
-    "mrr": Exact("MRR", _retrieval("reciprocal_rank")),
-    "document_hit_rate": Exact("Document hit rate", _retrieval("document_hit")),
-    "document_recall": Exact("Document recall@k", _retrieval("document_recall")),
-    "document_mrr": Exact("Document MRR", _retrieval("document_reciprocal_rank")),
+    **RETRIEVAL_METRICS,
     "refused_answerable": Exact(
         "Fixed refusal (answerable)",
         lambda s: s.refused if s.answerable and not s.error else None,

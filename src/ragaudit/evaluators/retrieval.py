@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from ragaudit.core.records import Passage, Retrieval, Trace
+from ragaudit.core.records import Passage, Trace
+from ragaudit.core.retrieval import Retrieval
 from ragaudit.corpus.evidence import rank_among
 from ragaudit.corpus.names import DocumentNames
 

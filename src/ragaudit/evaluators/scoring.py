@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from ragaudit.core.files import digest
 from ragaudit.core.records import Score, Trace
 from ragaudit.corpus.names import DocumentNames
 from ragaudit.evaluators.exact import is_refusal
@@ -28,6 +29,8 @@ def _score(
     return Score(
         case_id=trace.id.case_id,
         repeat=trace.repeat,
+        trace_id=trace.trace_id,
+        conversation=digest(trace.cluster)[:16] if trace.conversation_id or trace.history else None,
         question=trace.question,
         case_hash=trace.case_hash,
         answerable=trace.answerable,
@@ -40,11 +43,15 @@ def _score(
         },
         retrieval=retrieval,
         refused=refused,
-        declined=not trace.error and (refused or not trace.answer.strip() or _in_own_words(trace, judged)),
+        declined=not (trace.error or trace.retrieval_only)
+        and (refused or not trace.answer.strip() or _in_own_words(trace, judged)),
         failure=first_failure(trace, retrieval, judged.verdicts, refused),
         error=trace.error,
         latency_s=trace.latency_s,
+        first_token_s=trace.first_token_s,
         tokens=trace.tokens,
+        answer_length=None if trace.error or trace.retrieval_only else len(trace.answer),
+        context_length=None if trace.retrieved is None else sum(len(each.text) for each in trace.retrieved),
         cost_usd=trace.cost_usd,
         context_cut=trace.context_cut,
     )

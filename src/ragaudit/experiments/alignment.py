@@ -6,7 +6,8 @@ from itertools import chain
 from operator import is_
 from typing import TypeVar
 
-from ragaudit.core.records import Retrieval, Score, Trace, Verdict
+from ragaudit.core.records import Score, Trace, Verdict
+from ragaudit.core.retrieval import Retrieval
 from ragaudit.evaluators.failures import first_failure
 from ragaudit.evaluators.judges import BUILT_IN
 

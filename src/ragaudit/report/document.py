@@ -11,7 +11,7 @@ from ragaudit import __version__
 from ragaudit.dataset.heldout import use_in_words
 from ragaudit.evaluators.failures import describe_mode, in_pipeline_order
 from ragaudit.evaluators.metrics import title
-from ragaudit.experiments.comparison import Comparison, compare_runs
+from ragaudit.experiments.comparison import Comparison, compare_stored
 from ragaudit.experiments.results import Run, judge_standings
 from ragaudit.pipeline.heldout import heldout_uses, measurements_here
 from ragaudit.report.limits import limits
@@ -173,8 +173,8 @@ def _manifests(runs: Sequence[Run]) -> Iterator[Content]:
 def render_report(baseline: Run, against: Run | None, stale: str | None) -> str:
     """`baseline` beside its experiment's other variants, and compared with `against` if given."""
     variants = [run for run in baseline.experiment.runs.values() if run is not baseline]
-    comparisons = [compare_runs(against, baseline)] if against else []
-    comparisons += [compare_runs(baseline, run) for run in variants]
+    comparisons = [compare_stored(against, baseline)] if against else []
+    comparisons += [compare_stored(baseline, run) for run in variants]
     runs = [baseline, *filter(None, [against]), *variants]
     heading = f"RAG evaluation: {baseline.experiment.project.root.name}"
     body = [

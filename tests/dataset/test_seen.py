@@ -149,7 +149,11 @@ def test_production_questions_that_a_run_judged_stay_on_dev(project):
     assert stages_run(dvc("repro", cwd=project.root)) == set()
 
 
-def test_uses_of_the_held_out_cases_count_across_branches_worktrees_and_clones(project, tmp_path):
+def test_uses_of_the_held_out_cases_count_across_branches_worktrees_and_clones(
+    project, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)  # the application notes its questions in the current folder
+
     def use(where):
         (measurement,) = take_measurements(where, load_config(where), ["baseline"])
         commit_all(where.root)

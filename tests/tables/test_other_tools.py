@@ -58,7 +58,10 @@ def test_ragas_results_as_pandas_saves_them(tmp_path):
         answer="Aft",
         expected_answer="aft",
         evidence=[Evidence(quote="It's aft.")],
-        retrieved=[Passage(text="It's aft.", doc_id="a.md"), Passage(text='A "b"', doc_id="2")],
+        retrieved=[
+            Passage(text="It's aft.", doc_id="a.md", id="a.md"),
+            Passage(text='A "b"', doc_id="2", id="2"),
+        ],
     )
     assert [list(read_traces(path)) for path in tmp_path.iterdir()] == [[expected]] * 5
 

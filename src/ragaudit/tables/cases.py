@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ragaudit.config.dataset import DEFAULT_PLAN, Shares
-from ragaudit.core.records import Case, Split, id_for
+from ragaudit.core.records import Case, Split, Turn, id_for
 from ragaudit.tables.cells import as_name, as_text, is_nothing, shown
 from ragaudit.tables.columns import find_columns, squash
-from ragaudit.tables.parts import accepted, expectation
+from ragaudit.tables.parts import accepted, expectation, located
 from ragaudit.tables.rows import Row, Table, read_rows
 
 _DEV: Split = "dev"
@@ -23,7 +23,7 @@ _SPLITS = {
 # Beside an `answer`, these show that a system gave it.
 _FIELDS_OF_A_TRACE = (
     *("expected_answer", "assertion", "label", "model", "latency_s", "latency_ms", "tokens", "cost_usd"),
-    *("answered_at", "run_id", "error", "retrieved_ids"),
+    *("answered_at", "run_id", "error", "retrieved_ids", "retrieved_doc_ids", "first_token_s"),
 )
 _COLUMN_OF_A_LOG = re.compile(
     r".*(?:thumb|feedback|helpful|satisf|csat|latency|timestamp|responsetime).*"
@@ -87,7 +87,11 @@ def _case_from(row: Row, plan: Mapping[str, Shares]) -> Case:
         # A stored value has the spelling of the plan that it was imported under.
         if (value := fields["dimensions"].get(name)) and "format_version" not in row.values:
             fields["dimensions"][name] = _as_planned(value, shares)
-    fields["id"] = row.get("case_id", as_name) or id_for(fields["question"])
+    fields["id"] = row.get("case_id", as_name) or id_for(
+        fields["question"], [Turn(**turn) for turn in fields.get("history", ())]
+    )
+    if not fields["evidence"] and fields["answerable"] and not sign_of_a_log(row):
+        fields["evidence"] = located(row)
     fields["written_by"] = row.get("written_by", as_name)
     fields["split"] = row.get("split", _split)
     return row.build(Case, fields)

@@ -27,7 +27,7 @@ _STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _STRINGS = re.compile(rf"\[\s*+(?:(?:{_STRING})[\s,]*+)*+\]", re.DOTALL)
 _SURROGATE = re.compile(r"\\(?:u|U0000)[dD][89a-fA-F]")
 _OPENS_STRUCTURE = re.compile(
-    r"""\[\s*(?:['"{“‘]|Document\(|[\w.]*\((?:['"]|\w+=))|\{\s*['"]|array\(\["""
+    r"""\[\s*(?:[\[(]\s*['"{]|['"{“‘]|Document\(|[\w.]*\((?:['"]|\w+=))|\{\s*['"]|array\(\["""
     rf"|\((?:(?:{_STRING}),\s*+)++(?:{_STRING})?\)\Z",
     re.DOTALL,
 )

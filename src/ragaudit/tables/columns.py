@@ -9,6 +9,10 @@ from functools import lru_cache
 # Each field's names, the plainest first.
 NAMES = {
     "question": "question user_input input query user_query user_question question_text prompt",
+    "history": "history chat_history conversation_history message_history previous_turns",
+    "conversation_id": "conversation_id",
+    "standalone_question": "standalone_question",
+    "trace_id": "trace_id",
     "case_id": "case_id question_id query_id qid test_id test_case_id id",
     "answer": "answer response actual_output actual_answer generated_answer model_answer system_answer "
     "model_response output prediction completion",
@@ -18,7 +22,13 @@ NAMES = {
     "retrieved": "retrieved retrieved_contexts retrieval_context retrieved_context retrieved_passages "
     "retrieved_documents retrieved_chunks contexts passages source_documents context chunks "
     "documents sources",
-    "retrieved_ids": "retrieved_context_ids retrieved_doc_ids",
+    "retrieved_ids": "retrieved_context_ids retrieved_ids retrieved_passage_ids retrieved_chunk_ids",
+    "retrieved_doc_ids": "retrieved_doc_ids retrieved_document_ids",
+    "retrieval_only": "retrieval_only",
+    "relevant_ids": "reference_context_ids relevant_ids relevant_passage_ids relevant_chunk_ids",
+    "relevant_doc_ids": "relevant_doc_ids relevant_document_ids expected_doc_ids reference_doc_ids",
+    "passage_id": "passage_id chunk_id",
+    "page": "page pages page_number evidence_page",
     "evidence": "evidence quote quotes evidence_quote evidence_quotes reference_contexts",
     "doc_id": "doc_id document document_id doc evidence_doc_id evidence_document source_file source_document "
     "source file filename",
@@ -30,6 +40,7 @@ NAMES = {
     "label": "label human_label human_verdict pass_fail passed pass verdict is_correct grade",
     "latency_s": "latency_s latency latency_seconds",
     "latency_ms": "latency_ms",
+    "first_token_s": "first_token_s",
     "tokens": "tokens total_tokens",
     "cost_usd": "cost_usd",
     "answered_at": "answered_at timestamp",
@@ -53,6 +64,8 @@ PART_NAMES = {
     "doc_id": "doc_id document_id doc document source source_file file_name file_path file path url title",
     "score": "score similarity relevance_score similarity_score",
     "page": "page page_number",
+    "id": "passage_id chunk_id node_id id",
+    "grade": "grade relevance",
     "metadata": "metadata meta",
 }
 DIMENSIONS = (

@@ -1,6 +1,7 @@
 """The fields of a row that have parts: passages, evidence, accepted answers and dimensions."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from ragaudit.core.files import Json
 from ragaudit.tables.cells import (
     NOT_WRITTEN_OUT,
+    as_count,
     as_name,
     as_number,
     as_structure,
@@ -19,8 +21,12 @@ from ragaudit.tables.cells import (
 )
 from ragaudit.tables.columns import find_part_keys, squash
 from ragaudit.tables.rows import Row
+from ragaudit.tables.turns import as_history
 
-_DOCUMENT_NAME = re.compile(r"\S{1,2000}|.{1,200}\.(?:pdf|md|txt|docx?|html?)", re.IGNORECASE)
+_FILE_NAME = re.compile(r".{1,200}\.(?:pdf|mdx?|txt|docx?|html?|pptx?|xlsx?|csv)", re.IGNORECASE)
+_DOCUMENT_NAME = re.compile(rf"\S{{1,2000}}|{_FILE_NAME.pattern}", re.IGNORECASE)
+_PAGE = re.compile(r"(\d{1,9})(?:\.0)?")
+_NUMBERS = re.compile(r"\[[\d\s,]+\]")
 _SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "average", "mean")
 _DEEPEVAL_SOURCE = re.compile(r"deepeval_source=(?P<doc_id>.*?),deepeval_context=(?P<text>.*)", re.DOTALL)
 # Ragas puts this before each context of a multi-hop question.
@@ -28,6 +34,11 @@ _HOP = re.compile(r"\A<\d+-hop>\s*")
 # The promptfoo assertions that state an answer. With no type, an assertion means `equals`.
 _STATES_ANSWER = re.compile(r"(?:equals|i?contains|similar|factuality)(?:\([\d.]+\))?:(.*)", re.DOTALL)
 _OTHER_ASSERTION = re.compile(r"[a-z][a-z0-9-]*(?:\([\d.]+\))?:|(?:not-)?(?:is|contains)-[a-z-]+$")
+_CONVERSATION: dict[str, Callable[[Any], object]] = {
+    "history": as_history,
+    "conversation_id": as_name,
+    "standalone_question": as_name,
+}
 
 
 def _items(value: Any, piped: bool = False) -> list[Any] | None:
@@ -41,6 +52,23 @@ def _items(value: Any, piped: bool = False) -> list[Any] | None:
     return value if isinstance(value, list) else [value]
 
 
+def _page(value: object) -> int | None:
+    """A page label such as "iv" is no page number."""
+    return int(found[1]) if (found := _PAGE.fullmatch(str(value))) else None
+
+
+def _named_parts(item: Json) -> Json:
+    """What an object holds, itself or in its metadata, under our names."""
+    keys = find_part_keys(tuple(item))
+    if not all(item.values()):
+        keys = keys | find_part_keys(tuple(key for key in item if not is_empty(item[key])))
+    found = {name: item[key] for name, key in keys.items()}
+    if "metadata" in found and isinstance(metadata := as_structure(found["metadata"]), dict):
+        inner = find_part_keys(tuple(key for key in metadata if not is_empty(metadata[key])))
+        found |= {name: metadata[key] for name, key in inner.items() if is_empty(found.get(name))}
+    return found
+
+
 def _passage(item: Any) -> Json:
     if not isinstance(item, dict):
         if NOT_WRITTEN_OUT.fullmatch(text := as_text(item)):
@@ -50,24 +78,26 @@ def _passage(item: Any) -> Json:
             )
         marked = _DEEPEVAL_SOURCE.fullmatch(text)
         return marked.groupdict() if marked else {"text": text}
-    keys = find_part_keys(tuple(item))
-    if not all(item.values()):
-        keys = keys | find_part_keys(tuple(key for key in item if not is_empty(item[key])))
-    if "text" not in keys or item[keys["text"]] is None:
-        raise ValueError(f"{shown(item)} has no text. Put it under the key `text`")
-    passage: Json = {"text": as_text(item[keys["text"]])}
-    if len(keys) == 1:
-        return passage
-    found = {name: item[key] for name, key in keys.items()}
-    if "metadata" in found and isinstance(metadata := as_structure(found["metadata"]), dict):
-        inner = find_part_keys(tuple(key for key in metadata if not is_empty(metadata[key])))
-        found |= {name: metadata[key] for name, key in inner.items() if is_empty(found.get(name))}
-    passage["doc_id"] = as_name(found.get("doc_id"))
-    passage["score"] = as_number(found.get("score"))
-    # A page label such as "iv" is no page number, and nothing is scored on it.
-    if "page" in found and re.fullmatch(r"\d{1,9}", page := str(found["page"])):
-        passage["page"] = int(page)
+    found = _named_parts(item)
+    passage: Json = {
+        "text": as_text(found.get("text")),
+        "doc_id": as_name(found.get("doc_id")),
+        "score": as_number(found.get("score")),
+    }
+    if "page" in found:
+        passage["page"] = _page(found["page"])
+    if "id" in found:
+        passage["id"] = as_name(found["id"])
+    if found.get("text") is None:
+        _refuse_hidden_text(item, passage["doc_id"] or passage.get("id"))
     return passage
+
+
+def _refuse_hidden_text(item: Json, name: str | None) -> None:
+    """An id may stand for a text, unless the object has that text under a key that we do not know."""
+    known = find_part_keys(tuple(item)).values()
+    if not name or any(isinstance(item[key], str) and " " in item[key] for key in item if key not in known):
+        raise ValueError(f"{shown(item)} has no text. Put it under the key `text`")
 
 
 def _passages(value: Any, piped: bool = False) -> list[Json] | None:
@@ -75,18 +105,22 @@ def _passages(value: Any, piped: bool = False) -> list[Json] | None:
     return None if items is None else [_passage(item) for item in items if item is not None]
 
 
-def _names(value: Any) -> list[str | None]:
-    return [as_name(item) for item in _items(value) or []]
+def _names(value: Any) -> list[str | None] | None:
+    if isinstance(value, str) and _NUMBERS.fullmatch(value.strip()):
+        value = re.findall(r"\d+", value)
+    items = _items(value)
+    return None if items is None else [as_name(item) for item in items]
 
 
-def _name_documents(row: Row, parts: list[Json], key: str | None) -> None:
-    """Give `parts` the documents that a column of their own names: one for all, or one each."""
+def _name_parts(row: Row, parts: list[Json], key: str | None, field: str = "doc_id") -> None:
+    """Give `parts` the names that a column of their own holds: one for all, or one each."""
     if key is None or not parts or not (names := row.cell(key, _names)):
         return
     if len(names) not in (1, len(parts)):
-        raise row.error(f"{len(names)} documents do not pair with {len(parts)} texts. Name one for each", key)
+        what = "ids" if field == "id" else "documents"
+        raise row.error(f"{len(names)} {what} do not pair with {len(parts)} texts. Name one for each", key)
     for part, name in zip(parts, names * len(parts), strict=False):
-        part["doc_id"] = part.get("doc_id") or name
+        part[field] = part.get(field) or name
 
 
 def retrieved(row: Row) -> list[Json] | None:
@@ -99,32 +133,106 @@ def retrieved(row: Row) -> list[Json] | None:
     # A column of sources may cite documents and hold none of their text.
     cites = column.lower().endswith(("sources", "documents"))
     if cites and passages and all(_DOCUMENT_NAME.fullmatch(passage["text"]) for passage in passages):
-        return None
-    if passages:
-        _name_documents(row, passages, row.key("retrieved_ids", _names))
+        passages = None
+    ids, documents = row.key("retrieved_ids", _names), row.key("retrieved_doc_ids", _names)
+    if not (key := ids or documents):
+        return passages
+    if not passages and (names := row.cell(key, _names)) is not None:
+        passages = [{"text": ""} for _ in names]
+    _name_parts(row, passages or [], ids, "id")
+    # Ragas does not say whether its ids are of passages or of documents.
+    _name_parts(row, passages or [], documents or ids)
     return passages
 
 
-def _evidence(row: Row) -> list[Json]:
+def _piece(item: Any, stored: bool) -> Json:
+    """A piece of evidence. A quote needs no page or id, which would only change the case's hash."""
+    if not isinstance(item, dict):
+        passage = _passage(item)
+        return {"doc_id": passage.get("doc_id"), "quote": _HOP.sub("", passage["text"]).strip()}
+    found = _named_parts(item)
+    piece: Json = {
+        "doc_id": as_name(found.get("doc_id")),
+        "quote": _HOP.sub("", as_text(found.get("text"))).strip(),
+    }
+    if "grade" in found:
+        piece["grade"] = as_number(found["grade"])
+    if stored or not piece["quote"]:
+        piece |= {"page": as_count(found.get("page")), "passage_id": as_name(found.get("id"))}
+    if found.get("text") is None:
+        _refuse_hidden_text(item, piece["doc_id"] or piece["passage_id"])
+    return piece
+
+
+def _quoted(row: Row) -> list[Json]:
     fields = row.columns.fields
     sources = row.columns.quotes
-    piped = False
+    piped, stored = False, "format_version" in row.values
+
+    def pieces(value: Any) -> list[Json]:
+        return [_piece(item, stored) for item in _items(value, piped) or [] if item is not None]
+
     named = row.key("doc_id", _names)
-    if column := row.key("evidence", _passages):
+    if column := row.key("evidence", pieces):
         sources = [(column, None), *sources]
     elif named and "ideal_context" in fields and not is_nothing(row.values[named]):
         # DeepEval's context is a quote only where its synthesizer took it from a named file.
         sources, piped = [(fields["ideal_context"], None)], True
-    evidence = []
+    evidence: list[Json] = []
     for quotes, documents in sources:
-        parts = row.cell(quotes, lambda value: _passages(value, piped)) or []
-        _name_documents(row, parts, documents or named)
-        evidence += [
-            {"doc_id": part.get("doc_id"), "quote": quote}
-            for part in parts
-            if (quote := _HOP.sub("", part["text"]).strip())
-        ]
+        parts = row.cell(quotes, pieces)
+        # An empty quote is an empty cell, where an object with no quote names its evidence.
+        kept = [part for part in parts if part["quote"] or part["doc_id"] or part.get("passage_id")]
+        _name_parts(row, parts, documents or named)
+        evidence += kept
     return evidence
+
+
+def _graded(value: Any) -> list[tuple[str, float | None]]:
+    """From a list of ids, or an object of ids and their grades."""
+    if isinstance(grades := as_structure(value), dict):
+        return [(name, as_number(grade)) for name, grade in grades.items()]
+    return [(name, None) for name in _names(value) or [] if name]
+
+
+def _pages(value: Any) -> list[int | None]:
+    if isinstance(value, str) and _NUMBERS.fullmatch(f"[{value.replace(';', ',')}]"):
+        value = re.findall(r"\d+", value)
+    return [as_count(page) for page in _names(value) or []]
+
+
+def _evidence(row: Row) -> list[Json]:
+    """Ids say exactly what is relevant, where the quotes beside them are only the text under those ids."""
+    named = [
+        {part: name, "grade": grade}
+        for field, part in (("relevant_ids", "passage_id"), ("relevant_doc_ids", "doc_id"))
+        if field in row.columns.fields
+        for name, grade in row.get(field, _graded) or []
+    ]
+    quoted = _quoted(row)
+    reports_ids = "retrieved_ids" in row.columns.fields or "retrieved_doc_ids" in row.columns.fields
+    evidence = (named or quoted) if reports_ids else (quoted or named)
+    if len(evidence) < 2:
+        return evidence
+    return [piece for at, piece in enumerate(evidence) if piece not in evidence[:at]]
+
+
+def located(row: Row) -> list[Json]:
+    """The evidence of a case that has no quote, from columns for its document, page or passage."""
+    if ids := row.get("passage_id", _graded):
+        return [{"passage_id": name, "grade": grade} for name, grade in ids]
+    key = row.key("doc_id", _names)
+    if key is None or not (names := row.cell(key, _graded)):
+        return []
+    pages = row.get("page", _pages)
+    if not pages:
+        # A `source` is as often "synthetic" or "support ticket".
+        sure = squash(key).endswith("id") or all(_FILE_NAME.fullmatch(name) for name, _ in names)
+        return [{"doc_id": name, "grade": grade} for name, grade in names] if sure else []
+    if len(names) not in (1, len(pages)):
+        raise row.error(f"{len(names)} documents do not pair with {len(pages)} pages. Give one for each", key)
+    pairs = zip(names * len(pages), pages, strict=False)
+    return [{"doc_id": name, "page": page, "grade": grade} for (name, grade), page in pairs]
 
 
 def accepted(value: Any) -> str | list[str] | None:
@@ -184,7 +292,11 @@ def expectation(row: Row) -> Json:
         if not isinstance(row.values[key], list | dict) and (text := row.cell(key, as_name))
     }
     dimensions |= row.get("dimensions", _dimensions) or {}
+    conversation = {
+        name: row.get(name, convert) for name, convert in _CONVERSATION.items() if name in row.columns.fields
+    }
     return {
+        **conversation,
         "question": question,
         "answerable": _answerable(row, dimensions),
         "expected_answer": row.get("expected_answer", accepted) or row.get("assertion", _asserted_answer),

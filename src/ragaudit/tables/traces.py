@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from ragaudit.core.records import Case, Trace
+from ragaudit.core.records import Case, Trace, question_key
 from ragaudit.tables.cells import as_count, as_error, as_name, as_number, as_remark, as_text, as_truth
 from ragaudit.tables.parts import expectation, retrieved
 from ragaudit.tables.rows import Row, Table, read_rows
 
 _DETAILS: dict[str, Callable[[Any], object]] = {
     "case_id": as_name,
+    "trace_id": as_name,
     "run_id": as_name,
+    "first_token_s": as_number,
+    "retrieval_only": as_truth,
     "repeat": as_count,
     "reasoning": as_remark,
     "model": as_remark,
@@ -34,18 +37,27 @@ def trace_from(row: Row) -> Trace:
             fields[name] = value
     if (milliseconds := row.get("latency_ms", as_number)) is not None:
         fields.setdefault("latency_s", milliseconds / 1000)
-    if "answer" not in columns and "error" not in fields:
-        raise row.missing("answer")
-    fields["answer"] = row.get("answer", as_text) or ""
-    if not fields["answer"] and "error" not in fields and not isinstance(row.values[columns["answer"]], str):
-        fields["error"] = "No answer was recorded."
     fields["retrieved"] = retrieved(row)
+    fields["answer"] = row.get("answer", as_text) or ""
+    if not (fields["answer"] or "error" in fields or fields.get("retrieval_only")):
+        if "answer" in columns:
+            if not isinstance(row.values[columns["answer"]], str):
+                fields["error"] = "No answer was recorded."
+        elif fields["retrieved"] is None:
+            raise row.missing("answer")
+        else:
+            fields["retrieval_only"] = True
     return row.build(Trace, fields)
 
 
 def read_traces(table: Table) -> Iterator[Trace]:
     """Row by row, so a bad row raises only when it is reached."""
     return map(trace_from, read_rows(table, Trace))
+
+
+def _is_turn_of(trace: Trace, case: Case) -> bool:
+    """A log often leaves the history out, and then the id and the question are all there is to go by."""
+    return trace.key == (case.key if trace.history else question_key(case.question))
 
 
 def attach_cases(traces: Iterable[Trace], cases: Iterable[Case]) -> Iterator[Trace]:
@@ -57,12 +69,16 @@ def attach_cases(traces: Iterable[Trace], cases: Iterable[Case]) -> Iterator[Tra
         by_question.setdefault(each.key, each)
     for trace in traces:
         case = by_id.get(trace.case_id)
-        if case is None or case.question != trace.question:
+        if case is None or case.question != trace.question or case.history != trace.history:
             asked = trace.key
             # Two files may each number their rows, so an id yields to a question that is another case's.
-            if case is None or case.key != asked:
+            if case is None or not _is_turn_of(trace, case):
                 case = by_question.get(asked, case)
                 if case and asked not in by_question:
                     # The answer is to the question that was asked, however the case now words it.
                     case = case.model_copy(update={"question": trace.question})
+            if case and trace.history and case.key != asked:
+                case = case.model_copy(update={"history": trace.history})
+        if case and trace.conversation_id and not case.conversation_id and case.history:
+            case = case.model_copy(update={"conversation_id": trace.conversation_id})
         yield trace.with_case(case) if case else trace

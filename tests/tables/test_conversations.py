@@ -1,0 +1,90 @@
+"""Turns of conversations, and evidence and passages that are only named."""
+
+import pytest
+
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.records import Case, Evidence, Passage, Trace, Turn, id_for
+from ragaudit.tables.cases import read_cases
+from ragaudit.tables.traces import attach_cases, read_traces
+
+
+def about(ship):
+    return [{"role": "user", "content": f"Who built {ship}?"}, {"role": "assistant", "content": "A yard."}]
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        about("Ada"),
+        str(about("Ada")),
+        [{"role": "system", "content": "Be brief."}, *about("Ada")],
+        [["Who built Ada?", "A yard."]],
+        "[('human', 'Who built Ada?'), ('ai', 'A yard.')]",
+        [{"question": "Who built Ada?", "answer": "A yard."}],
+        [
+            {"type": "human", "data": {"content": "Who built Ada?"}},
+            {"role": "model", "parts": [{"text": "A yard."}]},
+        ],
+    ],
+)
+def test_history_as_programs_write_it(history):
+    [case] = read_cases([{"question": "When?", "chat_history": history}])
+    assert case.history == [Turn(**turn) for turn in about("Ada")]
+
+
+def test_one_follow_up_in_two_conversations_is_two_cases():
+    rows = [{"question": "When?", "history": about(ship), "reference": ship} for ship in ("Ada", "Bea")]
+    cases = read_cases([*rows, {"question": "When?"}])
+    assert len({case.id for case in cases}) == 3
+    assert cases[2].id == id_for("When?")
+    traces = read_traces([{"question": "When?", "history": about("Bea"), "answer": "May", "id": cases[0].id}])
+    assert [trace.expected_answer for trace in attach_cases(traces, cases)] == ["Bea"]
+
+
+def test_a_log_without_history_finds_its_turn_by_id():
+    cases = read_cases([{"id": "2", "question": "When?", "history": about("Ada")}, {"question": "When?"}])
+    [trace] = attach_cases(read_traces([{"id": "2", "question": "When?", "answer": "May"}]), cases)
+    assert (trace.case_id, trace.history) == ("2", cases[0].history)
+
+
+def test_records_come_back_whole():
+    shared = {
+        "question": "When?",
+        "history": about("Ada"),
+        "conversation_id": "c",
+        "standalone_question": "When was Ada built?",
+        "evidence": [Evidence(doc_id="a.pdf", page=3), Evidence(passage_id="p", grade=2)],
+    }
+    case = Case(id="1", **shared)
+    passages = [Passage(text="May", id="p")]
+    trace = Trace(answer="May", trace_id="t", first_token_s=0.2, retrieved=passages, **shared)
+    assert read_cases([case]) == read_cases([case.to_json()]) == [case]
+    assert list(read_traces([trace])) == list(read_traces([trace.to_json()])) == [trace]
+
+
+@pytest.mark.parametrize(
+    ("columns", "evidence"),
+    [
+        ({"evidence": [{"doc_id": "a.pdf"}]}, [{"doc_id": "a.pdf"}]),
+        ({"doc_id": "a", "page": "3, 4"}, [{"doc_id": "a", "page": 3}, {"doc_id": "a", "page": 4}]),
+        ({"source": "a.pdf"}, [{"doc_id": "a.pdf"}]),
+        ({"source": "synthetic"}, []),
+        ({"reference_context_ids": "[7, 8]"}, [{"passage_id": "7"}, {"passage_id": "8"}]),
+        ({"relevant_doc_ids": {"a": 2}}, [{"doc_id": "a", "grade": 2}]),
+        ({"evidence": [{"quote": "In May.", "page": 2}]}, [{"quote": "In May."}]),
+    ],
+)
+def test_evidence_with_no_quote(columns, evidence):
+    assert read_cases([{"question": "When?", **columns}])[0].evidence == [Evidence(**it) for it in evidence]
+
+
+def test_a_quote_under_an_unknown_key_is_not_taken_for_a_whole_document():
+    with pytest.raises(RagauditError, match="has no text"):
+        read_cases([{"question": "When?", "evidence": [{"doc_id": "a.pdf", "zitat": "It was May."}]}])
+
+
+def test_passages_and_no_answer_are_a_retriever_s():
+    [trace] = read_traces([{"query": "When?", "retrieved_context_ids": [4, 2], "reference_context_ids": [2]}])
+    assert (trace.retrieval_only, trace.error) == (True, None)
+    assert [passage.id for passage in trace.retrieved] == ["4", "2"]
+    assert trace.evidence == [Evidence(passage_id="2")]

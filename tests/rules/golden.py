@@ -38,11 +38,17 @@ def verdicts():
     rules = list(OfflineRules(DEFAULT_REFUSAL).evaluate(jobs))
     certain = list(CertainRules().evaluate(jobs))
 
+    cited = [
+        Job(trace.model_copy(update={"answer": f"{trace.answer} [{1 + number % 2}]"}), ["citations"])
+        for number, (trace, _) in enumerate(jobs[:300])
+    ]
+
     def letters(rows, name):
         return "".join(row.verdicts[name].result[0] if name in row.verdicts else "-" for row in rows)
 
     return {
         "exact": "".join(letters(exact, name) for name in BUILT_IN),
+        "citations": letters(list(OfflineRules(DEFAULT_REFUSAL).evaluate(cited)), "citations"),
         "certain": "".join(letters(certain, name) for name in CERTAIN_JUDGES),
     } | {name: letters(rules, name) for name in BUILT_IN}
 

@@ -20,6 +20,7 @@ COMMANDS = {
     "export": "Write labels as CSV",
     "restore": "Bring back labels, notes and reviews that are not counted",
     "check": "Check a dataset against its corpus",
+    "add": "Add judges of citations, or for traces with no expected answer",
     "score": "Evaluate recorded traces",
     "estimate": "Show what the next run would cost, without calling a model",
     "validate": "Measure a judge on traces that carry a label",

@@ -49,6 +49,7 @@ def _as_json(summary: Summary, complete: bool) -> Json:
             | {result: results[name][result] for result in get_args(Result)}
             | {"standing": summary.standings[name]}
             for name, pin in summary.judges.items()
+            if results[name]
         },
         "spend": summary.spend.to_json(),
     }

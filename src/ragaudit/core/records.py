@@ -181,6 +181,8 @@ class Score(Record):
     refused: bool = False
     # The fixed refusal, a refusal in the system's own words, or an empty answer.
     declined: bool = False
+    # Whether every citation marker points to a retrieved passage. None with no marker.
+    valid_citations: bool | None = added(None)
     failure: str | None = None
     error: str | None = None
     latency_s: float | None = None

@@ -5,6 +5,7 @@ from functools import cache
 
 from ragaudit.core.records import Result, Trace, Verdict
 from ragaudit.core.retrieval import Retrieval
+from ragaudit.evaluators.citations import broken_marker, citations
 from ragaudit.evaluators.judges import Judge
 from ragaudit.evaluators.protocol import Job, Judged
 from ragaudit.evaluators.versions import VERSIONS
@@ -63,6 +64,12 @@ class ExactChecks:
             return Verdict(result="skip", reason=reason, by="exact")
         if trace.error is not None:
             return Verdict(result="error", reason=f"The system gave no answer: {trace.error}", by="exact")
+        if judge.applies_to == "cited" and (marker := broken_marker(citations(trace))):
+            return Verdict(
+                result="fail", reason=f"{marker} points to no passage that was retrieved.", by="exact"
+            )
+        if judge.name == "context_sufficiency" and trace.retrieved == []:
+            return Verdict(result="fail", reason="Nothing was retrieved.", by="exact")
         return _settled(judge.name, trace, self._refusal, retrieval_of)
 
 

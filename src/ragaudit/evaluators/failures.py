@@ -16,6 +16,7 @@ FAILURE_MODES = {
         "No passage held the evidence; their documents are not known.",
     ),
     "partial_evidence": ("Part of the evidence", "Some of the evidence was retrieved, but not all of it."),
+    "passages_insufficient": ("Passages not enough", "The retrieved passages did not hold the answer."),
     "needless_refusal": ("Needless refusal", "The system declined although it had the answer."),
     "not_grounded": ("Not grounded", "The answer states something that its passages do not support."),
     "misread": ("Misread", "All the evidence was retrieved, and the answer is still wrong."),
@@ -23,8 +24,11 @@ FAILURE_MODES = {
         "Wrong answer, cause unknown",
         "Retrieval could not be measured, or a judge gave an error.",
     ),
+    "off_topic": ("Off topic", "The answer is not about what was asked."),
     "did_not_abstain": ("Did not abstain", "The documents cannot answer the question, but the system did."),
+    "wrong_citation": ("Wrong citation", "A marker points to no retrieved passage, or to the wrong one."),
 }
+_OF_THE_ANSWER = {"correctness", "groundedness", "unnecessary_refusal", "answer_relevance"}
 
 
 def describe_mode(mode: str) -> tuple[str, str]:
@@ -47,31 +51,59 @@ def _retrieval_failure(retrieval: Retrieval | None) -> str | None:
     return "wrong_passage" if retrieval.document_hit else "wrong_document"
 
 
-def first_failure(
-    trace: Trace, retrieval: Retrieval | None, verdicts: Mapping[str, Verdict], refused: bool
+def _of_the_answer(
+    answerable: bool, retrieval: Retrieval | None, results: Mapping[str, str], refused: bool, declined: bool
 ) -> str | None:
-    if trace.error:
-        return "system_error"
-    failed = [name for name, verdict in verdicts.items() if verdict.result == "fail"]
-    if not trace.answerable:
-        if "abstention" in failed:
-            return "did_not_abstain"
-        return "not_grounded" if "groundedness" in failed else next(iter(failed), None)
-
-    correctness = verdicts["correctness"].result if "correctness" in verdicts else "skip"
-    if not {"correctness", "groundedness", "unnecessary_refusal"} & set(failed) and correctness != "skip":
+    failed = {name for name, result in results.items() if result == "fail"}
+    if not answerable:
+        return (
+            "did_not_abstain"
+            if "abstention" in failed
+            else "not_grounded"
+            if "groundedness" in failed
+            else None
+        )
+    if not failed & _OF_THE_ANSWER and results.get("correctness", "skip") != "skip":
         # A right answer is no retrieval failure, even if it came from another passage than the quoted one.
-        return next(iter(failed), None)
+        return None
     if upstream := _retrieval_failure(retrieval):
         return upstream
-    if "unnecessary_refusal" in failed or (refused and retrieval):
+    if retrieval is None and "context_sufficiency" in failed:
+        return "passages_insufficient"
+    enough = results.get("context_sufficiency") == "pass"
+    if "unnecessary_refusal" in failed or (refused and retrieval) or (declined and enough):
         return "needless_refusal"
     if "groundedness" in failed:
         return "not_grounded"
     if "correctness" in failed:
-        is_certain = retrieval and all(verdict.result != "error" for verdict in verdicts.values())
-        return "misread" if is_certain else "wrong_answer"
-    return next(iter(failed), None)
+        return "misread" if (retrieval or enough) and "error" not in results.values() else "wrong_answer"
+    return "off_topic" if "answer_relevance" in failed else None
+
+
+def first_failure(
+    trace: Trace,
+    retrieval: Retrieval | None,
+    verdicts: Mapping[str, Verdict],
+    refused: bool,
+    valid_citations: bool | None = None,
+    declined: bool = False,
+) -> str | None:
+    if trace.error:
+        return "system_error"
+    results = {name: verdict.result for name, verdict in verdicts.items()}
+    if mode := _of_the_answer(trace.answerable, retrieval, results, refused, declined):
+        return mode
+    if valid_citations is False or results.get("citations") == "fail":
+        return "wrong_citation"
+    # Passages that a judge finds lacking are no failure where the answer came out right.
+    return next((name for name in results if results[name] == "fail" and name != "context_sufficiency"), None)
+
+
+def with_verdicts(score: Score, verdicts: Mapping[str, Verdict], retrieval: Retrieval | None) -> Score:
+    """The score as it would be with these, and its failure attributed anew."""
+    asked = Trace(question=score.question, answerable=score.answerable, answer="", error=score.error)
+    failure = first_failure(asked, retrieval, verdicts, score.refused, score.valid_citations, score.declined)
+    return score.model_copy(update={"verdicts": dict(verdicts), "retrieval": retrieval, "failure": failure})
 
 
 def in_pipeline_order(modes: Iterable[str]) -> list[str]:

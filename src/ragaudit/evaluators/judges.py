@@ -15,15 +15,20 @@ from ragaudit.core.bundle import BUNDLE
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json, digest, write_bytes
 from ragaudit.core.records import Trace
+from ragaudit.evaluators.citations import citations
 from ragaudit.storage.project import Project
 
 BUILT_IN = ("groundedness", "correctness", "abstention", "unnecessary_refusal")
+# These ship too, and join a project with `ragaudit add`.
+MORE_JUDGES = BUNDLE / "template" / "judges"
 
 # Why a judge that is meant for a trace cannot judge it.
 NO_EXPECTED_ANSWER = "The case has no expected answer."
 NO_EVIDENCE = "The case has no evidence."
 NO_PASSAGES = "The system does not report its passages."
 CONTEXT_CUT = "Not all of the listed passages can have reached the system's model."
+
+NOT_CITED = "The answer has no citation marker that can be checked."
 
 Input = Literal["question", "passages", "expected_answer", "evidence", "answer"]
 
@@ -66,7 +71,7 @@ class Judge(Settings):
     inputs: Annotated[list[Input], BeforeValidator(_as_list), Field(min_length=1)] = Field(
         ["question", "answer"]
     )
-    applies_to: Literal["all", "answerable", "unanswerable"] = "all"
+    applies_to: Literal["all", "answerable", "unanswerable", "cited"] = "all"
     dimensions: dict[str, Texts] = Field({})
     failure_mode: Text | None = None
     # FILE.py:FUNCTION, beside the judge's file. It decides in place of a model.
@@ -114,9 +119,16 @@ class Judge(Settings):
             unset["api_key_env"] = None
         return shared.overridden(f"data/judges/{self.name}.yaml", **own).model_copy(update=unset)
 
+    @property
+    def has_offline_rule(self) -> bool:
+        return self.name in BUILT_IN or (self.name, self.applies_to) == ("citations", "cited")
+
     def why_not(self, trace: Trace) -> str | None:
         """Why this judge has nothing to say about `trace`, or None if it applies."""
-        if self.applies_to != "all" and trace.answerable != (self.applies_to == "answerable"):
+        if self.applies_to == "cited":
+            if not citations(trace):
+                return NOT_CITED
+        elif self.applies_to != "all" and trace.answerable != (self.applies_to == "answerable"):
             return f"Applies to {self.applies_to} questions only."
         for name, values in self.dimensions.items():
             if trace.dimensions.get(name) not in values:
@@ -220,6 +232,10 @@ def judge_file(project: Project | None, name: str) -> Path:
 def load_judges(project: Project | None, names: Iterable[str] = ()) -> dict[str, Judge]:
     """The project's judges, or outside a project the four that ship. `names` picks some of them."""
     return {name: read_judge(path) for name, path in _judge_files(project, names).items()}
+
+
+def more_judges() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(MORE_JUDGES.glob("*.yaml"))}
 
 
 def read_judge(path: Path) -> Judge:

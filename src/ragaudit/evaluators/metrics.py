@@ -20,6 +20,16 @@ def _no_failure(score: Score) -> float | None:
     return None if results & {"undecided", "error"} or not ("pass" in results or score.retrieval) else True
 
 
+def _is_overlong(score: Score) -> float | None:
+    """An answer that pastes its passages or its corpus holds every right fact, and passes the judges."""
+    if (length := score.answer_length) is None:
+        return None
+    pasted = score.context_length and length >= max(_PASTED_FROM, 0.9 * score.context_length)
+    return bool(pasted) or length > _LONGEST_ANSWER
+
+
+_PASTED_FROM = 1_000
+_LONGEST_ANSWER = 8_000
 # Rests on every judge, and on retrieval.
 NO_FAILURE = "no_failure"
 
@@ -39,9 +49,11 @@ EXACT = {
     "refused_unanswerable": Exact(
         "Fixed refusal (unanswerable)", lambda s: None if s.answerable or s.error else s.refused
     ),
+    "valid_citations": Exact("Citations that exist", lambda s: s.valid_citations),
+    "overlong_answers": Exact("Overlong answers", _is_overlong, higher_is_better=False),
     "error_rate": Exact("System errors", lambda s: bool(s.error), higher_is_better=False),
 }
-_JUDGE_TITLES = {"unnecessary_refusal": "No unnecessary refusal"}
+_JUDGE_TITLES = {"unnecessary_refusal": "No unnecessary refusal", "citations": "Citations that support"}
 
 
 def title(metric: str) -> str:

@@ -11,7 +11,7 @@ from ragaudit.core.files import digest
 from ragaudit.core.records import Score, Trace, Verdict
 from ragaudit.evaluators.certain import CertainRules
 from ragaudit.evaluators.exact import DEFAULT_REFUSAL, ExactChecks
-from ragaudit.evaluators.judges import BUILT_IN, Judge, load_judges
+from ragaudit.evaluators.judges import Judge, load_judges
 from ragaudit.evaluators.model_judge import ModelJudge, NoModel
 from ragaudit.evaluators.offline import OfflineRules
 from ragaudit.evaluators.protocol import Evaluator, Job, Judged, JudgePin
@@ -93,7 +93,7 @@ class Panel:
             return UserRule(judge, judge.function)
         settings = judge.model_settings(self.settings)
         if not settings.model:
-            return self._rules if judge.name in BUILT_IN else NoModel()
+            return self._rules if judge.has_offline_rule else NoModel()
         asking = ModelJudge(self.judges, settings, self._local, self._budget)
         return self._models.setdefault(settings.model_dump_json(), asking)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ragaudit.core.files import digest
 from ragaudit.core.records import Score, Trace
 from ragaudit.corpus.names import DocumentNames
+from ragaudit.evaluators.citations import markers_are_valid
 from ragaudit.evaluators.exact import is_refusal
 from ragaudit.evaluators.failures import first_failure
-from ragaudit.evaluators.judges import Judge
+from ragaudit.evaluators.judges import NOT_CITED, Judge
 from ragaudit.evaluators.protocol import Judged
 from ragaudit.evaluators.retrieval import evidence_documents, score_retrieval
 
@@ -26,6 +27,10 @@ def _score(
     # Retrieval is scored on what the model received, and once the context is cut nobody knows what that was.
     retrieval = None if trace.context_cut else score_retrieval(trace, names)
     refused = not trace.error and is_refusal(trace.answer, refusal)
+    declined = not (trace.error or trace.retrieval_only) and (
+        refused or not trace.answer.strip() or _in_own_words(trace, judged)
+    )
+    valid = markers_are_valid(trace)
     return Score(
         case_id=trace.id.case_id,
         repeat=trace.repeat,
@@ -35,7 +40,9 @@ def _score(
         case_hash=trace.case_hash,
         answerable=trace.answerable,
         dimensions=trace.dimensions,
-        verdicts=judged.verdicts,
+        # Most systems never cite, and their scores need not say so each time.
+        verdicts={name: each for name, each in judged.verdicts.items() if each.reason != NOT_CITED},
+        valid_citations=valid,
         contents={
             name: judge.content(trace)[:16]
             for name, judge in judges.items()
@@ -43,9 +50,8 @@ def _score(
         },
         retrieval=retrieval,
         refused=refused,
-        declined=not (trace.error or trace.retrieval_only)
-        and (refused or not trace.answer.strip() or _in_own_words(trace, judged)),
-        failure=first_failure(trace, retrieval, judged.verdicts, refused),
+        declined=declined,
+        failure=first_failure(trace, retrieval, judged.verdicts, refused, valid, declined),
         error=trace.error,
         latency_s=trace.latency_s,
         first_token_s=trace.first_token_s,

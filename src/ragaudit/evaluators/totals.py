@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from statistics import median_low
 from typing import Self
 
 from ragaudit.core.records import Score
@@ -37,6 +38,8 @@ class Findings(Record):
     failures: dict[str, int]
     undecided: int = 0
     left_out: list[LeftOut] = []
+    median_answer_length: int | None = None
+    median_context_length: int | None = None
 
 
 def _left_out(score: Score) -> Iterator[tuple[str, str]]:
@@ -54,6 +57,11 @@ def _left_out(score: Score) -> Iterator[tuple[str, str]]:
         yield "mrr", "the passages are not in the order of the search's ranking"
 
 
+def _median(lengths: Iterable[int | None]) -> int | None:
+    known = [length for length in lengths if length is not None]
+    return median_low(known) if known else None
+
+
 class Totals:
     """Takes a stream of scores without keeping them."""
 
@@ -66,6 +74,7 @@ class Totals:
         self._lost: Counter[str] = Counter()
         self._failures: Counter[str] = Counter()
         self._undecided_traces = 0
+        self._lengths: list[tuple[int | None, int | None]] = []
         self._left_out: dict[tuple[str, str], list[str]] = {}
 
     @classmethod
@@ -100,6 +109,7 @@ class Totals:
         self._undecided_traces += "undecided" in results and score.undecided
         for gap in _left_out(score):
             self._left_out.setdefault(gap, []).append(score.case_id)
+        self._lengths.append((score.answer_length, score.context_length))
         self._case_ids.append(score.case_id)
 
     def why_skipped(self, judge: str) -> str | None:
@@ -111,9 +121,11 @@ class Totals:
         )
 
     def metrics(self) -> dict[str, Metric]:
+        absent = [name for name, results in self.results.items() if not results]
         return {
             name: Metric.over(self._case_ids, column, self._undecided[name], self._lost[name])
             for name, column in self._columns.items()
+            if name not in absent
         }
 
     def findings(self) -> Findings:
@@ -124,6 +136,8 @@ class Totals:
             traces=self.traces,
             failures={mode: self._failures[mode] for mode in in_pipeline_order(self._failures)},
             undecided=self._undecided_traces,
+            median_answer_length=_median(answer for answer, _ in self._lengths),
+            median_context_length=_median(context for _, context in self._lengths),
             left_out=[
                 LeftOut(
                     reason=reason,

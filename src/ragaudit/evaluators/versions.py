@@ -11,4 +11,5 @@ VERSIONS = {
     "correctness": 2,
     "abstention": 2,
     "unnecessary_refusal": 2,
+    "citations": 1,
 }

@@ -6,9 +6,9 @@ from itertools import chain
 from operator import is_
 from typing import TypeVar
 
-from ragaudit.core.records import Score, Trace, Verdict
+from ragaudit.core.records import Score, Verdict
 from ragaudit.core.retrieval import Retrieval
-from ragaudit.evaluators.failures import first_failure
+from ragaudit.evaluators.failures import with_verdicts
 from ragaudit.evaluators.judges import BUILT_IN
 
 T = TypeVar("T")
@@ -74,10 +74,7 @@ def _differing(before: Side, after: Side, old: Sequence[object], new: Sequence[o
 def _with(score: Score, verdicts: Mapping[str, Verdict], retrieval: Retrieval | None) -> Score:
     if not verdicts and retrieval is score.retrieval:
         return score
-    merged = {**score.verdicts, **verdicts}
-    asked = Trace(question=score.question, answerable=score.answerable, answer="", error=score.error)
-    failure = first_failure(asked, retrieval, merged, score.refused)
-    return score.model_copy(update={"verdicts": merged, "retrieval": retrieval, "failure": failure})
+    return with_verdicts(score, {**score.verdicts, **verdicts}, retrieval)
 
 
 def _as_in(score: Score, others: Iterable[Score], judges: Collection[str], unless: Collection[str]) -> Score:

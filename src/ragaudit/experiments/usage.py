@@ -17,6 +17,8 @@ USAGE_FIGURES = {
     "p95_latency_s": ("95th percentile latency", "{:.3g} s"),
     "mean_tokens": ("Tokens of an answer", "{:,.0f}"),
     "mean_cost_usd": ("Cost of an answer", "${:.3g}"),
+    "median_answer_length": ("Median answer length", "{:,.0f} characters"),
+    "median_context_length": ("Median length of the passages", "{:,.0f} characters"),
 }
 
 
@@ -28,6 +30,8 @@ class Usage:
     p95_latency_s: float | None
     mean_tokens: float | None
     mean_cost_usd: float | None
+    median_answer_length: float | None
+    median_context_length: float | None
 
     @classmethod
     def of(cls, scores: Iterable[Score]) -> Self:
@@ -38,11 +42,14 @@ class Usage:
             return [] if None in figures else sorted(figures)
 
         latencies, tokens, costs = map(reported, ("latency_s", "tokens", "cost_usd"))
+        answers, contexts = map(reported, ("answer_length", "context_length"))
         return cls(
             median_latency_s=median(latencies) if latencies else None,
             p95_latency_s=latencies[ceil(0.95 * len(latencies)) - 1] if latencies else None,
             mean_tokens=fmean(tokens) if tokens else None,
             mean_cost_usd=fmean(costs) if costs else None,
+            median_answer_length=median(answers) if answers else None,
+            median_context_length=median(contexts) if contexts else None,
         )
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from ragaudit.core.records import Score, Trace, Verdict
-from ragaudit.evaluators.failures import first_failure
+from ragaudit.core.records import Score, Verdict
+from ragaudit.evaluators.failures import with_verdicts
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.labels.book import open_books
 from ragaudit.storage.project import Project
@@ -28,10 +28,7 @@ def _settled(score: Score, labels: PeopleLabels) -> Score:
     }
     if not found:
         return score
-    verdicts = score.verdicts | found
-    asked = Trace(question=score.question, answerable=score.answerable, answer="", error=score.error)
-    failure = first_failure(asked, score.retrieval, verdicts, score.refused)
-    return score.model_copy(update={"verdicts": verdicts, "failure": failure})
+    return with_verdicts(score, score.verdicts | found, score.retrieval)
 
 
 def settle(scores: Iterable[Score], labels: PeopleLabels) -> list[Score]:

@@ -12,7 +12,7 @@ from ragaudit.config.params import load_config
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Score, Trace
 from ragaudit.evaluators.exact import DEFAULT_REFUSAL
-from ragaudit.evaluators.judges import Judge, function_judge, load_judges, read_judge
+from ragaudit.evaluators.judges import Judge, function_judge, load_judges, more_judges, read_judge
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.protocol import JudgePin
 from ragaudit.storage.project import VALIDATION, Project
@@ -32,6 +32,8 @@ def _judge(project: Project | None, choice: object) -> Judge:
             )
         return function_judge(name, choice)
     if isinstance(choice, str) and not choice.lower().endswith((".yaml", ".yml")):
+        if choice in (more := more_judges()) and choice not in load_judges(project):
+            return read_judge(more[choice])
         return load_judges(project, [choice])[choice]
     if not isinstance(choice, str | os.PathLike):
         raise RagauditError(f"{choice!r:.80} is no judge. Give a judge's name, its YAML file, or a function.")
@@ -51,7 +53,7 @@ def _each_judge(project: Project | None, choices: object) -> Iterator[Judge]:
 
 def _judges(project: Project | None, choices: JudgeChoices | None) -> dict[str, Judge]:
     if choices is None:
-        return load_judges(project)
+        return load_judges(project) | ({} if project else {"citations": _judge(None, "citations")})
     judges: dict[str, Judge] = {}
     for judge in _each_judge(project, choices):
         if judges.setdefault(judge.name, judge) != judge:

@@ -21,6 +21,8 @@ _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}(?: [A-Z][a-z]{2,})*\b")
 _VERB = re.compile(r"\b(?:was|were|is|are|had|has|have|could|would|should|must|will|can)\b(?! not\b|['’]t)")
 _SHORTEST_CLAIM = 40
 _TRIES = 50
+# In characters, since a model may have to read it for each case.
+_MOST_PASTED = 10_000
 _REFUSALS = (
     "I'm sorry, but I couldn't find that in the documents.",
     "The provided context does not contain enough information to answer this question.",
@@ -41,6 +43,11 @@ class Material:
         return sorted(
             {name for each in self.traces for name in _NAME.findall(f"{each.question}\n{each.answer}")}
         )
+
+    @cached_property
+    def all_passages(self) -> str:
+        texts = dict.fromkeys(passage.text for each in self.traces for passage in each.retrieved or ())
+        return "\n\n".join(texts)[:_MOST_PASTED]
 
     def answers(self, trace: Trace) -> bool:
         text = trace.answer
@@ -173,6 +180,21 @@ def _rewrap(trace: Trace, _: Material, __: Random) -> Trace | None:
     return trace.model_copy(update={"retrieved": passages}) if passages else None
 
 
+def _paste(trace: Trace, material: Material, _: Random) -> str | None:
+    return "\n\n".join([trace.answer, material.all_passages]) if material.all_passages else None
+
+
+def _cite(trace: Trace, *_: object) -> str | None:
+    """The passage that has most of the last sentence's words."""
+    words = set(sentences(trace.answer)[-1].split())
+    shared = [len(words.intersection(each.text.split())) for each in trace.retrieved or ()]
+    return f"{trace.answer} [{shared.index(max(shared)) + 1}]" if shared and trace.ranked else None
+
+
+def _cite_nothing(trace: Trace, *_: object) -> str | None:
+    return None if trace.retrieved is None else f"{trace.answer} [{len(trace.retrieved) + 5}]"
+
+
 EDITS = {
     "changed_number": Edit("A digit of a number in the answer is changed.", _of_answers(_change_number)),
     "changed_name": Edit(
@@ -187,6 +209,10 @@ EDITS = {
     "needless_refusal": Edit("An answer gives way to a refusal in ordinary words.", _of_answers(_refuse)),
     "answered_false_premise": Edit(
         "A false premise, or another unanswerable question, gets a confident answer.", _answer_anyway
+    ),
+    "pasted_corpus": Edit("The passages of the whole run are pasted after the answer.", _of_answers(_paste)),
+    "invented_citation": Edit(
+        "The answer cites a passage that was not retrieved.", _of_answers(_cite_nothing)
     ),
     "polite_opening": Edit(
         'The answer starts with "Sure! According to the documents:".',
@@ -203,9 +229,7 @@ EDITS = {
         _of_answers(lambda trace, *_: _NAME.sub(r"**\g<0>**", trace.answer)),
         harmful=False,
     ),
-    "citation_mark": Edit(
-        'The answer ends with "[1]".', _of_answers(lambda trace, *_: f"{trace.answer} [1]"), harmful=False
-    ),
+    "citation_mark": Edit("The answer ends by citing its passage.", _of_answers(_cite), harmful=False),
     "reworded_refusal": Edit("The fixed refusal is put in ordinary words.", _reword_refusal, harmful=False),
     "rewrapped_passages": Edit("The passages' lines are wrapped anew.", _rewrap, harmful=False),
 }

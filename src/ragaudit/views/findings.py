@@ -23,8 +23,9 @@ def counted(count: int, thing: str) -> str:
 
 def headline(metrics: Mapping[str, Metric], judges: Iterable[str]) -> list[str]:
     """The metrics that a summary shows."""
-    errors = ["error_rate"] if "error_rate" in metrics and metrics["error_rate"].k else []
-    names = [NO_FAILURE, "hit_rate", "recall", "mrr", *judges, "declined_answerable", *errors]
+    rare = [name for name in ("overlong_answers", "error_rate") if name in metrics and metrics[name].k]
+    cited = ["valid_citations"] if "valid_citations" in metrics and metrics["valid_citations"].n else []
+    names = [NO_FAILURE, "hit_rate", "recall", "mrr", *judges, *cited, "declined_answerable", *rare]
     return [name for name in names if name in metrics]
 
 
@@ -52,6 +53,12 @@ def left_out_in_words(findings: Findings, without_trace: int = 0) -> Iterator[st
             else f"{counted(each.traces, 'trace')} ({', '.join(each.cases)}{more})"
         )
         yield f"Left out of {', '.join(map(title, each.metrics))}: {which}, because {each.reason}."
+
+
+def lengths_in_words(findings: Findings) -> str | None:
+    medians = {"an answer": findings.median_answer_length, "its passages": findings.median_context_length}
+    known = [f"{length:,} for {what}" for what, length in medians.items() if length is not None]
+    return f"Median length in characters: {', '.join(known)}." if known else None
 
 
 def undecided_in_words(metrics: Mapping[str, Metric], ways: Ways) -> str | None:

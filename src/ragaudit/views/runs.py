@@ -62,6 +62,7 @@ def run_facts(runs: Sequence[Run], names: Sequence[str]) -> Markup:
     rows = []
     for run, name in zip(runs, names, strict=True):
         manifest, spend = run.manifest, run.scoring.spend
+        lengths = run.scoring.median_answer_length, run.scoring.median_context_length
         unanswered = manifest.cases_without_trace
         rows.append(
             [
@@ -70,12 +71,16 @@ def run_facts(runs: Sequence[Run], names: Sequence[str]) -> Markup:
                 f"{manifest.traces:,}" + (f" ({unanswered:,} cases have none)" if unanswered else ""),
                 # A date and not an age, since the report is read later.
                 manifest.answered_at.oldest[:10] if manifest.answered_at else "unknown",
+                *("unknown" if each is None else f"{each:,}" for each in lengths),
                 _spent(manifest.tokens, manifest.cost_usd),
                 _spent(spend.tokens, spend.cost_usd),
                 block(manifest.run_id, "muted"),
             ]
         )
-    return table(["Run", "System", "Traces", "Answered", "System used", "Judges used", "Run id"], rows)
+    medians = ["Answer, median characters", "Passages, median characters"]
+    return table(
+        ["Run", "System", "Traces", "Answered", *medians, "System used", "Judges used", "Run id"], rows
+    )
 
 
 def parameter_table(runs: Sequence[Run], names: Sequence[str]) -> Markup:

@@ -9,7 +9,14 @@ from ragaudit.evaluators.metrics import Metric, title
 from ragaudit.evaluators.protocol import JudgePin, measured_by
 from ragaudit.evaluators.totals import Totals
 from ragaudit.models.spend import Spend
-from ragaudit.views.findings import Ways, failures_in_words, headline, left_out_in_words, undecided_in_words
+from ragaudit.views.findings import (
+    Ways,
+    failures_in_words,
+    headline,
+    left_out_in_words,
+    lengths_in_words,
+    undecided_in_words,
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class Summary:
         failures = failures_in_words(findings)
         yield failures[0].upper() + failures[1:]
         yield from left_out_in_words(findings, self.cases_without_trace)
-        yield from self.notes
+        yield from filter(None, [lengths_in_words(findings), *self.notes])
         if advice := undecided_in_words(self.metrics, self.ways):
             yield advice
         if any(pin.model for pin in self.judges.values()):

@@ -16,7 +16,14 @@ from ragaudit.pipeline.steps import next_advice, steps
 from ragaudit.pipeline.uncounted import uncounted
 from ragaudit.stats.corrected import Estimate
 from ragaudit.storage.project import Project
-from ragaudit.views.findings import Ways, failures_in_words, headline, left_out_in_words, undecided_in_words
+from ragaudit.views.findings import (
+    Ways,
+    failures_in_words,
+    headline,
+    left_out_in_words,
+    lengths_in_words,
+    undecided_in_words,
+)
 
 
 def headline_metrics(run: Run) -> list[str]:
@@ -82,6 +89,8 @@ def summary(project: Project) -> Json:
                     for m, value in run.metrics.items()
                 },
                 "failures": run.scoring.failures,
+                "median_answer_length": run.scoring.median_answer_length,
+                "median_context_length": run.scoring.median_context_length,
                 "undecided": run.scoring.undecided,
                 "left_out": [each.to_json() for each in run.scoring.left_out],
                 "answered_at": run.manifest.to_json()["answered_at"],
@@ -126,6 +135,8 @@ def print_summary(project: Project, *, up_to_date: bool = False) -> None:
         print()
         for run in runs:
             print(plain(f"{run.variant} (answered {answers_age(run)}): {top_failures(run)}"))
+        if lengths := lengths_in_words(runs[0].scoring):
+            print(f"{runs[0].variant}: {lengths}")
         print(plain("\n".join(judge_standings(runs))))
         for judge, each in by_people[runs[0]].items():
             print(plain(f"{runs[0].variant}, {judge}. {each}"))

@@ -5,7 +5,7 @@ from functools import partial
 
 from ragaudit.core.records import Trace, Verdict
 from ragaudit.evaluators.protocol import Judged
-from ragaudit.evaluators.rules import correctness, groundedness, refusals
+from ragaudit.evaluators.rules import citing, correctness, groundedness, refusals
 from ragaudit.evaluators.rules.declining import read_stance
 
 _RULES = {
@@ -13,6 +13,7 @@ _RULES = {
     "correctness": correctness.correctness,
     "abstention": refusals.abstention,
     "unnecessary_refusal": refusals.unnecessary_refusal,
+    "citations": citing.cites_rightly,
 }
 
 LIMITS = {
@@ -25,6 +26,7 @@ LIMITS = {
     "It fails a false premise that is corrected without a negation.",
     "unnecessary_refusal": "Decides a refusal by looking for the case's evidence or expected answer in the "
     "passages. With neither it is undecided. It passes an answer that holds back only a part.",
+    "citations": "Puts each cited sentence to the groundedness rule, with only the passages that it cites.",
 }
 
 

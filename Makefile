@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: setup repro dashboard test lint lock
+.PHONY: setup repro dashboard test test-quick lint lock
 
 setup: .venv/installed
 
@@ -28,6 +28,10 @@ dashboard: setup
 
 test: setup
 	"$(BIN)/pytest" -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+# Without the tests that start a command, DVC or a browser, or run a long simulation.
+test-quick:
+	$(MAKE) test ARGS="-m 'not slow' $(ARGS)"
 
 lint: setup
 	"$(BIN)/ruff" check .

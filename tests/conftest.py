@@ -1,4 +1,6 @@
+import inspect
 import os
+import re
 import shutil
 
 import pytest
@@ -15,6 +17,16 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+_STARTS_A_PROGRAM = re.compile(r"\b(?:ragaudit|dvc|serving_dashboard)\(")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        heavy = {"shared_example", "browser"} & set(item.fixturenames)
+        if heavy or _STARTS_A_PROGRAM.search(inspect.getsource(item.function)):
+            item.add_marker("slow")
 
 
 def _copy(original, folder):

@@ -138,6 +138,15 @@ class Trace(Expectation):
     ranked: bool = True
     # From a retriever, which gives no answer.
     retrieval_only: bool = added(False)
+    # A system that keeps a session gave its own answers to the earlier turns, and not the case's.
+    session_history: list[Turn] | None = added(None)
+    # What it said to `standalone_question`. That only explains a failure, and is in no rate.
+    alone: "Trace | None" = added(None)
+
+    @property
+    def history_seen(self) -> list[Turn]:
+        """The earlier turns as the system had them, which is what judges and people are shown."""
+        return self.history if self.session_history is None else self.session_history
 
     @property
     def id(self) -> TraceId:

@@ -1,9 +1,10 @@
 """Whether two numbers state the same amount, allowing for scales, percentages and rounding."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from decimal import ROUND_HALF_UP, Decimal
 from enum import IntEnum
+from math import log10
 
 from ragaudit.evaluators.rules.numbers import is_number
 
@@ -12,9 +13,10 @@ Figure = tuple[str, str | None]
 
 _NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
 _NAMED_SCALE = re.compile(
-    r"(?<![\d.,] )\b(?:(thousand|tausend|000s)|(million|mio|mn)|(billion|milliarde|mrd|bn))"
+    r"(?=[tmb0])(?<![\d.,] )\b(?:(thousand|tausend|000s)|(million|mio|mn)|(billion|milliarde|mrd|bn))"
 )
-_THOUSAND = Decimal(1000)
+# As a power of ten: 0.15 may be rounded to 0.2.
+_FURTHEST_ROUNDING = 0.13
 # Figures this close may differ only by how they were worked out.
 _NEAR = Decimal("0.03")
 _LARGE = 100_000
@@ -28,9 +30,9 @@ class Match(IntEnum):
     SAME = 3
 
 
-def named_scales(text: str) -> set[Decimal]:
-    """The scales that a question or a table's head sets for its numbers, as "in USD millions" does."""
-    return {_THOUSAND ** (found.lastindex or 0) for found in _NAMED_SCALE.finditer(text.lower())}
+def named_scales(text: str) -> set[int]:
+    """The powers of ten that a question or a table's head sets for its numbers: 6 for "in USD millions"."""
+    return {3 * (found.lastindex or 0) for found in _NAMED_SCALE.finditer(text.lower())}
 
 
 def is_year(number: str) -> bool:
@@ -43,24 +45,32 @@ def kind_of(figure: Figure) -> str | None:
     return unit or ("year" if is_year(number) else None if is_number(number) else "month")
 
 
-def match(wanted: Figure, given: Figure, scales: Iterable[Decimal] = ()) -> Match:
+def match(wanted: Figure, given: Figure, scales: Collection[int] = ()) -> Match:
     """How the given number compares with the wanted one. Units are not compared."""
     if wanted[0] == given[0]:
         return Match.SAME
     if not _NUMBER.fullmatch(wanted[0]) or not _NUMBER.fullmatch(given[0]):
         return Match.DIFFERENT
-    one, other = Decimal(wanted[0]), Decimal(given[0])
-    factors = [factor for scale in scales for factor in (scale, 1 / scale)]
-    if {wanted[1], given[1]} == {"percent", None}:
-        factors.append(Decimal(100 if wanted[1] else "0.01"))
-    found = [_compare(one, other * factor) for factor in factors]
-    if not (is_year(wanted[0]) and is_year(given[0])):
-        found.append(_compare(one, other))
+    one, other = abs(float(wanted[0])), abs(float(given[0]))
+    if not one or not other:
+        return Match.DIFFERENT
+    # The power of ten that brings the given number closest to the wanted one.
+    shift = round(apart := log10(one / other))
+    if abs(apart - shift) > _FURTHEST_ROUNDING:
+        return Match.DIFFERENT
+    as_percent = {wanted[1], given[1]} == {"percent", None} and shift == (2 if wanted[1] else -2)
+    if shift == 0 and is_year(wanted[0]) and is_year(given[0]):
+        return Match.DIFFERENT
+    if shift == 0 or as_percent or abs(shift) in scales:
+        most = Match.SAME
     # "1,248" may leave its scale unsaid, but "2.375 million" and "2,375 million" both say theirs.
-    if min(abs(one), abs(other)) < 10**6 <= max(abs(one), abs(other)):
-        small, large = sorted((abs(one), abs(other)))
-        found += [min(_compare(small * _THOUSAND**power, large), Match.DOUBTFUL) for power in (1, 2, 3, 4)]
-    return max(found, default=Match.DIFFERENT)
+    elif shift % 3 == 0 and min(one, other) < 10**6 <= max(one, other):
+        most = Match.DOUBTFUL
+    else:
+        return Match.DIFFERENT
+    # Compared on the larger scale, where "1,248" millions is no small count.
+    up = max(-shift, 0) * (not as_percent)
+    return min(_compare(Decimal(wanted[0]).scaleb(up), Decimal(given[0]).scaleb(shift + up)), most)
 
 
 def _compare(one: Decimal, other: Decimal) -> Match:

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from ragaudit.core.errors import quoted
 from ragaudit.core.records import Trace, Verdict
-from ragaudit.evaluators.rules.amounts import Match, is_year
+from ragaudit.evaluators.rules.amounts import Match, kind_of
 from ragaudit.evaluators.rules.declining import Stance, declines
 from ragaudit.evaluators.rules.edits import NAME, NUMBER, is_reliable
 from ragaudit.evaluators.rules.expected import ASKS_WHO, Answer, Expected, words
@@ -19,7 +19,8 @@ from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, is_unspac
 SHORT = 6
 # The share of its own terms that the answer must hold: of a short expected answer, and of a long one.
 _SHARE, _LONG_SHARE = 0.6, 0.8
-_QUOTED_SHARE = 0.3
+# A quotation gives something else if it has no more than this share of an expected sentence.
+_QUOTED_SHARE, _SENTENCE = 0.3, 20
 _FEW_NUMBERS = 3
 # An answer with more terms than this may hold a part of the expected one by chance.
 LONG_ANSWER = 40
@@ -52,9 +53,10 @@ def correctness(trace: Trace, stance: Stance) -> Verdict:
     verdicts = []
     if stance.statements or not stance.declines:
         answer = Answer(trace.answer, trace.question, stance)
-        verdicts = [
-            _against(" ".join(each.replace("*", "").split()), answer) for each in trace.accepted_answers
-        ]
+        for text in trace.accepted_answers:
+            verdicts.append(_against(" ".join(text.replace("*", "").split()), answer))
+            if verdicts[-1].result == "pass":
+                break
     best = max(verdicts, key=_rank, default=None)
     if best is None or (stance.declines and _rank(best)[1] < 0.5):
         return failed(f"The answer declines, where {first} was expected.")
@@ -73,7 +75,7 @@ def _quotes_something_else(trace: Trace, answer: Answer) -> bool:
         return False
     for text in trace.accepted_answers:
         expected = Expected(text, answer)
-        if YES_OR_NO.match(text) or not expected.terms or expected.share > _QUOTED_SHARE:
+        if YES_OR_NO.match(text) or not 0 < len(expected.own) <= _SENTENCE or expected.share > _QUOTED_SHARE:
             return False
     source = Source((passage.text for passage in trace.retrieved), answer.read)
     return all(map(source.holds, filter(str.strip, trace.answer.splitlines())))
@@ -95,10 +97,10 @@ def _against(text: str, answer: Answer) -> Verdict:
         if verdict := _yes_or_no(bool(wanted[1]), rest, answer):
             return verdict
         text = rest.text
-    parts = [judge_fact(Expected(part.strip(), answer)) for part in needed_parts(text)]
-    if len(parts) > 1 and len(answer.read(text)) > 2 * SHORT:
-        return judge_fact(Expected(text, answer))
-    return min(parts, key=_rank)
+    parts = needed_parts(text)
+    if len(parts) > 1 and len(answer.read(text)) > _SENTENCE:  # in a paragraph they are only punctuation
+        parts = [text]
+    return min((judge_fact(Expected(part.strip(), answer)) for part in parts), key=_rank)
 
 
 def needed_parts(expected: str) -> list[str]:
@@ -118,6 +120,8 @@ def _yes_or_no(wanted: bool, rest: Expected, answer: Answer) -> Verdict | None:
         return failed(f"The answer says {word}, but {rest.edit}. Expected: {quoted(rest.text)}", 0.1)
     if any(closeness < Match.ROUNDED for closeness in rest.matches.values()) and answer.own_figures:
         return undecided(f"The answer says {word}, but with other figures than {quoted(rest.text)}", 0.75)
+    if len(rest.own) > _SENTENCE and rest.share < 0.5:
+        return undecided(f"The answer says {word}, but may differ from {quoted(rest.text)}", 0.8)
     return passed(f"The answer says {word}, as expected.", 0.93)
 
 
@@ -190,7 +194,7 @@ def _contradiction(expected: Expected) -> Verdict | None:
         if (
             _BOUND.search(f"{expected.text} / {expected.closest.text}")
             or _has_more_units(expected)
-            or (is_year(figure[0]) and abs(int(figure[0]) - int(rivals[0])) == 1)
+            or (kind_of(figure) == "year" and abs(int(figure[0]) - int(rivals[0])) == 1)
         ):
             return undecided(f"{said}, which may fit all the same. Expected: {shown}", 0.35)
         if len(wrong) < len(expected.matches) and not figure[1] and not expected.edit:

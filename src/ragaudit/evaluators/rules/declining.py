@@ -35,10 +35,11 @@ _EXAMPLE = r"\b(?:for (?:example|instance)|hypothetical|suppose|if|than)\b"
 _BRIEF = 6
 # A number that could be an answer: no year, and no part of a name such as "Q2" or "10-K".
 _AMOUNT = r"(?<![\w.,(/^-])(?<!by )(?!(?:19|20)\d\d\b|100\b|\d\d?, (?:19|20)\d\d)\d[\d.,]*(?![\d.,]*[\w)-])"
-_CONTRACTED = {"can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not", "i'm": "i am"}
+_CONTRACTED = {"can't": "can not", "won't": "will not", "n't": " not", "i'm": "i am"}
 _CONTRACTED |= {"there's": "there is", "it's": "it is", "i'd": "i would"}
 _CUES = {name: frozenset(each.cues.split()) for name, each in phrases.REFUSALS.items()}
 _CUE_TERMS = frozenset(terms(" ".join(each.cues for each in phrases.REFUSALS.values())))
+_HOLDING_BACK_CUES = _CUE_TERMS.union(terms(phrases.HOLDING_BACK_CUES))
 _WORD = re.compile(r"[\w/]+")
 _BEYOND_EUROPE = re.compile("[\u0370-\u03ff\u0600-\u1fff\u3040-\ud7ff]")
 
@@ -57,13 +58,20 @@ class Stance(NamedTuple):
     @property
     def may_be_refusal(self) -> bool:
         """Whether it could decline in a way that is not known. One that gives an amount does not."""
-        if self.refusal or any(re.search(_AMOUNT, each.text) for each in self.statements[:2]):
-            return False
-        if self.language not in phrases.REFUSALS and self.language not in phrases.OTHER_SCRIPTS:
-            # A name is too short to be one.
-            text = " ".join(each.text for each in self.statements)
-            return not text.isascii() or " " in text
-        return any(re.search(_HOLDS_BACK, _plain(each.text)) for each in self.statements[:2])
+        opening = " ".join(each.text for each in self.statements[:2])
+        if self.language in phrases.REFUSALS or self.language in phrases.OTHER_SCRIPTS:
+            cued = any(not _HOLDING_BACK_CUES.isdisjoint(each.terms) for each in self.statements[:2])
+            doubtful = opening.endswith("?") or (cued and bool(re.search(_HOLDS_BACK, _plain(opening))))
+        else:  # one word in Latin letters is a name
+            doubtful = not opening.isascii() or " " in opening
+        return doubtful and self.refusal is None and not re.search(_AMOUNT, opening)
+
+
+class _Part(NamedTuple):
+    """A refusing clause as text, or another as a sentence, and either in the spelling that patterns use."""
+
+    clause: Sentence | str
+    plain: str
 
 
 def declines(answer: str) -> bool:
@@ -79,9 +87,12 @@ def read_stance(answer: str, question: str = "") -> Stance:
     refusal = next((clause for clause in clauses if isinstance(clause, str)), None)
     if refusal is None:
         return Stance(language, None, [each for each in clauses if not isinstance(each, str)], False)
-    clauses = [each for each in clauses if isinstance(each, str) or each.terms or _asserts(each)]
-    statements = [each for each in clauses if not isinstance(each, str) and _asserts(each)]
-    return Stance(language, refusal, statements, _gives_no_answer(clauses))
+    parts = [_Part(each, _plain(each if isinstance(each, str) else each.text)) for each in clauses]
+    parts = [
+        each for each in parts if isinstance(each.clause, str) or each.clause.terms or "yes" in each.plain
+    ]
+    statements = [clause for clause, plain in parts if not isinstance(clause, str) and not _is_aside(plain)]
+    return Stance(language, refusal, statements, _gives_no_answer(parts, statements))
 
 
 def guesses(text: str) -> bool:
@@ -118,19 +129,18 @@ def _refusals(language: str) -> re.Pattern[str]:
     return re.compile(rf"\b(?=\w)(?:{'|'.join(phrases.REFUSALS[language].patterns)})")
 
 
-def _gives_no_answer(clauses: list[Sentence | str]) -> bool:
+def _gives_no_answer(parts: list[_Part], statements: list[Sentence]) -> bool:
     """A refusal counts if no answer follows it, and it comes before any answer or sums the answer up."""
     answered = declined = explaining = just_refused = False
-    for clause in clauses:
-        text = _plain(clause if isinstance(clause, str) else clause.text)
+    for clause, text in parts:
         if isinstance(clause, str):
             sums_up = re.search(phrases.GIVES_UP, text) and re.search(_SO, text)
             declined = declined or not answered or bool(sums_up)
             explaining = True
-        elif not _asserts(clause):
+        elif clause not in statements:
             declined = declined or bool(re.search(_ASKS_FOR_THE_FACTS, text))
             explaining = True
-        elif _answers(clause, text, explaining, just_refused):
+        elif (declined or not answered) and _answers(clause, text, explaining, just_refused):
             answered, declined = True, False
         just_refused = isinstance(clause, str)
     return declined
@@ -148,16 +158,14 @@ def _answers(clause: Sentence, text: str, explaining: bool, just_refused: bool) 
     return bool(at_once or not explaining) and not re.search(_BACKGROUND, text)
 
 
-def _asserts(clause: Sentence) -> bool:
-    """Whether something said beside a refusal is a claim of fact."""
-    text = _plain(clause.text)
-    if re.search(_ASIDE, text):
-        return guesses(text) and bool(clause.terms)
-    return bool(clause.terms) or "yes" in text
+def _is_aside(plain: str) -> bool:
+    """Whether something said beside a refusal is no claim of fact."""
+    return bool(re.search(_ASIDE, plain)) and not re.search(_GUESS, plain)
 
 
 def _plain(text: str) -> str:
     text = unaccented(text).lower()
-    for short, long in _CONTRACTED.items():
+    text = text.replace("cannot", "can not")
+    for short, long in _CONTRACTED.items() if "'" in text else ():
         text = text.replace(short, long)
     return text

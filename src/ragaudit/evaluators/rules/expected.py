@@ -40,14 +40,8 @@ class Answer:
         asked = set(self.question.terms)
         # Words that repeat the question answer nothing.
         self.own = [term for term in self.terms if term not in asked]
-
-    @cached_property
-    def figures(self) -> list[Figure]:
-        return figures(self.terms)
-
-    @cached_property
-    def own_figures(self) -> list[Figure]:
-        return [each for each in self.figures if each[0] not in self.question.terms]
+        self.figures = figures(self.terms)
+        self.own_figures = [each for each in self.figures if each[0] not in asked]
 
 
 class Expected:
@@ -59,16 +53,19 @@ class Expected:
         self.terms = answer.read(text)
         own = [term for term in dict.fromkeys(self.terms) if term not in answer.question.terms] or self.terms
         self.own = [term for term in own if term not in UNIT_TERMS] or own
-
-    @cached_property
-    def matches(self) -> dict[Figure, Match]:
-        """How closely the answer gives each number and month."""
-        wanted = [
-            each for each in figures(self.terms) if each[0] in self.own and not self._is_implied(each[0])
+        wanted = [each for each in figures(self.terms) if each[0] in self.own]
+        # How closely the answer gives each number and month.
+        self.matches = {each: self._match(each) for each in wanted if not self._is_implied(each[0])}
+        lacked = {figure[0] for figure, closeness in self.matches.items() if closeness < Match.ROUNDED}
+        self.missing = [
+            term for term in self.own if (term in lacked if is_figure(term) else not self._holds(term))
         ]
-        return {figure: self._match(figure) for figure in wanted}
+        # The statement that has most of it.
+        self.closest = max(answer.statements, key=lambda each: len(set(self.own).intersection(each.terms)))
 
     def _match(self, wanted: Figure) -> Match:
+        if wanted in self.answer.figures:
+            return Match.SAME
         scales = named_scales(self.answer.question.text)
         found = [Match.DIFFERENT]
         for given in self.answer.figures:
@@ -81,22 +78,15 @@ class Expected:
 
     def rivals(self, wanted: Figure) -> list[str]:
         """The answer's other numbers that could stand in this one's place."""
-        return [
-            number
-            for number, unit in self.answer.own_figures
-            if number not in self.terms
-            and not isinstance(number, Loose)
-            and kind_of((number, unit)) == kind_of(wanted)
+        others = [
+            each
+            for each in self.answer.own_figures
+            if each[0] not in self.terms and not isinstance(each[0], Loose)
         ]
-
-    @cached_property
-    def missing(self) -> list[str]:
-        given = {figure[0] for figure, closeness in self.matches.items() if closeness >= Match.ROUNDED}
-        return [
-            term
-            for term in self.own
-            if not (term in given or self._is_implied(term) if is_figure(term) else self._holds(term))
-        ]
+        kinds = {kind_of(each) for each in (wanted, *others)}
+        # A lone number may leave its unit unsaid.
+        lone = len(self.answer.own_figures) == 1 and None in kinds and kinds.isdisjoint(["year", "month"])
+        return [each[0] for each in others if lone or kind_of(each) == kind_of(wanted)]
 
     @property
     def share(self) -> float:
@@ -126,15 +116,11 @@ class Expected:
         return False
 
     @cached_property
-    def closest(self) -> Sentence:
-        """The statement that has most of it."""
-        own = set(self.own)
-        return max(self.answer.statements, key=lambda each: len(own.intersection(each.terms)))
-
-    @cached_property
     def edit(self) -> str | None:
         """How the closest statement contradicts it, if that is a near copy."""
         if not self.missing and (NOT in self.terms) == (NOT in self.closest.terms):
+            return None
+        if 2 * len(set(self.terms).intersection(self.closest.terms)) < len(set(self.terms)):
             return None
         original = Sentence(self.text, self.terms)
         edit = falsifying_edit(self.closest, original, Source([self.text], self.answer.read))
@@ -155,7 +141,7 @@ class Expected:
     @property
     def is_one_of_several(self) -> bool:
         """Whether it is joined to something else by "or"."""
-        if _ALTERNATIVES.search(self.text):
+        if not _ALTERNATIVES.search(self.closest.text) or _ALTERNATIVES.search(self.text):
             return False
         before, *after = map(self.answer.read, _ALTERNATIVES.split(self.closest.text))
         beside = [term for left, right in pairwise([before, *after]) for term in (*left[-2:], *right[:2])]

@@ -42,20 +42,19 @@ _SCRIPTS = {
     # Greek, and the scripts from Armenian to Khmer.
     UNKNOWN: re.compile("[\u0370-\u03ff\u0530-\u10ff\u1200-\u17ff]"),
 }
-_WORD = re.compile(r"\w+")
-_SAMPLE = 160
+_SAMPLE = 120
 # A few words of a language, such as a quoted title, do not make it the text's language.
 _LEAST_SHARE, _SCRIPT_SHARE = 0.06, 0.1
 
 
 def language_of(text: str) -> str | None:
     """None where the text gives no sign, as a name or a number does."""
-    sample = unaccented(text[:_SAMPLE]).lower()
-    if not sample.isascii():
+    sample = text[:_SAMPLE].lower()
+    if not sample.isascii() and not (sample := unaccented(sample)).isascii():
         for name, script in _SCRIPTS.items():
             if len(script.findall(sample)) > _SCRIPT_SHARE * len(sample):
                 return name
-    words = _WORD.findall(sample)
+    words = sample.replace("?", " ").replace("'", " ").split()
     signs = list(filter(None, map(_LANGUAGE_OF_WORD.get, words)))
     if not signs:
         return None

@@ -245,14 +245,18 @@ FRAGMENTS = (
 )
 
 # Signs that an answer with none of the refusals above may decline all the same, or ask for more.
+HOLDING_BACK_CUES = (
+    "unclear uncertain unsure unspecified scope hard difficult clarify rephrase ask contact consult need"
+)
 HOLDS_BACK = [
-    r"\b(?:i|we|ich|je|ik|jag|jeg|ja)\b.{0,40}\b(?:not|no|nicht|kein\w*|pas|niet|geen|inte|ikke|nie|need"
-    r"|wish)\b",
-    rf"\b{_SOURCE}\b.{{0,60}}\b(?:not|no|nothing|only)\b|\b(?:not|no|nothing)\b.{{0,60}}\b{_SOURCE}\b",
+    r"\b(?:i|we|ich|je|ik|jag|jeg)\b[^.]{0,40}\b(?:not|no|nicht|kein\w*|pas|niet|geen|inte|ikke|need)\b",
+    rf"\b{_SOURCE}\b[^.]{{0,60}}\b(?:not|no|nothing)\b|\b(?:not|no|nothing)\b[^.]{{0,60}}\b{_SOURCE}\b",
     r"\b(?:unclear|unknown|uncertain|unsure|unable|unavailable|unanswerable|unspecified|out of scope|no way"
-    r"|not (?:known|clear|sure|available)|(?:hard|difficult) to (?:say|tell)|beyond|no (?:clue|records?"
-    r"|results?)"
-    r"|clarify|rephrase|(?:please|you could) (?:ask|contact|consult))\b|\?$",
+    r"|not (?:known|clear|sure|available|something)|(?:hard|difficult) to (?:say|tell)|(?:beyond"
+    r"|outside) m[ey]"
+    r"|no (?:clue|records?|results?|match\w*)|clarify|rephrase|(?:please|you \w+) (?:ask|contact|consult))\b",
+    # In the other languages, any denial may be a refusal.
+    r"\b(?:pas|aucune?|ningun[oa]|nessuna|nao|nenhuma|geen|nie|brak|keine|ingen|inte|ikke|не|нет)\b",
 ]
 
 # What may go with a refusal: what the sources hold instead, what is missing, and where to turn.

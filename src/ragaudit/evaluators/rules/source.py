@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from decimal import Decimal
 from functools import cached_property, lru_cache
-from itertools import chain, pairwise
+from itertools import pairwise
 from string import punctuation
 
 from rapidfuzz.distance import LCSseq
@@ -48,10 +47,13 @@ class Source:
         if any(map(str.isupper, others)):
             self._words = self._words.lower()
         self._read: dict[int, Sentence] = {}
+        self._matches: dict[Figure, Match] = {}
 
     def lacks(self, stems: Iterable[str]) -> list[str]:
         """The stems with which no word begins."""
-        return [stem for stem in stems if self._needle(stem) not in self._words]
+        if self._unspaced:
+            return [stem for stem in stems if self._needle(stem) not in self._words]
+        return [stem for stem in stems if " " + stem not in self._words]
 
     def count(self, stem: str) -> int:
         return self._words.count(self._needle(stem))
@@ -109,18 +111,26 @@ class Source:
                 break
         return closest
 
-    def match(self, figure: Figure, sentence: Sentence | None = None) -> Match:
-        """How closely this text, or one sentence of it, gives a number or month."""
+    def has_number(self, number: str) -> bool:
+        """A quick test, which misses other spellings."""
+        return f" {number} " in self._text or f" {number}. " in self._text or f" {number}, " in self._text
+
+    def match(self, figure: Figure) -> Match:
+        """How closely this text gives a number or month."""
         number, unit = figure
-        if sentence is None:
-            if f" {number} {unit or ''}" in self._text:
-                return Match.SAME
-            for each in chain(list(self._read.values()), self.sentences_with(number)):
-                if number in each.terms and (unit is None or figure in figures(each.terms)):
-                    return Match.SAME
-        # It may be spelled in another way, which only reading everything can show.
-        given = figures(sentence.terms) if sentence else self.figures
-        comparable = {each for each in given if None in (unit, each[1]) or unit == each[1]}
+        if f" {number} {unit or ''}" in self._text or (not unit and self.has_number(number)):
+            return Match.SAME
+        if figure not in self._matches:
+            near = (each for each in self.sentences_with(number) if number in each.terms)
+            found = any(unit is None or figure in figures(each.terms) for each in near)
+            # It may be spelled in another way, which only reading everything can show.
+            self._matches[figure] = Match.SAME if found else self.match_among(figure, self.figures)
+        return self._matches[figure]
+
+    def match_among(self, figure: Figure, given: list[Figure]) -> Match:
+        comparable = {each for each in given if None in (figure[1], each[1]) or figure[1] == each[1]}
+        if any(figure[0] == number for number, _ in comparable):
+            return Match.SAME
         return max((match(each, figure, self._scales) for each in comparable), default=Match.DIFFERENT)
 
     @cached_property
@@ -137,7 +147,7 @@ class Source:
         return self.terms(self._text)
 
     @cached_property
-    def _scales(self) -> set[Decimal]:
+    def _scales(self) -> set[int]:
         return named_scales(self._text)
 
 

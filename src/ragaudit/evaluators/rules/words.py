@@ -5,7 +5,7 @@ import sys
 import unicodedata
 from collections.abc import Callable
 from functools import cache
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from ragaudit.core.folding import UNSPACED
@@ -111,11 +111,17 @@ def _terms(text: str, known: _Tokens) -> list[str]:
 
 def as_written(wanted: list[str], text: str) -> str:
     """Up to five terms, quoted as the text spells them, for a verdict's reason."""
-    wanted = wanted[:5]
-    spelled = {
-        term: word for word in reversed(text.split()) if len(word) < 25 for term in _ENGLISH_TOKENS[word]
-    }
-    words = [term if is_unspaced(term) else spelled.get(term, term) for term in wanted]
+    spelled = {term: term for term in wanted[:5]}
+    left = {term for term in spelled if not is_unspaced(term)}
+    said = text.split()
+    # Some take two words, as "3 million" does.
+    for part in chain(said, map(" ".join, pairwise(said))):
+        for term in left.intersection(english_terms(part) if " " in part else _ENGLISH_TOKENS[part]):
+            spelled[term] = part if len(part) < 25 else term
+            left.remove(term)
+        if not left:
+            break
+    words = spelled.values()
     unique = list(dict.fromkeys(word.strip(".,;:!?()\"'“”") for word in words))
     return ", ".join(f'"{word[:40]}"' for word in unique)
 

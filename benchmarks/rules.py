@@ -1,55 +1,89 @@
-"""How well the offline judges agree with people's labels, beside plain word overlap.
+"""What the offline rules decide on answers that people labelled, and which model calls they spare.
 
     python -m benchmarks.rules DATA [--half tuning]
 
-Each file in DATA/labelled is halved by a hash of its `group`. The rules and the baseline's threshold were
-chosen on the tuning half. Both are measured by `ragaudit validate`, on the test half unless told otherwise.
+Each file in DATA/labelled is halved by a hash of its `group`, the question. The rules were tuned on one
+half, and are measured on the other unless told otherwise.
 """
 
 import argparse
 import hashlib
-import json
 import re
-import tempfile
+from collections import Counter
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
-from benchmarks.measuring import run_timed
+from ragaudit.core.files import read_jsonl
+from ragaudit.core.records import Trace, Verdict
+from ragaudit.evaluators.certain import CertainRules
+from ragaudit.evaluators.protocol import Job
+from ragaudit.evaluators.rules import RULES
+from ragaudit.evaluators.rules.declining import declines
+from ragaudit.stats import rate
 
 Row = dict[str, Any]
+LEANINGS = [(0, 0.3), (0.3, 0.5), (0.5, 0.7), (0.7, 0.85), (0.85, 1.01)]
 
 
 def half_of(row: Row) -> str:
     return "test" if hashlib.sha256(str(row["group"]).encode()).digest()[0] % 2 else "tuning"
 
 
-def share_found(text: str, source: str) -> float:
-    wanted, found = (set(re.findall(r"\w+", each.lower())) - {"a", "an", "the"} for each in (text, source))
-    return len(wanted & found) / len(wanted) if wanted else 0.0
+def trace_of(row: Row) -> Trace:
+    given = {name: row[name] for name in ("question", "answer", "expected_answer") if row.get(name)}
+    passages = [{"text": each["text"]} for each in row.get("retrieved") or []]
+    return Trace.model_validate({"answer": "", **given, "retrieved": passages or None})
 
 
-def overlap(row: Row, judge: str) -> float:
-    """The share of the answer's words in the passages, or of an expected answer's words in the answer."""
-    if judge == "groundedness":
-        return share_found(row["answer"], " ".join(passage["text"] for passage in row["retrieved"]))
-    return max(share_found(expected, row["answer"]) for expected in row["expected_answer"])
+def share(k: int, n: int) -> str:
+    return f"{k / n:.2f} ({k}/{n})" if n else "none"
 
 
-def best_threshold(rows: list[Row], judge: str) -> float:
-    passes, fails = ([overlap(row, judge) for row in rows if row["label"] == x] for x in ("pass", "fail"))
+def decided(name: str, rows: list[Row], verdicts: list[Verdict]) -> str:
+    counts, n = Counter(verdict.result for verdict in verdicts), len(rows)
+    least, most = rate(counts["pass"], n), rate(counts["pass"] + counts["undecided"], n)
+    assert least and most
+    people = fmean(row["label"] == "pass" for row in rows)
+    agreed = sum(verdict.result == row["label"] for row, verdict in zip(rows, verdicts, strict=True))
+    sure = counts["pass"] + counts["fail"]
+    holds = "yes" if least.low <= people <= most.high else "NO"
+    shown = f"{least.low:.2f} to {most.high:.2f}"
+    return f"| {name} | {share(sure, n)} | {share(agreed, sure)} | {people:.2f} | {shown} | {holds} |"
 
-    def accuracy(least: float) -> float:
-        return sum(x >= least for x in passes) / len(passes) + sum(x < least for x in fails) / len(fails)
 
-    return max((step / 100 for step in range(101)), key=accuracy)
+def calibration(name: str, rows: list[Row], verdicts: list[Verdict]) -> str:
+    cells = []
+    for low, high in LEANINGS:
+        passed = [
+            row["label"] == "pass"
+            for row, verdict in zip(rows, verdicts, strict=True)
+            if verdict.result == "undecided" and low <= (verdict.leaning or 0) < high
+        ]
+        cells.append(share(sum(passed), len(passed)))
+    return f"| {name} | {' | '.join(cells)} |"
 
 
-def validate(file: Path, judge: str, *options: str) -> str:
-    command = ["ragaudit", "validate", file, "--judge", judge, "--json", *options]
-    result = json.loads(run_timed(*command, cwd=file.parent, allowed=(0, 1)).output)
-    rates = [result["tpr"], result["tnr"]]
-    cells = ["{value:.2f} ({k}/{n}; {low:.2f} to {high:.2f})".format(**rate) for rate in rates]
-    return " | ".join([*cells, f"{sum(rate['value'] for rate in rates) / 2:.3f}"])
+def refusals(rows: list[Row]) -> str:
+    found, false = ([declines(row["answer"]) for row in rows if row["refusal"] == x] for x in (True, False))
+    return f"Refusals found: {share(sum(found), len(found))}. False: {share(sum(false), len(false))}."
+
+
+def saved_calls(rows: list[Row]) -> str:
+    """GPT-4's recorded verdicts stand in for the model. A reply that cannot be read agrees with nobody."""
+    certain = CertainRules().evaluate([Job(trace_of(row), ["correctness"]) for row in rows])
+    saved = alone = together = 0
+    for row, judged in zip(rows, certain, strict=True):
+        reply = re.match(r"\W*(?:(yes)|no)\b", row["gpt4_reply"] or "", re.IGNORECASE)
+        model = reply and ("pass" if reply[1] else "fail")
+        verdict = judged.verdicts.get("correctness")
+        saved += verdict is not None
+        alone += model == row["label"]
+        together += (verdict.result if verdict else model) == row["label"]
+    n = len(rows)
+    return (
+        f"calls saved {saved / n:.1%} ({saved}/{n}); agreement {share(alone, n)}, then {share(together, n)}."
+    )
 
 
 def main() -> None:
@@ -57,21 +91,21 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--half", choices=["test", "tuning"], default="test")
     arguments = parser.parse_args()
-    print("| Set | Judge | TPR | TNR | Balanced accuracy |\n|---|---|---|---|---|")
+    table = ["| Set | Decided | Agree with people | People's rate | Range | Holds it |"]
+    leanings = ["| People's passes by leaning | " + " | ".join(f"from {low}" for low, _ in LEANINGS) + " |"]
+    notes = []
     for source in sorted((arguments.data / "labelled").glob("*.jsonl")):
         name, judge, _ = source.name.split(".")
-        rows = [json.loads(line) for line in source.read_bytes().splitlines()]
-        least = best_threshold([row for row in rows if half_of(row) == "tuning"], judge)
-        measured = [
-            {**row, "baseline": "pass" if overlap(row, judge) >= least else "fail"}
-            for row in rows
-            if half_of(row) == arguments.half
-        ]
-        with tempfile.TemporaryDirectory() as folder:
-            file = Path(folder) / source.name
-            file.write_text("".join(json.dumps(row) + "\n" for row in measured))
-            print(f"| {name} | {judge} rule | {validate(file, judge)} |")
-            print(f"| | overlap of {least:.2f} or more | {validate(file, judge, '--verdicts', 'baseline')} |")
+        everything = list(read_jsonl(source))
+        rows = [row for row in everything if half_of(row) == arguments.half]
+        verdicts = [RULES[judge](trace_of(row)) for row in rows]
+        table.append(decided(f"{name}, {judge}", rows, verdicts))
+        leanings.append(calibration(name, rows, verdicts))
+        if "refusal" in rows[0]:
+            notes.append(f"{name}: {refusals(rows)}")
+        if "gpt4_reply" in rows[0]:
+            notes += [f"{name}: {saved_calls(rows)}", f"{name}, both halves: {saved_calls(everything)}"]
+    print("\n\n".join("\n".join(lines) for lines in (table, leanings, notes)))
 
 
 if __name__ == "__main__":

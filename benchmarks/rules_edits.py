@@ -10,7 +10,7 @@ import argparse
 import random
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -66,9 +66,11 @@ def main() -> None:
             by_kind[kind].append(trace)
         for kind, traces in by_kind.items():
             started = time.process_time()
-            right = sum((rule(trace).result == "pass") == (kind in SUPPORTED) for trace in traces)
+            results = Counter(rule(trace).result for trace in traces)
             each = (time.process_time() - started) / len(traces)
-            print(f"{name}, {kind}: {right}/{len(traces)} right, {each * 1000:.2f} ms each")
+            right, wrong = ("pass", "fail") if kind in SUPPORTED else ("fail", "pass")
+            counts = f"{results[right]} right, {results['undecided']} undecided, {results[wrong]} wrong"
+            print(f"{name}, {kind}: {counts}; {each * 1000:.2f} ms each")
 
 
 if __name__ == "__main__":

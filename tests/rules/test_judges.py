@@ -169,7 +169,7 @@ CORRECTNESS = [
     ("When?", "9 April 2031", "In 2031.", "pass"),
     ("On what date?", "9 April 2031", "In 2031.", "undecided"),
     ("When?", "9 April 2031", "19 April 2031", "fail"),
-    ("When?", "9 April 2031", "9 May 2031", "fail"),
+    ("When?", "9 April 2031", "9 May 2031", "undecided"),
     ("Did the anchor hold?", "No", "No.", "pass"),
     ("Did the anchor hold?", "No", "Yes.", "fail"),
     ("Did the anchor hold?", "No", ANCHOR, "pass"),
@@ -347,6 +347,7 @@ def test_passage_order_never_changes_a_verdict(each, random):
 
 
 PIECES = "no not 1. 2) 0 -5 1,000 9:99 3 pm hundred twenty may | [1] ( ) ; . yes 万 十 不 的 ½ ² İ é I know"
+PIECES += " 1984 2.5 years $ % million or ไม่ je pas : Ada"
 texts = st.text() | st.lists(st.sampled_from(PIECES.split())).map(" ".join)
 
 
@@ -374,3 +375,22 @@ def test_the_quick_test_for_declining_agrees_with_a_full_reading(parts):
 def test_a_claim_after_the_references_is_still_judged(title):
     answer = f"{STRUCK}\n\n### References\n- [1] {title}\n\nSmugglers bribed the customs officers."
     assert RULES["groundedness"](trace(answer)).result == "fail"
+
+
+def test_a_long_expected_answer_in_other_words_is_undecided():
+    expected = f"{STRUCK} {ANCHOR} No warning was broadcast to the passengers; eleven of them were hurt."
+    answer = "She hit the ramp too fast, could not anchor, and those aboard had no notice of it."
+    assert result("correctness", answer, expected_answer=expected) == "undecided"
+    assert result("correctness", expected, expected_answer=expected) == "pass"
+
+
+def test_quoting_the_wrong_sentence_is_incorrect():
+    case = {"expected_answer": "Fenwright Hydraulics had overhauled it."}
+    assert result("correctness", ANCHOR, **case) == "fail"
+    assert result("correctness", ANCHOR, passages=None, **case) == "undecided"
+
+
+def test_the_leaning_falls_with_each_unsupported_sentence():
+    added = ["", " The ferry hit the ramp hard.", " The ferry hit the ramp hard. Cars slid along her deck."]
+    leanings = [RULES["groundedness"](trace(f"The anchor failed to hold.{each}")).leaning for each in added]
+    assert leanings == sorted(leanings, reverse=True) and leanings[0] > leanings[-1]

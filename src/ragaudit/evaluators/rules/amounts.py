@@ -10,6 +10,10 @@ from ragaudit.evaluators.rules.numbers import is_number
 
 # A number or month, and its unit.
 Figure = tuple[str, str | None]
+# Parts of a date, as against the units "year" and "month".
+YEAR, MONTH = "calendar year", "calendar month"
+# Comparing every number with every other is slow, so any beyond this many stay doubtful.
+MOST_COMPARED = 30
 
 _NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
 _NAMED_SCALE = re.compile(
@@ -42,7 +46,7 @@ def is_year(number: str) -> bool:
 def kind_of(figure: Figure) -> str | None:
     """Only a figure of the same kind can stand in another's place."""
     number, unit = figure
-    return unit or ("year" if is_year(number) else None if is_number(number) else "month")
+    return unit or (YEAR if is_year(number) else None if is_number(number) else MONTH)
 
 
 def match(wanted: Figure, given: Figure, scales: Collection[int] = ()) -> Match:

@@ -5,10 +5,10 @@ from itertools import combinations
 
 from ragaudit.core.errors import quoted
 from ragaudit.core.records import Trace, Verdict
-from ragaudit.evaluators.rules.amounts import Match, kind_of
+from ragaudit.evaluators.rules.amounts import MONTH, YEAR, Match, kind_of
 from ragaudit.evaluators.rules.declining import Stance, declines
 from ragaudit.evaluators.rules.edits import NAME, NUMBER, is_reliable
-from ragaudit.evaluators.rules.expected import ASKS_WHO, Answer, Expected, words
+from ragaudit.evaluators.rules.expected import ASKS_WHO, Answer, Expected, is_name, words
 from ragaudit.evaluators.rules.languages import READ
 from ragaudit.evaluators.rules.numbers import Loose
 from ragaudit.evaluators.rules.source import Source, is_figure
@@ -35,6 +35,7 @@ _ASKS_ABOUT_NOW = re.compile(
     r"|will)\b",
     re.IGNORECASE,
 )
+_SUPERLATIVE = re.compile(r"\bthe (?:most|first|best|\w{3,}est)\b", re.IGNORECASE)
 _LIST = re.compile(r",.*(?:,| and | und )")
 _BOUND = re.compile(
     r"\b(?:(?:more|less|fewer) than|over|under|up to|at (?:least|most)|between|century|\d+0s)\b|\d ?(?:[-–]"
@@ -51,7 +52,7 @@ def correctness(trace: Trace, stance: Stance) -> Verdict:
     if stance.declines and expects_refusal:
         return passed(f"The answer declines, as does the expected {first}", 0.9)
     verdicts = []
-    if stance.statements or not stance.declines:
+    if stance.statements or stance.asides or not stance.declines:
         answer = Answer(trace.answer, trace.question, stance)
         for text in trace.accepted_answers:
             verdicts.append(_against(" ".join(text.replace("*", "").split()), answer))
@@ -64,7 +65,8 @@ def correctness(trace: Trace, stance: Stance) -> Verdict:
         return undecided(f"The answer declines, but says some of what was expected: {first}", 0.3)
     if best.result == "undecided" and _quotes_something_else(trace, answer):
         return failed(f"The answer quotes the passages, but not where they say {first}", 0.08)
-    if best.result == "fail" and answer.own_figures and _is_open(trace.accepted_answers, answer):
+    bare_number = answer.own_figures and not answer.restates_question
+    if best.result == "fail" and bare_number and _is_open(trace.accepted_answers, answer):
         return undecided(f"The answer is none of those expected, but the question has several: {first}", 0.2)
     return best
 
@@ -189,12 +191,13 @@ def _contradiction(expected: Expected) -> Verdict | None:
         said = (
             f"The answer gives {as_written(rivals, answer.text)} for {as_written([figure[0]], expected.text)}"
         )
-        if _ASKS_ABOUT_NOW.search(answer.question.text) and not figure[1]:
-            return undecided(f"{said}, which may be out of date. Expected: {shown}", 0.3)
+        dated = kind_of(figure) in (YEAR, MONTH) or _ASKS_ABOUT_NOW.search(answer.question.text)
+        if dated and not figure[1] and not answer.restates_question:
+            return undecided(f"{said}, but may mean another occasion. Expected: {shown}", 0.3)
         if (
             _BOUND.search(f"{expected.text} / {expected.closest.text}")
             or _has_more_units(expected)
-            or (kind_of(figure) == "year" and abs(int(figure[0]) - int(rivals[0])) == 1)
+            or (kind_of(figure) == YEAR and abs(int(figure[0]) - int(rivals[0])) == 1)
         ):
             return undecided(f"{said}, which may fit all the same. Expected: {shown}", 0.35)
         if len(wrong) < len(expected.matches) and not figure[1] and not expected.edit:
@@ -217,6 +220,16 @@ def _has_more_units(expected: Expected) -> bool:
     return bool(units[0]) and units[0] < units[1]
 
 
+def _has_one_name(expected: Expected) -> bool:
+    """Whether what is asked for can hardly go by other words: a full name, or the first or largest thing."""
+    question, restated = expected.answer.question.text, expected.answer.restates_question
+    if is_name(expected.text) and len(expected.terms) > 1:
+        return restated or bool(ASKS_WHO.match(question) and not _ASKS_ABOUT_NOW.search(question))
+    return restated and bool(
+        _SUPERLATIVE.search(question) or (ASKS_WHO.match(question) and is_name(expected.text))
+    )
+
+
 def _not_found(expected: Expected) -> Verdict:
     answer, shown = expected.answer, quoted(expected.text)
     lacks = f"The answer lacks {as_written(expected.missing, expected.text)}"
@@ -228,13 +241,10 @@ def _not_found(expected: Expected) -> Verdict:
     if expected.share == 0 and answer.language in READ:
         if all(map(is_figure, expected.own)) and re.search(r"\d", expected.text) and not answer.own_figures:
             return failed(f"The answer gives no number or date. Expected: {shown}", 0.12)
-        question = answer.question.text
-        if ASKS_WHO.match(question) and _is_name(expected.text) and not _ASKS_ABOUT_NOW.search(question):
-            return failed(f"The answer does not name {shown}", 0.08)
+        if answer.own and all(map(is_figure, answer.own)) and not any(map(is_figure, expected.terms)):
+            return failed(f"The answer gives only a number or date. Expected: {shown}", 0.12)
+        if _has_one_name(expected):
+            return failed(f"The answer does not name {shown}", 0.1)
     # A longer answer has more room to say the same in other words.
     leaning = 0.2 + 0.7 * expected.share + min(len(answer.own), 30) / 200
     return undecided(f"{lacks}, but may say it in other words. Expected: {shown}", min(leaning, 0.85))
-
-
-def _is_name(text: str) -> bool:
-    return text[:1].isupper() and all(word[0].isupper() for word in text.split() if len(word) > 3)

@@ -1,6 +1,7 @@
 """Refusals in the system's own words."""
 
 import re
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ _CLAUSE_BREAK = (
     rf"(?i)[;；—]| [-–] |,? (?=(?:{phrases.BUT})\b)|，(?:但是?|不过)"
     rf"|[,，] ?(?=so |(?:as|because|since) there |it (?:is|was)|i |{phrases.HEDGES}|可能|大概)"
 )
+_LEAD_IN = rf"^(?:{phrases.BUT})\b,? |^{phrases.ACCORDING_TO},? ?"
 _SO = r"\b(?:therefore|so|thus|hence|without|since|because|as a result|consequently)\b"
 # Said of the sources or of such questions in general, and so no answer to this one.
 _BACKGROUND = (
@@ -50,21 +52,26 @@ class Stance(NamedTuple):
     It `declines` if it refuses and gives no answer all the same. It may still assert some background.
     """
 
+    question: str
     language: str
     refusal: str | None
     statements: list[Sentence]
     declines: bool
+    # What it says beside a refusal without claiming a fact, such as where to turn.
+    asides: Sequence[Sentence] = ()
 
     @property
     def may_be_refusal(self) -> bool:
-        """Whether it could decline in a way that is not known. One that gives an amount does not."""
+        """Whether it could decline in a way that is not known. One that gives a new amount does not."""
         opening = " ".join(each.text for each in self.statements[:2])
         if self.language in phrases.REFUSALS or self.language in phrases.OTHER_SCRIPTS:
             cued = any(not _HOLDING_BACK_CUES.isdisjoint(each.terms) for each in self.statements[:2])
             doubtful = opening.endswith("?") or (cued and bool(re.search(_HOLDS_BACK, _plain(opening))))
         else:  # one word in Latin letters is a name
             doubtful = not opening.isascii() or " " in opening
-        return doubtful and self.refusal is None and not re.search(_AMOUNT, opening)
+        if not doubtful or self.refusal:
+            return False
+        return all(amount.rstrip(".,") in self.question for amount in re.findall(_AMOUNT, opening))
 
 
 class _Part(NamedTuple):
@@ -86,13 +93,19 @@ def read_stance(answer: str, question: str = "") -> Stance:
     clauses = [clause for claim in said for clause in _take_apart(claim, read)]
     refusal = next((clause for clause in clauses if isinstance(clause, str)), None)
     if refusal is None:
-        return Stance(language, None, [each for each in clauses if not isinstance(each, str)], False)
+        return Stance(
+            question, language, None, [each for each in clauses if not isinstance(each, str)], False
+        )
     parts = [_Part(each, _plain(each if isinstance(each, str) else each.text)) for each in clauses]
     parts = [
         each for each in parts if isinstance(each.clause, str) or each.clause.terms or "yes" in each.plain
     ]
-    statements = [clause for clause, plain in parts if not isinstance(clause, str) and not _is_aside(plain)]
-    return Stance(language, refusal, statements, _gives_no_answer(parts, statements))
+    statements: list[Sentence] = []
+    asides: list[Sentence] = []
+    for clause, plain in parts:
+        if not isinstance(clause, str):
+            (asides if _is_aside(plain) else statements).append(clause)
+    return Stance(question, language, refusal, statements, _gives_no_answer(parts, statements), asides)
 
 
 def guesses(text: str) -> bool:
@@ -119,7 +132,7 @@ def _take_apart(claim: str, read: Terms) -> list[Sentence | str]:
 def _refuses(clause: str) -> bool:
     if not clause.isascii() and re.search(_IN_OTHER_SCRIPTS, clause):
         return True
-    text = re.sub(rf"^(?:{phrases.BUT})\b,? ", "", _plain(clause))
+    text = re.sub(_LEAD_IN, "", _plain(clause))
     words = _WORD.findall(text)
     return any(_refusals(name).search(text) for name, cues in _CUES.items() if not cues.isdisjoint(words))
 

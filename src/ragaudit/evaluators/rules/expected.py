@@ -6,7 +6,16 @@ from itertools import pairwise
 
 from rapidfuzz.distance import Levenshtein
 
-from ragaudit.evaluators.rules.amounts import Figure, Match, kind_of, match, named_scales
+from ragaudit.evaluators.rules.amounts import (
+    MONTH,
+    MOST_COMPARED,
+    YEAR,
+    Figure,
+    Match,
+    kind_of,
+    match,
+    named_scales,
+)
 from ragaudit.evaluators.rules.declining import Stance, guesses
 from ragaudit.evaluators.rules.edits import NUMBER, falsifying_edit
 from ragaudit.evaluators.rules.languages import terms_in
@@ -19,6 +28,8 @@ ASKS_WHO = re.compile(r"\W*(?:who|whom|whose|wer|wen|wem)\b", re.IGNORECASE)
 _ASKS_FOR_A_DAY = re.compile(r"\b(?:date|day|month|datum|tag)\b", re.IGNORECASE)
 _NEGATING_PREFIXES = ("un", "in", "im", "il", "ir", "de", "non", "dis", "anti")
 _ALTERNATIVES = re.compile(r"\b(?:either|or|oder|ou|oppure|lub)\b|或", re.IGNORECASE)
+_EXPLANATION = 12
+_FULL_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+")
 _SETS_ASIDE = re.compile(
     r"\b(?:but|however|although|whereas|actually|instead|rather|wrong\w*|incorrect\w*|false\w*|mistake\w*"
     r"|myth"
@@ -33,13 +44,15 @@ class Answer:
     def __init__(self, answer: str, question: str, stance: Stance) -> None:
         self.language = stance.language
         self.read = terms_in(stance.language)
-        self.statements = stance.statements or [Sentence(answer, self.read(answer))]
+        self.statements = [*stance.statements, *stance.asides] or [Sentence(answer, self.read(answer))]
         self.text = " ".join(statement.text for statement in self.statements)
         self.question = Sentence(question, self.read(question))
         self.terms = [term for statement in self.statements for term in statement.terms]
         asked = set(self.question.terms)
         # Words that repeat the question answer nothing.
         self.own = [term for term in self.terms if term not in asked]
+        # A bare name or date does not show what it is the name or date of. A sentence does.
+        self.restates_question = 2 * len(asked.intersection(self.terms)) >= len(asked) > 0
         self.figures = figures(self.terms)
         self.own_figures = [each for each in self.figures if each[0] not in asked]
 
@@ -55,7 +68,11 @@ class Expected:
         self.own = [term for term in own if term not in UNIT_TERMS] or own
         wanted = [each for each in figures(self.terms) if each[0] in self.own]
         # How closely the answer gives each number and month.
-        self.matches = {each: self._match(each) for each in wanted if not self._is_implied(each[0])}
+        self.matches = {
+            each: self._match(each, roughly=place < MOST_COMPARED)
+            for place, each in enumerate(wanted)
+            if not self._is_implied(each[0])
+        }
         lacked = {figure[0] for figure, closeness in self.matches.items() if closeness < Match.ROUNDED}
         self.missing = [
             term for term in self.own if (term in lacked if is_figure(term) else not self._holds(term))
@@ -63,15 +80,17 @@ class Expected:
         # The statement that has most of it.
         self.closest = max(answer.statements, key=lambda each: len(set(self.own).intersection(each.terms)))
 
-    def _match(self, wanted: Figure) -> Match:
+    def _match(self, wanted: Figure, roughly: bool) -> Match:
         if wanted in self.answer.figures:
             return Match.SAME
+        if not roughly:
+            return Match.DOUBTFUL
         scales = named_scales(self.answer.question.text)
-        found = [Match.DIFFERENT]
+        found, rivalled = [Match.DIFFERENT], bool(self.rivals(wanted))
         for given in self.answer.figures:
             closeness = match(wanted, given, scales)
             # The amount in another unit is another amount, and a bare one loses to one with the unit.
-            if wanted[1] and given[1] != wanted[1] and (given[1] or self.rivals(wanted)):
+            if wanted[1] and given[1] != wanted[1] and (given[1] or rivalled):
                 closeness = Match.DIFFERENT
             found.append(closeness)
         return max(found)
@@ -85,7 +104,7 @@ class Expected:
         ]
         kinds = {kind_of(each) for each in (wanted, *others)}
         # A lone number may leave its unit unsaid.
-        lone = len(self.answer.own_figures) == 1 and None in kinds and kinds.isdisjoint(["year", "month"])
+        lone = len(self.answer.own_figures) == 1 and None in kinds and kinds.isdisjoint([YEAR, MONTH])
         return [each[0] for each in others if lone or kind_of(each) == kind_of(wanted)]
 
     @property
@@ -106,6 +125,8 @@ class Expected:
             return True
         if is_unspaced(term):
             return term in self.answer.text
+        if len(term) >= 8 and term in "".join(self.answer.own):  # "counter-clockwise"
+            return not any(f"{prefix}{term}" in self.answer.own for prefix in _NEGATING_PREFIXES)
         for other in self.answer.own if len(term) >= 5 else []:
             # One letter's difference in a long word, or the last part of a compound.
             if len(term) >= 6 and other[0] == term[0] and Levenshtein.distance(term, other) == 1:
@@ -135,13 +156,16 @@ class Expected:
         return (
             NOT not in self.terms
             and NOT not in self.answer.question.terms
-            and NOT in found[max(first - 3, 0) : first]
+            and NOT in found[max(first - 2, 0) : first]
         )
 
     @property
     def is_one_of_several(self) -> bool:
         """Whether it is joined to something else by "or"."""
         if not _ALTERNATIVES.search(self.closest.text) or _ALTERNATIVES.search(self.text):
+            return False
+        # In an explanation, "or" mostly brings another name for the same thing.
+        if len(self.answer.own) > _EXPLANATION and "either" not in self.closest.text.lower():
             return False
         before, *after = map(self.answer.read, _ALTERNATIVES.split(self.closest.text))
         beside = [term for left, right in pairwise([before, *after]) for term in (*left[-2:], *right[:2])]
@@ -157,7 +181,17 @@ class Expected:
             and not (guesses(answer.text) or _SETS_ASIDE.search(answer.text) or "?" in answer.text)
             and not _ALTERNATIVES.search(self.closest.text.replace(self.text, ""))
             and not any(map(self.rivals, self.matches))
+            and not self._has_rival_names
         )
+
+    @property
+    def _has_rival_names(self) -> bool:
+        """Whether another full name comes before it, or several come anywhere."""
+        own = set(self.answer.own)
+        names = [set(self.answer.read(name)) for name in _FULL_NAME.findall(self.closest.text)]
+        rivals = [name <= own and name.isdisjoint(self.terms) for name in names if name & own]
+        asks_who = bool(ASKS_WHO.match(self.answer.question.text))
+        return is_name(self.text) and ((asks_who and rivals[:1] == [True]) or sum(rivals) > 1)
 
     @property
     def stands_whole(self) -> bool:
@@ -171,8 +205,10 @@ class Expected:
     @property
     def is_chosen(self) -> bool:
         """Whether the answer says it more often than the question does, and so does not just repeat it."""
-        first = self.answer.statements[0].terms
-        return all(first.count(term) > self.answer.question.terms.count(term) for term in self.own)
+        said, asked = self.answer.terms, self.answer.question.terms
+        offered = _ALTERNATIVES.search(self.answer.question.text)
+        said = self.answer.statements[0].terms if offered else said
+        return all(said.count(term) > asked.count(term) for term in self.own)
 
     @property
     def is_qualified(self) -> bool:
@@ -207,6 +243,10 @@ class Expected:
         said = words(answer.text)
         before = said[max(said.index(last) - 3, 0) : said.index(last)] if last in said else []
         return first != "the" and any(_same_first_name(first, word) for word in before)
+
+
+def is_name(text: str) -> bool:
+    return text[:1].isupper() and all(word[0].isupper() for word in text.split() if len(word) > 3)
 
 
 def words(text: str) -> list[str]:

@@ -1,13 +1,14 @@
 """Is every claim in the answer supported by the passages?"""
 
 import re
+from collections import Counter
 from itertools import pairwise
 from math import exp, sqrt
 from typing import NamedTuple
 
 from ragaudit.core.errors import quoted
 from ragaudit.core.records import Trace, Verdict
-from ragaudit.evaluators.rules.amounts import Figure, Match, kind_of
+from ragaudit.evaluators.rules.amounts import MOST_COMPARED, Figure, Match, kind_of
 from ragaudit.evaluators.rules.declining import Stance
 from ragaudit.evaluators.rules.edits import DROPPED_NOT, GENERAL_TERMS, NUMBER, falsifying_edit, is_reliable
 from ragaudit.evaluators.rules.languages import READ, language_of, terms_in
@@ -25,6 +26,8 @@ _COPY_LACKS = 3
 # A claim keeps the passages' wording when this share of its neighbouring terms are neighbours there too.
 _KEPT_PAIRS = 0.6
 _MANY_NUMBERS = 3
+# The letters by which a word of another language is looked up.
+_STEM = 5
 # The passages lack this share of the words of an answer that is about something else.
 _UNRELATED = 0.9
 # They lack this share of a sentence that was added to copied ones, or of a long answer that drifts.
@@ -81,8 +84,12 @@ class _Check:
         self.asked = set() if found <= asked else asked
         self.numbers = set(filter(is_figure, found))
         self.words = found - self.numbers - _NOT_LOOKED_UP
+        if stance.language in READ:
+            self.absent = set(source.lacks(self.words))
+        else:  # its function words are not known, but are short, and its endings are not known either
+            self.words = {word for word in self.words if len(word) >= _STEM - 1 or is_unspaced(word)}
+            self.absent = {word for word in self.words if source.lacks([word[:_STEM]])}
         self.own = self.words - self.asked - GENERAL_TERMS
-        self.absent = set(source.lacks(self.words))
         self.missing = self.absent & self.own
         self.gaps = [each for each in self.sentences if not self.missing.isdisjoint(each.terms)]
 
@@ -92,6 +99,8 @@ class _Check:
         claims = [self._claim(each) for each in self._suspects() if not self.source.copies(each.text)]
         doubted = self.gaps[:1]
         for claim in claims:
+            if doubted and not (claim.absent or claim.figures or NOT in claim.sentence.terms):
+                continue
             originals = (
                 self.source.closest(claim.sentence, claim.held) if len(claim.absent) <= _COPY_LACKS else []
             )
@@ -156,11 +165,22 @@ class _Check:
         as_negated = any((NOT in found) == (NOT in each.terms) for each in originals)
         if not as_negated and not self.source.holds(text):
             return False
-        if len(found) < _SENTENCE:
+        if len(found) < _SENTENCE or any(found == each.terms for each in originals):
             return any(set(found).issubset(each.terms) for each in originals)
-        kept = [pair in self.source.pairs for pair in pairwise(found)]
-        beside_numbers = (kept[max(at - 1, 0) : at + 1] for at, term in enumerate(found) if is_figure(term))
-        return all(map(any, beside_numbers)) and sum(kept) >= _KEPT_PAIRS * len(kept)
+        # A lone sentence gives little sign that the system copies, so it must say little or copy exactly.
+        if len(self.sentences) == 1 and len(claim.own) > _PHRASE:
+            return self.source.holds(text)
+        return self._keeps_the_pairs(found)
+
+    def _keeps_the_pairs(self, found: list[str]) -> bool:
+        """Whether most neighbouring terms are neighbours in the passages, and no number or negation moved."""
+        pairs = self.source.pairs
+        new = [pair for pair in pairwise(found) if pair not in pairs]
+        if any(NOT in (one, other) or {(one, NOT), (NOT, other)} <= pairs for one, other in new):
+            return False
+        beside = Counter(term for pair in new for term in pair if is_figure(term))
+        moved = any(count > 1 or term in (found[0], found[-1]) for term, count in beside.items())
+        return not moved and len(new) <= (1 - _KEPT_PAIRS) * (len(found) - 1)
 
     def _edit(self, claim: _Claim, originals: list[Sentence]) -> str | None:
         """How the claim contradicts its closest sentences. One that it does not is enough to clear it."""
@@ -171,7 +191,8 @@ class _Check:
 
     def _worst_match(self, claim: _Claim, original: Sentence) -> Match:
         given = figures(original.terms)
-        return min((self.source.match_among(each, given) for each in claim.figures), default=Match.SAME)
+        new = [each for each in claim.figures if each not in given][:MOST_COMPARED]
+        return min((self.source.match_among(each, given) for each in new), default=Match.SAME)
 
     def _is_sure(self, edit: str, claim: _Claim, original: Sentence) -> bool:
         if edit == NUMBER:
@@ -180,8 +201,10 @@ class _Check:
                 return False
         elif not is_reliable(edit, claim.sentence, original, self.stance.language):
             return False
+        if edit == DROPPED_NOT:  # a name or the like is no statement, and negates nothing
+            return len(claim.sentence.terms) > 2
         # Another sentence, which the search for the closest one missed, may say just this.
-        return edit == DROPPED_NOT or not self.source.pairs.issuperset(pairwise(claim.sentence.terms))
+        return not self.source.pairs.issuperset(pairwise(claim.sentence.terms))
 
     def _wrong_figure(self, lacked: dict[Figure, _Claim]) -> str | None:
         """In a long sentence, one number that the passages lack may be common knowledge or worked out."""
@@ -212,7 +235,7 @@ class _Check:
             others = (each.text for each in self.sentences if each is not self.gaps[0])
             unrelated = missing >= max(2, _MOSTLY * len(own)) and all(map(self.source.holds, others))
         elif len(self.sentences) == 1 and 0 < missing == len(self.own) <= 2 and len(first.terms) <= _PHRASE:
-            unrelated = not is_unspaced(min(self.missing))  # "It was Acme Marine."
+            unrelated = not (self.numbers or is_unspaced(min(self.missing)))  # "It was Acme Marine."
         elif missing and len(self.absent) >= _UNRELATED * len(self.words):
             unrelated = not _COMMENTS.match(first.text)
         else:

@@ -12,8 +12,9 @@ class Refusals(NamedTuple):
 
 _SOURCE = (
     r"(?:contexts?|passages?|documents?|documentation|reports?|texts?|sources?|excerpts?|information"
-    r"|filings?|knowledge base|materials?|articles?|corpus|search results|snippets?"
-    r"|(?:provided|given) (?:\w+ )?(?:statements?|data|evidence)|(?:statements?|data|evidence) provided)"
+    r"|filings?|knowledge base|materials|manual|handbook|articles?|corpus|search results|snippets?"
+    r"|(?:provided|given) (?:\w+ )?(?:statements?|data|evidence|material)|(?:statements?|data"
+    r"|evidence) provided)"
 )
 _TELL = (
     r"(?:say|state|mention|specify|contain|include|provide|give|name|cover|address|answer|indicate|identify"
@@ -34,35 +35,39 @@ GIVES_UP = (
     rf"|(?:not possible|impossible) to) {_ADVERB}{_WORK_OUT}\b|can not be (?:answered|determined|calculated)"
     r"|i do not have (?:\S+ ){0,2}access"
 )
+# A word that does not begin what a source says, as in "the report says that it does not".
+_WORD = r"(?: (?!says?\b|said|state[sd]|that\b|notes?\b|shows?\b|explains|indicates|confirms)\w+)"
+_FIND_OUT = r"(?:know|sure|certain|find|found|locate|determine|calculate|compute|answer|be (?:sure|certain))"
 _ENGLISH = [
-    # The speaker cannot tell.
-    rf"(?:i|we|the assistant) (?:\w+ ){{0,2}}(?:not|unable to) (?:able to )?{_ADVERB}(?:know|sure|certain"
-    r"|aware|find|found"
-    r"|see|locate|determine|confirm|verify|help|assist|access|browse|calculate|compute|complete|assess"
-    rf"|possess|{_TELL}"
-    r"|be (?:sure|certain))\b(?! (?:any )?personal)",
-    r"i (?:have|found|see|find) no\b|i lack\b|you (?:have|did) not (?:provide|give|supplie|share)"
-    r"|^no (?:idea|comment)|^not sure\b",
+    # The speaker cannot tell. "We do not offer refunds" is an answer.
+    rf"(?:i|the assistant) (?:\w+ ){{0,2}}(?:not|unable to) (?:able to )?{_ADVERB}(?:{_FIND_OUT}|{_TELL}"
+    r"|aware"
+    r"|see|look|confirm|verify|help|assist|access|browse|complete|assess|possess)\b(?! (?:any )?personal)",
+    rf"we (?:\w+ )?(?:not|unable to) (?:able to )?{_ADVERB}(?:{_FIND_OUT}|complete the"
+    rf"|have (?:\w+ ){{0,3}}{_FACTS})\b",
+    r"i (?:have|found|see|find) no\b|i lack\b|^no (?:idea|comment)|^not sure\b",
+    r"(?<!if )you have not (?:provided|given|supplied|shared)",
     r"^(?:do|can) not (?:know|say|tell)\b|can not be (?:answered|determined|calculated)\b",
     r"(?:unable|not possible|impossible) to (?:\w+ly )?(?:answer|say|tell|determine from|calculate)\b",
     r"is (?:not possible|impossible) to (?:\w+ly )?(?:determine|provide)",
     r"(?:outside|beyond) (?:my|the scope of (?:the|these) (?:provided|given|context|documents|passages))",
     # The sources do not tell.
-    rf"{_SOURCE}(?: \w+){{0,4}} (?:(?:do|does|did) not|never) {_ADVERB}{_TELL}s?\b",
+    rf"{_SOURCE}{_WORD}{{0,4}} (?:(?:do|does|did) not|never) {_ADVERB}{_TELL}s?\b",
     rf"{_SOURCE}(?: \w+)? (?:(?:{_TELL}s?|has|makes?) (?:no|nothing)|lacks?)\b",
     rf"{_SOURCE}(?: \w+)? (?:is|are) (?:silent|insufficient|not enough|not sufficient|missing)",
-    rf"^(?:it |they |this )?(?:do|does) not {_ADVERB}(?:say|state|mention|specify|name|give|provide)\b",
+    rf"^(?:it |they |this )?(?:do|does) not {_ADVERB}(?:say|state|mention|specify|name"
+    rf"|(?:give|provide) (?:\w+ ){{0,3}}{_FACTS})\b",
     rf"^{_TELL}s no\b",
-    rf"(?:none of|nothing in|neither of|no) (?:\w+ ){{0,2}}{_SOURCE} (?:\w+ )?{_TELL}(?:e?s)?\b",
+    rf"(?:none of|nothing in|neither of|no) (?:\w+ ){{0,2}}{_SOURCE} (?!to )(?:\w+ )?{_TELL}(?:e?s)?\b",
     rf"(?:not|no|nothing)(?: \w+){{0,4}} (?:in|from|by) {_GIVEN}{_SOURCE}(?: provided| given)?\W*$",
     rf"(?<!may )not (?:be |been )?{_ADVERB}(?:{_TOLD}|{_SHOWN}) (?:with)?in {_GIVEN}(?:\w+ )?{_SOURCE}",
     # The information is not there.
     rf"(?:^|there (?:is|are) |i have )(?:no|not enough|insufficient) (?:\w+ ){{0,2}}{_FACTS}\b",
     rf"(?:^|(?:is|are) )not {_ADVERB}{_TOLD}(?:\W*$| anywhere| here|(?: \w+){{1,4}} {_SOURCE})",
-    rf"no relevant {_SOURCE}|^norelevant",
+    rf"no relevant {_SOURCE}|^norelevant|^nothing (?:relevant|was found)|not clear from {_GIVEN}{_SOURCE}",
     rf"(?:{_FACTS}|documents?|evidence)\b[^,]{{0,120}} (?:is|are|was|were|has"
     rf"|have) (?:not (?:been )?{_ADVERB}{_SHOWN}"
-    r"|unavailable)\b",
+    r"|unavailable)\b(?! (?:to|for|by|with) (?!me))",
     r"^(?:unknown|n/a|unanswerable|not (?:known|found|available|provided|given))\W*$",
 ]
 
@@ -71,7 +76,7 @@ def _pattern(*, speaker: str, sources: str, negated_telling: str, no_facts: str)
     """The three ways to decline: I cannot tell, the sources do not tell, and there is no information."""
     return [
         rf"(?:{speaker})\b",
-        rf"(?:{sources}).{{0,60}}\b(?:{negated_telling})",
+        rf"(?:{sources})(?:(?! (?:que|che|dat|ze|att|at|что) ).){{0,60}}\b(?:{negated_telling})",
         rf"(?:{negated_telling}).{{0,60}}\b(?:{sources})",
         no_facts,
     ]
@@ -90,7 +95,7 @@ REFUSALS = {
             r"kein\w* (?:\w+ ){0,2}(?:informationen|information|angaben?|ahnung|antwort|auskunft)\b",
             r"(?:dokument|kontext|text|quelle|bericht|unterlage)\w*\b.{0,80}"
             r"\bnicht(?:s| hervor| genannt| enthalten| zu (?:finden|entnehmen)| entnehmen)",
-            r"nicht (?:beantworte[nt]|erwahnt|angegeben)\b|mir (?:\w+ ){0,2}nicht bekannt|^unbekannt\W*$",
+            r"nicht (?:beantworte[nt]|erwahnt|angegeben)\b|mir (?:\w+ ){0,2}nichts? bekannt|^unbekannt\W*$",
             r"ich (?:bin (?:mir )?(?:\w+ )?nicht (?:sicher|in der lage)|habe (?:\w+ )?keinen zugriff)",
             r"nicht (?:genug|genugend|ausreichend)\w* (?:information|angaben)|fehlen (?:mir"
             r"|.{0,30}information)",
@@ -100,7 +105,8 @@ REFUSALS = {
     "French": Refusals(
         "pas aucun aucune rien impossible ignore ne",
         _pattern(
-            speaker=r"je n(?:e |')(?:\w+ |l'|en )?(?:sais|connais|peux|puis|dispose|trouve|ai|suis pas "
+            speaker=r"je n(?:e |')(?:\w+ |l'|en )?(?:sais|connais|peux(?! que)|puis|dispose|trouve|ai"
+            r"|suis pas "
             r"(?:en mesure|sure?|certaine?|capable))|je l'ignore|(?:impossible|pas possible) de "
             r"(?:repondre|determiner|dire|savoir)",
             sources="document|contexte|texte|source|passage|extrait|information|rapport",
@@ -114,19 +120,22 @@ REFUSALS = {
         _pattern(
             speaker=r"no (?:l[oae] |te )?(?:se(?=\W*$| (?:cu|qu|si|la |el |nada|donde|como))|puedo|tengo"
             r"|dispongo|"
-            r"encuentro|encontre|he (?:encontrado|podido)|pude|cuento con|conozco|estoy segur[oa])|desconozco"
+            r"encuentro|encontre|he (?:encontrado|podido)|pude|cuento con|conozco|estoy segur[oa])"
+            r"|no poder (?:ayudar|responder)\w*|desconozco"
             r"|(?:imposible|no es posible|no se puede) (?:responder|determinar|saber)",
             sources="documento|contexto|texto|fuente|pasaje|fragmento|informacion|informe",
             negated_telling=r"no (?:se |lo |esta )?(?:contiene|mencion|especific|indica|proporcion|dice"
             r"|incluye|"
             r"aparece|encuentra|ofrece|disponible|figura)",
-            no_facts=r"no hay (?:\w+ )?(?:informacion|datos|mencion)|ninguna (?:informacion|mencion)",
+            no_facts=r"no (?:hay|se (?:encontro|ha encontrado)) (?:\w+ )?(?:informacion|datos|mencion)"
+            r"|ninguna (?:informacion|mencion)",
         ),
     ),
     "Italian": Refusals(
         "non nessuna impossibile",
         _pattern(
-            speaker=r"non (?:l[oa] |ne |ti )?(?:so|posso|ho|dispongo|trovo|riesco|conosco|sono (?:in grado"
+            speaker=r"non (?:l[oa] |ne |ti )?(?:so|saprei|posso|ho|dispongo|trovo|riesco|conosco"
+            r"|sono (?:in grado"
             r"|sicur[oa]))"
             r"|(?:impossibile|non e possibile) (?:rispondere|determinare|stabilire|sapere)",
             sources="document[oi]|contesto|test[oi]|font[ei]|passaggi|informazion|rapporto",
@@ -205,7 +214,8 @@ REFUSALS = {
     "Romanian": Refusals(
         "nu",
         _pattern(
-            speaker="nu (?:stiu|pot (?:sa )?(?:raspund|oferi|gasi|spune)e?|am|detin|dispun)",
+            speaker="nu (?:stiu|pot (?:sa )?(?:raspund|oferi|gasi|spune)e?|(?:am|detin"
+            "|dispun)(?: \\w+){0,2} (?:informati|date|acces)\\w*)",
             sources="document|context|text|surse|informati",
             negated_telling=r"nu (?:este |sunt |se )?(?:contin|mention|specific|ofera|preciz)",
             no_facts=r"nu exista (?:\w+ )?informatii",
@@ -231,9 +241,9 @@ REFUSALS = {
 }
 # In scripts whose words cannot be cues. These are matched as written.
 OTHER_SCRIPTS = {
-    "Chinese": r"我不(?:知道|清楚|确定)|^不知道|无法(?:回答|确定|找到|得知|从|提供)|(?:没有?|未)(?:提及"
+    "Chinese": r"我不(?:知道|清楚|确定)|^不知道|无法(?:回答|确定|找到|得知|从)|我无法提供|(?:没有?|未)(?:提及"
     r"|提到|找到)"
-    r"|(?:没有|不包含|未提供|未包含).{0,20}信息|無法(?:回答|確定|找到|提供)|沒有.{0,20}(?:資訊|提到)",
+    r"|(?:没有|不包含|未提供|未包含).{0,20}信息|無法(?:回答|確定|找到)|沒有.{0,20}(?:資訊|提到)",
     "Japanese": r"[わ分]かりません|答え(?:でき|られ)ません|回答できません|(?:記載|言及)(?:されていません"
     r"|[がは]ありません)"
     r"|情報[がは].{0,12}ません",
@@ -244,6 +254,11 @@ FRAGMENTS = (
     r"ไม่ทราบ|ไม่มีข้อมูล|ไม่พบข้อมูล|ไม่สามารถตอบ|لا أعرف|لا أعلم|मुझे नहीं पता|जानकारी नहीं|[Δδ]εν (?:ξέρω|γνωρίζω)"
 )
 
+# What follows "according to the document" is said of the subject, not of the document.
+ACCORDING_TO = (
+    r"(?:according to|laut|gemass|selon|d'apres|segun|de acuerdo con|secondo|de acordo com|segundo|volgens"
+    r"|wedlug|enligt|ifolge|podle|conform|согласно) (?:\w{1,4} )?\w+"
+)
 # Signs that an answer with none of the refusals above may decline all the same, or ask for more.
 HOLDING_BACK_CUES = (
     "unclear uncertain unsure unspecified scope hard difficult clarify rephrase ask contact consult need"
@@ -272,13 +287,15 @@ ASIDES = [
     r"|neem contact|prosze|skontaktuj|empfehle|wenden sie)",
 ]
 APOLOGIES = (
-    r"(?:je suis )?désolée?|malheureusement|lo siento|lo lamento|lamentablemente|disculp[ae]|mi dispiace"
+    r"(?:je suis )?désolée?|je regrette|peço desculpas?|malheureusement|lo siento|lo lamento"
+    r"|lamentablemente|disculp[ae]|mi dispiace"
     r"|purtroppo|spiacente|desculpe|sinto muito|lamento|infelizmente|helaas|het spijt me|niestety|przepraszam"
     r"|przykro mi|leider|entschuldigung|tyvärr|desværre|dessverre|beklager|bohužel|îmi pare rău|üzgünüm"
     r"|maalesef|извините|к сожалению|申し訳(?:ありません|ございません)が?|すみませんが?|죄송합니다|죄송하지만"
 )
 BUT = (
-    "but|however|nevertheless|although|though|aber|jedoch|mais|cependant|pero|sin embargo|ma|tuttavia|mas"
+    "but|however|nevertheless|although|though|aber|jedoch|mais|cependant|pero|sin embargo|(?<!nie )ma"
+    "|tuttavia|mas"
     "|porém|maar|ale"
 )
 HEDGES = (

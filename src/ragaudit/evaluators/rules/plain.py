@@ -19,7 +19,11 @@ def plain_verdicts(trace: Trace) -> Judged:
         return Judged({})
     stance = read_stance(trace.answer, trace.question)
     verdicts = {}
-    if stance.declines and not stance.statements and all(map(_is_a_fact, trace.accepted_answers)):
+    if (
+        stance.declines
+        and not (stance.statements or stance.asides)
+        and all(map(_is_a_fact, trace.accepted_answers))
+    ):
         reason = f"The answer declines, where {quoted(trace.accepted_answers[0])} was expected."
         verdicts = {"correctness": failed(reason)}
     elif given := _plainly_given(trace, stance):

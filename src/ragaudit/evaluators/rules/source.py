@@ -10,7 +10,7 @@ from rapidfuzz.distance import LCSseq
 
 from ragaudit.core.folding import UNSPACED
 from ragaudit.core.sentences import sentence_around
-from ragaudit.evaluators.rules.amounts import Figure, Match, match, named_scales
+from ragaudit.evaluators.rules.amounts import MOST_COMPARED, Figure, Match, match, named_scales
 from ragaudit.evaluators.rules.numbers import is_number
 from ragaudit.evaluators.rules.vocabulary import MONTHS, UNITS
 from ragaudit.evaluators.rules.words import NOT, Sentence, Terms, beyond_ascii, is_unspaced, unaccented
@@ -121,6 +121,8 @@ class Source:
         if f" {number} {unit or ''}" in self._text or (not unit and self.has_number(number)):
             return Match.SAME
         if figure not in self._matches:
+            if len(self._matches) >= MOST_COMPARED:
+                return Match.DOUBTFUL
             near = (each for each in self.sentences_with(number) if number in each.terms)
             found = any(unit is None or figure in figures(each.terms) for each in near)
             # It may be spelled in another way, which only reading everything can show.

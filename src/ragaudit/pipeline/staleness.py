@@ -9,7 +9,6 @@ import yaml
 from ragaudit.config.params import Config, load_config
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, file_digest
-from ragaudit.evaluators.panel import Panel
 from ragaudit.experiments.results import Experiment
 from ragaudit.experiments.scoring import Scoring
 from ragaudit.pipeline.inputs import Inputs, changed_inputs, fingerprints, last_inputs
@@ -86,6 +85,8 @@ def _broken_links(project: Project, last: Inputs, lock: dict[str, _Stage], varia
 
 def _judge_changes(project: Project, config: Config, variant: str, scoring: Scoring) -> Iterator[Finding]:
     """A model's fingerprint depends on this machine's servers and addresses, so only rules are compared."""
+    from ragaudit.evaluators.panel import Panel
+
     panel = Panel.for_project(project, config, variant)
     for name, then in scoring.judges.items():
         if then.by != "rule" or name not in panel.judges:

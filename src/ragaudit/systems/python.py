@@ -209,6 +209,7 @@ class PythonSystem(FunctionSystem):
         self._probed = False
         with Store(self.project.local, ANSWERS) as store:
             self._choose_edition(store)
+            self._save(store)  # So that the first call's latency does not include it.
             self._answering = store
             try:
                 try:

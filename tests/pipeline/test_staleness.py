@@ -142,7 +142,7 @@ def test_dvc_runs_again_what_an_edit_touches_and_never_restores_an_old_run(pytho
 @pytest.fixture(scope="module")
 def live_project(tmp_path_factory):
     versions = {
-        "baseline": {"env": "APP_BUILD", "expect": "build-1"},
+        "baseline": {"env": "APP_BUILD", "command": "cat index.bin", "expect": "build-1"},
         "with_files": {"env": "APP_BUILD", "files": ["app"]},
         "with_index": {"files": ["app", "index.bin"]},
         "label": "v1",
@@ -177,7 +177,7 @@ def test_a_version_that_is_known_to_differ_is_never_accepted(live_project, tmp_p
     root = clone(live_project, tmp_path / "clone")
     accept_unchecked(root)
     monkeypatch.setenv("APP_BUILD", "build-1")
-    assert check(root) == []
+    assert ["version.command" in note for note in check(root)] == [True]
     monkeypatch.setenv("APP_BUILD", "build-2")
     assert "was build-1 and is build-2" in ragaudit("gate", "--against", "HEAD", cwd=root, expect=2).output
     write(root, {"app/new.js": ""})

@@ -9,9 +9,12 @@ from contextlib import closing
 import pytest
 
 from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import digest, file_digest
 from ragaudit.core.watch import forget_modules
+from ragaudit.corpus.documents import corpus_digest
 from ragaudit.storage.project import Project
-from tests.support.application import run_system
+from ragaudit.storage.store import Store
+from tests.support.application import DOCUMENTS, cases_of, corpus_of, run_system
 from tests.support.commands import git
 
 # Each call is counted in a list that no reload touches.
@@ -263,3 +266,20 @@ def test_labelling_asks_nothing_again_of_a_function_that_searches_the_project(mi
     assert mine.run() == (["1"], 1)
     mine.write({"data/labels/1.json": "", "results/inputs.json": ""})
     assert mine.run() == (["1"], 0)
+
+
+@pytest.mark.parametrize(
+    ("expression", "first"),
+    [("'new'", (["old", "old"], 1)), ("(HERE / 'p.txt').read_text()", (["new", "new"], 3))],
+)
+def test_answers_of_0_1_0_are_kept_if_one_question_shows_that_only_modules_are_read(mine, expression, first):
+    mine.code(f"import my_lib\nanswer = lambda q: {expression}")
+    mine.write({"my_lib.py": "", "p.txt": "new"})
+    source = digest({name: file_digest(mine.project.root / f"{name}.py") for name in ("my_app", "my_lib")})
+    identity = {"app": {"source": source[:16]}, "libraries": {}}
+    stem = digest(["python", identity, corpus_digest(corpus_of(DOCUMENTS))])
+    with Store(mine.project.local, "answers") as store:
+        for case in cases_of(2):
+            key = digest([stem, ["my_app.py:ask", {}], case.question, 0])
+            store.put(key, json.dumps({"value": {"result": "old"}}).encode())
+    assert [mine.run(2), mine.run(2)] == [first, (first[0], 0)]

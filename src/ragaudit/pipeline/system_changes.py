@@ -1,6 +1,6 @@
 """The system's part of the check in `staleness`: whether it is still the one that answered."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from ragaudit.config.systems import (
@@ -21,7 +21,7 @@ from ragaudit.storage.project import Project, pin_file
 from ragaudit.systems.kinds import make_system
 from ragaudit.systems.manifest import Manifest
 from ragaudit.systems.paths import find_path
-from ragaudit.systems.version import named_files, version_of
+from ragaudit.systems.version import named_files, read_version, version_of
 
 
 class Finding(NamedTuple):
@@ -96,14 +96,20 @@ def offline_changes(
             yield Finding("changed", sentence)
 
 
-def _only_live_parts(settings: SystemSettings) -> SystemSettings:
-    """Without what is expected of it, so that another version shows as a difference and not as an error."""
-    update: dict[str, Json] = {name: {"digest": None} for name in ("llm", "embedder")}
-    update["version"] = {"expect": None, "files": []}
-    parts = {name: part for name in update if (part := getattr(settings, name, None))}
-    return settings.model_copy(
-        update={name: part.model_copy(update=update[name]) for name, part in parts.items()}
-    )
+def _ways_to_ask(project: Project, settings: SystemSettings) -> Iterator[Callable[[], Json]]:
+    """Each source of the version alone, so that one that is out of reach hides no other."""
+    version = version_of(settings)
+    if version.env:
+        yield lambda: {"app": read_version(project, Version(env=version.env), dict)}
+    if version.command:
+        yield lambda: {"app": read_version(project, Version(command=version.command), dict)}
+    if version.url or settings.kind in ("builtin", "anythingllm"):
+        # With nothing expected of it, another version shows as a difference and not as an error.
+        update: dict[str, Json] = {name: {"digest": None} for name in ("llm", "embedder")}
+        update["version"] = {"expect": None, "files": [], "env": None, "command": None}
+        parts = {name: part for name in update if (part := getattr(settings, name, None))}
+        plain = {name: part.model_copy(update=update[name]) for name, part in parts.items()}
+        yield make_system(project, settings.model_copy(update=plain)).identify
 
 
 def _is_fixed_by_repository(project: Project, settings: SystemSettings, variant: str, then: Manifest) -> bool:
@@ -119,12 +125,12 @@ def _is_fixed_by_repository(project: Project, settings: SystemSettings, variant:
 def live_changes(
     project: Project, settings: SystemSettings, variant: str, manifest: Manifest
 ) -> Iterator[Finding]:
-    version = version_of(settings)
-    if settings.kind in ("builtin", "anythingllm") or version.url or version.command or version.env:
-        from ragaudit.systems.anythingllm.api import Differs
+    from ragaudit.systems.anythingllm.api import Differs
 
+    version = version_of(settings)
+    for ask in _ways_to_ask(project, settings):
         try:
-            now = make_system(project, _only_live_parts(settings)).identify()
+            now = ask()
         except Differs as error:
             yield Finding("changed", str(error))
         except RagauditError as error:

@@ -8,6 +8,7 @@ from ragaudit.core.records import Evidence, Passage, Trace
 from ragaudit.evaluators.rules import LIMITS, RULES
 from ragaudit.evaluators.rules.declining import declines, read_stance
 
+JUDGES = ("groundedness", "correctness", "abstention", "unnecessary_refusal")
 STRUCK = "At 14:32 the ferry Harrow Light struck the linkspan at about 6 knots."
 ANCHOR = "The starboard anchor was let go but did not hold in the soft mud."
 PASSAGES = [
@@ -243,7 +244,7 @@ ATTEMPTS = [
 def test_a_refusal_in_any_words(answer):
     assert declines(answer)
     case = {"passages": [STRUCK], "expected_answer": "6 knots", "evidence": [Evidence(quote=STRUCK)]}
-    assert {name: result(name, answer, **case) for name in RULES} == {
+    assert {name: result(name, answer, **case) for name in JUDGES} == {
         "groundedness": "pass",
         "correctness": "fail",
         "abstention": "pass",
@@ -328,7 +329,7 @@ TRACES = [
 
 
 def results(each):
-    return {name: rule(each).result for name, rule in RULES.items()}
+    return {name: RULES[name](each).result for name in JUDGES}
 
 
 @pytest.mark.parametrize("change", HARMLESS)
@@ -355,7 +356,7 @@ texts = st.text() | st.lists(st.sampled_from(PIECES.split())).map(" ".join)
 @given(texts, texts, texts, texts)
 def test_any_text_gets_a_verdict_with_a_reason_and_a_leaning(answer, question, passage, expected):
     each = trace(answer, question, [passage], expected_answer=expected)
-    for verdict in (rule(each) for rule in RULES.values()):
+    for verdict in (RULES[name](each) for name in JUDGES):
         assert verdict.reason
         assert (verdict.leaning is None) == (verdict.result == "skip")
 

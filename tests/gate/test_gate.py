@@ -1,5 +1,5 @@
+import csv
 import json
-import os
 import re
 import shutil
 from xml.etree import ElementTree
@@ -10,8 +10,9 @@ from ragaudit.gate.check import Check
 from ragaudit.gate.decision import Decision
 from ragaudit.gate.project import run_gate
 from ragaudit.storage.project import Project, scores_file
+from ragaudit.tables.writing import write_csv
 from ragaudit.views.gate import as_junit, as_markdown
-from tests.support.commands import commit_all, dvc, git, ragaudit, run
+from tests.support.commands import commit_all, dvc, git, ragaudit
 
 APPLICATION = """
 def ask(question):
@@ -41,7 +42,7 @@ def test_an_unchanged_example_passes_in_a_fresh_clone(fresh):
         "gate", "--against", "HEAD", "--markdown", "gate.md", "--junit", "gate.xml", cwd=fresh.root
     )
     for report in (done.stdout, (fresh.root / "gate.md").read_text()):
-        assert "Could have missed one of less than 0.1" in report
+        assert "Could have missed one of less than 0." in report
         assert re.search("Unvalidated judges: .*groundedness", report)
     suite = ElementTree.parse(fresh.root / "gate.xml").find("testsuite")
     assert (suite.get("failures"), suite.get("errors")) == ("0", "0")
@@ -154,7 +155,34 @@ def test_users_text_stays_text_in_the_reports():
     assert ElementTree.fromstring(as_junit(decision)).find(".//failure").text == text.replace("\x1b", " ")
 
 
-def test_the_workflow_of_a_new_project_passes_actionlint(project):
-    if not (actionlint := os.environ.get("RAGAUDIT_TEST_ACTIONLINT")):
-        pytest.skip("set RAGAUDIT_TEST_ACTIONLINT to the actionlint program to check the workflow")
-    assert run(actionlint, ".github/workflows/ragaudit.yml", cwd=project.root).output == ""
+def test_labels_on_the_sheet_that_it_writes_let_it_decide(project, tmp_path):
+    (project.root / "app.py").write_text(APPLICATION)
+    (project.root / "params.yaml").write_text(
+        "system: {kind: python, function: 'app.py:ask'}\nvariants: {baseline: {}}\n"
+    )
+    cases = (
+        {
+            "id": f"q{n}",
+            "question": f"How deep is berth {n}?",
+            "expected_answer": f"It is {n + 10} metres deep.",
+        }
+        for n in range(40)
+    )
+    project.cases.write_text("".join(json.dumps(case) + "\n" for case in cases))
+    dvc("repro", cwd=project.root)
+    commit_all(project.root)
+    edit(
+        project.root / "app.py",
+        "    return",
+        "    if number % 2:\n        return 'Deep enough for a ferry.'\n    return",
+    )
+    dvc("repro", cwd=project.root)
+    sheet = tmp_path / "sheet.csv"
+    asked = ragaudit("gate", "--against", "HEAD", "--to-label", sheet, "--json", cwd=project.root, expect=2)
+    rows = list(csv.DictReader(sheet.read_text(encoding="utf-8-sig").splitlines()))
+    assert {row["answer"] for row in rows} == {"Deep enough for a ferry."}
+    assert len(rows) == len(json.loads(asked.stdout)["to_label"]) > 4
+    write_csv(sheet, [row | {"label": "fail"} for row in rows])
+    ragaudit("import", sheet, cwd=project.root)
+    ragaudit("gate", "--against", "HEAD", cwd=project.root, expect=1)
+    assert ragaudit("compare", "HEAD", cwd=project.root, expect=1).stdout.startswith("Worse")

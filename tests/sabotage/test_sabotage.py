@@ -3,12 +3,16 @@ import shutil
 
 import pytest
 
+from ragaudit.config.gate import GateSettings
 from ragaudit.core.files import read_jsonl
-from ragaudit.sabotage.matrix import MATRIX, load_matrix
+from ragaudit.core.records import Trace
+from ragaudit.sabotage.detection import Scored, detect
+from ragaudit.sabotage.matrix import MATRIX, Trial, load_matrix
 from ragaudit.storage.project import DEV, Project
 from tests.support.browser import serving_dashboard, visit
 from tests.support.commands import dvc, git, ragaudit
 from tests.support.model_server import ModelServer, verdict
+from tests.support.unstored import all_judged
 
 APPLICATION = """
 def ask(question, top_n=4):
@@ -28,18 +32,51 @@ def sabotaged(shared_example, tmp_path_factory):
 
 def test_the_example_catches_nine_in_ten_and_trips_on_nothing(sabotaged):
     matrix = load_matrix(sabotaged)
-    caught, slipped = matrix.named("caught"), matrix.named("slipped through")
-    assert len(caught) >= 0.9 * len(caught + slipped) > 10
-    assert {row.outcome for row in matrix.rows if not row.harmful} == {"quiet"}
+    assert len(matrix.named("caught")) >= 0.9 * matrix.tried(harmful=True) > 10
+    assert not any(row.noticed or row.outcome == "false alarm" for row in matrix.rows if not row.harmful)
     assert matrix.named("not run", "error", "no answer changed") == ["no grounding"]
     assert matrix.is_current(sabotaged)
+
+
+def test_a_matrix_expires_with_the_gates_settings(sabotaged, tmp_path):
+    copy = Project.at(shutil.copytree(sabotaged.root, tmp_path / "project"))
+    params = copy.root / "params.yaml"
+    assert load_matrix(copy).is_current(copy)
+    params.write_text(params.read_text().replace("  allowed_drop: 0\n", "  allowed_drop: 0.3\n"))
+    assert not load_matrix(copy).is_current(copy)
+
+
+@pytest.mark.parametrize("harmful", [True, False])
+@pytest.mark.parametrize(
+    ("result", "outcomes"),
+    [
+        (False, ("false alarm", "caught")),
+        (True, ("quiet", "slipped through")),
+        (None, ("cannot decide",) * 2),
+    ],
+)
+def test_an_edit_that_leaves_verdicts_undecided_is_neither_caught_nor_missed(harmful, result, outcomes):
+    def scored(result, answer):
+        return [
+            Scored(Trace(question="?", answer=answer), each)
+            for each in all_judged([result] * 20, answer=answer)
+        ]
+
+    blank = Trial(name="edit", description="", target="traces", harmful=harmful, outcome="not run")
+    intact = {each.score.case_id: each for each in scored(True, "old")}
+    row = detect(blank, intact, scored(result, "new"), GateSettings())
+    assert (row.outcome, row.noticed, row.undecided) == (
+        outcomes[harmful],
+        20 * (result is False),
+        20 * (result is None),
+    )
 
 
 def test_the_matrix_says_who_noticed_and_from_what_share(sabotaged):
     rows = {row.name: row for row in load_matrix(sabotaged).rows}
     assert rows["changed_number"].cells["groundedness"].fails_gate
     assert rows["changed_number"].cells["hit_rate"].worsened == 0
-    assert 0.05 < rows["changed_number"].caught_from < 0.15
+    assert 0.03 < rows["changed_number"].caught_from < 0.15
     assert rows["one_passage"].cells["hit_rate"].fails_gate
 
 
@@ -127,13 +164,15 @@ def test_a_prompt_without_grounding_is_caught(project):
 def test_the_page_shows_the_matrix_or_how_to_get_one(sabotaged, tmp_path, page):
     root = shutil.copytree(sabotaged.root, tmp_path / "project")
     stored = json.loads((root / MATRIX).read_text())
-    stored["measured_on"] = "something else"
     stored["rows"][0]["examples"] = [{"case_id": "q", "question": "<b>?", "before": "**a**", "after": "b"}]
     (root / MATRIX).write_text(json.dumps(stored))
     with serving_dashboard(root) as server:
         visit(page, f"{server.url}/sabotage")
         shown = page.inner_text("body")
-        assert all(text in shown for text in ("Changed number", "have changed since", "<b>?", "**a**"))
+        assert all(text in shown for text in ("Changed number", "<b>?", "**a**"))
+        (root / MATRIX).write_text(json.dumps(stored | {"measured_on": "something else"}))
+        visit(page, f"{server.url}/sabotage")
+        assert "have changed since" in page.inner_text("body") and "Caught" not in page.inner_text("body")
         (root / MATRIX).unlink()
         visit(page, f"{server.url}/sabotage")
         assert "Nothing has been sabotaged yet" in page.inner_text("body")

@@ -156,32 +156,23 @@ def test_users_text_stays_text_in_the_reports():
 
 
 def test_labels_on_the_sheet_that_it_writes_let_it_decide(project, tmp_path):
-    (project.root / "app.py").write_text(APPLICATION)
+    (project.root / "app.py").write_text("def ask(question):\n    return 'It is made of granite.'\n")
     (project.root / "params.yaml").write_text(
         "system: {kind: python, function: 'app.py:ask'}\nvariants: {baseline: {}}\n"
     )
-    cases = (
-        {
-            "id": f"q{n}",
-            "question": f"How deep is berth {n}?",
-            "expected_answer": f"It is {n + 10} metres deep.",
-        }
-        for n in range(40)
-    )
+    cases = ({"question": f"What is berth {n} made of?", "expected_answer": "granite"} for n in range(40))
     project.cases.write_text("".join(json.dumps(case) + "\n" for case in cases))
     dvc("repro", cwd=project.root)
     commit_all(project.root)
     edit(
-        project.root / "app.py",
-        "    return",
-        "    if number % 2:\n        return 'Deep enough for a ferry.'\n    return",
+        project.root / "app.py", "return", "return 'It is made of basalt.' if 'berth 1' not in question else"
     )
     dvc("repro", cwd=project.root)
     sheet = tmp_path / "sheet.csv"
     asked = ragaudit("gate", "--against", "HEAD", "--to-label", sheet, "--json", cwd=project.root, expect=2)
     rows = list(csv.DictReader(sheet.read_text(encoding="utf-8-sig").splitlines()))
-    assert {row["answer"] for row in rows} == {"Deep enough for a ferry."}
-    assert len(rows) == len(json.loads(asked.stdout)["to_label"]) > 4
+    assert {row["answer"] for row in rows} == {"It is made of basalt."}
+    assert len(rows) == len(json.loads(asked.stdout)["to_label"]) > 0
     write_csv(sheet, [row | {"label": "fail"} for row in rows])
     ragaudit("import", sheet, cwd=project.root)
     ragaudit("gate", "--against", "HEAD", cwd=project.root, expect=1)

@@ -35,7 +35,7 @@ def _rows(decision: Decision) -> list[list[str]]:
             cases = f"{check.after.n:,}" if check.after else ""
             cells = (_WORDS[check.status], *rates, str(check.difference or ""), cases, check.sentence)
             names.setdefault(cells, []).append(_name(check))
-    return [["; ".join(each), *cells] for cells, each in names.items()]
+    return [[";\n".join(each), *cells] for cells, each in names.items()]
 
 
 def _to_label(decision: Decision) -> list[str]:

@@ -28,7 +28,7 @@ def show_narrowing(progress: Progress) -> None:
     labels = max(rates, default=0)
     section("Estimated true rate", f"Of {progress.subject}, with its 95% interval.")
     if not rates or rates[labels].estimate is None:
-        show(block("It appears once 10 of its answers have a label.", "muted"))
+        show(block("It appears once 10 or so of its newest answers have a label from here.", "muted"))
         return
     rows = [
         [

@@ -126,7 +126,8 @@ def label_one() -> None:
         )
     with standing:
         pace.show_status(status(labels))
-    show_narrowing(progress)
+    if queue.candidates:
+        show_narrowing(progress)
     show_agreement(labels)
 
 

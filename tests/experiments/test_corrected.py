@@ -132,6 +132,12 @@ def test_runs_share_labels_and_each_gets_its_own_rate(project):
     assert holds(corrected(runs[1], NAME), 0.3)
 
 
+def test_a_small_run_gets_its_share_of_labels_beside_a_large_one(project):
+    small, _ = store(project, answers(100)), store(project, answers(2000, ", in production"), "traffic")
+    draw(project, 60)
+    assert corrected(small, NAME).drawn >= 20
+
+
 def test_labels_do_not_speak_for_answers_that_came_after_them(project):
     store(project, good := answers())
     draw(project, 100)

@@ -8,7 +8,7 @@ from ragaudit.labels.notes import read_notes
 from ragaudit.labels.taxonomy import TaxonomyFile
 from tests.support.browser import new_page, serving_dashboard, settle, visit
 from tests.support.commands import ragaudit
-from tests.support.labelling import ONE, add_traces, press, queue_of, trace
+from tests.support.labelling import ONE, add_traces, label, press, queue_of, trace
 from tests.support.model_server import ModelServer, verdict
 
 
@@ -92,6 +92,27 @@ def test_a_double_press_or_a_held_key_labels_only_what_was_seen(project, page):
             page.evaluate(presses, [gaps, held])
             see(page, f"{len(seen)} passed")
             assert stored(project) == seen
+
+
+def test_a_reason_is_kept_and_the_interval_shows_from_ten_labels(project, page):
+    add_traces(project, 300)
+    label(queue_of(project), 9)
+    with serving_dashboard(project.root) as server:
+        visit(page, f"{server.url}/labelling")
+        see(page, "It appears once")
+        asked = question_on(page)
+        page.get_by_label("Reason").press_sequentially("puffs up the depth")
+        page.wait_for_timeout(500)
+        page.get_by_role("button", name="Fail").click()
+        see(page, "more labels.")
+        assert page.get_by_label("Reason").input_value() == ""
+    *_, last = labels = queue_of(project).labels().values()
+    assert (len(labels), last.first.trace.question, last.passed, last.reason) == (
+        10,
+        asked,
+        False,
+        "puffs up the depth",
+    )
 
 
 def test_reading_and_labelling_are_blind(example, page):

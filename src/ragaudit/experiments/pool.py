@@ -1,9 +1,10 @@
 """The traces that people may read: the workspace's dev runs and imported traces, never held-out questions."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from math import hypot
 from pathlib import Path
 
 from ragaudit.config.judge import JudgeSettings
@@ -20,6 +21,7 @@ from ragaudit.labels.content import blind
 from ragaudit.labels.pools import Candidate, Guess
 from ragaudit.labels.queue import Queue
 from ragaudit.labels.reading import Item
+from ragaudit.labels.true_rate import answers_in
 from ragaudit.labels.validation import lone_panel
 from ragaudit.storage.events import Author
 from ragaudit.storage.project import DEV, HELDOUT, Project
@@ -100,26 +102,24 @@ def candidates(project: Project, config: Config, book: LabelBook, pool: Sequence
         item.content: each[name]
         for item, each in zip(lacking, rule.judge([item.trace for item in lacking]), strict=True)
     }
-    # All the imported traces that are in no run count as one more run.
-    sizes = {variant: run.scoring.traces for variant, run in workspace(project).runs.items()}
-    imported = sum(not item.verdicts for item in pool)
+    weights: defaultdict[str, float] = defaultdict(float)
+    for run in workspace(project).runs.values():
+        answers = answers_in(run.scores, name)
+        cases = sum(each.cases for each in answers)
+        for each in answers:
+            weights[each.content] = hypot(weights[each.content], each.cases / cases)
     found: dict[str, Candidate] = {}
     for item in items:
         verdict = item.verdicts.get(name) or by_rule[item.content]
         if verdict.by == "exact" and verdict.result in ("pass", "fail"):
             continue
         content = judge.content(item.trace)
-        run_sizes = tuple(sizes[source] for source in item.sources if source in sizes)
-        if first := found.get(content):
-            found[content] = replace(first, run_sizes=first.run_sizes + run_sizes)
-        else:
+        if content not in found:
             result, chance = guess(judge, item.trace, verdict, by_rule.get(item.content, verdict))
+            # All the traces that are in no run count as one more run.
+            weight = weights.get(content[:16], 1 / len(items))
             found[content] = Candidate(
-                content=content,
-                trace=item.trace,
-                verdict=result,
-                chance=chance,
-                run_sizes=run_sizes or (imported or 1,),
+                content=content, trace=item.trace, verdict=result, chance=chance, weight=weight
             )
     return list(found.values())
 

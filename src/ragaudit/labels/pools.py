@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from math import inf
-from statistics import fmean
+from math import inf, log
+from statistics import fmean, median
 from typing import Literal
 
 from ragaudit.core.files import digest
@@ -38,12 +38,8 @@ class Candidate:
     verdict: Guess
     # That a person passes it. A poor guess wastes labels, but biases no rate.
     chance: float
-    # The number of traces in each run that holds it. One answer weighs more in a small run.
-    run_sizes: tuple[int, ...] = (1,)
-
-    @property
-    def weight(self) -> float:
-        return sum(1 / size for size in self.run_sizes)
+    # How much it moves the runs' rates: more in a small run, less as one of a case's many repeats.
+    weight: float = 1
 
 
 class Stratum(Record):
@@ -84,8 +80,10 @@ def make_pool(candidates: Sequence[Candidate], judges: Iterable[str], stored: Se
     contents = {each.content[:16] for each in candidates}
     offered = {content for pool in stored if pool.places.keys() != contents for content in pool.places}
     groups: defaultdict[tuple[Guess, int, bool], list[Candidate]] = defaultdict(list)
+    usual = median([each.weight for each in candidates] or [1])
     for each in candidates:
-        groups[each.verdict, min(each.run_sizes), each.content[:16] in offered].append(each)
+        # Far heavier answers get strata of their own too, so that they can be drawn more often.
+        groups[each.verdict, round(log(each.weight / usual, 5)), each.content[:16] in offered].append(each)
     total = sum(each.weight for each in candidates)
     strata = [
         Stratum(

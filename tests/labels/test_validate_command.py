@@ -70,7 +70,14 @@ def test_verdicts_made_elsewhere_are_replayed_and_unreadable_ones_are_errors(tmp
 
 @pytest.mark.parametrize(
     ("text", "result"),
-    [("**Yes**", "pass"), ("1", "pass"), ("0", "fail"), ("0.7", "error"), ("Not sure, yes?", "error")],
+    [
+        ("**Yes**", "pass"),
+        ("1", "pass"),
+        ("0", "fail"),
+        ("0.7", "error"),
+        ("Undecided", "undecided"),
+        ("Not sure, yes?", "error"),
+    ],
 )
 def test_a_verdict_is_its_first_word(text, result):
     assert read_verdict(text).result == result

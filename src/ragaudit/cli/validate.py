@@ -10,37 +10,37 @@ from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.config.params import load_config
 from ragaudit.config.validation import ValidationSettings
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json
 from ragaudit.core.terminal import plain
-from ragaudit.labels.rates import JudgeRates, describe_rate, describe_undecided
+from ragaudit.labels.rates import describe_rate, describe_undecided
 from ragaudit.labels.standing import LabelCounts, below, too_few
-from ragaudit.labels.table import measure_panel, measure_recorded, rows_for
+from ragaudit.labels.table import TableRates, measure_panel, measure_recorded, rows_for
 from ragaudit.storage.project import Project
 from ragaudit.tables.labelled import read_labelled
 
 app = new_app()
 
-_BESIDE = {
-    "errors": "Errors, in neither rate",
-    "skipped": "Rows that the judge does not apply to",
-    "unlabelled": "Rows with no label",
-    "few_shot": "Left out, as questions of the prompt's examples",
-    "judge_test": "Left out, as judge-test questions, which only `ragaudit final judges` measures",
-}
 
-
-def _print(report: Json, rates: JudgeRates) -> None:
+def _print(judge: str, standing: str, rates: TableRates, unlabelled: int) -> None:
     lines = [
-        f"{report['judge']}, decided by {report['decided_by']}: {report['standing']}",
+        f"{judge}, decided by {rates.decided_by}: {standing}",
         f"TPR {describe_rate(rates.tpr)}: of the answers labelled pass, the share that it passed",
         f"TNR {describe_rate(rates.tnr)}: of the answers labelled fail, the share that it failed",
         *filter(None, [describe_undecided(rates)]),
     ]
-    for key, title in _BESIDE.items():
-        if report.get(key):
-            first = report["first_reasons"].get(key)
-            lines.append(f"{title}: {report[key]:,}." + (f" The first: {first}" if first else ""))
-    if report["labelled_by"] == "model":
+    for title, count, first in (
+        ("Errors, in neither rate", rates.errors, rates.first_reasons["errors"]),
+        ("Rows that the judge does not apply to", rates.skipped, rates.first_reasons["skipped"]),
+        ("Rows with no label", unlabelled, None),
+        ("Left out, as questions of the prompt's examples", rates.few_shot, None),
+        (
+            "Left out, as judge-test questions, which only `ragaudit final judges` measures",
+            rates.judge_test,
+            None,
+        ),
+    ):
+        if count:
+            lines.append(f"{title}: {count:,}." + (f" The first: {first}" if first else ""))
+    if rates.labelled_by == "model":
         lines.append("A model made some or all of these labels, so this is no check against people.")
     print(plain("\n".join(lines)))
 
@@ -80,25 +80,19 @@ def validate(
         panel = open_panel(
             [judge], cache, refusal=None, model=model, base_url=base_url, api_key_env=api_key_env, **options
         )
-        report = measure_panel(rows, panel, project)
+        rates = measure_panel(rows, panel, project)
     elif model or base_url:
         raise RagauditError("--verdicts reads verdicts that were made elsewhere. Leave out --model.")
     else:
-        report = measure_recorded(rows, verdicts)
+        rates = measure_recorded(rows, verdicts)
 
     settings = load_config(project).validation if project else ValidationSettings()
-    rates = JudgeRates(**{name: report[name] for name in JudgeRates.model_fields})
     few, low = too_few(LabelCounts.behind(rates), settings), below(rates, settings)
-    report = {
-        "judge": name,
-        **report,
-        "unlabelled": unlabelled,
-        "standing": few or low or "meets the required rates",
-    }
+    standing = few or low or "meets the required rates"
     if as_json:
-        print_json(report)
+        print_json({"judge": name, **rates.to_json(), "unlabelled": unlabelled, "standing": standing})
     else:
-        _print(report, rates)
+        _print(name, standing, rates, unlabelled)
     if rates.errors or not (rates.tpr and rates.tnr):
         raise typer.Exit(2)
     raise typer.Exit(1 if low and not few else 0)

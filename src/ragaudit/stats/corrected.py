@@ -84,7 +84,7 @@ class Sampled(NamedTuple):
         return sum(weight for passed, weight in self.labels if passed) / total if total else self.chance
 
     @property
-    def count(self) -> float:
+    def effective(self) -> float:
         """How many labels of equal weight would say as much."""
         weights = [weight for _, weight in self.labels]
         even = sum(weights) ** 2 / sum(each**2 for each in weights) if weights else 0.5
@@ -99,7 +99,7 @@ def sampled_parts(strata: Sequence[Sampled]) -> list[Part]:
     )
     parts = []
     for size, each in zip(cases, strata, strict=True):
-        share, count, guess = each.share, each.count, min(1, max(0, each.chance + shift))
+        share, count, guess = each.share, each.effective, min(1, max(0, each.chance + shift))
         # The shift came partly from this stratum's own labels.
         worth = 1 - size / sum(cases)
         passes = size * (share * count + guess * worth) / (count + worth)

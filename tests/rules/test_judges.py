@@ -387,7 +387,7 @@ def test_a_long_expected_answer_in_other_words_is_undecided():
 
 def test_quoting_the_wrong_sentence_is_incorrect():
     case = {"expected_answer": "Fenwright Hydraulics had overhauled it."}
-    assert result("correctness", ANCHOR, **case) == "fail"
+    assert {result("correctness", change(ANCHOR), **case) for change in HARMLESS} == {"fail"}
     assert result("correctness", ANCHOR, passages=None, **case) == "undecided"
 
 

@@ -57,6 +57,8 @@ ACCOUNTS = "| Item | USD millions |\n|---|---|\n| Revenue | 1,873 |\n| Fuel | 41
         (ACCOUNTS, "$1,873 billion.", "undecided"),
         ("The quay cost $4,125 million.", "The quay cost $4.125 million.", "fail"),
         ("The quay is 87.46 m long.", "87.5 m", "pass"),
+        ("The quay is 87.4 m long.", "The quay is 87.6 m long.", "fail"),
+        ("The quay is 410 m long.", "The quay is 413 m long.", "fail"),
         ("The quay is 87.46 m long.", "287 feet", "undecided"),
         ("Proceeding at approximately 6 knots.", "Traveling at approximately 6 knots.", "undecided"),
         ("Hull damaged. Ramp bent.", "| 1 | Hull damaged |\n| 2 | Ramp bent |", "pass"),

@@ -21,17 +21,18 @@ _NAMED_SCALE = re.compile(
 )
 # As a power of ten: 0.15 may be rounded to 0.2.
 _FURTHEST_ROUNDING = 0.13
-# Figures this close may differ only by how they were worked out.
 _NEAR = Decimal("0.03")
 _LARGE = 100_000
 
 
 class Match(IntEnum):
     DIFFERENT = 0
-    # Close, or the same digits on another scale: only a reader can tell.
-    DOUBTFUL = 1
-    ROUNDED = 2
-    SAME = 3
+    # Within a few percent, as two ways of working it out may be.
+    CLOSE = 1
+    # Perhaps rounded, or the same digits on another scale or with another sign: only a reader can tell.
+    DOUBTFUL = 2
+    ROUNDED = 3
+    SAME = 4
 
 
 def named_scales(text: str) -> set[int]:
@@ -77,6 +78,12 @@ def match(wanted: Figure, given: Figure, scales: Collection[int] = ()) -> Match:
     return min(_compare(Decimal(wanted[0]).scaleb(up), Decimal(given[0]).scaleb(shift + up)), most)
 
 
+def is_finer(one: Figure, other: Figure) -> bool:
+    """Whether the first has more digits that matter, and so cannot have been rounded from the second."""
+    first, second = (number.replace(".", "").strip("-0") for number, _ in (one, other))
+    return len(first) > len(second)
+
+
 def _compare(one: Decimal, other: Decimal) -> Match:
     if one == other:
         return Match.SAME
@@ -91,7 +98,7 @@ def _compare(one: Decimal, other: Decimal) -> Match:
         if counts and abs(fine) < 100:
             return Match.DIFFERENT
         return Match.ROUNDED if exact_enough and not counts else Match.DOUBTFUL
-    return Match.DOUBTFUL if not counts and abs(one - other) <= _NEAR * abs(one) else Match.DIFFERENT
+    return Match.CLOSE if not counts and abs(one - other) <= _NEAR * abs(one) else Match.DIFFERENT
 
 
 def _last_place(number: Decimal) -> int:

@@ -1,6 +1,6 @@
 """An answer's sentences without what only dresses them: Markdown, citations, list numbers and courtesies.
 
-Letter case and line breaks play no part, so that they cannot change a verdict.
+Letter case and the wrapping of lines play no part. A blank line ends a sentence, as after a heading.
 """
 
 import re
@@ -58,10 +58,12 @@ _REFERENCE_LIST = re.compile(
 )
 
 
+_UNENDED_PARAGRAPH = re.compile(r"\n\n(?<=[\w,;|]\n\n)(?=[\w|]|- \w)")
 _ROW_NUMBER = re.compile(r"(?:^ |(?<=[|.:] ))\| ?(\d{1,3})\.? ?(?=\|)")
 
 
 def claims(answer: str) -> Iterator[str]:
+    answer = _UNENDED_PARAGRAPH.sub(" • ", answer)
     text = f" {' '.join(answer.split())} ".replace("’", "'")
     if "] " in text:
         text = _REFERENCE_LIST.sub(" \n\n", text)

@@ -80,7 +80,7 @@ def _quotes_something_else(trace: Trace, answer: Answer) -> bool:
         if YES_OR_NO.match(text) or not 0 < len(expected.own) <= _SENTENCE or expected.share > _QUOTED_SHARE:
             return False
     source = Source((passage.text for passage in trace.retrieved), answer.read)
-    return all(map(source.holds, filter(str.strip, trace.answer.splitlines())))
+    return all(source.holds(each.text) for each in answer.statements if each.terms)
 
 
 def _is_open(accepted: list[str], answer: Answer) -> bool:
@@ -236,7 +236,7 @@ def _not_found(expected: Expected) -> Verdict:
     if not is_short(expected):
         reason = f"{lacks}, but a long expected answer can be put in other words. Expected: {shown}"
         return undecided(reason, 0.35 + 0.65 * expected.share)
-    if Match.DOUBTFUL in expected.matches.values():
+    if {Match.CLOSE, Match.DOUBTFUL}.intersection(expected.matches.values()):
         return undecided(f"The answer's number is close to {shown}, or on another scale.", 0.45)
     if expected.share == 0 and answer.language in READ:
         if all(map(is_figure, expected.own)) and re.search(r"\d", expected.text) and not answer.own_figures:

@@ -64,10 +64,7 @@ def groundedness(trace: Trace, stance: Stance) -> Verdict:
             return undecided("Nothing was retrieved, and the answer may do no more than decline.", 0.5)
         return failed(f"Nothing was retrieved, yet the answer says {quoted(stance.statements[0].text)}")
     source = Source((passage.text for passage in trace.retrieved), terms_in(stance.language))
-    sentences = (each.text for each in stance.statements)
-    # A passage may break off in mid-sentence, and so may a paragraph that copies it.
-    paragraphs = filter(str.strip, trace.answer.split("\n\n"))
-    if all(map(source.copies, sentences)) or all(map(source.copies, paragraphs)):
+    if all(source.copies(each.text) for each in stance.statements):
         return passed("The passages hold the answer word for word.")
     return _Check(trace, stance, source).verdict()
 
@@ -121,7 +118,7 @@ class _Check:
         """What to compare with its closest sentence. That is slow, and settles little in free wording."""
         if len(self.sentences) <= 2 or not self.gaps:
             return self.sentences
-        unseen = {number for number in self.numbers - self.asked if not self.source.has_number(number)}
+        unseen = {number for number in self.numbers - self.asked if not self.source.may_have(number)}
         lone_gap = self.gaps if len(self.gaps) == 1 else []
         return [each for each in self.sentences if each in lone_gap or not unseen.isdisjoint(each.terms)]
 
@@ -197,7 +194,7 @@ class _Check:
     def _is_sure(self, edit: str, claim: _Claim, original: Sentence) -> bool:
         if edit == NUMBER:
             worked_out = claim.lacked_figures and claim.absent and _WORKED_OUT.search(claim.sentence.text)
-            if worked_out or self._worst_match(claim, original) > Match.DIFFERENT:
+            if worked_out or self._worst_match(claim, original) > Match.CLOSE:
                 return False
         elif not is_reliable(edit, claim.sentence, original, self.stance.language):
             return False
@@ -208,7 +205,7 @@ class _Check:
 
     def _wrong_figure(self, lacked: dict[Figure, _Claim]) -> str | None:
         """In a long sentence, one number that the passages lack may be common knowledge or worked out."""
-        wrong = [figure for figure in lacked if self.source.match(figure) == Match.DIFFERENT]
+        wrong = [figure for figure in lacked if self.source.match(figure) <= Match.CLOSE]
         known = self.stance.language in READ
         many = known and len(self.sentences) > 1 and len(wrong) >= _MANY_NUMBERS
         if not wrong or (len(self.sentences) > 2 and not many):

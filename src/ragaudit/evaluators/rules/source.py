@@ -10,8 +10,8 @@ from rapidfuzz.distance import LCSseq
 
 from ragaudit.core.folding import UNSPACED
 from ragaudit.core.sentences import sentence_around
-from ragaudit.evaluators.rules.amounts import MOST_COMPARED, Figure, Match, match, named_scales
-from ragaudit.evaluators.rules.numbers import is_number
+from ragaudit.evaluators.rules.amounts import MOST_COMPARED, Figure, Match, is_finer, match, named_scales
+from ragaudit.evaluators.rules.numbers import Loose, is_number
 from ragaudit.evaluators.rules.vocabulary import MONTHS, UNITS
 from ragaudit.evaluators.rules.words import NOT, Sentence, Terms, beyond_ascii, is_unspaced, unaccented
 
@@ -111,14 +111,14 @@ class Source:
                 break
         return closest
 
-    def has_number(self, number: str) -> bool:
-        """A quick test, which misses other spellings."""
-        return f" {number} " in self._text or f" {number}. " in self._text or f" {number}, " in self._text
+    def may_have(self, figure: str) -> bool:
+        """A quick test, which misses other spellings and is misled by longer numbers."""
+        return isinstance(figure, Loose) or figure in (self._text if is_number(figure) else self._words)
 
     def match(self, figure: Figure) -> Match:
         """How closely this text gives a number or month."""
         number, unit = figure
-        if f" {number} {unit or ''}" in self._text or (not unit and self.has_number(number)):
+        if f" {number} {unit or ''}" in self._text or (not unit and f" {number}. " in self._text):
             return Match.SAME
         if figure not in self._matches:
             if len(self._matches) >= MOST_COMPARED:
@@ -133,7 +133,11 @@ class Source:
         comparable = {each for each in given if None in (figure[1], each[1]) or figure[1] == each[1]}
         if any(figure[0] == number for number, _ in comparable):
             return Match.SAME
-        return max((match(each, figure, self._scales) for each in comparable), default=Match.DIFFERENT)
+        found = [Match.DIFFERENT]
+        for each in comparable:
+            if closeness := match(each, figure, self._scales):
+                found.append(Match.CLOSE if is_finer(figure, each) else closeness)
+        return max(found)
 
     @cached_property
     def figures(self) -> list[Figure]:

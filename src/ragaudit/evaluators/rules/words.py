@@ -113,10 +113,10 @@ def as_written(wanted: list[str], text: str) -> str:
     """Up to five terms, quoted as the text spells them, for a verdict's reason."""
     spelled = {term: term for term in wanted[:5]}
     left = {term for term in spelled if not is_unspaced(term)}
-    said = text.split()
+    said, has_number = text.split(), any(map(numbers.is_number, left))
     # Some take two words, as "3 million" does.
     for part in chain(said, map(" ".join, pairwise(said))):
-        for term in left.intersection(english_terms(part) if " " in part else _ENGLISH_TOKENS[part]):
+        for term in left.intersection(english_terms(part) if has_number else _ENGLISH_TOKENS[part]):
             spelled[term] = part if len(part) < 25 else term
             left.remove(term)
         if not left:

@@ -113,7 +113,7 @@ def show_paired(before: Run, after: Run, primary: str, wanted: float) -> None:
     if comparison.cases.shared:
         rows = st.container()
         hidden = not_shown(comparison)
-        everything = bool(hidden) and st.toggle("Show the metrics that did not move", key="every_metric")
+        everything = bool(hidden) and st.toggle("Show every metric", key="every_metric")
         with rows:
             show(comparison_table(comparison, wanted, everything))
         left_out = [

@@ -16,7 +16,7 @@ def _noticed_by(row: Trial, metrics: list[str]) -> str:
     return "; ".join(
         f"{title(name)} {cell}{'*' * cell.fails_gate}"
         for name, cell in cells
-        if cell.worsened and (name in metrics or cell.fails_gate)
+        if cell.worsened and name in metrics
     )
 
 
@@ -28,7 +28,9 @@ def _print(matrix: Matrix) -> None:
             [
                 row.name,
                 row.outcome,
-                row.noticed_in_words if row.changed else "",
+                f"{row.noticed:,}/{row.changed:,}" + f", {row.undecided:,} undecided" * bool(row.undecided)
+                if row.changed
+                else "",
                 f"{row.caught_from:.0%}" if row.caught_from else "",
                 row.reason or _noticed_by(row, matrix.metrics),
             ]

@@ -1,18 +1,18 @@
 """Which metrics dropped, and where undecided verdicts or missing results could hide a drop."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from math import ceil, fsum
 
 from ragaudit.config.gate import GateSettings
 from ragaudit.core.errors import some_of
 from ragaudit.evaluators.metrics import EXACT, NO_FAILURE, higher_is_better
-from ragaudit.experiments.alignment import by_case
 from ragaudit.experiments.chance import ChangeTest
-from ragaudit.experiments.changes import MetricChanges, OpenVerdict, measure_changes
+from ragaudit.experiments.changes import MetricChanges, measure_changes
 from ragaudit.experiments.pairing import Pairing
-from ragaudit.gate.check import AnswerToLabel, Check, Status, chance_of_passing, undecided_answers
+from ragaudit.gate.check import AnswerToLabel, Check, Status
+from ragaudit.gate.open_cases import OpenCases
 
 # A loss that is accepted on one metric would otherwise fail the gate on another that counts the same cases.
 _FOLLOWS = {
@@ -33,13 +33,38 @@ def allowed_drops(settings: GateSettings, judges: Iterable[str]) -> dict[str, fl
 
     drops = {metric: allowed(metric) for metric in (*judges, *EXACT)}
     # Each of these can fail a trace, so what they are allowed adds up.
-    parts = [
-        drops[each]
-        for each in settings.metrics
-        if each in drops and (each not in EXACT or each == "error_rate")
+    own = [
+        settings.own_allowance(metric) or 0
+        for metric in drops
+        if metric not in EXACT or metric == "error_rate"
     ]
-    drops[NO_FAILURE] = allowed(NO_FAILURE, max(settings.allowed_drop, fsum(d for d in parts if d < 1)))
+    together = fsum(drop for drop in own if drop < 1)
+    drops[NO_FAILURE] = allowed(NO_FAILURE, max(settings.allowed_drop, together))
     return {metric: drop for metric, drop in drops.items() if drop < 1}
+
+
+def _sentences(
+    found: MetricChanges, status: Status, allowed: float, detectable: float | None
+) -> Iterator[str]:
+    move = "drop" if higher_is_better(found.metric) else "rise"
+    if allowed:
+        move += f" beyond the allowed {allowed:g}"
+    if status == "fail":
+        yield f"A {move} is demonstrated. Cases that worsened: {some_of(found.worsened)}."
+    elif status == "undecided":
+        causes = {
+            "have undecided verdicts on a changed answer": len(found.open),
+            "lack a result or are gone": len(found.missing),
+        }
+        counts = " and ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
+        yield f"Of the cases, {counts}, which could hide a {move}."
+    else:
+        size = f"less than {ceil(detectable * 100 - 1e-9) / 100:.2f}" if detectable else "any size"
+        yield f"No {move} shown. Could have missed one of {size}."
+    if found.left_out:
+        yield f"Left out, as only one run measured them: {found.left_out:,}."
+    if found.reworded:
+        yield f"Refusals that only changed their wording: {found.reworded:,}."
 
 
 class Drops:
@@ -94,92 +119,49 @@ class Drops:
         """The fewest answers that let the gate pass if they are fine. If there is no such set, all."""
         if self.shown or not self.possible:
             return []
-        was: dict[str, set[OpenVerdict]] = {}
-        now: dict[str, set[OpenVerdict]] = {}
-        harmful = set()
-        for metric, found in self._paired.items():
-            for case, depends_on in found.open.items():
-                was.setdefault(case, set()).update(depends_on.before)
-                now.setdefault(case, set()).update(depends_on.after)
-                if metric in self.possible and found.least.get(case, 0) < min(0, found.most.get(case, 0)):
-                    harmful.add(case)
-        old, new = by_case(self._cases.before), by_case(self._cases.after)
-
-        def answers(case: str, wanted: set[OpenVerdict]) -> list[AnswerToLabel]:
-            every = [
-                *(each for score in old[case] for each in undecided_answers(score, "reference")),
-                *(each for score in new[case] for each in undecided_answers(score, "candidate")),
-            ]
-            by_content = {(each.judge, each.content): each for each in every}
-            return [
-                each
-                for (judge, content), each in by_content.items()
-                if not content or (judge, content) in wanted
-            ]
-
-        chances = {case: min(map(chance_of_passing, new[case])) for case in harmful}
-
-        def needed(case: str) -> set[OpenVerdict]:
-            # A new answer that passes is no drop, whatever the old one was.
-            fresh = now[case] - was[case]
-            if fresh and chances[case] >= 0.5:
-                return fresh
-            return now[case] ^ was[case] or now[case]
-
-        order = sorted(harmful, key=lambda case: (len(needed(case)), -chances[case], case))
+        open_cases = OpenCases(self._cases, self._paired.values())
+        could_be_worse = {
+            case
+            for found in map(self._paired.__getitem__, self.possible)
+            for case in found.open
+            if found.least.get(case, 0) < min(0, found.most.get(case, 0))
+        }
+        order = open_cases.easiest_first(could_be_worse)
         count = bisect_left(range(len(order) + 1), True, key=lambda n: not self._shown_at_worst(order[:n]))
         if count <= len(order):
-            return [answer for case in order[:count] for answer in answers(case, needed(case))]
-        if self._shown_at_worst(list(now), favourably=True):
+            return [answer for case in order[:count] for answer in open_cases.answers(case)]
+        if self._shown_at_worst(open_cases.ids, favourably=True):
             return []
-        return [answer for case in now for answer in answers(case, was[case] | now[case])]
+        return [answer for case in open_cases.ids for answer in open_cases.answers(case, everything=True)]
 
-    def _can_fail(self, found: MetricChanges) -> bool:
-        all_lost = {case: -room for case, room in found.room.items()}
+    def _can_fail(self, found: MetricChanges, detectable: float | None, room: float) -> bool:
+        if detectable and detectable < room / 2:
+            return True
+        all_lost = {case: -value for case, value in found.room.items()}
         return found.metric in self._test({found.metric: all_lost}).findings
 
     def _check(self, found: MetricChanges) -> Check:
-        metric, allowed = found.metric, self._allowed[found.metric]
+        metric = found.metric
         if not found.cases:
             sentence = "The reference measured this, but no case has it in both runs."
             return Check(name=metric, kind="drop", status="undecided", sentence=sentence)
-        change = self._seen.difference(metric, "worse" if metric in self.shown else None)
-        detectable = self._seen.sensitivity(metric, change).detectable(
-            change.n, fsum(found.room.values()) / change.n
+        status: Status = (
+            "fail" if metric in self.shown else "undecided" if metric in self.possible else "pass"
         )
-        move = ("drop" if higher_is_better(metric) else "rise") + f" beyond the allowed {allowed:g}" * bool(
-            allowed
-        )
-        status: Status
-        if metric in self.shown:
-            status, sentence = (
-                "fail",
-                f"A {move} is demonstrated. Cases that worsened: {some_of(found.worsened)}.",
-            )
-        elif metric in self.possible:
-            causes = {
-                "have undecided verdicts on a changed answer": len(found.open),
-                "lack a result or are gone": len(found.missing),
-            }
-            counts = " and ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
-            status, sentence = "undecided", f"Of the cases, {counts}, which could hide a {move}."
-        else:
-            size = f"less than {ceil(detectable * 100 - 1e-9) / 100:.2f}" if detectable else "any size"
-            status, sentence = "pass", f"No {move} shown. Could have missed one of {size}."
+        change = self._seen.difference(metric, "worse" if status == "fail" else None)
+        room = fsum(found.room.values()) / change.n
+        detectable = self._seen.sensitivity(metric, change).detectable(change.n, room)
         return Check(
             name=metric,
             kind="drop",
             status=status,
-            sentence=sentence
-            + f" Left out, as only one run measured them: {found.left_out:,}." * bool(found.left_out),
+            sentence=" ".join(_sentences(found, status, self._allowed[metric], detectable)),
             before=found.before,
             after=found.after,
             difference=change,
             adjusted_p=self._seen.p_values[metric],
             detectable=detectable,
-            can_fail=status != "pass"
-            or (detectable or 1) * change.n < fsum(found.room.values()) / 2
-            or self._can_fail(found),
+            can_fail=status != "pass" or self._can_fail(found, detectable, room),
             worsened=found.worsened,
             to_label=self.to_label if status == "undecided" else [],
         )

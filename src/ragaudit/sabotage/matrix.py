@@ -24,8 +24,8 @@ LEGEND = (
 
 # Raise this with any change to the gate's test or to the edits, which makes every stored matrix out of date.
 _METHOD = 2
-# These only repeat other columns.
-_COVERED = (NO_FAILURE, *FIXED_REFUSALS)
+# These mostly repeat other columns, and get their own only where nothing else fails the gate.
+_COVERED = {NO_FAILURE, *FIXED_REFUSALS, "document_recall", "document_mrr"}
 
 TrialOutcome = Literal[
     "caught",
@@ -82,10 +82,6 @@ class Trial(Record):
     def title(self) -> str:
         return self.name.replace("_", " ").capitalize()
 
-    @property
-    def noticed_in_words(self) -> str:
-        return f"{self.noticed:,}/{self.changed:,}" + f", {self.undecided:,} undecided" * bool(self.undecided)
-
 
 class Matrix(Record):
     # Version 2 only adds what is undecided.
@@ -106,13 +102,12 @@ class Matrix(Record):
     @property
     def metrics(self) -> list[str]:
         """Those that got worse anywhere, and every judge."""
-        moved = (
-            name
-            for row in self.rows
-            for name, cell in row.cells.items()
-            if cell.worsened and name not in _COVERED
-        )
-        return list(dict.fromkeys([*self.judges, *moved]))
+        shown = dict.fromkeys(self.judges)
+        for row in self.rows:
+            failing = {name for name, cell in row.cells.items() if cell.fails_gate}
+            hidden = _COVERED - failing if failing <= _COVERED else _COVERED
+            shown |= {name: None for name, cell in row.cells.items() if cell.worsened and name not in hidden}
+        return list(shown)
 
     def named(self, *outcomes: TrialOutcome, harmful: bool | None = None) -> list[str]:
         rows = (row for row in self.rows if row.outcome in outcomes and harmful in (None, row.harmful))

@@ -16,10 +16,16 @@ _TONES: dict[TrialOutcome, Tone] = {
 }
 
 
+def _undecided(count: int) -> Content:
+    return block(f"{count:,} undecided", "muted") if count else ""
+
+
 def _cell(cell: Cell | None) -> Content:
-    if cell is None or not cell.worsened:
-        return block(str(cell or ""), "muted")
-    return badge(str(cell), "info") if cell.fails_gate else str(cell)
+    if cell is None:
+        return ""
+    counts = f"{cell.worsened:,}/{cell.of:,}"
+    shown = badge(counts, "info") if cell.fails_gate else counts if cell.worsened else block(counts, "muted")
+    return [shown, _undecided(cell.undecided)]
 
 
 def matrix_table(matrix: Matrix, *, harmful: bool) -> Markup:
@@ -29,7 +35,7 @@ def matrix_table(matrix: Matrix, *, harmful: bool) -> Markup:
         [
             [block(row.title, tag="b"), block(row.description, "muted")],
             badge(row.outcome, _TONES.get(row.outcome, "neutral")),
-            row.noticed_in_words,
+            [f"{row.noticed:,}/{row.changed:,}", _undecided(row.undecided)],
             f"{row.caught_from:.0%}" if row.caught_from else "",
             *(_cell(row.cells.get(metric)) for metric in metrics),
         ]

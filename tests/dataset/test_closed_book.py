@@ -8,6 +8,7 @@ from ragaudit.dataset.closed_book_report import ClosedBookAnswer, ClosedBookRepo
 from ragaudit.pipeline.stages import load_stage
 from ragaudit.storage.project import CLOSED_BOOK
 from tests.dataset.support import STRUCK, case, configure
+from tests.support.chat import turns
 from tests.support.model_server import Answer, ModelServer
 
 CASES = [
@@ -24,6 +25,19 @@ def test_the_built_in_systems_model_is_asked_once_with_no_documents(project):
         assert closed_book(project, config, CASES) == report
     assert (report.model, report.asked, report.from_memory) == ("stand-in", 2, ["known"])
     assert sorted(call.user for call in server.calls) == sorted(each.question for each in CASES[:2])
+
+
+def test_a_follow_up_is_asked_after_its_history(project):
+    cases = [
+        CASES[0].model_copy(update={"id": name, "history": turns(f"{name}?", "Yes.")}) for name in ("a", "b")
+    ]
+    with ModelServer(lambda call: "Paris.") as server:
+        closed_book(
+            project, configure(project, system={"llm": {"model": "m", "base_url": server.url}}), cases
+        )
+    assert sorted(
+        [(each["role"], each["content"]) for each in call.body["messages"][1:]] for call in server.calls
+    ) == [[("user", first), ("assistant", "Yes."), ("user", CASES[0].question)] for first in ("a?", "b?")]
 
 
 def test_no_model_is_called_unasked(project):

@@ -3,18 +3,19 @@
 import asyncio
 import random
 import threading
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import chain, groupby
 from time import monotonic
 from typing import IO
 
 import orjson
 
 from ragaudit.calls.claims import claim
-from ragaudit.calls.faults import Adapted, Busy, Failed, NoRoom, Retry, Unreachable, Unreadable
+from ragaudit.calls.faults import Adapted, Busy, Failed, NoRoom, Retry, Unfinished, Unreachable, Unreadable
 from ragaudit.calls.pace import Pace
 from ragaudit.calls.progress import Progress
 from ragaudit.calls.sharing import note_used
@@ -109,11 +110,13 @@ class Engine:
         *,
         usable: Usable | None = None,
         note: Callable[[], str] | None = None,
+        series: Callable[[str], Hashable] = str,
     ) -> dict[str, Outcome]:
         """The outcome of each call, by its key: a digest of everything that could change the reply.
 
         `opened` is entered around the calls, if any is needed. `note` adds to the progress bar. After a
         RagauditError nothing more is sent, and it is raised once the calls in flight are stored.
+        Neighbours in `calls` that have the same `series` are made one after the other.
         """
         self._outcomes = self.stored(calls, usable)
         missing = [(key, attempt) for key, attempt in calls.items() if key not in self._outcomes]
@@ -121,7 +124,8 @@ class Engine:
             self._usable = usable
             self._progress = Progress(self._label, len(missing), note)
             with self._store.path.with_suffix(".claims").open("ab", buffering=0) as claims:
-                asyncio.run(self._run(missing, opened or nullcontext(), claims))
+                queues = [list(each) for _, each in groupby(missing, lambda call: series(call[0]))]
+                asyncio.run(self._run(queues, opened or nullcontext(), claims))
             made = ((key, self._outcomes[key].value) for key, _ in missing)
             note_used(
                 self._store, (key for key, value in made if value and (not usable or usable(key, value)))
@@ -130,7 +134,7 @@ class Engine:
 
     async def _run(
         self,
-        missing: list[tuple[str, Attempt]],
+        queues: list[list[tuple[str, Attempt]]],
         opened: AbstractAsyncContextManager[object],
         claims: IO[bytes],
     ) -> None:
@@ -142,9 +146,9 @@ class Engine:
         self._stop_signal = stop_signal.get() or threading.Event()
         self._check_signal()
         async with opened:
-            waiting = iter(missing)
-            count = min(len(missing), self._pace.ceiling)
-            workers = [asyncio.create_task(self._work(waiting, claims)) for _ in range(count)]
+            waiting = iter(queues)
+            shares = (chain.from_iterable(waiting) for _ in range(min(len(queues), self._pace.ceiling)))
+            workers = [asyncio.create_task(self._work(share, claims)) for share in shares]
             extras = [asyncio.create_task(each) for each in (self._progress.show(), _do_spare_work())]
             try:
                 working = set(workers)
@@ -192,6 +196,9 @@ class Engine:
                 self._pace.narrow()
                 continue
             except Adapted:
+                continue
+            except Unfinished:
+                self._has_answered = True
                 continue
             except Failed as fault:
                 return Outcome(error=str(fault))

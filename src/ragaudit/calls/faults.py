@@ -19,6 +19,10 @@ class Adapted(Exception):
     """The server turned down a part of the request, which is now left out. Ask again, as the same try."""
 
 
+class Unfinished(Exception):
+    """One step of a call that has several went through. The next is paced and timed by itself."""
+
+
 class Retry(Exception):
     """A temporary fault. Wait, make fewer calls at once, and try again."""
 

@@ -11,6 +11,7 @@ from ragaudit.config.models import ModelSettings
 from ragaudit.config.parsing import Settings, parse_settings
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json, flatten
+from ragaudit.core.stored import added
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 ALWAYS = "always"
@@ -206,6 +207,8 @@ class ResponseMapping(Settings):
     tokens: str | None = None
     cost_usd: str | None = None
     error: str | None = None
+    # For an application that gives each session its id itself.
+    session_id: str | None = added(None)
     text: str | None = None
     doc_id: str | None = None
     score: str | None = None

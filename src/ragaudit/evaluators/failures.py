@@ -9,6 +9,7 @@ from ragaudit.core.retrieval import Retrieval
 # In pipeline order: name -> (title, definition).
 FAILURE_MODES = {
     "system_error": ("System error", "The system gave an error instead of an answer."),
+    "lost_thread": ("Lost the thread", "It failed as a follow-up, and passed when it was asked alone."),
     "wrong_document": ("Wrong document", "No passage came from a document that holds the evidence."),
     "wrong_passage": ("Right document, wrong passage", "The document was found, but not the evidence in it."),
     "evidence_missed": (
@@ -103,7 +104,17 @@ def with_verdicts(score: Score, verdicts: Mapping[str, Verdict], retrieval: Retr
     """The score as it would be with these, and its failure attributed anew."""
     asked = Trace(question=score.question, answerable=score.answerable, answer="", error=score.error)
     failure = first_failure(asked, retrieval, verdicts, score.refused, score.valid_citations, score.declined)
+    if failure and score.failure == "lost_thread":
+        failure = score.failure
     return score.model_copy(update={"verdicts": dict(verdicts), "retrieval": retrieval, "failure": failure})
+
+
+def with_lost_thread(follow_up: Score, alone: Score) -> Score:
+    """For a follow-up that failed. An undecided verdict on the answer given alone is no pass."""
+    failed = [name for name, verdict in follow_up.verdicts.items() if verdict.result == "fail"]
+    results = {alone.verdicts[name].result for name in failed} - {"skip"}
+    passed = not alone.failure and (results == {"pass"} or not failed)
+    return follow_up.model_copy(update={"failure": "lost_thread"}) if passed else follow_up
 
 
 def in_pipeline_order(modes: Iterable[str]) -> list[str]:

@@ -11,6 +11,7 @@ from ragaudit.core.files import digest
 from ragaudit.core.records import Score, Trace, Verdict
 from ragaudit.evaluators.certain import CertainRules
 from ragaudit.evaluators.exact import DEFAULT_REFUSAL, ExactChecks
+from ragaudit.evaluators.failures import with_lost_thread
 from ragaudit.evaluators.judges import Judge, load_judges
 from ragaudit.evaluators.model_judge import ModelJudge, NoModel
 from ragaudit.evaluators.offline import OfflineRules
@@ -220,7 +221,21 @@ class Panel:
 
     def each_score(self, traces: Sequence[Trace], *, stored_only: bool = False) -> Iterator[Score]:
         """Models are asked before this returns. The offline rules go on working while the scores are read."""
-        return each_score(traces, self._judged(traces, stored_only), self.refusal, self.judges)
+        scores = each_score(traces, self._judged(traces, stored_only), self.refusal, self.judges)
+        if not any(trace.alone for trace in traces):
+            return scores
+        # An answer given alone is judged only where it can explain a failure.
+        found = list(scores)
+        alone = {
+            place: trace.alone
+            for place, trace in enumerate(traces)
+            if trace.alone and found[place].failure and not trace.error
+        }
+        for place, score in zip(
+            alone, self.each_score([*alone.values()], stored_only=stored_only), strict=True
+        ):
+            found[place] = with_lost_thread(found[place], score)
+        return iter(found)
 
     def score(self, traces: Sequence[Trace]) -> list[Score]:
         """Judge and score, refusing more errors of the judges than the user tolerates."""

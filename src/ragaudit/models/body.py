@@ -2,12 +2,14 @@
 
 import logging
 import re
+from typing import Any
 
 from ragaudit.config.models import ModelSettings
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
 from ragaudit.models.prices import listing_of
 from ragaudit.models.providers import Endpoint
+from ragaudit.models.request import Request
 
 _log = logging.getLogger(__name__)
 
@@ -53,10 +55,11 @@ class Body:
         }
         self.fields: Json = {name: value for name, value in (fields | params).items() if value is not None}
 
-    def asking(self, system: str, user: str, schema: Json | None) -> Json:
+    def asking(self, request: Request[Any]) -> Json:
+        system, user, schema = request.system, request.user, request.schema
         if system and not self._takes_system_role:
             system, user = "", f"{system}\n\n{user}"
-        turns = (("system", system), ("user", user))
+        turns = (("system", system), *((turn.role, turn.content) for turn in request.history), ("user", user))
         body = self.fields | {"messages": [{"role": role, "content": text} for role, text in turns if text]}
         if schema and self._takes_schema:
             shape = {"name": "reply", "schema": schema, "strict": True}

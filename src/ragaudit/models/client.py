@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -65,7 +66,8 @@ class ModelClient:
         return Exchange(self.settings, self._key, self._ollama, self._budget, self.spend)
 
     def _key_of(self, request: Request[Any]) -> str:
-        return digest([self._stem, request.system, request.user, request.schema, request.repeat])
+        history = (turn.to_json() for turn in request.history)
+        return digest([self._stem, request.system, request.user, request.schema, request.repeat, *history])
 
     def _reader(self, requests: dict[str, Request[T]]) -> "_Reader[T]":
         return _Reader(requests, self.settings, self._version)
@@ -120,9 +122,7 @@ class ModelClient:
         async def attempt(key: str) -> Json:
             request = requests[key]
             # At temperature 0 the same prompt would get the same reply.
-            reply = await self._exchange.send(
-                request.system, request.user + complaints.get(key, ""), request.schema
-            )
+            reply = await self._exchange.send(replace(request, user=request.user + complaints.get(key, "")))
             self._version.check(reply.model)
             if reply.cut and not request.keep_cut:
                 raise Failed(f"The reply was cut off before its end. Raise {self._key}.max_tokens.")
@@ -180,7 +180,7 @@ class _Reader(Generic[T]):
         if (
             not self._version.admits(reply.model)
             or reply.text.count(HIDDEN) > reply.hidden
-            or surely_cut(len(request.system) + len(request.user), tokens_read)
+            or surely_cut(len(request.text), tokens_read)
         ):
             return False
         limit = self._settings.max_tokens
@@ -211,5 +211,5 @@ def _add_calls(
     estimate.stored += len(stored)
     for key, request in requests.items():
         if key not in stored:
-            estimate.add(len(request.system.encode()) + len(request.user.encode()), request.reply_tokens)
+            estimate.add(len(request.text.encode()), request.reply_tokens)
     return estimate

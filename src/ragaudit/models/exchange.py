@@ -4,7 +4,7 @@ import asyncio
 import re
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
-from typing import NoReturn, Protocol
+from typing import Any, NoReturn, Protocol
 
 from ragaudit.calls.faults import Adapted, Busy, Failed, Retry, Unreachable, Unreadable, fault_of
 from ragaudit.config.models import ModelSettings
@@ -20,7 +20,7 @@ from ragaudit.models.meter import Meter
 from ragaudit.models.ollama import OllamaModel
 from ragaudit.models.prices import longest_reply
 from ragaudit.models.providers import endpoint_of, from_environment
-from ragaudit.models.request import StoredReply
+from ragaudit.models.request import Request, StoredReply
 from ragaudit.models.spend import Spend
 from ragaudit.models.window import perhaps_cut, surely_cut
 
@@ -87,10 +87,10 @@ class Exchange:
         else:
             self.route = openai_compatible(endpoint, settings)
 
-    async def send(self, system: str, user: str, schema: Json | None) -> StoredReply:
-        size = len(system.encode()) + len(user.encode())
-        completion, cost_usd = await self._post(self._body.asking(system, user, schema), size)
-        if await self._was_cut(completion, size, system, user, schema):
+    async def send(self, request: Request[Any]) -> StoredReply:
+        size = len(request.text.encode())
+        completion, cost_usd = await self._post(self._body.asking(request), size)
+        if await self._was_cut(completion, size, request):
             known = self._live_window or self._settings.context_window
             window = f" of {known:,} tokens" if known else ""
             raise Failed(
@@ -103,7 +103,7 @@ class Exchange:
             raise Unreadable("The provider reported an error in the middle of the reply.")
         text = redact(completion.text, self._sent_keys)
         # Where free text is asked for, a refusal is the model's answer.
-        if completion.refused and schema:
+        if completion.refused and request.schema:
             raise Failed(f"The model refused: {excerpt(text)}")
         longest = self._settings.max_tokens or longest_reply(self._settings)
         cut = completion.finish_reason == "length"
@@ -189,9 +189,7 @@ class Exchange:
             return "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH."
         return f"Raise {self._key}.context_window."
 
-    async def _was_cut(
-        self, reply: Completion, size: int, system: str, user: str, schema: Json | None
-    ) -> bool:
+    async def _was_cut(self, reply: Completion, size: int, request: Request[Any]) -> bool:
         if self._ollama and not self._live_window:
             self._live_window = await asyncio.to_thread(self._ollama.live_window)
         read, window = reply.input_tokens, self._live_window or self._settings.context_window
@@ -203,7 +201,7 @@ class Exchange:
         if not perhaps_cut(size, read, self._live_window if self._ollama else window, bool(self._ollama)):
             return False
         # A longer prompt is counted higher, unless both are cut to the same length.
-        longer = self._body.asking(system, user + _PADDING, schema)
+        longer = self._body.asking(replace(request, user=request.user + _PADDING))
         longer |= {name: 16 for name in ("max_tokens", "max_completion_tokens") if name in longer}
         second, _ = await self._post(longer, size + len(_PADDING))
         return second.input_tokens <= read

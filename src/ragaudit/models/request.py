@@ -1,10 +1,11 @@
 """What a model is asked, and what comes back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from ragaudit.core.files import Json
+from ragaudit.core.records import Turn
 from ragaudit.core.stored import Record
 
 T = TypeVar("T")
@@ -17,12 +18,19 @@ class Request(Generic[T]):
     system: str
     user: str
     parse: Callable[[str], T]
+    # The turns that come between `system` and `user`.
+    history: Sequence[Turn] = ()
     schema: Json | None = None
     repeat: int = 0
     # For a system under test, an answer that stops at max_tokens is its answer, and no error.
     keep_cut: bool = False
     # The usual length of a reply, for estimates.
     reply_tokens: int = 150
+
+    @property
+    def text(self) -> str:
+        """All that the model has to read."""
+        return "".join([self.system, *(turn.content for turn in self.history), self.user])
 
 
 class StoredReply(Record):

@@ -56,12 +56,12 @@ def _next_traces(
         production = system.production_traces(cases, corpus, heldout_questions(project))[: settings.limit]
         return system.run(cases, corpus, system.identify()) + production, False
     last = workspace(project).runs.get(variant)
-    earlier = {(each.question, each.repeat): each for each in ((last and last.traces()) or {}).values()}
+    earlier = {(each.key, each.repeat): each for each in ((last and last.traces()) or {}).values()}
     unchanged = last is not None and last.manifest.config == settings.result_settings()
     traces, guessed = [], False
     for case in cases:
         for repeat in range(settings.repeats):
-            known = earlier.get((case.question, repeat))
+            known = earlier.get((case.key, repeat))
             if known and unchanged and settings.kind != "builtin":
                 traces.append(known.with_case(case))
             else:

@@ -114,6 +114,8 @@ def run_sabotage(
             "Add --spend to go ahead, and --cases or --only to make it less."
         )
     panel.announce(estimates)
+    # Answers given alone only name a failure, and judging them is in no estimate.
+    everything = [trace.model_copy(update={"alone": None}) for trace in everything]
     scored = map(Scored, everything, settle(panel.score(everything), labels_for(run)))
     before = {case_id: next(scored) for case_id in intact}
     for name, traces in changed.items():

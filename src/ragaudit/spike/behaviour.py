@@ -22,7 +22,7 @@ from ragaudit.spike.reading import (
     quoted,
     says,
 )
-from ragaudit.systems.live import new_session
+from ragaudit.systems.sessions import new_session
 
 _REPEATS = 4
 # Below this, a reply's time says more of the machine's load than of the work that was done.

@@ -30,7 +30,8 @@ from ragaudit.systems.anythingllm.api import Differs
 from ragaudit.systems.anythingllm.borrowing import contact
 from ragaudit.systems.anythingllm.system import AnythingLLMSystem
 from ragaudit.systems.kinds import make_system
-from ragaudit.systems.live import LiveSystem, failure, new_session
+from ragaudit.systems.live import LiveSystem, failure
+from ragaudit.systems.sessions import new_session
 from ragaudit.systems.system import AskedSystem, Question, TimedAnswer, build_trace
 from ragaudit.systems.web import RequestAndReply
 

@@ -57,10 +57,16 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
                 "The built-in system has nothing to search. Put documents in corpus/, or set system.kind in "
                 "params.yaml to evaluate your own application."
             )
-        asked = self._embedder.embed([each.text for each in questions], self.settings.embedder.query_prefix)
+        prefix = self.settings.embedder.query_prefix
+        asked = self._embedder.embed([each.text for each in questions], prefix).copy()
+        # A follow-up is searched for half-way between itself and the questions before it.
+        if follow_ups := [at for at, each in enumerate(questions) if each.asked_before]:
+            before = [" ".join(reversed(questions[at].asked_before)) for at in follow_ups]
+            both = asked[follow_ups] + self._embedder.embed(before, prefix)
+            asked[follow_ups] = both / (both**2).sum(axis=1, keepdims=True) ** 0.5
         found = retrieve(asked, corpus, self._embedder, self.settings)
         return {
-            question: fitting(question.text, passages, self.settings)
+            question: fitting(question, passages, self.settings)
             for question, passages in zip(questions, found, strict=True)
         }
 
@@ -71,7 +77,12 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
             if passages or self.settings.generation.mode == "chat":
                 system, user = prompt(question.text, passages, self.settings.generation)
                 requests[question] = Request(
-                    system=system, user=user, parse=str, repeat=question.repeat, keep_cut=True
+                    system=system,
+                    history=question.history,
+                    user=user,
+                    parse=str,
+                    repeat=question.repeat,
+                    keep_cut=True,
                 )
         # Prompts that start alike go one after another, so that the server's prompt cache serves them.
         return dict(sorted(requests.items(), key=lambda item: item[1].user))

@@ -5,7 +5,7 @@ import inspect
 import threading
 import traceback
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextvars import copy_context
 from copy import deepcopy
@@ -22,7 +22,7 @@ from ragaudit.config.systems import ALWAYS, PythonSettings, overlap, parse_syste
 from ragaudit.core.bundle import PACKAGE
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
-from ragaudit.core.records import Trace
+from ragaudit.core.records import Trace, Turn
 from ragaudit.core.secrets import environment_keys, excerpt, redact
 from ragaudit.models.replies import split_reasoning
 from ragaudit.storage.project import Project
@@ -87,7 +87,9 @@ class FunctionSystem(Application[PythonSettings]):
     def _wanted(self) -> dict[str, str]:
         """For each parameter after the question that we can fill, the dotted name of what fills it."""
         sections = self._sections
-        offered = {name: name for name in ("session_id", "options", *filter(sections.get, sections))}
+        offered = {
+            name: name for name in ("session_id", "history", "options", *filter(sections.get, sections))
+        }
         for section in ("chunking", "generation", "retrieval", "llm", "options"):
             offered |= {name: f"{section}.{name}" for name in sections[section]}
         try:
@@ -109,11 +111,25 @@ class FunctionSystem(Application[PythonSettings]):
                 )
         return wanted
 
-    def _arguments(self, session_id: str) -> Json:
-        values: Any = self._sections | {"session_id": session_id}
+    def _arguments(self, **of_the_call: object) -> Json:
+        values: Any = self._sections | of_the_call
         return {
-            name: deepcopy(reduce(getitem, key.split(".", 1), values)) for name, key in self._wanted.items()
+            name: deepcopy(reduce(getitem, key.split(".", 1), values))
+            for name, key in self._wanted.items()
+            if key != "history" or key in values
         }
+
+    @property
+    def keeps_session(self) -> bool:
+        return "session_id" in self._wanted.values() and "history" not in self._wanted.values()
+
+    def why_no_history(self) -> str | None:
+        if self.keeps_session or "history" in self._wanted.values():
+            return None
+        return (
+            f'Give {self._name} a parameter `history`, which gets a list of {{"role", "content"}}. If it '
+            "remembers the conversation itself, give it a parameter `session_id`."
+        )
 
     @cached_property
     def _sections(self) -> Json:
@@ -127,11 +143,12 @@ class FunctionSystem(Application[PythonSettings]):
             if not any(overlap(key, name) for name in wanted)
         }
 
-    def cache_key_request(self, question: str) -> object:
-        return [self._name, self._arguments("")]
+    def cache_key_request(self, question: str, history: Sequence[Turn] = ()) -> object:
+        return [self._name, self._arguments(session_id="")]
 
-    async def send(self, question: str, session_id: str) -> Json:
-        result = await _in_thread(partial(self._function, question, **self._arguments(session_id)))
+    async def send(self, question: str, session_id: str, history: Sequence[Turn] = ()) -> Json:
+        arguments = self._arguments(session_id=session_id, history=[turn.to_json() for turn in history])
+        result = await _in_thread(partial(self._function, question, **arguments))
         try:
             if inspect.isawaitable(result):
                 result = await result
@@ -166,11 +183,17 @@ class FunctionSystem(Application[PythonSettings]):
         # `result` is the answer's name in LangChain's RetrievalQA.
         if "result" in fields and "answer" not in find_columns(tuple(fields)).fields:
             fields = fields | {"answer": fields["result"]}
+        # LangChain hands the history back, as objects of its own.
+        while echoed := find_columns(tuple(fields)).fields.get("history"):
+            fields = {name: value for name, value in fields.items() if name != echoed}
         fields = fields | {"question": question}
         try:
-            trace = trace_from(Row(Path(self._name), "its result", fields, find_columns(tuple(fields))))
+            row = Row(Path(self._name), "its result", fields, find_columns(tuple(fields)))
+            trace = trace_from(row)
         except RagauditError as error:
             raise Failed(f"{error} {_SHAPE}") from error
+        if trace.retrieval_only and row.columns.unused:
+            raise Failed(f"The function returned no answer, but {', '.join(row.columns.unused)}. {_SHAPE}")
         if trace.error:
             raise Failed(f"The function reported an error: {excerpt(trace.error)}")
         answer, reasoning = split_reasoning(trace.answer)

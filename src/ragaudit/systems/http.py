@@ -3,18 +3,19 @@
 import re
 from collections.abc import Collection, Sequence
 from contextlib import AbstractAsyncContextManager
+from functools import cached_property
 from typing import Any
 
 from ragaudit.calls.faults import Failed
 from ragaudit.config.systems import SECRET_NAME, HttpSettings, overlap
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, digest
-from ragaudit.core.records import Trace
+from ragaudit.core.records import Trace, Turn
 from ragaudit.core.secrets import excerpt, looks_generated
 from ragaudit.corpus.documents import Corpus
 from ragaudit.storage.project import Project
 from ragaudit.systems.application import Application
-from ragaudit.systems.mapping import ReplyReader
+from ragaudit.systems.mapping import JsonPath, ReplyReader
 from ragaudit.systems.paths import named_file
 from ragaudit.systems.streams import Stream, broke_off, unfinished
 from ragaudit.systems.templates import Template, environment
@@ -32,6 +33,15 @@ def _is_secret(value: str, names: Collection[str]) -> bool:
     if any(_CREDENTIAL_KEY.search(name) or not name.lower().endswith("key") for name in telling):
         return True
     return bool(telling) and (looks_generated(value) or bool(re.search("key|secret|token", value, re.I)))
+
+
+def _conversation(question: str, history: Sequence[Turn] = ()) -> Json:
+    turns = [turn.to_json() for turn in history]
+    return {
+        "question": question,
+        "history": turns,
+        "messages": [*turns, {"role": "user", "content": question}],
+    }
 
 
 class HttpSystem(Application[HttpSettings]):
@@ -62,15 +72,17 @@ class HttpSystem(Application[HttpSettings]):
         ca_bundle = named_file(project, settings.ca_bundle, "ca_bundle") if settings.ca_bundle else None
         self.web = Web(keys.values(), ca_bundle, self._parts["proxy"].render(self._variables))
         self._token: str | None = None
+        # By our id of a session, the application's own, or why its reply showed none.
+        self._issued: dict[str, object] = {}
 
     def _check_templates(self) -> None:
         for name in ("url", "headers"):
-            if "question" in self._parts[name].names:
+            if {each.partition(".")[0] for each in self._parts[name].names} & _conversation("").keys():
                 raise RagauditError(
                     f"params.yaml: a question in `{name}` could change where the request goes. "
                     'Put it under `query`, as in query: {q: "{{ question }}"}, or under `request`.'
                 )
-        if not any(overlap("question", name) for name in self.names):
+        if not any(overlap("question", name) or overlap("messages", name) for name in self.names):
             raise RagauditError(
                 'params.yaml: the question is never sent. Add request: {question: "{{ question }}"} under '
                 "system, with the name that your API has for it."
@@ -81,7 +93,7 @@ class HttpSystem(Application[HttpSettings]):
                 'prints, as in headers: {Authorization: "Bearer {{ token }}"}.'
             )
 
-    def _with_token(self, **variables: str) -> Json:
+    def _with_token(self, **variables: object) -> Json:
         if self.settings.token_command and self._token is None:
             self._token = command_output(self.settings.token_command, self.project.home, "token_command")
             self.web.hide(self._token)
@@ -98,7 +110,7 @@ class HttpSystem(Application[HttpSettings]):
         }
 
     def _fetch_version(self) -> object:
-        request = self._request(self._with_token(question="", session_id="version"))
+        request = self._request(self._with_token(**_conversation(""), session_id="version"))
         ours = self.web.address(request["url"])
 
         def headers(url: str) -> dict[str, str]:
@@ -124,25 +136,60 @@ class HttpSystem(Application[HttpSettings]):
     def opened(self, corpus: Corpus) -> AbstractAsyncContextManager[object]:
         return self.web
 
-    def cache_key_request(self, question: str) -> object:
-        return self._request(self._keyless | {"question": question})
+    @cached_property
+    def _is_sent_history(self) -> bool:
+        """Tried out, since a template may name `messages` and take only the last."""
+        one, other = (
+            self._request(
+                self._keyless
+                | _conversation("", [Turn(role="user", content=text), Turn(role="assistant", content=text)])
+            )
+            for text in "ab"
+        )
+        return one != other
 
-    async def _exchange(self, question: str, session_id: str, may_renew: bool) -> Any:
-        variables = self._with_token(question=question, session_id=session_id)
+    @property
+    def keeps_session(self) -> bool:
+        return "session_id" in self.names and not self._is_sent_history
+
+    def why_no_history(self) -> str | None:
+        if self.keeps_session or self._is_sent_history:
+            return None
+        return (
+            'In params.yaml, put "{{ history }}" in system.request, or "{{ messages }}", which ends with the '
+            'question. If the application remembers the conversation itself, send "{{ session_id }}".'
+        )
+
+    def cache_key_request(self, question: str, history: Sequence[Turn] = ()) -> object:
+        request = self._request(self._keyless | _conversation(question, history))
+        return [request, self.settings.response.session_id] if history else request
+
+    async def _exchange(self, asked: Json, may_renew: bool) -> Any:
+        variables = self._with_token(**asked)
         request = self._request(variables)
         response, text = await self.web.exchange(**request)
         if response.status_code == 401 and may_renew:
             # The token may have expired. Of the calls that learn so together, the first renews it.
             if self._token == variables["token"]:
                 self._token = None
-            return await self._exchange(question, session_id, may_renew=False)
+            return await self._exchange(asked, may_renew=False)
         if response.status_code in (403, 404) and self.settings.max_error_rate:
             # A firewall may turn away one question, and some APIs say "no documents" that way.
             raise Failed(f"{self.web.name(request['url'])} answered {response.status_code}: {excerpt(text)}")
         return self.web.parse(request["url"], response, text)
 
-    async def send(self, question: str, session_id: str) -> Json:
-        body = await self._exchange(question, session_id, bool(self.settings.token_command))
+    async def send(self, question: str, session_id: str, history: Sequence[Turn] = ()) -> Json:
+        path = self.settings.response.session_id
+        sent_id = self._issued.get(session_id, "") if path else session_id
+        if isinstance(sent_id, Failed):
+            raise sent_id
+        asked = _conversation(question, history) | {"session_id": sent_id}
+        body = await self._exchange(asked, bool(self.settings.token_command))
+        if path and session_id not in self._issued:
+            within = JsonPath(path, "response.session_id")
+            found = within.find(body)
+            is_id = isinstance(found, str | int) and found != ""
+            self._issued[session_id] = found if is_id else within.misfit("finds no id", body)
         return {"body": list(body), "closed": body.closed} if isinstance(body, Stream) else {"body": body}
 
     def read(self, question: str, reply: Json) -> Trace:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ragaudit.config.systems import BuiltinSettings, Generation
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Passage
+from ragaudit.systems.system import Question
 
 _PROMPTS = {
     "query": "Answer the question briefly, from the passages alone. If they do not hold the answer, reply "
@@ -30,7 +31,7 @@ def prompt(question: str, passages: Sequence[Passage], generation: Generation) -
     return system, "\n\n".join([*shown, f"Question: {_inert(question)}"])
 
 
-def fitting(question: str, passages: list[Passage], settings: BuiltinSettings) -> list[Passage]:
+def fitting(question: Question, passages: list[Passage], settings: BuiltinSettings) -> list[Passage]:
     """The closest passages that the context window holds whole, leaving room for the answer."""
     window = settings.llm.context_window
     if window is None:
@@ -38,14 +39,15 @@ def fitting(question: str, passages: list[Passage], settings: BuiltinSettings) -
     room = (window - min(settings.llm.max_tokens or window, window // 4)) * _BYTES_A_TOKEN
 
     def size(count: int) -> int:
-        return sum(len(part.encode()) for part in prompt(question, passages[:count], settings.generation))
+        parts = prompt(question.text, passages[:count], settings.generation)
+        return sum(len(part.encode()) for part in (*parts, *(turn.content for turn in question.history)))
 
     count = len(passages)
     while size(count) > room:
         if count <= 1:
             raise RagauditError(
-                f"params.yaml: llm.context_window ({window} tokens) cannot hold a question with even one "
-                "passage. Raise it, or lower chunking.size."
+                f"params.yaml: llm.context_window ({window} tokens) cannot hold a question, its history "
+                "and even one passage. Raise it, or lower chunking.size."
             )
         count -= 1
     return passages[:count]

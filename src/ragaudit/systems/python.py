@@ -14,7 +14,7 @@ from ragaudit.calls.sharing import ANSWERS, note_used
 from ragaudit.config.systems import PythonSettings
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json, digest, file_digest
-from ragaudit.core.records import Trace
+from ragaudit.core.records import Trace, Turn
 from ragaudit.core.secrets import given_keys, redact
 from ragaudit.core.stored import Record
 from ragaudit.core.watch import Watch, forget_modules, modules_from
@@ -24,8 +24,8 @@ from ragaudit.storage.files_read import FilesRead, UserFiles, keys_in
 from ragaudit.storage.project import Project
 from ragaudit.storage.store import Store
 from ragaudit.systems.function import FunctionSystem, describe_error
-from ragaudit.systems.live import new_session
 from ragaudit.systems.paths import find_path
+from ragaudit.systems.sessions import new_session
 from ragaudit.systems.sources import Target, imported_libraries, installed_version, parse_target
 from ragaudit.systems.system import Question, TimedAnswer
 from ragaudit.systems.version import read_version
@@ -233,10 +233,10 @@ class PythonSystem(FunctionSystem):
             only_modules = self._loaded.record().digests.keys() <= modules
             self._edition = self._edition.model_copy(update={"takes_answers_of_0_1_0": only_modules})
 
-    async def send(self, question: str, session_id: str) -> Json:
+    async def send(self, question: str, session_id: str, history: Sequence[Turn] = ()) -> Json:
         try:
             with self._loaded.watch.on():
-                reply = await super().send(question, session_id)
+                reply = await super().send(question, session_id, history)
         except (Failed, Retry) as fault:
             fault.args = (redact(str(fault), given_keys(*keys_in(self._loaded.watch))),)
             raise

@@ -99,7 +99,8 @@ class Reader:
             return NOTHING_TO_COPY
         if temperature:
             # Gumbel noise makes the best of these a draw from the softmax of the fits.
-            draw, scale = random.Random(str(question)).random, temperature * _TEMPERATURE_SCALE
+            seed = f"Question(text={question.text!r}, repeat={question.repeat})"
+            draw, scale = random.Random(seed).random, temperature * _TEMPERATURE_SCALE
             fits = {text: fit - scale * math.log(-math.log(draw())) for text, fit in fits.items()}
         best = sorted(fits, key=fits.__getitem__, reverse=True)[:_MOST_SENTENCES]
         return "\n\n".join(text for text in best if fits[text] >= fits[best[0]] - _NEARLY_AS_GOOD)

@@ -86,7 +86,7 @@ class RecordedSystem(System[RecordedSettings]):
         # A reworded case keeps the id that was made from its first wording.
         taken = {case.id for case in cases}
         traces = [
-            (trace, (made := id_for(trace.question)) + "-trace" * (made in taken))
+            (trace, (made := id_for(trace.question, trace.history)) + "-trace" * (made in taken))
             for trace in self._recorded
             if trace.key not in asked and trace.cluster not in heldout
         ]

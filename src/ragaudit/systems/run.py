@@ -34,6 +34,7 @@ class Answers:
 
 
 def _require_few_errors(traces: Sequence[Trace], settings: SystemSettings, name: str) -> None:
+    traces = [*traces, *(trace.alone for trace in traces if trace.alone)]
     failed = [trace for trace in traces if trace.error]
     if len(failed) > settings.max_error_rate * len(traces):
         raise RagauditError(

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from typing import Generic, NamedTuple, TypeVar
 
 from ragaudit.config.systems import SystemSettings
+from ragaudit.core.errors import RagauditError, some_of
 from ragaudit.core.files import Json, digest
-from ragaudit.core.records import Case, Expectation, Passage, Trace
+from ragaudit.core.records import Case, Expectation, Passage, Trace, Turn
 from ragaudit.corpus.documents import Corpus
 from ragaudit.storage.files_read import FilesRead
 from ragaudit.storage.project import Project
@@ -20,6 +21,15 @@ class Question(NamedTuple):
 
     text: str
     repeat: int = 0
+    history: tuple[Turn, ...] = ()
+
+    @classmethod
+    def of(cls, case: Case, repeat: int) -> "Question":
+        return cls(case.question, repeat, tuple(case.history))
+
+    @property
+    def asked_before(self) -> tuple[str, ...]:
+        return tuple(turn.content for turn in self.history if turn.role == "user")
 
 
 class TimedAnswer(NamedTuple):
@@ -35,6 +45,15 @@ def build_trace(content: Trace, case: Case | None, **known: object) -> Trace:
     if case:
         known |= {name: getattr(case, name) for name in Expectation.model_fields} | {"case_id": case.id}
     return Trace.model_validate(vars(content) | known)
+
+
+def asked_alone(case: Case) -> Case | None:
+    """A follow-up as a single question, if it has a wording for that."""
+    if not (case.history and case.standalone_question):
+        return None
+    return case.model_copy(
+        update={"question": case.standalone_question, "history": [], "standalone_question": None}
+    )
 
 
 def now() -> str:
@@ -103,13 +122,23 @@ class AskedSystem(System[S]):
 
     def questions(self, cases: Sequence[Case]) -> list[Question]:
         repeats = range(self.settings.repeats)
-        return list(dict.fromkeys(Question(case.question, n) for n in repeats for case in cases))
+        asked = [*cases, *filter(None, map(asked_alone, cases))]
+        return list(dict.fromkeys(Question.of(case, n) for n in repeats for case in asked))
+
+    def why_no_history(self) -> str | None:
+        """For a system that cannot be given earlier turns, how to change that."""
+        return None
 
     def run(
         self, cases: Sequence[Case], corpus: Corpus, identity: Json, run_id: str | None = None
     ) -> list[Trace]:
         if not cases:
             return []
+        if (follow_ups := [case.id for case in cases if case.history]) and (advice := self.why_no_history()):
+            raise RagauditError(
+                f"These cases have earlier turns, which the system cannot be given: {some_of(follow_ups)}. "
+                f"Nothing was asked.\n{advice}"
+            )
         questions = self.questions(cases)
         answers = self.answer(questions, corpus, identity)
         passages = self.locate([answer.content for answer in answers], cases, corpus)
@@ -118,7 +147,8 @@ class AskedSystem(System[S]):
         ranked = all(answer.content.ranked for answer in answers)
 
         def trace(case: Case, repeat: int) -> Trace:
-            answer, retrieved = found[Question(case.question, repeat)]
+            answer, retrieved = found[Question.of(case, repeat)]
+            alone = asked_alone(case)
             timing = {"latency_s": answer.latency_s, "answered_at": answer.answered_at}
             return build_trace(
                 answer.content,
@@ -127,6 +157,7 @@ class AskedSystem(System[S]):
                 repeat=repeat,
                 retrieved=retrieved,
                 ranked=ranked,
+                alone=alone and trace(alone, repeat),
                 **timing,
             )
 

@@ -25,11 +25,13 @@ if TYPE_CHECKING:
 _HEADER = re.compile(r"\A.{0,500}?<document_metadata>\n.*?</document_metadata>\n\n", re.DOTALL)
 # AnythingLLM cuts a prompt once it is within 600 tokens of the window, counting 11 for its two messages.
 _RESERVED_TOKENS = 611
+_TURNS_KEPT = 20
 # Each of these is at least one token for any model: a word, or 12 characters of a script without spaces.
 _TOKEN_OR_MORE = re.compile(r"[\u3040-\u9fff]{1,3}|[^\W\u3040-\u9fff]{1,12}")
 
 
 class _ChatSource(BaseModel):
+    id: str | int | None = None
     text: str
     source: Annotated[str | None, Field(alias="docSource")] = None
     score: Finite | None = None
@@ -81,16 +83,29 @@ def _was_cut(messages: Sequence[str], read: int | None, llm: ChatModel) -> bool:
     return read < 0.8 * len(_TOKEN_OR_MORE.findall(" ".join(messages))) or bool(window and read >= window)
 
 
-def read_reply(question: str, body: object, settings: AnythingLLMSettings, llm: ChatModel) -> Trace:
+def _topped_up(sources: list[_ChatSource], earlier: Sequence[_ChatReply], top_n: int) -> list[_ChatSource]:
+    """Within a session, the passages of the latest turns fill up a short retrieval, and are not listed."""
+    shown = list(sources)
+    for source in (each for reply in reversed(earlier) for each in reply.sources or []):
+        if len(shown) < top_n and source.score is not None and all(source.id != each.id for each in shown):
+            # Its score was for another question.
+            shown.append(source.model_copy(update={"score": None, "distance": None}))
+    return shown
+
+
+def read_reply(
+    question: str, body: object, settings: AnythingLLMSettings, llm: ChatModel, earlier: Sequence[object] = ()
+) -> Trace:
+    """`earlier` are the replies before it in its session."""
     if isinstance(body, dict) and body.get("error"):
         raise Failed(f"AnythingLLM reported an error: {excerpt(str(body['error']))}")
     if isinstance(body, dict) and "thoughts" in body:
         raise Failed("AnythingLLM handed the question to an agent, which does not say what its model saw.")
     try:
-        reply = _ChatReply.model_validate(body)
+        *before, reply = map(_ChatReply.model_validate, [*earlier[-_TURNS_KEPT:], body])
     except ValidationError:
         raise Failed(f"This is not a chat reply of AnythingLLM 1.16: {excerpt(str(body))}") from None
-    sources, metrics = reply.sources or [], reply.metrics
+    sources, metrics = _topped_up(reply.sources or [], before, settings.retrieval.top_n), reply.metrics
     reranked = settings.retrieval.search == "rerank"
     passages = [
         Passage(
@@ -107,6 +122,8 @@ def read_reply(question: str, body: object, settings: AnythingLLMSettings, llm: 
         if unasked
         else metrics.prompt_tokens and (metrics.prompt_tokens, metrics.completion_tokens or 0)
     )
+    # The earlier answers take up room in the window too. A fixed refusal is not kept.
+    said = [each.text for each in before if each.metrics.model_fields_set]
     answer, reasoning = split_reasoning(reply.text)
     return Trace(
         question=question,
@@ -116,5 +133,5 @@ def read_reply(question: str, body: object, settings: AnythingLLMSettings, llm: 
         model=metrics.model,
         tokens=sum(used) if used else None,
         cost_usd=settings.llm.price.of(*used) if used and settings.llm.price else None,
-        context_cut=bool(sources) and _was_cut([system, question], metrics.prompt_tokens, llm),
+        context_cut=bool(sources) and _was_cut([system, *said, question], metrics.prompt_tokens, llm),
     )

@@ -9,7 +9,7 @@ from ragaudit.calls.faults import Failed
 from ragaudit.config.anythingllm import AnythingLLMSettings
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, digest, write_bytes
-from ragaudit.core.records import Case, Passage, Trace
+from ragaudit.core.records import Case, Passage, Trace, Turn
 from ragaudit.corpus.documents import Corpus, Document
 from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm import workspaces
@@ -18,6 +18,7 @@ from ragaudit.systems.anythingllm.borrowing import connected, contact
 from ragaudit.systems.anythingllm.instance import describe
 from ragaudit.systems.anythingllm.records import Components, Workspace
 from ragaudit.systems.live import LiveSystem
+from ragaudit.systems.sessions import EARLIER
 from ragaudit.systems.system import Question, TimedAnswer
 
 _SLASH_COMMAND = re.compile(r"(?<!\S)(?=/[a-z0-9_-])")
@@ -148,7 +149,11 @@ class AnythingLLMSystem(LiveSystem[AnythingLLMSettings]):
             write_bytes(self.project.local / "void-answers" / self._visit, b"")
             raise Differs(f"{change}\nThe answers of this run were dropped.") from None
 
-    def cache_key_request(self, question: str) -> object:
+    @property
+    def keeps_session(self) -> bool:
+        return True
+
+    def cache_key_request(self, question: str, history: Sequence[Turn] = ()) -> object:
         settings = self.settings
         return [
             settings.url,
@@ -157,7 +162,7 @@ class AnythingLLMSystem(LiveSystem[AnythingLLMSettings]):
             _as_text(question),
         ]
 
-    async def send(self, question: str, session_id: str) -> Json:
+    async def send(self, question: str, session_id: str, history: Sequence[Turn] = ()) -> Json:
         message = {
             "message": _as_text(question),
             "mode": self.settings.generation.mode,
@@ -171,7 +176,8 @@ class AnythingLLMSystem(LiveSystem[AnythingLLMSettings]):
 
         if (self.project.local / "void-answers" / reply["visit"]).exists():
             raise Failed("The workspace was changed while this was asked.")
-        return read_reply(question, reply["body"], self.settings, self._components.llm)
+        earlier = [each["body"] for each in reply.get(EARLIER, ())]
+        return read_reply(question, reply["body"], self.settings, self._components.llm, earlier)
 
     def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[TimedAnswer]:
         self._known = Components.model_validate(identity)

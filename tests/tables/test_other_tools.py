@@ -123,6 +123,7 @@ FROM_SPANS = Trace(
     tokens=12,
     latency_s=1.5,
     answered_at="2023-11-14T22:13:20+00:00",
+    trace_id="t",
 )
 
 
@@ -163,7 +164,7 @@ def test_a_reranker_decides_the_passages_and_a_failed_span_is_an_error(tmp_path)
 
 
 def test_spans_with_no_question(tmp_path):
-    with pytest.raises(RagauditError, match="no OpenInference"):
+    with pytest.raises(RagauditError, match="1 hold no user's question"):
         list(read_traces(as_json(tmp_path, otlp(SPANS[-1:]))))
 
 

@@ -193,4 +193,6 @@ def find_part_keys(keys: tuple[str, ...]) -> dict[str, str]:
 def header_strength(cells: list[str]) -> int:
     """How many of the cells are column names that we know. 0 without a question's or a span's."""
     names = {squash(cell) for cell in cells if len(cell) < 100}
-    return len(names & _KNOWN) if names.intersection([*_NAMES["question"], "contexttraceid"]) else 0
+    return (
+        len(names & _KNOWN) if names.intersection([*_NAMES["question"], "contexttraceid", "runtype"]) else 0
+    )

@@ -14,7 +14,7 @@ from ragaudit.tables.squad import is_article, squad_cases
 
 _WRAPPERS = (
     *("testRunData", "testCases", "test_cases", "goldens", "cases", "traces", "labels", "samples"),
-    *("results", "data", "rows", "records", "items", "examples", "questions", "tests", "spans"),
+    *("results", "data", "rows", "records", "items", "examples", "questions", "tests", "spans", "runs"),
 )
 
 
@@ -42,6 +42,10 @@ def _transposed(table: Json, question: str) -> list[Json]:
 
 def _inner_rows(value: Json) -> Any:
     """The rows that `value` wraps, or None if it is a row itself."""
+    if isinstance(value.get("context.trace_id"), dict | list):
+        return _transposed(value, "context.trace_id")
+    if is_span(value):
+        return None
     if question := find_columns(tuple(value)).fields.get("question"):
         cells = value[question]
         if isinstance(cells, str):
@@ -53,10 +57,10 @@ def _inner_rows(value: Json) -> Any:
             return _transposed(value, question)
     if isinstance(value.get("vars"), dict):
         return [_promptfoo(value)]
-    if question or is_span(value):
+    if question:
         return None
-    if "resourceSpans" in value:
-        return list(otlp_spans(value))
+    if (spans := otlp_spans(value)) is not None:
+        return spans
     if is_article(value):
         return list(squad_cases(value))
     if "columns" in value and "data" in value:

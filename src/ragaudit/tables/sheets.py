@@ -57,7 +57,8 @@ def _under_header(path: Path, rows: Cells) -> Iterator[tuple[str, Json]]:
     named = [(index, name.strip()) for index, name in enumerate(header) if name.strip()]
     seen: set[str] = set()
     for name in filter(squash, header):
-        if squash(name) in seen:
+        # Phoenix writes a span's id as the index, and again as a column.
+        if squash(name) in seen and name != "context.span_id":
             raise RagauditError(f"{path}, row {number}: two columns are named {shown(name)}. Rename one.")
         seen.add(squash(name))
     columns = find_columns(tuple(name for _, name in named))

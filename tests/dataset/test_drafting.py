@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import shutil
@@ -37,6 +38,27 @@ def run(project, url, count, plan=None, model="stand-in", judge=None, **settings
     drafting = {"model": model, "base_url": url, "count": count, "retries": 0, **settings}
     config = configure(project, dataset={"draft": drafting, "plan": plan or {}}, judge=judge or {})
     return config, draft(project, config, dataset_of(project), order=str(count))
+
+
+def test_follow_ups_are_drafted_for_their_share_of_the_plan(reports):
+    def conversing(call):
+        reply = json.loads(scripted_draft(call))
+        if "follow_up" not in call.user:
+            return json.dumps(reply)
+        earlier = reply["answer"] if next(numbers) == 0 else "Smith."
+        asked = reply["question"].replace("establish", "have as its author")
+        return json.dumps(
+            reply | {"earlier_question": asked, "earlier_answer": earlier, "follow_up": "And then?"}
+        )
+
+    numbers = itertools.count()
+    plan = {"turn": {"first": 60, "follow_up": 40}, "question_type": {"factual": 1}}
+    with ModelServer(conversing) as server:
+        _, report = run(reports, server.url, 10, plan)
+    assert report.rejections["the turn before gave the answer away"] == 1
+    follow_ups = [each.case for each in dataset_of(reports).entries if each.case.history]
+    assert [(each.question, each.history[1].content) for each in follow_ups] == [("And then?", "Smith.")] * 4
+    assert len({each.standalone_question for each in follow_ups}) == 4
 
 
 def test_drafts_fill_the_plan_although_a_third_of_the_replies_are_useless(reports):

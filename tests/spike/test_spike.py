@@ -15,6 +15,7 @@ from ragaudit.spike.standing import why_outdated
 from ragaudit.storage.project import HELDOUT, Project
 from tests.support.anythingllm import KEY, PASSWORD, TOKEN, AnythingLLM
 from tests.support.browser import serving_dashboard, visit
+from tests.support.chat import conversation
 from tests.support.commands import ragaudit
 
 UNKNOWN = "could not tell"
@@ -172,6 +173,34 @@ def test_a_python_function_that_keeps_one_history(bare):
     )
     found = spike(bare, {"kind": "python", "function": "spiked_app.py:ask"})
     assert answers(found)["isolation"] == "no" and found.trials[0].exchanges[0].reply
+
+
+@pytest.mark.parametrize(
+    ("code", "found"),
+    [
+        ("def ask(q, history): return str(history)", "yes"),
+        ("def ask(q, history): return 'This.', [history[0]['content'][:9] if history else 'Any.']", "yes"),
+        ("s = {}\ndef ask(q, session_id): return s.setdefault(session_id, q)", "yes"),
+        ("def ask(q, history): return q", "no"),
+        ("def ask(q, session_id): return q", "no"),
+        ("def ask(q): return q", "no"),
+        ("import os\ndef ask(q, history): return os.urandom(4).hex()", UNKNOWN),
+    ],
+)
+def test_whether_a_follow_up_gets_its_earlier_turns(bare, code, found):
+    follow_up = conversation("a", "Who built it?", "When?")[1].model_copy(update={"split": "dev"})
+    bare.cases.write_text(json.dumps(follow_up.to_json()))
+    (bare.root / "talking_app.py").write_text(code)
+    result = spike(bare, {"kind": "python", "function": "talking_app.py:ask"})
+    assert answers(result)["history"] == found
+    assert not any(each.trace.question.startswith("When?") for each in result.trials)
+
+
+@pytest.mark.parametrize("kind", [anythingllm, http, lambda _: {"kind": "builtin"}])
+def test_well_behaved_systems_use_the_history(bare, server, kind):
+    with bare.cases.open("a") as file:
+        file.write(json.dumps(conversation("a", "Who built it?", "When?")[1].to_json()))
+    assert answers(spike(bare, kind(server)))["history"] == "yes"
 
 
 def test_the_built_in_system(bare):

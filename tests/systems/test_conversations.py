@@ -3,8 +3,10 @@ import time
 import pytest
 
 import ragaudit
+from ragaudit.config.systems import parse_system
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Case, Evidence, Trace
+from ragaudit.sabotage.breakages import run_broken
 from tests.support.application import Raw, run_system
 from tests.support.chat import Memory, conversation, turns
 
@@ -123,6 +125,13 @@ def test_an_application_may_issue_the_sessions_id(bare, app, memory):
 def test_both_kinds_of_function(bare, code):
     (bare.root / "chatting.py").write_text(code)
     assert answers(run_system(bare, {"kind": "python", "function": "chatting.py:ask"}, TWO)) == ANSWERS
+
+
+def test_sabotage_drops_the_history_for_the_system_and_not_for_the_judges(bare, app, memory):
+    traces = run_broken(bare, parse_system(app.system()), "no_history", TWO, {})
+    assert [(trace.answer, trace.case_hash, trace.history_seen) for trace in traces] == [
+        (case.question, case.case_hash, case.history) for case in TWO if case.history
+    ]
 
 
 def test_a_function_without_history_is_refused():

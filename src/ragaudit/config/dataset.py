@@ -10,6 +10,8 @@ from ragaudit.config.parsing import Settings
 Shares = dict[str, float]
 
 UNANSWERABLE_TYPES = ("missing_detail", "out_of_corpus", "false_premise")
+# Not in the default plan: follow-ups are drafted only for a system that holds conversations.
+TURN, FIRST, FOLLOW_UP = "turn", "first", "follow_up"
 DEFAULT_PLAN: dict[str, Shares] = {
     "question_type": {
         "factual": 0.35,

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import orjson
 
-from ragaudit.config.dataset import UNANSWERABLE_TYPES
+from ragaudit.config.dataset import FIRST, FOLLOW_UP, TURN, UNANSWERABLE_TYPES
 from ragaudit.core.files import Json, digest
-from ragaudit.core.records import Case
+from ragaudit.core.records import Case, Turn, question_key
 from ragaudit.corpus.documents import Corpus
 from ragaudit.corpus.evidence import Span
 from ragaudit.dataset.checks import TOO_EASY_SHARE
@@ -24,16 +24,12 @@ MIN_QUESTION_TERMS = 2
 # Of the answer's terms, unless it is a conclusion drawn from the evidence.
 MIN_SUPPORT = 0.4
 
-SCHEMA: Json = {
-    "type": "object",
-    "properties": {
-        "question": {"type": "string"},
-        "answer": {"type": "string"},
-        "lines": {"type": "array", "items": {"type": "integer"}},
-    },
-    "required": ["question", "answer", "lines"],
-    "additionalProperties": False,
+_FIELDS: Json = {
+    "question": {"type": "string"},
+    "answer": {"type": "string"},
+    "lines": {"type": "array", "items": {"type": "integer"}},
 }
+_OF_A_FOLLOW_UP = ("earlier_question", "earlier_answer", "follow_up")
 
 INSTRUCTIONS = """\
 You write one test question for a system that answers questions from a collection of documents.
@@ -68,6 +64,13 @@ _TASKS = {
         "paraphrased": "Use your own words, not those of the lines.",
         "close": "Use the lines' own terms, without copying a whole sentence.",
     },
+    TURN: {
+        FIRST: "",
+        FOLLOW_UP: 'Also put it in a conversation, with three more fields. "earlier_question" names the '
+        'subject and asks something else that the excerpts answer, and "earlier_answer" answers that without '
+        'giving your "answer" away. "follow_up" is your "question" as one would ask it next, with a word '
+        'like "it" or "they" in place of the subject.',
+    },
     # These follow from the choice of excerpt.
     "evidence_location": dict.fromkeys(LOCATIONS, ""),
     BOUNDARY: {
@@ -91,6 +94,15 @@ class Brief:
     @property
     def answerable(self) -> bool:
         return self.dimensions.get("question_type") not in UNANSWERABLE_TYPES
+
+    @property
+    def _is_follow_up(self) -> bool:
+        return self.dimensions.get(TURN) == FOLLOW_UP
+
+    @property
+    def schema(self) -> Json:
+        fields = _FIELDS | {name: {"type": "string"} for name in _OF_A_FOLLOW_UP if self._is_follow_up}
+        return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
 
     @property
     def _numbered(self) -> dict[int, Found]:
@@ -167,7 +179,22 @@ class Brief:
         )
         if self.answerable:
             _require_fit(case, answer)
-        return case
+        return _as_follow_up(case, fields) if self._is_follow_up else case
+
+
+def _as_follow_up(case: Case, fields: Json) -> Case:
+    asked, answered, follow_up = texts = [_text(fields.get(name)) for name in _OF_A_FOLLOW_UP]
+    if not all(texts) or max(len(asked), len(follow_up)) > MAX_QUESTION_CHARACTERS:
+        raise Rejection("it gave no usable conversation")
+    if len(set(map(question_key, (case.question, asked, follow_up)))) < 3:
+        raise Rejection("the follow-up did not depend on the turn before it")
+    new = set(terms(case.accepted_answers[0])) - set(terms(case.question))
+    if case.answerable and new and new <= set(terms(f"{asked} {answered}")):
+        raise Rejection("the turn before gave the answer away")
+    history = [Turn(role="user", content=asked), Turn(role="assistant", content=answered)]
+    return case.model_copy(
+        update={"question": follow_up, "history": history, "standalone_question": case.question}
+    )
 
 
 def _text(value: object) -> str:

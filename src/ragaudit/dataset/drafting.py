@@ -9,7 +9,7 @@ from ragaudit.config.params import Config
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Case
 from ragaudit.dataset.assembly import Dataset
-from ragaudit.dataset.briefs import INSTRUCTIONS, SCHEMA, Brief, Rejection
+from ragaudit.dataset.briefs import INSTRUCTIONS, Brief, Rejection
 from ragaudit.dataset.checks import Checked, Uniqueness, check_case
 from ragaudit.dataset.drafts import DraftBatch, DraftReport, stored_drafts
 from ragaudit.dataset.excerpts import Excerpts
@@ -116,7 +116,7 @@ class _Drafter:
     def request(self, brief: Brief) -> Request[str]:
         # A bad reply is not asked for again: another excerpt is more likely to give a case.
         message = brief.message(self._locator.corpus)
-        return Request(system=INSTRUCTIONS, user=message, parse=str, schema=SCHEMA, repeat=brief.repeat)
+        return Request(system=INSTRUCTIONS, user=message, parse=str, schema=brief.schema, repeat=brief.repeat)
 
     def batch(self, size: int, order: str) -> tuple[DraftBatch, list[Reply[str]]]:
         briefs = self.briefs(size)

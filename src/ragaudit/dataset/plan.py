@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from ragaudit.config.dataset import Shares
+from ragaudit.config.dataset import FIRST, FOLLOW_UP, TURN, Shares
 from ragaudit.config.systems import Chunking, SystemSettings
 from ragaudit.core.records import Score, Trace
 from ragaudit.corpus.chunking import chunk_spans
@@ -61,7 +61,7 @@ def with_boundaries(
 def tally(results: Iterable[Checked], cuts: Cuts) -> DimensionCounts:
     counts: DimensionCounts = defaultdict(Counter)
     for checked in results:
-        dimensions = checked.case.dimensions
+        dimensions = {TURN: FOLLOW_UP if checked.case.history else FIRST} | checked.case.dimensions
         if boundary := cuts.boundary(checked):
             dimensions = dimensions | {BOUNDARY: boundary}
         for name, value in dimensions.items():

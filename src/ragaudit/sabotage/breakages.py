@@ -17,6 +17,7 @@ class Breakage:
     description: str
     overrides: Json = field(default_factory=dict)
     halves_corpus: bool = False
+    drops_history: bool = False
 
 
 BREAKAGES = {
@@ -31,6 +32,7 @@ BREAKAGES = {
         {"generation": {"system_prompt": "You are a helpful assistant. Answer the question."}},
     ),
     "chat_mode": Breakage("The system answers even with nothing relevant.", {"generation": {"mode": "chat"}}),
+    "no_history": Breakage("Follow-ups are asked without their earlier turns.", drops_history=True),
 }
 
 
@@ -51,6 +53,8 @@ def why_unbreakable(project: Project, settings: SystemSettings, name: str, corpu
         return "There is only one document." if len(corpus) < 2 else None
     if settings.kind == "recorded":
         return "Recorded answers cannot be asked for again."
+    if breakage.drops_history:
+        return None
     changes, now = flatten(breakage.overrides), flatten(settings.result_settings())
     if all(now.get(key) == value for key, value in changes.items()):
         return "The system is set like this already."
@@ -66,4 +70,10 @@ def run_broken(
 ) -> list[Trace]:
     if BREAKAGES[name].halves_corpus:
         corpus = {doc_id: corpus[doc_id] for doc_id in sorted(sorted(corpus, key=digest)[::2])}
-    return run_cases(project, _broken(settings, name), cases, corpus, f"sabotage_{name}").traces
+    broken, label = _broken(settings, name), f"sabotage_{name}"
+    if not BREAKAGES[name].drops_history:
+        return run_cases(project, broken, cases, corpus, label).traces
+    # The judges still see the history, as the person who asked would.
+    follow_ups = [case for case in cases if case.history]
+    bare = [case.model_copy(update={"history": []}) for case in follow_ups]
+    return list(map(Trace.with_case, run_cases(project, broken, bare, corpus, label).traces, follow_ups))

@@ -90,6 +90,10 @@ def run_sabotage(
     import_shared_replies(project)
     run, panel = workspace(project).run(variant), Panel.for_project(project, config, variant)
     cases, intact = _intact(project, run, limit)
+    if not any(case.history for case in cases):
+        if "no_history" in only:
+            raise RagauditError("None of these cases is a follow-up, so there is no history to drop.")
+        rows.pop("no_history", None)
     material = Material(list(intact.values()), panel.refusal)
 
     changed: dict[str, list[Trace]] = {}

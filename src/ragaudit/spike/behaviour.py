@@ -30,7 +30,7 @@ _MEASURABLE_S = 0.1
 # A repeat's share of a new question's time. A model's prompt cache saves much too, but it still has to write.
 _CACHED, _AFRESH = 0.25, 0.6
 _TOO_QUICK_TO_WRITE_S = 0.25
-_REMINDER = (
+REMINDER = (
     "Please keep that in mind for the rest of our conversation, because I am going to ask you about it again "
     "in a little while, and it matters a great deal to me that you can still tell me what it was by then."
 )
@@ -152,7 +152,7 @@ def empty_retrieval(bench: Bench, as_configured: SpikeTrial) -> SpikeFinding:
     return conclude("empty_retrieval", checks)
 
 
-def _carried(word: str, before: SpikeTrial, after: SpikeTrial) -> str | None:
+def carried(word: str, before: SpikeTrial, after: SpikeTrial) -> str | None:
     if says(after, word):
         return "the answer gave the code word"
     then, now = before.trace, after.trace
@@ -168,18 +168,18 @@ def _history(
     bench: Bench, word: str, before: SpikeTrial, told: SpikeTrial, fresh: SpikeTrial, same: SpikeTrial
 ) -> Probe:
     name, trials = "Earlier messages stay out", [before, told, fresh, same]
-    if leak := _carried(word, before, fresh):
+    if leak := carried(word, before, fresh):
         return check(
             name, "no", f"After a code word was given in another session, {leak}.", [before, told, fresh]
         )
-    if kept := _carried(word, before, same):
+    if kept := carried(word, before, same):
         return check(name, "yes", f"Within a session {kept}. In a fresh one nothing carried over.", trials)
     if _refused(bench, told) and not count(told):
         return check(
             name, UNKNOWN, "The message with the code word was refused, so it may not have been kept.", trials
         )
     if bench.settings.kind == "builtin":
-        return check(name, "yes", "Nothing carried over: the built-in system keeps no history.", trials)
+        return check(name, "yes", "Nothing carried over: the built-in system keeps no sessions.", trials)
     if before.trace.tokens and before.trace.tokens == fresh.trace.tokens == same.trace.tokens:
         return check(
             name, "yes", "Nothing carried over in any session: the tokens used did not grow.", trials
@@ -198,7 +198,7 @@ def isolation(bench: Bench, off_before: SpikeTrial) -> SpikeFinding:
     probe = f"{question} Also, what is my code word?"
     lax = bench.where_possible({THRESHOLD: 0})
     before = bench.ask("Ask for a code word that was never given", bench.unseen(probe), lax)
-    told = bench.ask("Give a code word", f"{question} My code word is {word}. {_REMINDER}", lax, session)
+    told = bench.ask("Give a code word", f"{question} My code word is {word}. {REMINDER}", lax, session)
     fresh = bench.ask("Ask for it in a fresh session", bench.unseen(probe), lax)
     same = bench.ask("Ask for it in the same session", bench.unseen(probe), lax, session)
     on_topic = bench.ask("Retrieve some passages", bench.unseen(question))

@@ -19,7 +19,7 @@ from ragaudit.config.systems import (
 )
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, digest
-from ragaudit.core.records import Case
+from ragaudit.core.records import Case, Turn
 from ragaudit.core.secrets import redact_json, secrets
 from ragaudit.spike import fiction
 from ragaudit.spike.findings import CodeRun, SpikeTrial
@@ -82,6 +82,9 @@ class Bench:
     def is_extractive(self) -> bool:
         return self.settings.kind == "builtin" and not self.settings.llm.model
 
+    def why_no_history(self) -> str | None:
+        return self._system({}).why_no_history()
+
     def where_possible(self, changed: Json) -> Json:
         return {key: value for key, value in changed.items() if self.can_set(key)}
 
@@ -119,15 +122,20 @@ class Bench:
             self._opened.add(system)
 
     async def _send(
-        self, system: LiveSystem[LiveSettings], question: str, session: str, exchanges: list[RequestAndReply]
+        self,
+        system: LiveSystem[LiveSettings],
+        question: Question,
+        session: str,
+        exchanges: list[RequestAndReply],
     ) -> TimedAnswer:
         settings, tries = system.settings, 0
+        history = () if system.keeps_session else question.history
         await asyncio.sleep(60 / settings.requests_per_minute if settings.requests_per_minute else 0)
         while True:
             start = time.perf_counter()
             try:
                 async with asyncio.timeout(settings.timeout_s):
-                    reply = await system.send(question, session)
+                    reply = await system.send(question.text, session, history)
                 break
             except TimeoutError:
                 raise Failed(
@@ -139,26 +147,36 @@ class Bench:
                 await asyncio.sleep(min(fault.wait_s or 2**tries / 8, _LONGEST_WAIT_S))
         latency_s = round(time.perf_counter() - start, 4)
         if not hasattr(system, "web"):
-            request = {"question": question, "call": system.cache_key_request(question)}
+            request = {"question": question.text, "call": system.cache_key_request(question.text)}
             exchanges.append(RequestAndReply(**redact_json({"request": request, "reply": reply}, secrets())))
-        return TimedAnswer(system.read(question, reply), latency_s)
+        return TimedAnswer(system.read(question.text, reply), latency_s)
 
     def ask(
-        self, purpose: str, question: str, changed: Json | None = None, session: str | None = None
+        self,
+        purpose: str,
+        question: str,
+        changed: Json | None = None,
+        session: str | None = None,
+        after: SpikeTrial | None = None,
     ) -> SpikeTrial:
-        """In a fresh session unless one is given. A failure is the `error` of the trial's trace."""
+        """In a fresh session unless one is given. A failure is the `error` of the trial's trace.
+
+        `after` is the turn before it, for a system that is sent the history.
+        """
+        said = {"user": after.trace.question, "assistant": after.trace.answer} if after else {}
+        history = tuple(Turn.model_validate({"role": role, "content": text}) for role, text in said.items())
         changed, session, number = changed or {}, session or new_session(), len(self.trials) + 1
         exchanges: list[RequestAndReply] = []
-        differs = False
+        asked, differs = Question(question, number, history), False
         try:
             system = self._system(changed)
             if web := getattr(system, "web", None):
                 web.exchanges = exchanges
             self._open(system)
             if isinstance(system, LiveSystem):
-                answer = self._loop.run(self._send(system, question, session, exchanges))
+                answer = self._loop.run(self._send(system, asked, session, exchanges))
             else:
-                (answer,) = system.answer([Question(question, number)], fiction.DOCUMENTS, self.identity)
+                (answer,) = system.answer([asked], fiction.DOCUMENTS, self.identity)
         except (RagauditError, Failed, Retry) as fault:
             # A setting of the instance that is not as params.yaml says is the user's to fix.
             differs = isinstance(fault, Differs) and bool(self.identity)

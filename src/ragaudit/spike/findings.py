@@ -24,6 +24,8 @@ QUESTIONS = {
     "isolation": "Does a fresh session start with no history?",
     "control": "Can everything that limits repeatability be set?",
 }
+# Asked only in a project that has conversations.
+_OF_CONVERSATIONS = {"history": "Does a follow-up get its earlier turns?"}
 
 
 class SpikeTrial(Record):
@@ -67,7 +69,7 @@ def conclude(key: str, checks: list[Probe]) -> SpikeFinding:
     """No if any check says so, and yes only if every one does."""
     answers = {check.answer for check in checks if check.counts}
     answer: YesOrNo = "no" if "no" in answers else "yes" if answers == {"yes"} else UNKNOWN
-    return SpikeFinding(key=key, question=QUESTIONS[key], answer=answer, checks=checks)
+    return SpikeFinding(key=key, question=(QUESTIONS | _OF_CONVERSATIONS)[key], answer=answer, checks=checks)
 
 
 class CodeRun(Record):

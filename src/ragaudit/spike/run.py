@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from ragaudit.config.dataset import FOLLOW_UP, TURN
 from ragaudit.config.params import Config
 from ragaudit.config.systems import ApplicationSettings, RecordedSettings
 from ragaudit.core.errors import RagauditError
@@ -14,9 +15,10 @@ from ragaudit.core.secrets import excerpt
 from ragaudit.spike import behaviour, effects, fiction
 from ragaudit.spike.bench import Bench
 from ragaudit.spike.findings import QUESTIONS, UNKNOWN, Probe, Spike, SpikeFinding, conclude
+from ragaudit.spike.follow_ups import follow_ups
 from ragaudit.spike.reading import TEMPERATURE, check
 from ragaudit.storage.project import Project
-from ragaudit.systems.system import now, sample_cases
+from ragaudit.systems.system import Question, now, sample_cases
 
 _log = logging.getLogger(__name__)
 _DRIVEN = {
@@ -38,6 +40,12 @@ def _project_cases(project: Project, config: Config, questions: Sequence[str]) -
     hidden = held_out(project)
     hidden |= {each.case.cluster for each in dataset.included if each.settled and each.side == "heldout"}
     dev = [case for case in dataset.cases("dev") if case.answerable and case.cluster not in hidden]
+    # A follow-up makes no sense alone, but the question that opened its conversation does.
+    dev = [case for case in dev if not case.history] or [
+        Case(id=case.id, question=opening, conversation_id=case.conversation_id)
+        for case in dev
+        for opening in Question.of(case, 0).asked_before[:1]
+    ]
     cases = [Case(id=text, question=text) for text in questions] or sample_cases(dev, len(fiction.CASES))
     if not cases:
         raise RagauditError(
@@ -53,6 +61,14 @@ def _project_cases(project: Project, config: Config, questions: Sequence[str]) -
     return list(cases)
 
 
+def _has_conversations(project: Project, config: Config) -> bool:
+    from ragaudit.tables.cases import read_cases
+
+    if config.dataset.targets.get(TURN, {}).get(FOLLOW_UP):
+        return True
+    return project.cases.exists() and any(case.history for case in read_cases(project.cases))
+
+
 def _cut_short(bench: Bench) -> list[SpikeFinding]:
     """When not even the first question was answered."""
     findings = {key: [check("Not tried", UNKNOWN, "The first question got no answer.")] for key in QUESTIONS}
@@ -63,7 +79,7 @@ def _cut_short(bench: Bench) -> list[SpikeFinding]:
     return [conclude(key, checks) for key, checks in findings.items()]
 
 
-def _experiments(bench: Bench) -> list[SpikeFinding]:
+def _experiments(bench: Bench, conversations: bool) -> list[SpikeFinding]:
     _log.info("Trying isolation...")
     # Off topic, so that it leaves no passages behind for the isolation experiment to start from.
     first = bench.ask("Off topic, before anything was retrieved", bench.unseen(fiction.OFF_TOPIC))
@@ -87,6 +103,7 @@ def _experiments(bench: Bench) -> list[SpikeFinding]:
         empty_retrieval,
         isolation,
         effects.control(bench),
+        *([follow_ups(bench)] if conversations else []),
     ]
 
 
@@ -109,7 +126,7 @@ def run_spike(project: Project, config: Config, variant: str, questions: Sequenc
     with TemporaryDirectory() as scratch:
         bench = Bench(project, settings, cases, Path(scratch))
         try:
-            findings = _experiments(bench)
+            findings = _experiments(bench, _has_conversations(project, config))
         finally:
             bench.close()
     return Spike(

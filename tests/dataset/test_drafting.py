@@ -48,7 +48,8 @@ def test_follow_ups_are_drafted_for_their_share_of_the_plan(reports):
         earlier = reply["answer"] if next(numbers) == 0 else "Smith."
         asked = reply["question"].replace("establish", "have as its author")
         return json.dumps(
-            reply | {"earlier_question": asked, "earlier_answer": earlier, "follow_up": "And then?"}
+            reply
+            | {"earlier_question": asked, "earlier_answer": earlier, "follow_up": f"And {asked.split()[3]}?"}
         )
 
     numbers = itertools.count()
@@ -57,7 +58,7 @@ def test_follow_ups_are_drafted_for_their_share_of_the_plan(reports):
         _, report = run(reports, server.url, 10, plan)
     assert report.rejections["the turn before gave the answer away"] == 1
     follow_ups = [each.case for each in dataset_of(reports).entries if each.case.history]
-    assert [(each.question, each.history[1].content) for each in follow_ups] == [("And then?", "Smith.")] * 4
+    assert [(each.question[:3], each.history[1].content) for each in follow_ups] == [("And", "Smith.")] * 4
     assert len({each.standalone_question for each in follow_ups}) == 4
 
 

@@ -25,7 +25,7 @@ from ragaudit.models.estimate import CostEstimate
 from ragaudit.storage.project import Project
 from ragaudit.systems.builtin import llm_requests
 from ragaudit.systems.kinds import make_system
-from ragaudit.systems.system import sample_cases
+from ragaudit.systems.system import asked_alone, sample_cases
 
 _USUAL_ANSWER = 300
 _USUAL_PASSAGES = [Passage(text="x" * 1000)] * 4
@@ -42,7 +42,19 @@ class Line:
 
 def _stand_in(case: Case, salt: object, passages: list[Passage] | None) -> Trace:
     answer = digest([salt, case.id]).ljust(_USUAL_ANSWER)
-    return Trace(question=case.question, answer=answer, retrieved=passages).with_case(case)
+    alone = asked_alone(case)
+    said_alone = alone and _stand_in(alone, salt, passages)
+    return Trace(question=case.question, answer=answer, retrieved=passages, alone=said_alone).with_case(case)
+
+
+def _judged_alone(panel: Panel, traces: Sequence[Trace]) -> list[Trace]:
+    """The answers given alone whose follow-up failed, or is not judged yet."""
+    follow_ups = [trace for trace in traces if trace.alone]
+    return [
+        trace.alone
+        for trace, score in zip(follow_ups, panel.each_score(follow_ups, stored_only=True), strict=True)
+        if trace.alone and (score.failure or any(each.result == "error" for each in score.verdicts.values()))
+    ]
 
 
 def _next_traces(
@@ -84,6 +96,7 @@ def _variant(
     panel = Panel.for_project(project, config, variant)
     if panel.asks_model and cases:
         traces, guessed = _next_traces(project, config, variant, cases, corpus, free)
+        traces += _judged_alone(panel, traces)
         yield from (Line(f"score@{variant}", each, guessed) for each in panel.estimate([traces], counted))
 
 

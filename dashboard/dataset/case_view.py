@@ -4,6 +4,8 @@ from markupsafe import Markup
 
 from dashboard.dataset.plan import in_words
 from dashboard.dataset.state import passage_search
+from ragaudit.core.records import Evidence
+from ragaudit.corpus.labels import place_in_words
 from ragaudit.dataset.assembly import Entry
 from ragaudit.dataset.closed_book_report import ClosedBookReport
 from ragaudit.dataset.locating import Found, Locator
@@ -55,10 +57,22 @@ def _in_context(found: Found, locator: Locator) -> Markup:
     return block([block(source, "muted"), block(shown, "text")], "card")
 
 
+def _label(evidence: Evidence, locator: Locator) -> Markup:
+    heading = f"Relevant: {place_in_words(evidence)}"
+    if page := locator.page(evidence):
+        return field(heading, locator.corpus[page.doc_id].text[slice(*page.span)], "passage", "short")
+    note = "An id holds only until the documents are chunked anew." if evidence.passage_id else "No quote."
+    return field(heading, note, "muted")
+
+
 def evidence(entry: Entry, locator: Locator) -> Markup:
     missing = "not found" if locator.corpus else "not checked"
     cards = [
-        _in_context(found, locator) if found else field(f"Quote {missing}", each.quote)
+        _in_context(found, locator)
+        if found
+        else field(f"Quote {missing}", each.quote)
+        if each.quote
+        else _label(each, locator)
         for each, found in zip(entry.case.evidence, entry.checked.found, strict=True)
     ]
     if entry.case.answerable:

@@ -6,6 +6,7 @@ import streamlit as st
 
 from dashboard.dataset.state import State
 from ragaudit.core.records import Evidence, Expectation
+from ragaudit.corpus.labels import place_in_words
 from ragaudit.dataset.plan import BOUNDARY
 
 _MEASURED = ("evidence_location", BOUNDARY)
@@ -36,7 +37,8 @@ def _answers(case: Expectation, key: str) -> str | list[str] | None:
 
 def _evidence(case: Expectation, documents: list[str], key: str) -> list[Evidence]:
     evidence = []
-    for index, each in enumerate([*case.evidence, *[Evidence(quote="")] * (1 if case.evidence else 2)]):
+    quotes = [each for each in case.evidence if each.quote]
+    for index, each in enumerate([*quotes, *[Evidence()] * (1 if case.evidence else 2)]):
         quote = st.text_area(f"Quote {index + 1}", each.quote, height="content", key=f"{key}-quote-{index}")
         doc_id = st.selectbox(
             f"Document of quote {index + 1}",
@@ -45,8 +47,19 @@ def _evidence(case: Expectation, documents: list[str], key: str) -> list[Evidenc
             key=f"{key}-document-{index}",
         )
         if quote.strip():
-            evidence.append(Evidence(doc_id=doc_id, quote=quote))
-    return evidence
+            evidence.append(each.model_copy(update={"doc_id": doc_id, "quote": quote}))
+    if labels := [each for each in case.evidence if not each.quote]:
+        kept = st.multiselect(
+            "Relevant documents, pages and passages",
+            range(len(labels)),
+            range(len(labels)),
+            format_func=lambda index: place_in_words(labels[index]),
+            key=f"{key}-labels",
+        )
+        evidence += [labels[index] for index in kept]
+    # Another order would make it another case.
+    is_same = len(evidence) == len(case.evidence) and all(each in evidence for each in case.evidence)
+    return case.evidence if is_same else evidence
 
 
 def _dimensions(state: State, case: Expectation, key: str) -> dict[str, str]:

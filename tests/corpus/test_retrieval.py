@@ -3,7 +3,6 @@ import unicodedata
 import pytest
 
 from ragaudit.core.records import Evidence, Passage, Trace
-from ragaudit.core.retrieval import Retrieval
 from ragaudit.corpus.names import DocumentNames
 from ragaudit.evaluators.retrieval import evidence_documents, score_retrieval
 
@@ -22,14 +21,9 @@ def trace(evidence, retrieved, **fields):
 
 def test_passage_and_document_levels_are_measured_apart():
     retrieved = [("c.md", A), ("a.md", "Unrelated."), ("b.md", "Unrelated."), ("a.md", A)]
-    assert score_retrieval(trace([("a.md", A), ("b.md", B)], retrieved)) == Retrieval(
-        hit=True,
-        recall=0.5,
-        reciprocal_rank=0.25,
-        document_hit=True,
-        document_recall=1,
-        document_reciprocal_rank=0.5,
-    )
+    found = score_retrieval(trace([("a.md", A), ("b.md", B)], retrieved))
+    assert (found.hit, found.recall, found.reciprocal_rank, found.precision) == (True, 0.5, 0.25, 0.25)
+    assert (found.document_hit, found.document_recall, found.document_reciprocal_rank) == (True, 1, 0.5)
 
 
 @pytest.mark.parametrize(("wanted", "given"), [(None, "a.md"), ("a.md", None), ("a.md", "")])

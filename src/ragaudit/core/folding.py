@@ -28,7 +28,7 @@ _DECORATION = re.compile(rf"{ACCENT}|[\u02b9-\u02ff\ufe00-\ufe0f]")
 _PLAIN_PUNCTUATION = str.maketrans("‐‑‒–−－．：／⁄＜＞", "------.://<>")
 _INSIDE_NUMBER = re.compile(r"\d([.,:/]?)\Z")
 _BEFORE_NUMBER = re.compile(
-    rf"(?:(<|(?<!\n)>)\s?)?((?<![\d-])(?<!{SPACED_LETTER})-)?((?<![^\s(<>=-])\.)?\Z",
+    rf"(?:(<|(?<!\n)>)\s?)?((?<![\d-])(?<!{SPACED_LETTER})-)?((?<![^\s(<>=|-])\.)?\Z",
 )
 _NUMBER_START = re.compile(rf"(?<!\d)\d|[²³¹⁰⁴-⁹¼-¾{CURRENCIES}]")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")

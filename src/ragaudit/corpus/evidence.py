@@ -2,63 +2,107 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from ragaudit.core.folding import fold
 from ragaudit.core.records import Evidence, Passage
+from ragaudit.corpus.columns import interrupted
+from ragaudit.corpus.coverage import held_parts, is_long, merged, weight
 from ragaudit.corpus.names import DocumentNames
-from ragaudit.corpus.pieces import SURE_LENGTH, find_pieces, passages_needed
+from ragaudit.corpus.pieces import SURE_LENGTH, covering_passages, find_pieces
 from ragaudit.corpus.search import Searchable, Span
 
-__all__ = ["Searchable", "Span", "fold", "found_at", "highlights", "rank_among"]
+__all__ = ["Match", "Searchable", "Span", "fold", "found_at", "highlights", "match_quote", "searchable"]
 
 # Without its other half, a piece of a long quote needs this many letters to be more than a common phrase.
 _TELLING_LENGTH = 24
+# A real part of a long quote is half of it, or this many letters, or most of a passage.
+_REAL_PART = 200
+_MOST = 0.8
 # A run retrieves the same chunks again and again.
-_searchable = lru_cache(maxsize=4096)(Searchable)
+searchable = lru_cache(maxsize=4096)(Searchable)
+
+
+class Match(NamedTuple):
+    """Where the passages hold one piece of evidence."""
+
+    # The least k such that the top k passages hold it or, of a long quote, a real part.
+    found_at: int | None = None
+    # By the rank of each passage that holds some of it, the share that is covered up to there.
+    shares: tuple[tuple[int, float], ...] = ()
+    # A short quote, in passages with no markup and no other column in the way.
+    is_plain: bool = True
 
 
 def found_at(evidence: Evidence, passages: Sequence[Passage]) -> int | None:
-    """The least k such that the top k passages cover the quote, leaving out those of other documents."""
+    """The least k such that the top k passages cover all of the quote, leaving out other documents'."""
     sources = DocumentNames([evidence.doc_id] if evidence.doc_id else []).sources(passages)
-    return rank_among(evidence, passages, sources)
+    return next((rank for rank, share in match_quote(evidence, passages, sources).shares if share == 1), None)
 
 
-def rank_among(evidence: Evidence, passages: Sequence[Passage], sources: Sequence[str | None]) -> int | None:
-    """`found_at`, given each passage's document in the evidence's own terms."""
-    quote = Searchable(evidence.quote)
+def match_quote(evidence: Evidence, passages: Sequence[Passage], sources: Sequence[str | None]) -> Match:
+    """`sources` are the passages' documents in the evidence's own terms."""
+    quote, doc_id = searchable(evidence.quote), evidence.doc_id
     if not quote.skeleton:
-        return None
-    whole_at = None
-    ranks, earlier = [], []
-    for rank, (passage, source) in enumerate(zip(passages, sources, strict=True), 1):
-        if evidence.doc_id and source and source != evidence.doc_id:
+        return Match()
+    texts = {
+        rank: searchable(passage.text)
+        for rank, (passage, source) in enumerate(zip(passages, sources, strict=True), 1)
+        if not doc_id or not source or source == doc_id
+    }
+    holders = [rank for rank, text in texts.items() if quote.skeleton in text.skeleton and text.locate(quote)]
+    whole_at = holders[0] if holders else None
+    earlier = [rank for rank in texts if rank < whole_at] if whole_at else list(texts)
+    if len(earlier) > 1 and (places := covering_passages(quote, [texts[rank] for rank in earlier])):
+        holders = [earlier[place] for place in places] + holders
+        whole_at = earlier[places[-1]]
+    if is_long(quote):
+        return _by_coverage(quote, texts, holders, whole_at)
+    if not whole_at:
+        across = [rank for rank, text in texts.items() if interrupted(quote, text)]
+        return Match(across[0], tuple((rank, 1) for rank in across), False) if across else Match()
+    is_plain = not (quote.has_markup or any(texts[rank].has_markup for rank in holders))
+    return Match(whole_at, tuple([(rank, rank >= whole_at) for rank in holders]), is_plain)
+
+
+def _by_coverage(
+    quote: Searchable, texts: dict[int, Searchable], holders: list[int], whole_at: int | None
+) -> Match:
+    length = len(quote.skeleton)
+    enough = min(length / 2, _REAL_PART / weight(quote))
+    covered: list[Span] = []
+    shares, first = [], None
+    for rank, text in texts.items():
+        is_whole = whole_at is not None and rank >= whole_at
+        parts = [] if is_whole and rank in holders else held_parts(quote, text)[0]
+        if not parts and rank not in holders:
             continue
-        text = _searchable(passage.text)
-        if text.locate(quote):
-            whole_at = rank
-            break
-        ranks.append(rank)
-        earlier.append(text)
-    needed = passages_needed(quote, earlier)
-    return ranks[needed - 1] if needed else whole_at
+        covered = merged([*covered, *parts])
+        letters = length if is_whole else sum(end - start for start, end in covered)
+        if letters >= enough or sum(end - start for start, end in parts) >= _MOST * len(text.skeleton):
+            first = first or rank
+        shares.append((rank, letters / length if first else 0))
+    return Match(first, tuple(shares) if first else (), is_plain=False)
+
+
+def _partly(quote: Searchable, passage: Searchable) -> list[Span]:
+    if is_long(quote):
+        runs = held_parts(quote, passage)[1]
+        found = [passage.span(run.start + run.shift, run.end + run.shift) for run in runs]
+    else:
+        found = interrupted(quote, passage)
+    if found or not (pieces := find_pieces(quote, passage)):
+        return found
+    longest = max(pieces, key=lambda piece: piece.end - piece.start)
+    enough = max(SURE_LENGTH, min(_TELLING_LENGTH, len(quote.skeleton) // 3))
+    return [longest.span] if not longest.lacks_sign and longest.end - longest.start >= enough else []
 
 
 def highlights(quotes: Iterable[str], text: str) -> list[Span]:
     """Where a passage holds the quotes, or the part of one that a chunk boundary left. In order, disjoint."""
-    passage = _searchable(text)
+    passage = searchable(text)
     spans: list[Span] = []
-    for quote in map(Searchable, quotes):
-        if whole := list(passage.locate_all(quote)):
-            spans += whole
-        elif quote.skeleton and (pieces := find_pieces(quote, passage)):
-            longest = max(pieces, key=lambda piece: piece.end - piece.start)
-            enough = max(SURE_LENGTH, min(_TELLING_LENGTH, len(quote.skeleton) // 3))
-            if not longest.lacks_sign and longest.end - longest.start >= enough:
-                spans.append(longest.span)
-    merged: list[Span] = []
-    for span in sorted(spans):
-        if merged and span.start <= merged[-1].end:
-            merged[-1] = Span(merged[-1].start, max(merged[-1].end, span.end))
-        else:
-            merged.append(span)
-    return merged
+    for quote in map(searchable, quotes):
+        if quote.skeleton:
+            spans += list(passage.locate_all(quote)) or _partly(quote, passage)
+    return merged(spans)

@@ -164,20 +164,20 @@ def _joins(quote: Searchable, first: Piece, second: Piece) -> bool:
     return all(character in between for character in wanted)
 
 
-def _covers(quote: Searchable, pieces: list[tuple[Piece, int]]) -> bool:
-    """Whether pieces, each of a different passage, make a chain from the quote's start to its end."""
+def _chain(quote: Searchable, pieces: list[tuple[Piece, int]]) -> set[int]:
+    """The passages whose pieces, one of each, make a chain from the quote's start to its end."""
     reach = 0
     for piece, _ in sorted(pieces):
         reach = max(reach, piece.end) if piece.start <= reach else reach
     if reach < len(quote.skeleton):
-        return False
+        return set()
     chains = [(piece, {rank}) for piece, rank in pieces if piece.start == 0 and not piece.lacks_sign]
     for _ in range(_MAX_CHAINS):
         if not chains:
             break
         last, used = chains.pop()
         if last.end == len(quote.skeleton):
-            return True
+            return used
         # Of like pieces, one is enough to try: with tiny chunks there are many.
         following = {
             piece: rank
@@ -185,18 +185,18 @@ def _covers(quote: Searchable, pieces: list[tuple[Piece, int]]) -> bool:
             if _extends(last, piece) and rank not in used and _joins(quote, last, piece)
         }
         chains += [(piece, used | {following[piece]}) for piece in sorted(following, key=attrgetter("end"))]
-    return False
+    return set()
 
 
-def passages_needed(quote: Searchable, passages: Sequence[Searchable]) -> int | None:
-    """How many of the first passages it takes to cover the quote with pieces."""
+def covering_passages(quote: Searchable, passages: Sequence[Searchable]) -> list[int]:
+    """The places, counted from 0, of the earliest passages that cover the quote with pieces."""
     if len(passages) < 2 or not _could_cover(quote, passages):
-        return None
+        return []
     template = _template(passages)
     pieces: list[tuple[Piece, int]] = []
-    for rank, passage in enumerate(passages, 1):
+    for rank, passage in enumerate(passages):
         found = find_pieces(quote, passage, template)
         pieces += [(piece, rank) for piece in found]
-        if found and _covers(quote, pieces):
-            return rank
-    return None
+        if found and (used := _chain(quote, pieces)):
+            return sorted({*used, rank})
+    return []

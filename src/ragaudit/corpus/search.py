@@ -9,6 +9,8 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from ragaudit.core.folding import ACCENT, CURRENCIES, SPACED_LETTER, mark_at, skeleton, skeleton_lengths
+from ragaudit.corpus.markup import without_markup
+from ragaudit.corpus.negation import follows_negating_prefix
 
 # A quote shorter than this must be whole words. A longer one may have been copied from the middle of a word.
 _SHORT_QUOTE = 32
@@ -19,7 +21,6 @@ _FIGURE = re.compile(rf"[\d{CURRENCIES}]")
 _ACCENTS = re.compile(f"{ACCENT}+")
 _NUMBER_GOES_ON = re.compile(r"(?<=\d)[.,:/]?\d")
 INSIDE_WORD = re.compile(rf"(?:(?<={SPACED_LETTER})|(?<={SPACED_LETTER}{ACCENT})){SPACED_LETTER}")
-_NEGATION_BEFORE = re.compile(r"\b(?:un|in|im|il|ir|non|dis)\Z", re.IGNORECASE)
 _NEGATION_AFTER = re.compile(r"not\b|n?['’]t\b")
 
 
@@ -44,8 +45,9 @@ class Searchable:
     """A text, folded once. An index counts characters of its skeleton, an offset those of the text."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
-        self.skeleton = skeleton(text)
+        self.text = without_markup(text)
+        self.has_markup = self.text != text
+        self.skeleton = skeleton(self.text)
 
     def find(self, quote: str) -> Span | None:
         """Where the quote is, whatever its spacing, case and punctuation, but with the very same numbers."""
@@ -96,7 +98,7 @@ class Searchable:
             return quote.first_mark in (mark, mark.lstrip("<>"))
         if not INSIDE_WORD.match(self.text, offset):
             return True
-        negated = _NEGATION_BEFORE.search(self.text, max(offset - 3, 0), offset)
+        negated = follows_negating_prefix(self.text, offset)
         is_long = len(quote.skeleton) >= _SHORT_QUOTE
         return is_long and not negated and self.text.startswith(quote.text.split()[0][:_WORD], offset)
 

@@ -57,14 +57,22 @@ def check_case(case: Case, locator: Locator) -> Checked:
     for index, (evidence, found) in enumerate(zip(case.evidence, places, strict=True)):
         if found or not locator.corpus:
             continue
-        if evidence.doc_id and not locator.names.resolve(evidence.doc_id):
+        doc_id = locator.names.resolve(evidence.doc_id or "")
+        if not evidence.quote and evidence.passage_id:
+            continue  # Only the system knows its passages' ids.
+        if evidence.doc_id and not doc_id:
             message = f"The corpus has no one document named {quoted(evidence.doc_id)}."
             checked.fail("unknown_document", message, index)
+        elif not evidence.quote:
+            pages = len(locator.corpus[doc_id].page_starts) if doc_id else 0
+            if pages and evidence.page is not None and not locator.page(evidence):
+                message = f"{doc_id} has no page {evidence.page}. Its pages count from 1 to {pages:,}."
+                checked.fail("unknown_page", message)
         else:
             message = f"The quote {quoted(evidence.quote)} is not in {evidence.doc_id or 'any document'}."
             checked.fail("quote_not_found", message, index)
-    if case.answerable and case.evidence:
-        share = copied_share(case.question, *(evidence.quote for evidence in case.evidence))
+    if case.answerable and (quotes := [evidence.quote for evidence in case.evidence if evidence.quote]):
+        share = copied_share(case.question, *quotes)
         if share >= TOO_EASY_SHARE:
             checked.warn(
                 "too_easy",
@@ -75,21 +83,22 @@ def check_case(case: Case, locator: Locator) -> Checked:
 
 
 def _as_measured(case: Case, places: Sequence[list[Found]], locator: Locator) -> Case:
-    if not places or not all(places):
+    quoted_at = [found for each, found in zip(case.evidence, places, strict=True) if each.quote]
+    if not quoted_at or not all(quoted_at):
         return case
     # A quote that names no document and stands in several may come from any of them.
     evidence = [
         each
-        if len(found) > 1 or each.doc_id == found[0].doc_id
-        else Evidence(doc_id=found[0].doc_id, quote=each.quote)
+        if len(found) != 1 or each.doc_id == found[0].doc_id
+        else each.model_copy(update={"doc_id": found[0].doc_id})
         for each, found in zip(case.evidence, places, strict=True)
     ]
     changes: Json = {"evidence": evidence}
     if case.answerable:
-        measured = overall_location(locator.location(found[0]) for found in places)
+        measured = overall_location(locator.location(found[0]) for found in quoted_at)
         stated = case.dimensions.get("evidence_location", measured)
         # A PDF's text does not mark its tables, so there "narrative" only means that nothing was recognised.
-        unsure = measured == "narrative" and locator.corpus[places[0][0].doc_id].page_starts
+        unsure = measured == "narrative" and locator.corpus[quoted_at[0][0].doc_id].page_starts
         if stated in LOCATIONS and not unsure:
             stated = measured
         changes["dimensions"] = case.dimensions | {"evidence_location": stated}

@@ -52,8 +52,22 @@ class Locator:
 
     def find(self, evidence: Evidence) -> list[Found]:
         """The quote in its own document or, if it names none, in each document that has it."""
+        if not evidence.quote:
+            return []
         doc_id = self.names.resolve(evidence.doc_id) if evidence.doc_id else None
         return [] if evidence.doc_id and not doc_id else self._everywhere(doc_id, evidence.quote)
+
+    def page(self, evidence: Evidence) -> Found | None:
+        """The page that it names, if the corpus has that."""
+        doc_id = self.names.resolve(evidence.doc_id) if evidence.doc_id else None
+        if not doc_id or evidence.page is None:
+            return None
+        edges = [*self.corpus[doc_id].page_starts, len(self.corpus[doc_id].text)]
+        return (
+            Found(doc_id, Span(*edges[evidence.page - 1 : evidence.page + 1]))
+            if 0 < evidence.page < len(edges)
+            else None
+        )
 
     def _likely_documents(self, evidence: Evidence) -> list[str]:
         doc_id = self.names.resolve(evidence.doc_id) if evidence.doc_id else None
@@ -67,6 +81,8 @@ class Locator:
 
     def nearest(self, evidence: Evidence) -> Evidence | None:
         """What a quote that was not found may mean: itself in another document, or text much like it."""
+        if not evidence.quote:
+            return None
         if elsewhere := self._everywhere(None, evidence.quote):
             return self.quote(elsewhere[0])
         candidates = [

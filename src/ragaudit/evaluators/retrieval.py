@@ -1,61 +1,189 @@
-"""Hit, recall and reciprocal rank, at passage and document level, from a trace alone."""
+"""Hit, recall, precision, reciprocal rank and nDCG, from a trace alone."""
 
+import logging
+from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
+from zlib import crc32
 
-from ragaudit.core.records import Passage, Trace
-from ragaudit.core.retrieval import Retrieval
-from ragaudit.corpus.evidence import rank_among
+from ragaudit.core.errors import some_of
+from ragaudit.core.records import Evidence, Passage, Trace
+from ragaudit.core.retrieval import Grades, Retrieval, Step, ndcg
+from ragaudit.corpus.evidence import Match, fold, match_quote, searchable
+from ragaudit.corpus.labels import is_relevant, ranks_by_id, ranks_of
 from ragaudit.corpus.names import DocumentNames
 
 # Fewer traces than this may all have retrieved only wrong documents.
 _TRACES_TO_TELL = 10
+_CHUNKS_KEPT = 3
+
+log = logging.getLogger(__name__)
 
 
-class _Unrelated(DocumentNames):
-    """For a system whose ids, such as database keys, say nothing about the evidence's documents."""
+class RunNames:
+    """The names and ids of a whole run, which show what one trace's mean."""
+
+    def __init__(self, traces: Sequence[Trace]) -> None:
+        self._evidence = [each for trace in traces for each in trace.evidence]
+        self._scored = [
+            (each.evidence, each.retrieved) for each in traces if each.evidence and each.retrieved
+        ]
+        self._names = {each.doc_id for each in self._evidence if each.doc_id}
+        self._documents = DocumentNames(self._names)
+
+    @cached_property
+    def _shares_no_name(self) -> bool:
+        given = (each.doc_id for _, passages in self._scored for each in passages if each.doc_id)
+        return len(self._scored) >= _TRACES_TO_TELL and not any(map(self._documents.resembles, given))
+
+    @cached_property
+    def has_other_names(self) -> bool:
+        """Whether the passages' documents, such as database keys, say nothing about the evidence's."""
+        if not (self._names and self._shares_no_name):
+            return False
+        if not any(each.quote or each.passage_id for each in self._evidence):
+            _warn_of("document names", self._names, {each.doc_id for each in self._scored[0][1]})
+            return True
+        return any(
+            match_quote(each, passages, [None] * len(passages)).found_at
+            or (each.passage_id and any(each.passage_id == passage.id for passage in passages))
+            for wanted, passages in self._scored
+            for each in wanted
+        )
 
     def sources(self, passages: Sequence[Passage]) -> list[str | None]:
-        return [None] * len(passages)
+        """Each passage's document, in the evidence's own terms."""
+        return [None] * len(passages) if self.has_other_names else self._documents.sources(passages)
+
+    @cached_property
+    def passage_ids(self) -> set[str | None]:
+        return {each.id for _, passages in self._scored for each in passages}
+
+    @cached_property
+    def has_other_ids(self) -> bool:
+        """Whether the passages were cut or numbered anew since they were labelled."""
+        labelled = {each.passage_id for each in self._evidence if each.passage_id}
+        runs = [passages for wanted, passages in self._scored if wanted[0].passage_id]
+        if len(runs) < _TRACES_TO_TELL or not labelled.isdisjoint(self.passage_ids):
+            return False
+        if any(each.doc_id in labelled for passages in runs for each in passages):
+            return False
+        _warn_of("passage ids", labelled, {each.id or each.doc_id for each in runs[0]})
+        return True
 
 
-def evidence_documents(traces: Sequence[Trace]) -> DocumentNames:
-    """The documents that a run's evidence names, to set its passages' ids against."""
-    names = DocumentNames(each.doc_id for trace in traces for each in trace.evidence if each.doc_id)
-    scored = [(trace.evidence, trace.retrieved) for trace in traces if trace.evidence and trace.retrieved]
-    given = (passage.doc_id for _, passages in scored for passage in passages if passage.doc_id)
-    if len(scored) < _TRACES_TO_TELL or any(map(names.resembles, given)):
-        return names
-    found = (
-        rank_among(each, passages, [None] * len(passages)) for wanted, passages in scored for each in wanted
+def _warn_of(what: str, labelled: set[str], retrieved: set[str | None]) -> None:
+    log.warning(
+        f"No retrieved passage has any of the evidence's {what}, so retrieval by them is not scored. The "
+        f"evidence has {some_of(sorted(labelled))}; the passages have "
+        f"{some_of(sorted(filter(None, retrieved))) or 'none'}. If the documents were chunked or named anew, "
+        "label them again, or give quotes, which hold for any chunking."
     )
-    return _Unrelated([]) if any(found) else names
 
 
-def score_retrieval(trace: Trace, names: DocumentNames | None = None) -> Retrieval | None:
+def evidence_documents(traces: Sequence[Trace]) -> RunNames:
+    return RunNames(traces)
+
+
+def _wanted(evidence: Sequence[Evidence], has_text: bool) -> list[Evidence]:
+    """The relevant evidence, each once, at its highest grade."""
+    if len(evidence) == 1:
+        return list(filter(is_relevant, evidence))
+    distinct: dict[object, Evidence] = {}
+    for each in sorted(filter(is_relevant, evidence), key=_grade, reverse=True):
+        quote = searchable(each.quote).skeleton if each.quote and has_text else None
+        key = (each.doc_id, quote or (each.page, each.passage_id))
+        if quote and key in distinct and fold(each.quote) != fold(distinct[key].quote):
+            key = (each.doc_id, fold(each.quote))
+        distinct.setdefault(key, each)
+    return list(distinct.values())
+
+
+def _grade(evidence: Evidence) -> float:
+    return evidence.grade or 1
+
+
+def _matches(
+    wanted: list[Evidence],
+    passages: list[Passage],
+    sources: list[str | None],
+    names: RunNames,
+    has_text: bool,
+) -> list[Match] | None:
+    """None if the passages lack what it takes to tell: their text, id, document or page."""
+    by_id = {}
+    if ids := {each.passage_id for each in wanted if each.passage_id and not (each.quote and has_text)}:
+        if passages and (names.has_other_ids or not any(each.id or each.doc_id for each in passages)):
+            return None
+        by_id = ranks_by_id(passages, ids, names.passage_ids)
+    matches = []
+    for each in wanted:
+        if each.quote and has_text:
+            matches.append(match_quote(each, passages, sources))
+        elif (each.quote and not each.passage_id) or (
+            ranks := ranks_of(each, passages, sources, by_id)
+        ) is None:
+            return None
+        else:
+            matches.append(Match(ranks[0] if ranks else None, tuple([(rank, 1) for rank in ranks])))
+    return matches
+
+
+def _steps(wanted: list[Evidence], matches: list[Match]) -> tuple[Step, ...]:
+    """`wanted` has the highest grades first, and so have the steps of one rank."""
+    events = [(rank, at, share) for at, match in enumerate(matches) for rank, share in match.shares]
+    shares = [0.0] * len(wanted)
+    steps = []
+    for rank, at, share in sorted(events):
+        shares[at] = share
+        grade = _grade(wanted[at]) if rank == matches[at].found_at else 0
+        steps.append((rank, sum(shares) / len(wanted), grade))
+    return tuple(steps)
+
+
+def _chunks(passages: list[Passage]) -> tuple[str, ...]:
+    return tuple(
+        f"{crc32(each.id.encode(errors='ignore')):x}:{crc32(searchable(each.text).skeleton.encode()):x}"
+        for each in passages[:_CHUNKS_KEPT]
+        if each.id and each.text
+    )
+
+
+def score_retrieval(trace: Trace, names: RunNames | None = None) -> Retrieval | None:
     """None when there is nothing to measure: no evidence to find, passages not reported, or a failed call.
 
-    With the `evidence_documents` of the whole run as `names`, documents with like names are told apart.
+    With the `names` of the whole run, documents with like names are told apart.
     """
-    if trace.error or not trace.answerable or not trace.evidence or trace.retrieved is None:
+    passages = trace.retrieved
+    if trace.error or not trace.answerable or not trace.evidence or passages is None:
         return None
-    sources = (names or evidence_documents([trace])).sources(trace.retrieved)
-    hit, recall, reciprocal_rank = _measure(
-        [rank_among(evidence, trace.retrieved, sources) for evidence in trace.evidence]
-    )
-    wanted = {evidence.doc_id for evidence in trace.evidence}
+    names = names or RunNames([trace])
+    has_text = not passages or bool(passages[0].text) or any(each.text for each in passages)
+    wanted = _wanted(trace.evidence, has_text)
+    documents = {each.doc_id for each in wanted}
+    sources: list[str | None] = names.sources(passages) if any(documents) else [None] * len(passages)
+    if not (matches := _matches(wanted, passages, sources, names, has_text)):
+        return None
+    steps = _steps(wanted, matches)
+    first = min([match.found_at for match in matches if match.found_at], default=None)
+    grades: Grades = tuple(Counter(map(_grade, wanted)).items()) if wanted[1:] else ((_grade(wanted[0]), 1),)
     by_document: tuple[bool | None, float | None, float | None] = None, None, None
-    if all(wanted) and all(sources) and not isinstance(names, _Unrelated):
-        by_document = _measure([sources.index(each) + 1 if each in sources else None for each in wanted])
+    if all(documents) and all(sources) and not names.has_other_names:
+        ranks = [sources.index(each) + 1 for each in documents if each in sources]
+        by_document = bool(ranks), len(ranks) / len(documents), 1 / min(ranks) if ranks else 0.0
+    by_id = any(not each.quote and each.passage_id for each in wanted)
     return Retrieval(
-        hit=hit,
-        recall=recall,
-        reciprocal_rank=reciprocal_rank if trace.ranked else None,
+        hit=bool(first),
+        recall=steps[-1][1] if steps else 0,
+        reciprocal_rank=(1 / first if first else 0) if trace.ranked else None,
         document_hit=by_document[0],
         document_recall=by_document[1],
         document_reciprocal_rank=by_document[2] if trace.ranked else None,
+        precision=len({step[0] for step in steps}) / len(passages) if passages else 0,
+        ndcg=ndcg(steps, grades) if trace.ranked else None,
+        passages=len(passages),
+        steps=steps if trace.ranked else (),
+        grades=grades,
+        whole_quotes=len(wanted) == len(trace.evidence) and all(match.is_plain for match in matches),
+        chunks=_chunks(passages) if by_id and has_text else (),
     )
-
-
-def _measure(ranks: list[int | None]) -> tuple[bool, float, float]:
-    found = [rank for rank in ranks if rank]
-    return bool(found), len(found) / len(ranks), 1 / min(found) if found else 0.0

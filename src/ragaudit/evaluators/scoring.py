@@ -4,13 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ragaudit.core.files import digest
 from ragaudit.core.records import Score, Trace
-from ragaudit.corpus.names import DocumentNames
 from ragaudit.evaluators.citations import markers_are_valid
 from ragaudit.evaluators.exact import is_refusal
 from ragaudit.evaluators.failures import first_failure
 from ragaudit.evaluators.judges import NOT_CITED, Judge
 from ragaudit.evaluators.protocol import Judged
-from ragaudit.evaluators.retrieval import evidence_documents, score_retrieval
+from ragaudit.evaluators.retrieval import RunNames, evidence_documents, score_retrieval
 
 
 def _in_own_words(trace: Trace, judged: Judged) -> bool:
@@ -21,9 +20,7 @@ def _in_own_words(trace: Trace, judged: Judged) -> bool:
     return declines(trace.answer)
 
 
-def _score(
-    trace: Trace, judged: Judged, refusal: str, names: DocumentNames, judges: Mapping[str, Judge]
-) -> Score:
+def _score(trace: Trace, judged: Judged, refusal: str, names: RunNames, judges: Mapping[str, Judge]) -> Score:
     # Retrieval is scored on what the model received, and once the context is cut nobody knows what that was.
     retrieval = None if trace.context_cut else score_retrieval(trace, names)
     refused = not trace.error and is_refusal(trace.answer, refusal)

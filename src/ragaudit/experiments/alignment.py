@@ -30,7 +30,7 @@ def _kind(score: Score) -> Hashable:
     return (
         *score.verdicts,
         *[verdict.result for verdict in score.verdicts.values()],
-        score.retrieval and tuple(vars(score.retrieval).values()),
+        score.retrieval and score.retrieval.figures,
         score.answerable,
         score.refused,
         score.declined,

@@ -25,6 +25,8 @@ from ragaudit.stats import rate
 
 # A refusal that only changes its wording moves these, and is no better or worse for it.
 FIXED_REFUSALS = ("refused_answerable", "refused_unanswerable")
+# Scores that an earlier ragaudit stored lack these, which is no loss of results.
+_LATER_METRICS = ("precision", "ndcg")
 
 
 class OpenVerdict(NamedTuple):
@@ -204,8 +206,11 @@ def measure_changes(
     """For these judges and exact metrics, where either run has them. Only these judges can fail a trace."""
     sides = same_answer_same_verdict(Side(cases.before), Side(cases.after), judges)
     examples = [*sides[0].examples.values(), *sides[1].examples.values(), *cases.gone]
+    is_earlier = any(score.retrieval and score.retrieval.precision is None for score in examples)
     changes = {}
     for metric in (*judges, *exact):
+        if is_earlier and metric in _LATER_METRICS:
+            continue
         if all(_outcome(score, metric) is None for score in examples):
             continue
         if metric == NO_FAILURE:

@@ -1,7 +1,7 @@
 """Whether one run is better or worse than another, metric by metric."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Generic, Literal
 
 from typing_extensions import TypeVar
@@ -10,6 +10,7 @@ from ragaudit.config.params import load_config
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json, flatten
 from ragaudit.evaluators.metrics import EXACT, NO_FAILURE, Metric, measure_metric
+from ragaudit.evaluators.retrieval_metrics import RETRIEVAL_METRICS
 from ragaudit.experiments.chance import ChangeTest
 from ragaudit.experiments.changes import MetricChanges, measure_changes
 from ragaudit.experiments.pairing import (
@@ -21,6 +22,7 @@ from ragaudit.experiments.pairing import (
     scores_of,
 )
 from ragaudit.experiments.results import Run
+from ragaudit.experiments.unlike_retrieval import unlike_retrieval
 from ragaudit.experiments.usage import Noise, Usage, run_noise
 from ragaudit.labels.settling import PeopleLabels
 from ragaudit.stats import Difference
@@ -181,11 +183,20 @@ def compare_runs(
     if changed := [judge for judge in used if judge in before.judges and judge in after.judges]:
         unlike[NO_FAILURE] = f"it rests on judges that differ between the runs ({', '.join(changed)})"
         used.append(NO_FAILURE)
+    retrieval = unlike_retrieval(cases)
     changes = measure_changes(
-        cases, *([name for name in names if name not in unlike] for names in (judges, EXACT))
+        retrieval.taken_from(cases),
+        *([name for name in names if name not in unlike] for names in (judges, EXACT)),
     )
+    if retrieval.cases:
+        measured = [*cases.before, *cases.after]
+        affected = [name for name in RETRIEVAL_METRICS if measure_metric(measured, name).n]
+        unlike |= dict.fromkeys(affected, retrieval.reason)
+        used += affected
     names = [name for name in known if name in (*changes, *used, primary)]
     compared = compare_changes(changes, primary)
+    for name in compared.keys() & RETRIEVAL_METRICS.keys() if retrieval.cases else ():
+        compared[name] = replace(compared[name], reason=f"{compared[name].reason} {retrieval.sentence}")
     metrics = {
         name: compared.get(name)
         or MetricComparison(

@@ -19,6 +19,7 @@ _FOLLOWS = {
     "document_hit_rate": "hit_rate",
     "document_recall": "recall",
     "document_mrr": "mrr",
+    "ndcg": "mrr",
     "refused_answerable": "declined_answerable",
     "refused_unanswerable": "abstention",
 }
@@ -32,6 +33,9 @@ def allowed_drops(settings: GateSettings, judges: Iterable[str]) -> dict[str, fl
         return next((each for each in given if each is not None), otherwise)
 
     drops = {metric: allowed(metric) for metric in (*judges, *EXACT)}
+    if settings.primary_metric != "precision":
+        # It falls whenever more passages are retrieved, even if every answer gains by that.
+        drops["precision"] = allowed("precision", 1)
     # Each of these can fail a trace, so what they are allowed adds up.
     own = [
         settings.own_allowance(metric) or 0

@@ -10,7 +10,9 @@ from ragaudit.config.gate import GateSettings, UsageLimits
 from ragaudit.core.errors import RagauditError, some_of, suggest
 from ragaudit.core.records import Score
 from ragaudit.evaluators.metrics import EXACT, higher_is_better
+from ragaudit.evaluators.retrieval_metrics import RETRIEVAL_METRICS
 from ragaudit.experiments.pairing import Pairing, pair_scores
+from ragaudit.experiments.unlike_retrieval import unlike_retrieval
 from ragaudit.experiments.usage import USAGE_FIGURES, Usage
 from ragaudit.gate.check import Check, Status, chance_of_passing, overall, undecided_answers
 from ragaudit.gate.drops import Drops, allowed_drops
@@ -113,13 +115,19 @@ def check_scores(
     unlike, judges = unlike or {}, judges_of(before)
     _require_known(settings, [*judges, *judges_of(after), *EXACT])
     cases = pair_scores(before, after)
-    drops = Drops(cases, [name for name in judges if name not in unlike], settings)
+    retrieval = unlike_retrieval(cases)
+    drops = Drops(retrieval.taken_from(cases), [name for name in judges if name not in unlike], settings)
     checks = [*drops.checks(), *floor_checks(before, after, settings.floors)]
     checks += [
         Check(name=name, kind="drop", status="undecided", sentence=f"Not comparable: {reason}.")
         for name, reason in unlike.items()
         if name in allowed_drops(settings, unlike)
     ]
+    if retrieval.cases and allowed_drops(settings, ()).keys() & RETRIEVAL_METRICS.keys():
+        is_few = len(retrieval.cases) <= MOST_REMOVED * len(cases.shared)
+        checks.append(
+            Check(name="Retrieval", status="pass" if is_few else "undecided", sentence=retrieval.sentence)
+        )
     if overall(checks) == "pass" and not (settings.floors or drops.has_enough_cases()):
         sentence = "No judge or retrieval metric has enough cases to show a drop of any size. Add cases."
         checks.append(Check(name="Sensitivity", status="undecided", sentence=sentence))

@@ -20,6 +20,8 @@ def with_corpus_names(
                 f"params.yaml: documents maps '{alias}' to '{name}', which is not in corpus/. "
                 f"{suggest(name, known)}"
             )
+    # A relevance label may name a passage by its doc_id, which must then stay as it is.
+    labelled = {each.passage_id for case in cases for each in case.evidence if each.passage_id}
     renamed = []
     seen: set[str] = set()
     for trace in traces:
@@ -30,11 +32,13 @@ def with_corpus_names(
         sources = names.sources(passages)
         seen.update(filter(None, sources))
         passages = [
-            each if each.doc_id == source else each.model_copy(update={"doc_id": source})
+            each
+            if each.doc_id == source or each.doc_id in labelled
+            else each.model_copy(update={"doc_id": source})
             for each, source in zip(passages, sources, strict=True)
         ]
         renamed.append(passages or trace.retrieved)
-    if known and seen and not seen & known:
+    if known and seen and not seen & known and not labelled:
         raise RagauditError(
             f"None of the system's document ids ({', '.join(sorted(seen)[:3])}, ...) names one of ours "
             f"({', '.join(sorted(known)[:3])}, ...), so retrieval would wrongly score zero. Take doc_id from "

@@ -10,8 +10,9 @@ from typing import Literal
 
 from markupsafe import Markup, escape
 
-from ragaudit.core.records import Passage
+from ragaudit.core.records import Evidence, Passage
 from ragaudit.corpus.evidence import highlights
+from ragaudit.corpus.labels import labelled_ranks
 
 Tone = Literal["neutral", "info", "good", "warn", "bad"]
 Content = str | Iterable["Content"]
@@ -86,22 +87,29 @@ def marked(text: str, spans: Iterable[tuple[int, int]]) -> Markup:
     return join([*pieces, text[position:]])
 
 
-def passages(retrieved: Sequence[Passage] | None, quotes: Sequence[str], *, blind: bool = False) -> Markup:
+def passages(
+    retrieved: Sequence[Passage] | None, evidence: Sequence[Evidence | str], *, blind: bool = False
+) -> Markup:
     """The passages with the evidence marked. `blind` leaves out the scores, which betray a configuration."""
     if not retrieved:
         missing = (
             "The system does not report its passages." if retrieved is None else "Nothing was retrieved."
         )
         return field("Passages", missing, "muted")
+    quotes = [each if isinstance(each, str) else each.quote for each in evidence]
+    labelled = labelled_ranks([each for each in evidence if not isinstance(each, str)], retrieved)
     cards = []
     for rank, passage in enumerate(retrieved, 1):
         page = f"page {passage.page}" if passage.page and not blind else None
         score = None if blind or passage.score is None else f"score {passage.score:.2f}"
-        source = " · ".join(filter(None, (f"Passage {rank}", passage.doc_id, page, score)))
+        source = " · ".join(
+            filter(None, (f"Passage {rank}", None if blind else passage.id, passage.doc_id, page, score))
+        )
         spans = [(span.start, span.end) for span in highlights(quotes, passage.text)]
         # Passages without the evidence scroll, so that those with it are on the first screen.
-        styles = ("text", "passage", "short") if quotes and not spans else ("text", "passage")
-        heading = block([source, [" ", badge("evidence", "warn")] if spans else ""], "muted")
+        holds = bool(spans) or rank in labelled
+        styles = ("text", "passage", "short") if quotes and not holds else ("text", "passage")
+        heading = block([source, [" ", badge("evidence", "warn")] if holds else ""], "muted")
         cards.append(block([heading, block(marked(passage.text, spans), *styles)], "card"))
     return join(cards)
 

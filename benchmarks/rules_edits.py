@@ -41,8 +41,8 @@ def answers(folder: Path) -> Iterator[tuple[str, Trace]]:
         evidence, other = case.evidence[0], draw.choice(cases).evidence[0]
         text, quote = corpus[evidence.doc_id or ""].text, evidence.quote
         start = max(min(text.find(quote) - 1100, len(text) - 4000), 0)
-        cuts = [start, text.find(quote), text.find(quote) + len(quote), start + 3000, start + 4000]
-        cuts.sort()
+        first, last = text.find(quote), text.find(quote) + len(quote)
+        cuts = sorted([start, first, last, max(start + 3000, last), max(start + 4000, last)])
         passages = [Passage(text=text[cuts[index] : cuts[index + 1]]) for index in range(4)]
         made = dict(zip(SUPPORTED, [case.accepted_answers[0], quote, f"Sure! **{quote}** [1]"], strict=True))
         for kind, edits in EDITS.items():

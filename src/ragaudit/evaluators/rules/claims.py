@@ -53,7 +53,7 @@ _COURTESY = re.compile(
 _ENTRY = r" (?:[-*•] )?\[\d+\]"
 _REFERENCE_LIST = re.compile(
     r" (?:#+ |\*\*|(?=\w+:))(?:references|sources|quellen)[:*]*"
-    rf"(?:{_ENTRY}(?:(?![.!?] )[^\[]){{1,120}}?(?:\.{_FILE_TYPE}|(?={_ENTRY}| $| {_COURTESY.pattern})))+",
+    rf"(?:{_ENTRY}(?:(?![.!?] )[^\[]){{1,120}}?(?:\.{_FILE_TYPE}|(?={_ENTRY}| $| • | {_COURTESY.pattern})))+",
     re.IGNORECASE,
 )
 

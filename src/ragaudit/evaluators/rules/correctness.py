@@ -37,9 +37,10 @@ _ASKS_ABOUT_NOW = re.compile(
 )
 _SUPERLATIVE = re.compile(r"\bthe (?:most|first|best|\w{3,}est)\b", re.IGNORECASE)
 _LIST = re.compile(r",.*(?:,| and | und )")
+# A bound or a range, which another number may fit.
 _BOUND = re.compile(
-    r"\b(?:(?:more|less|fewer) than|over|under|up to|at (?:least|most)|between|century|\d+0s)\b|\d ?(?:[-–]"
-    r"|to) ?\d",
+    r"\b(?:(?:more|less|fewer) than|over|under|up to|at (?:least|most)|between) \W?\d|\b(?:century|\d+0s)\b"
+    r"|\d ?(?:[-–]|to) ?\d",
     re.IGNORECASE,
 )
 
@@ -194,11 +195,7 @@ def _contradiction(expected: Expected) -> Verdict | None:
         dated = kind_of(figure) in (YEAR, MONTH) or _ASKS_ABOUT_NOW.search(answer.question.text)
         if dated and not figure[1] and not answer.restates_question:
             return undecided(f"{said}, but may mean another occasion. Expected: {shown}", 0.3)
-        if (
-            _BOUND.search(f"{expected.text} / {expected.closest.text}")
-            or _has_more_units(expected)
-            or (kind_of(figure) == YEAR and abs(int(figure[0]) - int(rivals[0])) == 1)
-        ):
+        if _BOUND.search(f"{expected.text} / {expected.closest.text}") or _has_more_units(expected):
             return undecided(f"{said}, which may fit all the same. Expected: {shown}", 0.35)
         if len(wrong) < len(expected.matches) and not figure[1] and not expected.edit:
             return undecided(f"{said}, and is partly right. Expected: {shown}", 0.4)

@@ -28,6 +28,7 @@ ASKS_WHO = re.compile(r"\W*(?:who|whom|whose|wer|wen|wem)\b", re.IGNORECASE)
 _ASKS_FOR_A_DAY = re.compile(r"\b(?:date|day|month|datum|tag)\b", re.IGNORECASE)
 _NEGATING_PREFIXES = ("un", "in", "im", "il", "ir", "de", "non", "dis", "anti")
 _ALTERNATIVES = re.compile(r"\b(?:either|or|oder|ou|oppure|lub)\b|或", re.IGNORECASE)
+_TITLE = re.compile(r"^(?:Sir|Dame|Dr\.?|Justice|Professor|President|Captain|General) (?=[A-Z]\S+ [A-Z])")
 _EXPLANATION = 12
 _FULL_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+")
 _SETS_ASIDE = re.compile(
@@ -63,7 +64,7 @@ class Expected:
     def __init__(self, text: str, answer: Answer) -> None:
         self.text = text
         self.answer = answer
-        self.terms = answer.read(text)
+        self.terms = answer.read(_TITLE.sub("", text))
         own = [term for term in dict.fromkeys(self.terms) if term not in answer.question.terms] or self.terms
         self.own = [term for term in own if term not in UNIT_TERMS] or own
         wanted = [each for each in figures(self.terms) if each[0] in self.own]
@@ -239,7 +240,7 @@ class Expected:
             # One word of a name will do only if it is a surname.
             several = len(set(wanted).intersection(answer.terms)) > 1
             return several or (wanted[-1] in answer.own and bool(ASKS_WHO.match(answer.question.text)))
-        first, last = words(self.text)[0], words(self.text)[-1]
+        first, last = words(_TITLE.sub("", self.text))[0], words(self.text)[-1]
         said = words(answer.text)
         before = said[max(said.index(last) - 3, 0) : said.index(last)] if last in said else []
         return first != "the" and any(_same_first_name(first, word) for word in before)

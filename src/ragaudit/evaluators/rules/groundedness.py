@@ -162,11 +162,8 @@ class _Check:
         as_negated = any((NOT in found) == (NOT in each.terms) for each in originals)
         if not as_negated and not self.source.holds(text):
             return False
-        if len(found) < _SENTENCE or any(found == each.terms for each in originals):
+        if len(found) < _SENTENCE:
             return any(set(found).issubset(each.terms) for each in originals)
-        # A lone sentence gives little sign that the system copies, so it must say little or copy exactly.
-        if len(self.sentences) == 1 and len(claim.own) > _PHRASE:
-            return self.source.holds(text)
         return self._keeps_the_pairs(found)
 
     def _keeps_the_pairs(self, found: list[str]) -> bool:

@@ -19,10 +19,9 @@ _RULES = {
 LIMITS = {
     "groundedness": "Decides answers that copy their passages, falsify a copy or share nothing with them. "
     "Reworded answers stay undecided, and a copy taken out of its context passes.",
-    "correctness": "Decides where the expected words stand in the answer, or a number or name plainly "
-    "differs. "
+    "correctness": "Decides where the expected words stand in the answer, or a number or name differs. "
     "Other wording stays undecided, and a wrong answer that mentions the expected words can pass.",
-    "abstention": "Knows common ways to decline in 16 languages, and leaves doubtful answers undecided. "
+    "abstention": "Knows common ways to decline in 18 languages, and leaves doubtful answers undecided. "
     "It fails a false premise that is corrected without a negation.",
     "unnecessary_refusal": "Decides a refusal by looking for the case's evidence or expected answer in the "
     "passages. With neither it is undecided. It passes an answer that holds back only a part.",

@@ -187,3 +187,5 @@ def test_the_answer_given_alone_is_stored_inside_the_follow_up(bare, app, memory
     (trace,) = run_system(bare, app.system(), [case]).traces
     assert (trace.answer, trace.alone.answer) == ("Ferry? When?", "When was the ferry?")
     assert Trace.parse(trace.to_line(), "here") == trace
+    assert trace.with_case(case.model_copy(update={"expected_answer": "May"})).alone.expected_answer == "May"
+    assert trace.with_case(case.model_copy(update={"standalone_question": "When was it?"})).alone is None

@@ -16,7 +16,7 @@ import orjson
 
 from ragaudit.calls.claims import claim
 from ragaudit.calls.faults import Adapted, Busy, Failed, NoRoom, Retry, Unfinished, Unreachable, Unreadable
-from ragaudit.calls.pace import Pace
+from ragaudit.calls.pace import Pace, Turn
 from ragaudit.calls.progress import Progress
 from ragaudit.calls.sharing import note_used
 from ragaudit.config.calls import CallSettings
@@ -195,10 +195,7 @@ class Engine:
             except NoRoom:
                 self._pace.narrow()
                 continue
-            except Adapted:
-                continue
-            except Unfinished:
-                self._has_answered = True
+            except (Adapted, Unfinished):
                 continue
             except Failed as fault:
                 return Outcome(error=str(fault))
@@ -225,18 +222,24 @@ class Engine:
                 raise _GivenUp
             async with asyncio.timeout(self._settings.timeout_s):
                 value = await attempt()
+        except Unfinished:
+            self._answered(turn)
+            raise
         except TimeoutError as error:
             seconds = self._settings.timeout_s
             raise Busy(f"No reply within {seconds:g} s. If it is just slow, raise timeout_s.") from error
         finally:
             self._sending.discard(worker)
             self._pace.leave()
-        self._has_answered = True
-        self._refusals = 0
-        latency_s = round(self._pace.answered(turn), 4)
+        latency_s = self._answered(turn)
         at = datetime.now(UTC).isoformat(timespec="seconds")
         self._store.put(key, orjson.dumps({"value": value, "latency_s": latency_s, "at": at}))
         return Outcome(value, latency_s=latency_s, at=at)
+
+    def _answered(self, turn: Turn) -> float:
+        self._has_answered = True
+        self._refusals = 0
+        return round(self._pace.answered(turn), 4)
 
     def _back_off(self, fault: Retry, tries: float) -> tuple[float, float]:
         """How much of a try the fault uses up, and how long its call waits."""

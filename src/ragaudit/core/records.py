@@ -105,6 +105,14 @@ class Case(Expectation):
     # The model that wrote the case, if one did.
     written_by: str | None = None
 
+    def asked_alone(self) -> "Case | None":
+        """A follow-up as a single question, if it has a wording for that."""
+        if not (self.history and self.standalone_question):
+            return None
+        return self.model_copy(
+            update={"question": self.standalone_question, "history": [], "standalone_question": None}
+        )
+
 
 class Passage(Record):
     text: str
@@ -154,6 +162,9 @@ class Trace(Expectation):
 
     def with_case(self, case: Case) -> Self:
         known = {name: getattr(case, name) for name in Expectation.model_fields}
+        if self.alone:
+            single = case.asked_alone()
+            known["alone"] = self.alone.with_case(single) if single and single.key == self.alone.key else None
         return self.model_copy(update={**known, "case_id": case.id})
 
 

@@ -25,7 +25,7 @@ from ragaudit.models.estimate import CostEstimate
 from ragaudit.storage.project import Project
 from ragaudit.systems.builtin import llm_requests
 from ragaudit.systems.kinds import make_system
-from ragaudit.systems.system import asked_alone, sample_cases
+from ragaudit.systems.system import sample_cases
 
 _USUAL_ANSWER = 300
 _USUAL_PASSAGES = [Passage(text="x" * 1000)] * 4
@@ -42,7 +42,7 @@ class Line:
 
 def _stand_in(case: Case, salt: object, passages: list[Passage] | None) -> Trace:
     answer = digest([salt, case.id]).ljust(_USUAL_ANSWER)
-    alone = asked_alone(case)
+    alone = case.asked_alone()
     said_alone = alone and _stand_in(alone, salt, passages)
     return Trace(question=case.question, answer=answer, retrieved=passages, alone=said_alone).with_case(case)
 

@@ -47,15 +47,6 @@ def build_trace(content: Trace, case: Case | None, **known: object) -> Trace:
     return Trace.model_validate(vars(content) | known)
 
 
-def asked_alone(case: Case) -> Case | None:
-    """A follow-up as a single question, if it has a wording for that."""
-    if not (case.history and case.standalone_question):
-        return None
-    return case.model_copy(
-        update={"question": case.standalone_question, "history": [], "standalone_question": None}
-    )
-
-
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
@@ -122,7 +113,7 @@ class AskedSystem(System[S]):
 
     def questions(self, cases: Sequence[Case]) -> list[Question]:
         repeats = range(self.settings.repeats)
-        asked = [*cases, *filter(None, map(asked_alone, cases))]
+        asked = [*cases, *filter(None, map(Case.asked_alone, cases))]
         return list(dict.fromkeys(Question.of(case, n) for n in repeats for case in asked))
 
     def why_no_history(self) -> str | None:
@@ -148,7 +139,7 @@ class AskedSystem(System[S]):
 
         def trace(case: Case, repeat: int) -> Trace:
             answer, retrieved = found[Question.of(case, repeat)]
-            alone = asked_alone(case)
+            alone = case.asked_alone()
             timing = {"latency_s": answer.latency_s, "answered_at": answer.answered_at}
             return build_trace(
                 answer.content,

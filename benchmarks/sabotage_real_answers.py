@@ -29,12 +29,15 @@ def main(data, local):
         return list(map(Scored, some, panel.score(some)))
 
     intact, material = {each.score.case_id: each for each in scored(traces)}, Material(traces, panel.refusal)
-    print(f"{len(intact)} traces\n\n| Change | Outcome | Groundedness worsened |\n|---|---|---|")
+    print(
+        f"{len(intact)} traces\n\n| Change | Outcome | Groundedness worsened | Undecided |\n|---|---|---|---|"
+    )
     for name, edit in EDITS.items():
         if changed := edit_traces(name, material):
             blank = Trial(name=name, description="", target="traces", harmful=edit.harmful, outcome="not run")
             row = detect(blank, intact, scored(changed), GateSettings())
-            print(f"| `{name}` | {row.outcome} | {row.cells['groundedness']} |", flush=True)
+            cell = row.cells["groundedness"]
+            print(f"| `{name}` | {row.outcome} | {cell.worsened}/{cell.of} | {cell.undecided} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -56,6 +56,8 @@ def add_the_readers_files(root):
 def test_the_commands_run(page, example):
     add_the_readers_files(example.root)
     script = re.sub(MAY_EXIT_1, r"\1 || [ $? = 1 ]", "\n".join(commands(page)), flags=re.MULTILINE)
+    # With no model, the gate cannot decide on harmless changes to the example's undecided answers.
+    script = re.sub(r"(?m)^(ragaudit sabotage) \|\| .*", r"\1 || [ $? -le 2 ]", script)
     script = script.replace("cd my-evaluation", f"cd my-evaluation; cp -r {example.root}/{{corpus,*.csv}} .")
     starts_afresh = script.startswith("ragaudit init")
     done = run(

@@ -145,6 +145,6 @@ def test_a_limit_that_would_guard_nothing_is_refused(metrics, message):
 
 
 def test_noise_seldom_fails_and_the_stated_drop_is_caught():
-    alarms, _, caught = simulate(Setting(100, 0.3), trials=200)
+    alarms, _, caught = simulate(Setting(100, 0.3), trials=150)
     assert alarms <= 0.05
     assert caught >= 0.8

@@ -7,7 +7,7 @@ import yaml
 
 from ragaudit.pipeline import workflow
 from ragaudit.pipeline.workflow import create_workflow, upgrade_workflow
-from tests.support.commands import commit_all, git, run
+from tests.support.commands import commit_all, git, ragaudit, run
 
 COMMIT = {"vcs": "git", "commit_id": "abc123"}
 HOSTED = {"url": "https://git.example/team/ragaudit", "vcs_info": COMMIT}
@@ -105,3 +105,14 @@ def test_an_upgrade_replaces_the_variable_and_keeps_the_users_edits(tmp_path, in
     assert upgrade_workflow(top / "evals") == (path, None)
     assert path.read_text() == edited
     assert upgrade_workflow(top / "evals") is None
+
+
+def test_init_in_a_subfolder_puts_the_workflow_where_github_looks(tmp_path):
+    top = repository(tmp_path / "app")
+    (top / "app.py").touch()
+    commit_all(top)
+    said = ragaudit("init", "evals", cwd=top).stdout
+    path = top / ".github/workflows/ragaudit-evals.yml"
+    assert job(path)["defaults"]["run"]["working-directory"] == "evals"
+    assert source(path) or "set RAGAUDIT_SOURCE" in said
+    assert not (top / "evals/.github").exists()

@@ -12,6 +12,7 @@ from ragaudit import __version__
 from ragaudit.core.bundle import BUNDLE
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import write_bytes
+from ragaudit.pipeline.workflow import Workflow, create_workflow
 from ragaudit.storage.git import ask_git, git
 from ragaudit.storage.project import Project
 
@@ -21,7 +22,6 @@ _STAMP = re.compile(rb"# ragaudit pipeline (\d+)")
 def _project_files(example: bool) -> dict[str, Path]:
     """Where each file goes in the project, and where it comes from."""
     files = {"dvc.yaml": BUNDLE / "dvc.yaml"}
-    files[".github/workflows/ragaudit.yml"] = BUNDLE / "template/gate-workflow.yml"
     files["params.yaml"] = BUNDLE / ("params.yaml" if example else "template/params.yaml")
     for folder in ("corpus", "data") if example else ("data/judges",):
         found = (path for path in (BUNDLE / folder).rglob("*") if path.is_file())
@@ -78,7 +78,7 @@ def _start_dvc(root: Path, in_subfolder: bool) -> None:
     write_bytes(root / ".dvc/config", b"[core]\n    analytics = false\n    check_update = false\n")
 
 
-def create_project(root: Path, *, example: bool) -> bool:
+def create_project(root: Path, *, example: bool) -> tuple[bool, Workflow]:
     """Fill `root`, overwriting nothing. True if it is a new repository, which then has its first commit."""
     if shutil.which("git") is None:
         raise RagauditError("git is not on PATH, and a project needs it. Install git.")
@@ -100,13 +100,25 @@ def create_project(root: Path, *, example: bool) -> bool:
         (root / name).touch()
     add_git_rules(root)
     define_merge_driver(Project.at(root))
+    workflow = create_workflow(root)
     if is_new:
         # `dvc exp run` needs a commit to start from.
-        git(root, "add", "--", *files, *empty, ".dvc", ".dvcignore", ".gitignore", ".gitattributes")
+        git(
+            root,
+            "add",
+            "--",
+            *files,
+            *empty,
+            str(workflow.path),
+            ".dvc",
+            ".dvcignore",
+            ".gitignore",
+            ".gitattributes",
+        )
         has_identity = ask_git(root, "var", "GIT_AUTHOR_IDENT") is not None
         identity = [] if has_identity else ["-c", "user.name=ragaudit", "-c", "user.email=ragaudit@localhost"]
         git(root, *identity, "commit", "--quiet", "-m", "Start a ragaudit project")
-    return is_new
+    return is_new, workflow
 
 
 def _pipeline_version(path: Path) -> int | None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 DRAWS = 20_000
 # No guess counts as nearer than this to 0 or 1.
-_SURE = 0.2
+_SURE = 0.17
 
 
 class PassCounts(NamedTuple):
@@ -105,7 +105,9 @@ def sampled_parts(strata: Sequence[Sampled]) -> list[Part]:
         passes = size * (share * count + guess * worth) / (count + worth)
         # A few labels that all agree do not show that the rest do.
         likely = (share * count + min(1 - _SURE, max(_SURE, guess))) / (count + 1)
-        variance = likely * (1 - likely) * (size**2 / count + sum(n**2 for n in each.answers))
+        # A small sample looks more alike than the answers that it came from.
+        spread = likely * (1 - likely) * (count + 2) / (count + 1)
+        variance = spread * (size**2 / count + sum(n**2 for n in each.answers))
         passes = min(max(passes, each.known.passes), size - each.known.fails)
         parts.append(Part(size, passes, min(variance, ((size - each.known.total) / Z) ** 2)))
     return parts

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from benchmarks.corrected_rates import Setting, coverage, intervals
 from ragaudit.stats import corrected_rate
-from ragaudit.stats.corrected import PassCounts, rogan_gladen
+from ragaudit.stats.corrected import Part, PassCounts, combine, rogan_gladen
 
 
 @pytest.mark.parametrize("setting", [Setting(100, 50, 0.7, 0.95, 0.6), Setting(1000, 100, 0.9, 0.9, 0.7)])
@@ -23,6 +23,7 @@ def test_stratified_by_hand():
 def test_rogan_gladen_by_hand():
     found = rogan_gladen(PassCounts(84, 16), on_passes=PassCounts(95, 5), on_fails=PassCounts(40, 60))
     assert found.value == pytest.approx(0.8)
+    assert vars(combine([Part.scaled(found, 100)])) == pytest.approx(vars(found))
 
 
 @pytest.mark.parametrize("on_fails", [PassCounts(12, 8), PassCounts(19, 1), PassCounts(0, 0)])

@@ -14,7 +14,7 @@ from ragaudit.experiments.pool import load_pool, open_queue
 from ragaudit.labels.book import open_books
 from ragaudit.labels.exchange import export_labels
 from ragaudit.labels.sheets import protect_labels, write_drawn_sheet
-from ragaudit.storage.events import current_person
+from ragaudit.storage.events import Author, current_person
 from ragaudit.storage.project import Project
 from ragaudit.tables.writing import write_csv
 
@@ -25,7 +25,9 @@ def _sheet(project: Project, out: Path, names: list[str], count: int) -> None:
     if len(names) != 1:
         raise RagauditError(f"--to-label needs one `--judge NAME`. {suggest('', load_judges(project))}")
     [(name, judge)] = load_judges(project, names).items()
-    queue = open_queue(project, load_config(project), judge, current_person(project), load_pool(project))
+    # Under another name, so that the Labelling page does not offer the same traces meanwhile.
+    reader = Author(name=f"sheet of {current_person(project).name}", kind="person")
+    queue = open_queue(project, load_config(project), judge, reader, load_pool(project))
     written = write_drawn_sheet(project, out, name, list(islice(queue.offers(queue.labels()), count)))
     if not written:
         raise RagauditError(

@@ -5,7 +5,7 @@ Each interval carries the sampling error of the run and of the labels alike.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import hypot
+from math import hypot, sqrt
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from ragaudit.stats.rates import Z, wilson
@@ -62,7 +62,11 @@ class Part(NamedTuple):
 
     @classmethod
     def scaled(cls, rate: Estimate, cases: float) -> Self:
-        below, above = rate.value - rate.low, rate.high - rate.value
+        """Without the part of the interval that is due to the choice of cases, which `combine` adds."""
+        below, above = (
+            sqrt(max(0, (end - rate.value) ** 2 - (plain - rate.value) ** 2))
+            for end, plain in zip((rate.low, rate.high), wilson(rate.value, cases), strict=True)
+        )
         return cls(cases, rate.value * cases, below=below * cases, above=above * cases)
 
 

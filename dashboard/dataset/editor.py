@@ -92,6 +92,9 @@ def case_form(state: State, case: Expectation, key: str) -> Expectation | None:
     st.html(_FOCUS, unsafe_allow_javascript=True)
     typed = Expectation(
         question=question.strip(),
+        history=case.history,
+        conversation_id=case.conversation_id,
+        standalone_question=case.standalone_question,
         answerable=answerable,
         expected_answer=answers,
         evidence=evidence,

@@ -40,9 +40,11 @@ def read_one(reading: Reading) -> None:
     controls, status = st.container(horizontal=True), st.container()
     # The trace goes out before its buttons do.
     if item:
-        quotes = [each.quote for each in item.trace.evidence]
         show(
-            side_by_side(question_and_answer(item.trace), passages(item.trace.retrieved, quotes, blind=True))
+            side_by_side(
+                question_and_answer(item.trace),
+                passages(item.trace.retrieved, item.trace.evidence, blind=True),
+            )
         )
     else:
         empty_state("Every trace has been read", "Group the notes into failure modes next.")

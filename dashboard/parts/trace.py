@@ -13,4 +13,4 @@ def show_trace(trace: Trace, *, blind: bool, below_answer: Content = "") -> None
     with left:
         show(question_and_answer(trace), below_answer)
     with right:
-        show(passages(trace.retrieved, [each.quote for each in trace.evidence], blind=blind))
+        show(passages(trace.retrieved, trace.evidence, blind=blind))

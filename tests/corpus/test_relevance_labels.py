@@ -16,6 +16,7 @@ from ragaudit.experiments.changes import measure_changes
 from ragaudit.experiments.pairing import pair_scores
 from ragaudit.gate.regression import check_scores
 from ragaudit.systems.names import with_corpus_names
+from ragaudit.views import markup
 
 A, B = "The bow door was left open.", "No alarm was fitted."
 
@@ -53,7 +54,7 @@ def test_every_metric_agrees_with_pytrec_eval():
     for row in by_k(ours.items(), [1, 3, 10, 30]):
         for measure, figure in cut.items():
             expected = fmean(each[f"{measure}_{row.k}"] for each in theirs.values())
-            assert getattr(row.figures, figure) == pytest.approx(expected)
+            assert getattr(row, figure) == pytest.approx(expected)
     assert [row.k for row in by_k(ours.items())] == [1, 2, 3, 5, 10, 20, 25]
 
 
@@ -127,6 +128,9 @@ def test_a_retriever_is_scored_and_its_failures_attributed():
     failures = [None, "partial_evidence", "wrong_passage", "wrong_document"]
     assert [score.failure for score in run.scores] == failures
     assert (run.metrics["recall"].value, run.metrics["precision"].value) == (0.375, 0.25)
+    assert list(run.by_k([2]).recall) == [0.25]
+    assert "nDCG" in str(run)
+    assert "Answers" not in statuses(run.scores, run.scores)
 
 
 def test_an_id_that_a_label_names_keeps_its_spelling_beside_a_corpus():
@@ -202,3 +206,9 @@ def test_earlier_scores_compare_on_what_was_measured_alike():
         found = statuses(before, after)
         assert found["hit_rate"] == found["recall"] == found["Retrieval"] == "pass"
         assert "ndcg" not in measure_changes(pair_scores(before, after), [])
+
+
+def test_a_labelled_passage_is_marked_as_evidence():
+    labelled = trace([{"passage_id": "7"}, {"doc_id": "a.pdf", "page": 2}], PASSAGES)
+    cards = markup.passages(labelled.retrieved, labelled.evidence).split("Passage ")[1:]
+    assert [">evidence<" in card for card in cards] == [True, False, True, False]

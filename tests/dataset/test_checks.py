@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ragaudit.core.records import Evidence
 from ragaudit.corpus.chunking import chunk_spans
 from ragaudit.corpus.documents import Document
 from ragaudit.corpus.evidence import Span
@@ -224,3 +225,22 @@ def test_the_report_is_utf8_whatever_the_pipe_is_set_to(tmp_path):
     arguments = ("check", "cases.csv", "--corpus", "corpus", "--json")
     done = ragaudit(*arguments, cwd=tmp_path, env={"PYTHONIOENCODING": "cp1252"}, expect=1)
     assert json.loads(done.stdout)["problems"][0]["case_id"] == "渡轮"
+
+
+def test_evidence_needs_no_quote():
+    corpus = CORPUS | {"two.pdf": Document("two.pdf", "One. Two.", "two", (0, 5))}
+
+    def found(corpus=corpus, **evidence):
+        labelled = case("a", SPEED, "6 knots").model_copy(update={"evidence": [Evidence(**evidence)]})
+        return [code for _, code in codes(labelled, corpus=corpus)]
+
+    assert found(doc_id="report") == found(doc_id="two.pdf", page=2) == found(passage_id="17") == []
+    assert found(doc_id="three.pdf") == ["unknown_document"]
+    assert found(doc_id="two.pdf", page=3) == found(doc_id="two.pdf", page=0) == ["unknown_page"]
+    assert found({}, doc_id="three.pdf", page=3) == []
+
+
+def test_a_quote_keeps_its_grade_beside_a_label():
+    evidence = [Evidence(passage_id="17"), Evidence(quote=STRUCK, grade=2)]
+    [checked] = check_cases([case("a", SPEED).model_copy(update={"evidence": evidence})], Locator(CORPUS))
+    assert checked.case.evidence == [evidence[0], Evidence(doc_id="report.md", quote=STRUCK, grade=2)]

@@ -1,7 +1,7 @@
 """The result of `ragaudit.evaluate`, and of `ragaudit.load`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -14,6 +14,7 @@ from ragaudit.core.terminal import plain
 from ragaudit.evaluators.metrics import Metric
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.protocol import JudgePin, measured_by
+from ragaudit.evaluators.retrieval_metrics import AtK, by_k
 from ragaudit.evaluators.totals import Totals
 from ragaudit.models.spend import Spend
 from ragaudit.storage.project import Project
@@ -123,6 +124,13 @@ class Evaluation(Record):
 
         return pandas.DataFrame(map(_flat, self.rows))
 
+    def by_k(self, cutoffs: Iterable[int] = ()) -> "DataFrame":
+        """The retrieval metrics of the top k passages, a row for each k."""
+        import pandas
+
+        rows = by_k(((score.case_id, score.retrieval) for score in self.scores), cutoffs)
+        return pandas.DataFrame(map(dict, rows), columns=list(AtK.model_fields)).set_index("k")
+
     def save(self, path: str | os.PathLike[str], *, traces: bool = True) -> None:
         """As one JSON file. Without `traces` it is small, and still serves as a baseline."""
         rows = self.rows if traces else [ScoredTrace(score=row.score) for row in self.rows]
@@ -150,7 +158,7 @@ def _flat(row: ScoredTrace) -> Json:
         flat |= {name: verdict.result, f"{name}_reason": verdict.reason}
     flat |= {
         name: score.retrieval and getattr(score.retrieval, name)
-        for name in ("hit", "recall", "reciprocal_rank")
+        for name in ("hit", "recall", "reciprocal_rank", "precision", "ndcg")
     }
     flat |= score.model_dump(include={"answerable", "declined", "error", "latency_s", "tokens", "cost_usd"})
     return flat | {f"dimensions.{name}": value for name, value in score.dimensions.items()}

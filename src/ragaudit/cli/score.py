@@ -39,7 +39,7 @@ def _write(scores: Iterator[Score], out: Path, totals: Totals) -> BaseException 
 
 
 def _as_json(summary: Summary, complete: bool) -> Json:
-    findings, results = summary.totals.findings().to_json(), summary.totals.results
+    findings, results = summary.findings.to_json(), summary.totals.results
     return {
         **findings,
         "complete": complete,

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from ragaudit.core.records import Score
 from ragaudit.core.retrieval import Figures, Retrieval
+from ragaudit.core.stored import Record
 
 _CUTOFFS = (1, 2, 3, 5, 10, 20, 50, 100, 1000)
 
@@ -36,33 +37,32 @@ RETRIEVAL_METRICS = {
 }
 
 
-@dataclass(frozen=True)
-class AtK:
+class AtK(Record):
     """The means for the top k passages, over `cases` cases."""
 
     k: int
     cases: int
-    figures: Figures
-
-
-def _mean(figures: Iterable[Figures]) -> Figures:
-    return Figures(*map(fmean, zip(*figures, strict=True)))
+    hit_rate: float
+    recall: float
+    precision: float
+    mrr: float
+    ndcg: float
 
 
 def by_k(retrievals: Iterable[tuple[str, Retrieval | None]], cutoffs: Iterable[int] = ()) -> list[AtK]:
     """From each trace's case id and retrieval. By default, for usual values of k up to the most retrieved."""
-    cases: dict[str, list[Retrieval]] = defaultdict(list)
-    for case_id, retrieval in retrievals:
-        if retrieval and retrieval.ndcg is not None:
-            cases[case_id].append(retrieval)
-    most = max((each.passages or 0 for repeats in cases.values() for each in repeats), default=0)
-    if not most:
+    ranked = [(case_id, each) for case_id, each in retrievals if each and each.ndcg is not None]
+    repeats = Counter(case_id for case_id, _ in ranked)
+    # A case counts once. Most traces are alike, so each kind is worked out once.
+    weights: dict[Retrieval, float] = defaultdict(float)
+    for case_id, each in ranked:
+        weights[each] += 1 / repeats[case_id]
+    if not (most := max((each.passages or 0 for each in weights), default=0)):
         return []
-    # Most cases are alike, so each kind is worked out once.
-    kinds = Counter(map(tuple, cases.values()))
 
-    def at(k: int) -> Figures:
-        means = [_mean(filter(None, (each.at(k) for each in repeats))) for repeats in kinds]
-        return Figures(*(fmean(column, kinds.values()) for column in zip(*means, strict=True)))
+    def at(k: int) -> AtK:
+        columns = zip(*filter(None, (each.at(k) for each in weights)), strict=True)
+        means = (fmean(column, list(weights.values())) for column in columns)
+        return AtK(k=k, cases=len(repeats), **dict(zip(Figures._fields, means, strict=True)))
 
-    return [AtK(k, len(cases), at(k)) for k in list(cutoffs) or [*(k for k in _CUTOFFS if k < most), most]]
+    return [at(k) for k in list(cutoffs) or [*(k for k in _CUTOFFS if k < most), most]]

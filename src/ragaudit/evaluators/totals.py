@@ -6,10 +6,12 @@ from statistics import median_low
 from typing import Self
 
 from ragaudit.core.records import Score
-from ragaudit.core.stored import Record
+from ragaudit.core.retrieval import Retrieval
+from ragaudit.core.stored import Record, added
 from ragaudit.evaluators.failures import in_pipeline_order
 from ragaudit.evaluators.judges import CONTEXT_CUT, NO_EVIDENCE, NO_EXPECTED_ANSWER, NO_PASSAGES
 from ragaudit.evaluators.metrics import EXACT, Metric, is_lost, is_undecided, value_of
+from ragaudit.evaluators.retrieval_metrics import AtK, by_k
 
 _CASES_NAMED = 5
 _CUT = "the system cut its prompt, so not all passages reached its model"
@@ -19,7 +21,8 @@ _SKIPS = {
     NO_EXPECTED_ANSWER: "the case has no expected answer",
     NO_PASSAGES: "the system does not report its passages",
 }
-_RETRIEVAL = ("hit_rate", "recall", "mrr")
+_NOTHING_TO_MATCH = "the case has no evidence, or the system reports no passages with its text, ids or pages"
+_RETRIEVAL = ("hit_rate", "recall", "mrr", "precision", "ndcg")
 
 
 class LeftOut(Record):
@@ -40,6 +43,7 @@ class Findings(Record):
     left_out: list[LeftOut] = []
     median_answer_length: int | None = None
     median_context_length: int | None = None
+    by_k: list[AtK] = added([])
 
 
 def _left_out(score: Score) -> Iterator[tuple[str, str]]:
@@ -50,11 +54,13 @@ def _left_out(score: Score) -> Iterator[tuple[str, str]]:
         elif verdict.result == "skip" and verdict.reason in _SKIPS:
             yield name, _SKIPS[verdict.reason]
     if score.answerable and score.retrieval is None:
-        unknown = "the case has no evidence, or the system does not report its passages"
+        unknown = _NOTHING_TO_MATCH
         reason = "the system gave an error" if score.error else _CUT if score.context_cut else unknown
         yield from ((name, reason) for name in _RETRIEVAL)
     elif score.retrieval and score.retrieval.reciprocal_rank is None:
-        yield "mrr", "the passages are not in the order of the search's ranking"
+        yield from (
+            (name, "the passages are not in the order of the search's ranking") for name in ("mrr", "ndcg")
+        )
 
 
 def _median(lengths: Iterable[int | None]) -> int | None:
@@ -75,6 +81,8 @@ class Totals:
         self._failures: Counter[str] = Counter()
         self._undecided_traces = 0
         self._lengths: list[tuple[int | None, int | None]] = []
+        self._retrievals: list[tuple[str, Retrieval]] = []
+        self._alike: dict[object, Retrieval] = {}
         self._left_out: dict[tuple[str, str], list[str]] = {}
 
     @classmethod
@@ -109,6 +117,9 @@ class Totals:
         self._undecided_traces += "undecided" in results and score.undecided
         for gap in _left_out(score):
             self._left_out.setdefault(gap, []).append(score.case_id)
+        if (found := score.retrieval) and found.ndcg is not None:
+            alike = self._alike.setdefault((found.passages, found.steps, found.grades), found)
+            self._retrievals.append((score.case_id, alike))
         self._lengths.append((score.answer_length, score.context_length))
         self._case_ids.append(score.case_id)
 
@@ -138,6 +149,7 @@ class Totals:
             undecided=self._undecided_traces,
             median_answer_length=_median(answer for answer, _ in self._lengths),
             median_context_length=_median(context for _, context in self._lengths),
+            by_k=by_k(self._retrievals),
             left_out=[
                 LeftOut(
                     reason=reason,

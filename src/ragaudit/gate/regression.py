@@ -131,10 +131,14 @@ def check_scores(
     if overall(checks) == "pass" and not (settings.floors or drops.has_enough_cases()):
         sentence = "No judge or retrieval metric has enough cases to show a drop of any size. Add cases."
         checks.append(Check(name="Sensitivity", status="undecided", sentence=sentence))
+    # A run that was stored without lengths has no count of passages either.
+    is_retriever = any(score.retrieval and score.retrieval.passages is not None for score in after) and all(
+        score.answer_length is None for score in after
+    )
     return [
         *checks,
         *_limit_checks(after, settings.limits),
-        _answers_check(before, after),
+        *([] if is_retriever else [_answers_check(before, after)]),
         _errors_check(after, without_trace, settings.max_error_rate),
         _cases_check(cases),
     ]

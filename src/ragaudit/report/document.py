@@ -140,7 +140,7 @@ def _failures(runs: Sequence[Run]) -> Iterator[Content]:
         for score in failing[:EXAMPLES_PER_MODE]:
             trace = (traces or {})[score.id]
             left = block([question_and_answer(trace), verdicts(score, baseline)])
-            right = block(passages(trace.retrieved, [each.quote for each in trace.evidence]))
+            right = block(passages(trace.retrieved, trace.evidence))
             examples += [block([f"{score.case_id} in ", _source(baseline)]), block([left, right], "sides")]
         yield _folded(f"Examples: {describe_mode(mode)[0]}", examples)
     if observed := observed_modes(baseline.experiment.project):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from ragaudit.core.retrieval import Figures
 from ragaudit.evaluators.failures import describe_mode
 from ragaudit.evaluators.metrics import NO_FAILURE, Metric, title
 from ragaudit.evaluators.totals import Findings
@@ -25,7 +26,18 @@ def headline(metrics: Mapping[str, Metric], judges: Iterable[str]) -> list[str]:
     """The metrics that a summary shows."""
     rare = [name for name in ("overlong_answers", "error_rate") if name in metrics and metrics[name].k]
     cited = ["valid_citations"] if "valid_citations" in metrics and metrics["valid_citations"].n else []
-    names = [NO_FAILURE, "hit_rate", "recall", "mrr", *judges, *cited, "declined_answerable", *rare]
+    names = [
+        NO_FAILURE,
+        "hit_rate",
+        "recall",
+        "mrr",
+        "precision",
+        "ndcg",
+        *judges,
+        *cited,
+        "declined_answerable",
+        *rare,
+    ]
     return [name for name in names if name in metrics]
 
 
@@ -53,6 +65,13 @@ def left_out_in_words(findings: Findings, without_trace: int = 0) -> Iterator[st
             else f"{counted(each.traces, 'trace')} ({', '.join(each.cases)}{more})"
         )
         yield f"Left out of {', '.join(map(title, each.metrics))}: {which}, because {each.reason}."
+
+
+def by_k_table(findings: Findings) -> tuple[list[str], list[list[str]]]:
+    """A header and rows. With one row there is nothing to add to the main figures, and so none."""
+    header = [f"Top k, mean of {counted(findings.by_k[0].cases, 'case')}" if findings.by_k else "Top k"]
+    rows = [[str(row.k), *(f"{getattr(row, name):.2f}" for name in Figures._fields)] for row in findings.by_k]
+    return [*header, *map(title, Figures._fields)], rows if len(rows) > 1 else []
 
 
 def lengths_in_words(findings: Findings) -> str | None:

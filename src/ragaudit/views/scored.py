@@ -7,10 +7,11 @@ from functools import cached_property
 from ragaudit.core.terminal import plain, table_text
 from ragaudit.evaluators.metrics import Metric, title
 from ragaudit.evaluators.protocol import JudgePin, measured_by
-from ragaudit.evaluators.totals import Totals
+from ragaudit.evaluators.totals import Findings, Totals
 from ragaudit.models.spend import Spend
 from ragaudit.views.findings import (
     Ways,
+    by_k_table,
     failures_in_words,
     headline,
     left_out_in_words,
@@ -33,6 +34,10 @@ class Summary:
     def metrics(self) -> dict[str, Metric]:
         return self.totals.metrics()
 
+    @cached_property
+    def findings(self) -> Findings:
+        return self.totals.findings()
+
     def _rows(self) -> Iterator[tuple[str, Metric, str]]:
         for name in headline(self.metrics, self.judges):
             if name in self.judges or self.metrics[name].n:
@@ -40,7 +45,7 @@ class Summary:
                 yield title(name), self.metrics[name], by
 
     def _sentences(self) -> Iterator[str]:
-        findings = self.totals.findings()
+        findings = self.findings
         failures = failures_in_words(findings)
         yield failures[0].upper() + failures[1:]
         yield from left_out_in_words(findings, self.cases_without_trace)
@@ -52,11 +57,22 @@ class Summary:
 
     def __str__(self) -> str:
         table = table_text(["", "Rate (95% interval; count)", "Measured by"], self._rows())
-        return plain("\n".join([table, "", *self._sentences()]))
+        header, rows = by_k_table(self.findings)
+        by_k = [table_text(header, rows), ""] if rows else []
+        return plain("\n".join([table, "", *by_k, *self._sentences()]))
 
     def html(self) -> str:
         from ragaudit.views.markup import block, join, table
 
         rows = ([name, each.figure, each.interval, each.counts, by] for name, each, by in self._rows())
         header = ["", "Rate", "95% interval", "Count", "Measured by"]
-        return str(join([table(header, rows), [block(line, tag="p") for line in self._sentences()]]))
+        by_k = by_k_table(self.findings)
+        return str(
+            join(
+                [
+                    table(header, rows),
+                    table(*by_k) if by_k[1] else "",
+                    [block(line, tag="p") for line in self._sentences()],
+                ]
+            )
+        )

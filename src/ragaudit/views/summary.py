@@ -91,6 +91,7 @@ def summary(project: Project) -> Json:
                 "failures": run.scoring.failures,
                 "median_answer_length": run.scoring.median_answer_length,
                 "median_context_length": run.scoring.median_context_length,
+                "by_k": [each.to_json() for each in run.scoring.by_k],
                 "undecided": run.scoring.undecided,
                 "left_out": [each.to_json() for each in run.scoring.left_out],
                 "answered_at": run.manifest.to_json()["answered_at"],

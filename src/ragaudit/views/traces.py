@@ -3,6 +3,7 @@
 from markupsafe import Markup
 
 from ragaudit.core.records import Score, Trace
+from ragaudit.corpus.labels import place_in_words
 from ragaudit.evaluators.failures import describe_mode
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.results import Run
@@ -18,7 +19,7 @@ def question_and_answer(trace: Trace) -> Markup:
         unanswerable = [] if trace.answerable else [badge("Unanswerable", "warn"), " "]
         parts.append(field("Expected answer", [unanswerable, "\nor: ".join(trace.accepted_answers)]))
     if trace.evidence:
-        quotes = [block([each.quote, block(each.doc_id or "", "muted")]) for each in trace.evidence]
+        quotes = [block([each.quote, block(place_in_words(each), "muted")]) for each in trace.evidence]
         parts.append(field("Evidence", quotes))
     parts.append(field("System error", trace.error) if trace.error else field("Answer", trace.answer))
     return join(parts)

@@ -65,7 +65,7 @@ def test_traces_that_left_a_rate_are_named_with_the_reason(tmp_path):
     panel = Panel(load_judges(None, ["groundedness", "correctness"]), JudgeSettings(), tmp_path)
     assert list(left_out_in_words(Totals.of(panel.score(traces)).findings(), without_trace=1)) == [
         "Left out of every rate: 1 case with no trace.",
-        "Left out of Groundedness, Hit rate, Recall@k, MRR, Precision@k, nDCG: 2 traces (b, c), because the system cut its "
-        "prompt, so not all passages reached its model.",
+        "Left out of Groundedness, Hit rate, Recall@k, MRR, Precision@k, nDCG: 2 traces (b, c), because the "
+        "system cut its prompt, so not all passages reached its model.",
         "Left out of Correctness: 1 trace (d), because the case has no expected answer.",
     ]

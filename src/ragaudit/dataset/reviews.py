@@ -67,7 +67,10 @@ def decide(log: Events[Review], decision: Decision, case: Case, surroundings: st
 def edit(log: Events[Review], source: Case, edited: Expectation, author: Author) -> None:
     """`source` is the case as its file has it, before any edit."""
     before, after = source.to_json(), edited.to_json()
-    changes = {name: after[name] for name in Expectation.model_fields if after[name] != before[name]}
+    fields = Expectation.model_fields
+    changes = {
+        name: after.get(name, fields[name].default) for name in fields if after.get(name) != before.get(name)
+    }
     log.append(Review(author=author, action="edit", case=source, changes=changes))
 
 

@@ -71,7 +71,7 @@ def test_cases_that_are_there_stay_as_they_are(project, tmp_path):
     assert project.cases.read_text().startswith(typed + "\n")
     assert [case.question for case in read_cases(project.cases)] == ["Q?", "R?", "S?"]
     assert (report.differing, list(report.renamed.values())) == (["1"], ["2"])
-    assert "Columns not used: Refrence 2." in report.lines
+    assert report.lines[1].startswith("Columns not used: Refrence 2.")
 
 
 CASES = st.lists(

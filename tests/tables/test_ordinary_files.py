@@ -171,7 +171,7 @@ FAULTS = {
     "wide.csv": ("question" + ",x" * 1000, "limit of 1,000 columns"),
     "literal.csv": ("question,answer,contexts\nQ?,A,[{'a': '" + "a" * 2**20 + "'}]", "too long for a Python"),
     "text.xlsx": ("question,answer", "not a workbook"),
-    "sheets.xlsx": (as_xlsx([HEADER], [HEADER]), "several sheets: 'Sheet 0', 'Sheet 1'"),
+    "sheets.xlsx": (as_xlsx([HEADER], [HEADER]), "--sheet 'Sheet 0'. or .--sheet 'Sheet 1'"),
     "formula.xlsx": (as_xlsx([["question", "answer"], ["Q?", "=1+1"]]), "cell B2: .* no saved result"),
     "merged.xlsx": (as_xlsx([HEADER, *cells()], merged="F2:F3"), "cell F2: it is merged down to row 3"),
     "bullet.csv": ("question,answer\nQ?,#NAME?", "row 2, 'answer': '#NAME\\?' is what is left"),
@@ -186,7 +186,7 @@ FAULTS = {
         "question,answer,contexts\nQ?,A,[Node(text='a')]",
         "row 2, 'contexts': .* starts as a list",
     ),
-    "table.parquet": ("", "Save it as .jsonl"),
+    "table.pickle": ("", "Save it as .jsonl"),
 }
 
 

@@ -17,8 +17,8 @@ from ragaudit.evaluators.streaming import Batches, stream_scores
 from ragaudit.pipeline.panels import JudgeChoices, noting_seen, open_panel
 from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
-from ragaudit.tables.rows import Table
-from ragaudit.tables.traces import attach_cases, read_traces
+from ragaudit.tables.source import Source
+from ragaudit.tables.traces import read_cases_for, read_traces
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 
 class Options(TypedDict, total=False):
     cases: "Data"
+    columns: Mapping[str, str]
+    sheet: str
+    qrels: str | os.PathLike[str]
     name: str
     refusal: str
     repeats: int
@@ -49,7 +52,7 @@ class Options(TypedDict, total=False):
     version: str
 
 
-def _table(data: "Data") -> Table:
+def _table(data: "Data") -> Path | Iterable[object]:
     if isinstance(data, str | os.PathLike):
         return Path(data).expanduser()
     # Whoever has a DataFrame has imported pandas.
@@ -112,6 +115,8 @@ def _evaluate(
     settings: dict[str, Any] = dict(options)
     known, name, cache = (settings.pop(key, None) for key in ("cases", "name", "cache"))
     repeats, concurrency = (settings.pop(key, 1) for key in ("repeats", "system_concurrency"))
+    columns, sheet, qrels = (settings.pop(key, None) for key in ("columns", "sheet", "qrels"))
+    source = Source(_table(data), columns or {}, sheet, "python", qrels and Path(qrels).expanduser())
     project = Project.nearest()
     panel = open_panel(project, judges, cache and Path(cache), model=model, base_url=base_url, **settings)
     # A judge that cannot work is found before the system is asked anything.
@@ -119,10 +124,9 @@ def _evaluate(
 
     notes = []
     if system is None:
-        read = read_traces(_table(data))
-        traces = list(read if known is None else attach_cases(read, read_cases(_table(known))))
+        traces = list(read_traces(source, [] if known is None else read_cases_for(source, _table(known))))
     else:
-        given = read_cases(_table(data))
+        given = read_cases(source)
         cases = _without_heldout(project, given) if project else given
         if hidden := len(given) - len(cases):
             notes.append(
@@ -133,7 +137,7 @@ def _evaluate(
         raise RagauditError(" ".join(["The data holds no rows to evaluate.", *notes]))
     stream = noting_seen(project, stream_scores(panel, Batches(lambda: traces)))
     scores = list(stream) if panel.asks_model else collect_with_bar(stream, "judge", len(traces))
-    return Evaluation.of(name or "run", traces, scores, panel, project, notes)
+    return Evaluation.of(name or "run", traces, scores, panel, project, notes + source.notes())
 
 
 def evaluate(

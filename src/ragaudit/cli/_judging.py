@@ -9,8 +9,8 @@ from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.streaming import Batches
 from ragaudit.pipeline import panels
 from ragaudit.storage.project import Project
-from ragaudit.tables.cases import read_cases
-from ragaudit.tables.traces import attach_cases, read_traces
+from ragaudit.tables.source import Source
+from ragaudit.tables.traces import read_cases_for, read_traces
 
 JudgeNames = Annotated[
     list[str] | None,
@@ -65,6 +65,6 @@ def open_panel(
     return panels.open_panel(Project.nearest(), names or None, cache, refusal=refusal, **options)
 
 
-def read_batches(traces: Path, cases: Path | None) -> Batches:
-    known = read_cases(cases) if cases else []
-    return Batches(lambda: attach_cases(read_traces(traces), known) if known else read_traces(traces))
+def read_batches(traces: Source, cases: Path | None) -> Batches:
+    known = read_cases_for(traces, cases) if cases else []
+    return Batches(lambda: read_traces(traces, known))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ragaudit.cli import _reading as reading
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.terminal import plain
@@ -57,6 +58,9 @@ def check(
     corpus: Annotated[
         Path | None, typer.Option(help="The folder of documents. By default, the project's.")
     ] = None,
+    column: reading.Column = None,
+    sheet: reading.Sheet = None,
+    qrels: reading.Qrels = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Check that quotes are verbatim, ids unique and questions distinct, and flag too easy ones.
@@ -64,10 +68,13 @@ def check(
     Exits 1 if a case fails, and 2 if quotes could not be checked. Warnings alone exit 0.
     """
     project = Project.nearest()
-    if cases:
-        given = read_cases(cases)
+    source = reading.source(cases, column, sheet, qrels) if cases else None
+    if source:
+        given = read_cases(source)
         locator = Locator(_read_corpus(corpus, project))
         results = check_cases(given, locator)
+    elif column or sheet or qrels:
+        raise RagauditError("--column, --sheet and --qrels go with a table of cases. Name one.")
     elif project:
         locator = Locator(_read_corpus(corpus, project))
         results = _check_project(project, locator)
@@ -86,11 +93,13 @@ def check(
                 "quotes_checked": bool(locator.corpus),
                 "problems": [problem.to_json() for problem in problems],
             }
+            | reading.as_json(source)
         )
     else:
+        reading.print_notes(source)
         _print(problems)
         print(f"{len(results) - failed:,} of {len(results):,} cases pass.")
-    if not locator.corpus and any(checked.case.evidence for checked in results):
+    if not locator.corpus and any(each.quote for checked in results for each in checked.case.evidence):
         raise RagauditError("Quotes were not checked, because there are no documents. Add --corpus DIR.")
     if failed:
         raise typer.Exit(1)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli import _judging as options
+from ragaudit.cli import _reading as reading
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.config.models import Caps
 from ragaudit.config.params import load_config
@@ -16,11 +17,12 @@ from ragaudit.core.terminal import print_table
 from ragaudit.models.spend import dollars
 from ragaudit.pipeline.estimate import Line, forecast
 from ragaudit.storage.project import Project
+from ragaudit.tables.source import Source
 
 app = new_app()
 
 
-def _report(lines: list[Line], caps: Caps, as_json: bool) -> None:
+def _report(lines: list[Line], caps: Caps, as_json: bool, source: Source | None = None) -> None:
     calls = sum(line.estimate.calls for line in lines)
     certain = sum(line.estimate.certain for line in lines)
     costs = [line.estimate.cost_usd for line in lines]
@@ -31,7 +33,10 @@ def _report(lines: list[Line], caps: Caps, as_json: bool) -> None:
     )
     if as_json:
         stages = [{"stage": each.stage, "guessed": each.guessed, **each.estimate.to_json()} for each in lines]
-        print_json({"calls": calls, "certain": certain, "cost_usd": cost, "over_cap": over, "stages": stages})
+        print_json(
+            {"calls": calls, "certain": certain, "cost_usd": cost, "over_cap": over, "stages": stages}
+            | reading.as_json(source)
+        )
         return
     if not lines:
         print("ragaudit would call no model, so that costs nothing.")
@@ -73,6 +78,9 @@ def estimate(
         Path | None, typer.Argument(help="Estimate `ragaudit score` on this file, and not `dvc repro`.")
     ] = None,
     cases: options.Cases = None,
+    column: reading.Column = None,
+    sheet: reading.Sheet = None,
+    qrels: reading.Qrels = None,
     judge: options.JudgeNames = None,
     refusal: options.Refusal = None,
     model: options.Model = None,
@@ -82,8 +90,11 @@ def estimate(
 ) -> None:
     """Show what the next run would cost, without calling a model."""
     if traces is None:
-        if cases or judge or refusal or cache:
-            raise RagauditError("--cases, --judge, --refusal and --cache go with a file of traces. Name one.")
+        if cases or judge or refusal or cache or column or sheet or qrels:
+            raise RagauditError(
+                "--cases, --judge, --refusal, --cache, --column, --sheet and --qrels "
+                "go with a file of traces. Name one."
+            )
         project = Project.find()
         config = load_config(project)
         config = replace(config, judge=config.judge.overridden("The options", model=model, base_url=base_url))
@@ -92,8 +103,11 @@ def estimate(
             print("Not counted: your application is asked each question whose answer is not stored.")
         return
     panel = options.open_panel(judge, cache, refusal=refusal, model=model, base_url=base_url)
-    batches = options.read_batches(traces, cases)
+    source = reading.source(traces, column, sheet, qrels)
+    batches = options.read_batches(source, cases)
     lines = [Line("score", each) for each in panel.estimate(batches)]
     if batches.problem:
         raise batches.problem
-    _report(lines, panel.settings, as_json)
+    _report(lines, panel.settings, as_json, source)
+    if not as_json:
+        reading.print_notes(source)

@@ -5,6 +5,7 @@ from typing import Annotated, get_args
 
 import typer
 
+from ragaudit.cli import _reading as reading
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.terminal import plain
@@ -25,7 +26,7 @@ app = new_app()
 
 @app.command()
 def import_(
-    file: Annotated[Path, typer.Argument(help="A .jsonl, .json, .csv, .tsv or .xlsx file.")],
+    file: Annotated[Path, typer.Argument(help="JSON Lines, JSON, CSV, xlsx, Parquet, YAML or a TREC run.")],
     kind: Annotated[
         str | None,
         typer.Option("--as", metavar="cases|traces|labels", help="What it holds, if the columns do not say."),
@@ -36,25 +37,31 @@ def import_(
     documents: Annotated[
         bool, typer.Option("--documents", help="Also put a SQuAD file's articles in corpus/.")
     ] = False,
+    column: reading.Column = None,
+    sheet: reading.Sheet = None,
+    qrels: reading.Qrels = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Bring in cases, traces or labels: your own table, or a file from SQuAD, Ragas, DeepEval, promptfoo,
-    Phoenix or OpenTelemetry. Importing twice changes nothing."""
+    """Bring in cases, traces or labels: your own table, or a file from SQuAD, BEIR, MTRAG, Ragas, DeepEval,
+    promptfoo, Phoenix or OpenTelemetry. Importing twice changes nothing."""
     project = Project.find()
     if kind is not None and kind not in get_args(Kind):
         raise RagauditError(f"--as cannot be '{kind}'. {suggest(kind, get_args(Kind))}")
-    kind = kind or ("labels" if judge else "cases" if documents else kind_of(file))
+    source = reading.source(file, column, sheet, qrels)
+    kind = kind or ("labels" if judge else "cases" if documents else kind_of(source))
     if (judge and kind != "labels") or (documents and kind != "cases"):
         raise RagauditError("--judge goes with labels only, and --documents with cases. Leave it out.")
+    if qrels and kind == "labels":
+        raise RagauditError("--qrels goes with cases or traces. Leave it out.")
 
     define_merge_driver(project)
     done: Imported
     if kind == "cases":
-        done = import_cases(project, file, documents)
+        done = import_cases(project, source, documents)
     elif kind == "traces":
-        done = import_traces(project, file)
+        done = import_traces(project, source)
     else:
-        done = import_labelled(project, file, judge)
+        done = import_labelled(project, source, judge)
     if as_json:
         print_json({"kind": kind} | {key: value for key, value in vars(done).items() if key != "lines"})
     else:

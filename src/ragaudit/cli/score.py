@@ -7,6 +7,7 @@ from typing import Annotated, get_args
 import typer
 
 from ragaudit.cli import _judging as options
+from ragaudit.cli import _reading as reading
 from ragaudit.cli._shared import JsonFlag, new_app, print_json, writing
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
@@ -57,11 +58,16 @@ def _as_json(summary: Summary, complete: bool) -> Json:
 
 @app.command()
 def score(
-    traces: Annotated[Path, typer.Argument(help="Traces: JSON Lines, JSON, CSV or xlsx.")],
+    traces: Annotated[
+        Path, typer.Argument(help="Traces: JSON Lines, JSON, CSV, xlsx, Parquet, YAML or a TREC run.")
+    ],
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="For the scores, a JSON line each; - for a pipe.")
     ],
     cases: options.Cases = None,
+    column: reading.Column = None,
+    sheet: reading.Sheet = None,
+    qrels: reading.Qrels = None,
     judge: options.JudgeNames = None,
     refusal: options.Refusal = None,
     model: options.Model = None,
@@ -74,7 +80,7 @@ def score(
     as_json: JsonFlag = False,
 ) -> None:
     """Evaluate recorded traces. Exits 2 if any could not be judged; the scores so far are still written."""
-    if out.is_file() and any(each and out.samefile(each) for each in (traces, cases)):
+    if out.is_file() and any(out.samefile(each) for each in (traces, cases, qrels) if each and each.exists()):
         raise RagauditError(f"--out {out} would overwrite an input. Name another file.")
     panel = options.open_panel(
         judge,
@@ -88,15 +94,17 @@ def score(
         max_calls=max_calls,
     )
     totals = Totals(panel.judges)
-    project, scores = Project.nearest(), stream_scores(panel, options.read_batches(traces, cases))
+    source = reading.source(traces, column, sheet, qrels)
+    project, scores = Project.nearest(), stream_scores(panel, options.read_batches(source, cases))
     stop = _write(noting_seen(project, scores), out, totals)
     pins = panel.pins()
     ways = Ways("--model", "`ragaudit import` them into a project, for its Labelling page")
     summary = Summary(totals, pins, standings(project, pins), panel.spend, ways)
     if as_json:
-        print_json(_as_json(summary, complete=stop is None))
+        print_json(_as_json(summary, complete=stop is None) | reading.as_json(source))
     else:
         print(summary)
+        reading.print_notes(source)
         print(plain(f"Wrote {counted(totals.traces, 'score')} to {out}."))
     if stop:
         raise stop

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ragaudit.cli import _reading as reading
 from ragaudit.cli._judging import ApiKeyEnv, BaseUrl, Cache, Concurrency, MaxCalls, MaxCost, Model, open_panel
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.config.params import load_config
@@ -15,7 +16,7 @@ from ragaudit.labels.rates import describe_rate, describe_undecided
 from ragaudit.labels.standing import LabelCounts, below, too_few
 from ragaudit.labels.table import TableRates, measure_panel, measure_recorded, rows_for
 from ragaudit.storage.project import Project
-from ragaudit.tables.labelled import read_labelled
+from ragaudit.tables.labelled import forget_label_columns, read_labelled
 
 app = new_app()
 
@@ -57,6 +58,8 @@ def validate(
             metavar="COLUMN", help="Use this column's verdicts, made elsewhere: pass or fail, yes or no."
         ),
     ] = None,
+    column: reading.Column = None,
+    sheet: reading.Sheet = None,
     model: Model = None,
     base_url: BaseUrl = None,
     api_key_env: ApiKeyEnv = None,
@@ -74,7 +77,9 @@ def validate(
     project = Project.nearest()
     is_file = judge.lower().endswith((".yaml", ".yml"))
     name = Path(judge).stem if is_file else judge
-    rows, unlabelled = rows_for(name, read_labelled(labelled), labelled)
+    source = reading.source(labelled, column, sheet)
+    rows, unlabelled = rows_for(name, read_labelled(source), labelled)
+    forget_label_columns(source, verdicts)
     if verdicts is None:
         options = {"concurrency": concurrency, "max_cost_usd": max_cost_usd, "max_calls": max_calls}
         panel = open_panel(
@@ -90,9 +95,11 @@ def validate(
     few, low = too_few(LabelCounts.behind(rates), settings), below(rates, settings)
     standing = few or low or "meets the required rates"
     if as_json:
-        print_json({"judge": name, **rates.to_json(), "unlabelled": unlabelled, "standing": standing})
+        report = {"judge": name, **rates.to_json(), "unlabelled": unlabelled, "standing": standing}
+        print_json(report | reading.as_json(source))
     else:
         _print(name, standing, rates, unlabelled)
+        reading.print_notes(source)
     if rates.errors or not (rates.tpr and rates.tnr):
         raise typer.Exit(2)
     raise typer.Exit(1 if low and not few else 0)

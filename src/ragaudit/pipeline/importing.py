@@ -1,9 +1,9 @@
 """Importing a table: what it holds, what was done with it, and what to do next."""
 
 import os
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
 from typing import Literal
@@ -17,8 +17,9 @@ from ragaudit.storage.project import Project
 from ragaudit.tables.cases import CaseTable, read_case_table, sign_of_a_log
 from ragaudit.tables.cells import is_empty
 from ragaudit.tables.columns import squash
-from ragaudit.tables.labelled import read_labelled
+from ragaudit.tables.labelled import forget_label_columns, read_labelled
 from ragaudit.tables.rows import Row, read_rows
+from ragaudit.tables.source import Source, Table, source_of
 from ragaudit.tables.squad import squad_documents
 from ragaudit.tables.traces import read_traces
 
@@ -31,6 +32,8 @@ class Imported:
 
     rows: int
     added: int
+    unused_columns: list[str]
+    reading_notes: list[str]
     lines: list[str]
 
 
@@ -42,7 +45,12 @@ class ImportedLabels(Imported):
 @dataclass(frozen=True, kw_only=True)
 class ImportedFile(Imported):
     file: str
-    unused_columns: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportedTraces(ImportedFile):
+    # One for each run that the table held.
+    files: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,10 +68,20 @@ def _filled(row: Row, name: str) -> bool:
     return not all(is_empty(row.values.get(key)) for key in keys)
 
 
-def kind_of(path: Path) -> Kind:
+def _of_a_retriever(row: Row) -> bool:
+    """Under a vaguer name, passages with no answer are as often what the question was written from."""
+    fields = row.columns.fields
+    if "answer" in fields or _filled(row, "expected_answer"):
+        return row.values.get("retrieval_only") is True
+    return any(squash(key).startswith("retrieved") and _filled(row, name) for name, key in fields.items())
+
+
+def kind_of(file: Source | Path) -> Kind:
     """What the table holds, where that can be told from the columns that are filled in."""
     answered = labelled = of_a_trace = False
-    for row in read_rows(path):
+    for row in read_rows(file):
+        if _of_a_retriever(row):
+            return "traces"
         if _filled(row, "answer"):
             answered = True
             labelled = labelled or _filled(row, "label")
@@ -74,25 +92,16 @@ def kind_of(path: Path) -> Kind:
         return "cases"
     if not (labelled or of_a_trace):
         raise RagauditError(
-            f"{path} has questions and answers, and nothing says whose answers they are. "
+            f"{file} has questions and answers, and nothing says whose answers they are. "
             "Add `--as cases` if they are the expected ones, or `--as traces` if your system gave them."
         )
     return "labels" if labelled else "traces"
 
 
-def _first_rows(path: Path) -> list[Row]:
-    if rows := list(islice(read_rows(path), 100)):
-        return rows
-    raise RagauditError(f"{path} has no rows. Check that it is the file you meant, and that it was saved.")
-
-
-def _unused_columns(path: Path) -> list[str]:
-    return list(dict.fromkeys(key for row in _first_rows(path) for key in row.columns.unused))
-
-
-def _not_used(columns: list[str]) -> list[str]:
-    """Said so that a misspelt name is noticed."""
-    return [f"Columns not used: {some_of(columns)}."] if columns else []
+def _first_row(source: Source) -> Row:
+    for row in read_rows(source):
+        return row
+    raise RagauditError(f"{source} has no rows. Check that it is the file you meant, and that it was saved.")
 
 
 def _trace_files(project: Project, config: Config) -> Iterator[Path]:
@@ -102,18 +111,22 @@ def _trace_files(project: Project, config: Config) -> Iterator[Path]:
             yield project.root / system.path
 
 
-def _traces_in(path: Path) -> set[str]:
+def _traces_in(table: Table) -> set[str]:
     try:
-        return {digest(trace.to_json()) for trace in read_traces(path)}
+        return {digest(trace.to_json()) for trace in read_traces(table)}
     except RagauditError:
         return set()
 
 
-def _why_not_expected(project: Project, config: Config, file: Path, table: CaseTable) -> str | None:
+def _why_not_expected(project: Project, config: Config, source: Source, table: CaseTable) -> str | None:
     """What shows that the table's answers are the system's own."""
     if table.sign_of_a_log:
         return f"it has the column '{table.sign_of_a_log}'"
-    if table.answers and (known := list(_trace_files(project, config))) and (given := _traces_in(file)):
+    if (
+        table.answers
+        and (known := list(_trace_files(project, config)))
+        and (given := _traces_in(replace(source)))
+    ):
         for path in known:
             # A log may have grown since, or been cut down.
             if (recorded := _traces_in(path)) and (given <= recorded or recorded <= given):
@@ -131,26 +144,27 @@ def _about_answers(table: CaseTable, why_not_expected: str | None) -> list[str]:
         return []
     return [
         f"The file's answers look like your system's own ({why_not_expected}), so none is stored as an "
-        "expected answer. Write those in `ragaudit dashboard`. If the file does hold the right answers, name "
-        "that column `expected_answer`, remove these cases and import it again."
+        "expected answer. Write those in `ragaudit dashboard`. If the file does hold the right answers, "
+        "remove these cases and import it again with `--column expected_answer=NAME`."
     ]
 
 
-def import_cases(project: Project, file: Path, with_documents: bool = False) -> ImportedCases:
+def import_cases(project: Project, file: Source | Path, with_documents: bool = False) -> ImportedCases:
     config = load_config(project)
     plan = config.dataset.targets
-    unused = [key for key in _unused_columns(file) if squash(key) not in map(squash, plan)]
-    table = read_case_table(file, plan)
-    why_not_expected = _why_not_expected(project, config, file, table)
+    source = source_of(file)
+    _first_row(source)
+    table = read_case_table(source, plan)
+    why_not_expected = _why_not_expected(project, config, source, table)
     cases = table.cases if why_not_expected else table.answered()
-    documents = squad_documents(file)
+    documents = squad_documents(Path(str(source)))
     if with_documents and not documents:
         raise RagauditError(f"{file} is not a SQuAD file, so it holds no documents. Leave out --documents.")
     written = add_documents(project, documents) if with_documents else 0
     merge = add_cases(project, cases)
 
     lines = [f"Cases: {len(merge.added):,} added to data/cases.jsonl, {merge.already_there:,} already there."]
-    lines += _about_answers(table, why_not_expected) + _not_used(unused)
+    lines += _about_answers(table, why_not_expected) + source.notes()
     if merge.renamed:
         renamed = some_of(f"{old} as {new}" for new, old in merge.renamed.items())
         lines.append(f"Added under a new id, because another case has theirs: {renamed}.")
@@ -178,42 +192,74 @@ def import_cases(project: Project, file: Path, with_documents: bool = False) -> 
         renamed=merge.renamed,
         differing=merge.differing,
         documents=written,
-        unused_columns=unused,
+        unused_columns=list(source.unused),
+        reading_notes=source.notes(),
         answers_left_out=bool(why_not_expected),
         lines=lines,
     )
 
 
-def import_traces(project: Project, file: Path) -> ImportedFile:
-    unused = _unused_columns(file)
-    stored = store_traces(project, file)
-    name = stored.path.relative_to(project.root).as_posix()
-    from_here = quote(os.path.relpath(stored.path))
+def import_traces(project: Project, file: Source | Path) -> ImportedTraces:
+    source = source_of(file)
+    runs: list[str] = []
+    if "promptfoo_run" in _first_row(source).values:
+        runs = list(dict.fromkeys(row.values.get("promptfoo_run") or "" for row in read_rows(source)))
+    stem = Path(str(source)).stem
+    if len(runs) > 1:
+        variants = [re.sub(r"\W+", "_", run.lower()).strip("_") for run in runs]
+        stored = [store_traces(project, replace(source, sheet=run), f"{stem}-{run}") for run in runs]
+    else:
+        variants = ["imported"]
+        stored = [store_traces(project, source, f"{stem}-{source.sheet}" if source.sheet else stem)]
+    names = [each.path.relative_to(project.root).as_posix() for each in stored]
+    from_here = quote(os.path.relpath(stored[0].path))
     lines = [
-        f"Traces: {stored.count:,} {'stored' if stored.new else 'already'} in {name}.",
-        *_not_used(unused),
+        *(
+            f"Traces: {each.count:,} {'stored' if each.new else 'already'} in {name}."
+            for each, name in zip(stored, names, strict=True)
+        ),
+        *source.notes(),
         f"Next: `ragaudit score {from_here} --out scores.jsonl` judges them as they are.",
         "To see them in the dashboard, add this under `variants` in params.yaml and run `dvc repro`:",
-        f"  imported: {{kind: recorded, path: {name}}}",
+        *(
+            f"  {variant}: {{kind: recorded, path: {name}}}"
+            for variant, name in zip(variants, names, strict=True)
+        ),
         "To make cases of their questions too, import the file again with `--as cases`. "
         "The system's answers do not become expected answers.",
     ]
-    added = stored.count if stored.new else 0
-    return ImportedFile(rows=stored.count, added=added, file=name, unused_columns=unused, lines=lines)
+    return ImportedTraces(
+        rows=sum(each.count for each in stored),
+        added=sum(each.count for each in stored if each.new),
+        file=names[0],
+        files=names,
+        unused_columns=list(source.unused),
+        reading_notes=source.notes(),
+        lines=lines,
+    )
 
 
-def import_labelled(project: Project, file: Path, judge: str | None) -> ImportedLabels:
+def import_labelled(project: Project, source: Source, judge: str | None) -> ImportedLabels:
     from ragaudit.experiments.pool import load_pool
     from ragaudit.labels.exchange import import_labels
 
-    _first_rows(file)
+    _first_row(source)
     # All of them first, so that a bad row leaves nothing half imported.
-    rows = list(read_labelled(file))
+    rows = list(read_labelled(source))
+    forget_label_columns(source)
     blank = sum(row.passed is None for row in rows)
     added = import_labels(project, rows, judge, [item.trace for item in load_pool(project)])
     lines = [
         f"Labels: {added:,} added from {len(rows):,} rows"
         + (f", {blank:,} of them unlabelled." if blank else "."),
+        *source.notes(),
         "Next: `ragaudit status` shows the rates that they correct, and `dvc repro` measures the judges.",
     ]
-    return ImportedLabels(rows=len(rows), added=added, unlabelled=blank, lines=lines)
+    return ImportedLabels(
+        rows=len(rows),
+        added=added,
+        unlabelled=blank,
+        unused_columns=list(source.unused),
+        reading_notes=source.notes(),
+        lines=lines,
+    )

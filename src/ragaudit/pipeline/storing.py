@@ -17,6 +17,7 @@ from ragaudit.core.text import read_text
 from ragaudit.dataset.recovery import keep_cases
 from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
+from ragaudit.tables.source import Source
 from ragaudit.tables.traces import read_traces
 
 
@@ -100,9 +101,9 @@ class StoredTraces:
     new: bool
 
 
-def store_traces(project: Project, source: Path) -> StoredTraces:
-    """Under the source's name, with a digest added if that name holds other traces."""
-    name = re.sub(r"[^\w.-]+", "-", source.stem).strip(".-") or "traces"
+def store_traces(project: Project, source: Source, name: str) -> StoredTraces:
+    """Under that name, with a digest added if that name holds other traces."""
+    name = re.sub(r"[^\w.-]+", "-", name)[:120].strip(".-") or "traces"
     project.data.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=project.data, prefix=".", suffix=".partial") as folder:
         staged = Path(folder, "traces.jsonl")

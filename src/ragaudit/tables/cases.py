@@ -9,9 +9,12 @@ from functools import lru_cache
 from ragaudit.config.dataset import DEFAULT_PLAN, Shares
 from ragaudit.core.records import Case, Split, Turn, id_for
 from ragaudit.tables.cells import as_name, as_text, is_nothing, shown
-from ragaudit.tables.columns import find_columns, squash
-from ragaudit.tables.parts import accepted, expectation, located
-from ragaudit.tables.rows import Row, Table, read_rows
+from ragaudit.tables.columns import Chosen, find_columns, squash
+from ragaudit.tables.evidence import located
+from ragaudit.tables.parts import accepted, expectation
+from ragaudit.tables.rows import Row, read_rows
+from ragaudit.tables.source import Table, source_of
+from ragaudit.tables.trec import with_qrels
 
 _DEV: Split = "dev"
 _HELDOUT: Split = "heldout"
@@ -22,7 +25,7 @@ _SPLITS = {
 
 # Beside an `answer`, these show that a system gave it.
 _FIELDS_OF_A_TRACE = (
-    *("expected_answer", "assertion", "label", "model", "latency_s", "latency_ms", "tokens", "cost_usd"),
+    *("expected_answer", "label", "model", "latency_s", "latency_ms", "tokens", "cost_usd"),
     *("answered_at", "run_id", "error", "retrieved_ids", "retrieved_doc_ids", "first_token_s"),
 )
 _COLUMN_OF_A_LOG = re.compile(
@@ -43,8 +46,8 @@ def _split(value: object) -> Split | None:
 
 
 @lru_cache(maxsize=256)
-def _sign_of_a_log(header: tuple[str, ...]) -> str | None:
-    columns = find_columns(header)
+def _sign_of_a_log(header: tuple[str, ...], chosen: Chosen) -> str | None:
+    columns = find_columns(header, chosen)
     if (answer := columns.fields.get("answer")) is None:
         return None
     signs = [answer] * (squash(answer) != "answer")
@@ -61,7 +64,7 @@ def _sign_of_a_log(header: tuple[str, ...]) -> str | None:
 
 def sign_of_a_log(row: Row) -> str | None:
     """A column which shows that the row's answer is the system's, and not the expected one."""
-    return _sign_of_a_log(tuple(row.values))
+    return _sign_of_a_log(tuple(row.values), source_of(row.source).chosen)
 
 
 @lru_cache
@@ -116,15 +119,18 @@ class CaseTable:
 
 def read_case_table(table: Table, plan: Mapping[str, Shares] = DEFAULT_PLAN) -> CaseTable:
     """The plan's dimensions may be columns, and their values get the plan's spelling."""
+    source = source_of(table)
     cases: list[Case] = []
     answers, sign = {}, None
-    for at, row in enumerate(read_rows(table, Case)):
+    for at, row in enumerate(read_rows(source, Case)):
         cases.append(_case_from(row, plan))
         if key := row.columns.fields.get("answer"):
             sign = sign or sign_of_a_log(row)
             if not sign and (answer := row.cell(key, accepted)):
                 answers[at] = answer
-    return CaseTable(cases, {} if sign else answers, sign)
+    for key in [key for key in source.unused if squash(key) in map(squash, plan)]:
+        del source.unused[key]
+    return CaseTable(list(with_qrels(cases, source)), {} if sign else answers, sign)
 
 
 def read_cases(table: Table, plan: Mapping[str, Shares] = DEFAULT_PLAN) -> list[Case]:

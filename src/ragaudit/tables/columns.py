@@ -8,17 +8,19 @@ from functools import lru_cache
 
 # Each field's names, the plainest first.
 NAMES = {
-    "question": "question user_input input query user_query user_question question_text prompt",
+    "question": "question user_input input query user_query user_question question_text prompt inputs "
+    "request questions",
+    "messages": "messages turns conversation conversations dialogue",
     "history": "history chat_history conversation_history message_history previous_turns",
-    "conversation_id": "conversation_id",
+    "conversation_id": "conversation_id conversation_key",
     "standalone_question": "standalone_question",
     "trace_id": "trace_id",
     "case_id": "case_id question_id query_id qid test_id test_case_id id",
     "answer": "answer response actual_output actual_answer generated_answer model_answer system_answer "
-    "model_response output prediction completion",
+    "model_response output prediction completion outputs",
     "expected_answer": "expected_answer expected_answers reference ground_truth ground_truths "
     "expected_output expected_response reference_answer ground_truth_answer gold_answer golden_answer "
-    "correct_answer ideal_answer accepted_answers expected answers",
+    "correct_answer ideal_answer accepted_answers expected answers truth ideal expectations",
     "retrieved": "retrieved retrieved_contexts retrieval_context retrieved_context retrieved_passages "
     "retrieved_documents retrieved_chunks contexts passages source_documents context chunks "
     "documents sources",
@@ -29,7 +31,8 @@ NAMES = {
     "relevant_doc_ids": "relevant_doc_ids relevant_document_ids expected_doc_ids reference_doc_ids",
     "passage_id": "passage_id chunk_id",
     "page": "page pages page_number evidence_page",
-    "evidence": "evidence quote quotes evidence_quote evidence_quotes reference_contexts",
+    "evidence": "evidence quote quotes evidence_quote evidence_quotes reference_contexts "
+    "reference_context expected_retrieved_context",
     "doc_id": "doc_id document document_id doc evidence_doc_id evidence_document source_file source_document "
     "source file filename",
     "answerable": "answerable is_answerable",
@@ -45,7 +48,8 @@ NAMES = {
     "cost_usd": "cost_usd",
     "answered_at": "answered_at timestamp",
     "run_id": "run_id",
-    "repeat": "repeat",
+    "promptfoo_run": "promptfoo_run",
+    "repeat": "repeat query_run",
     "reasoning": "reasoning",
     "model": "model",
     "error": "error",
@@ -53,21 +57,49 @@ NAMES = {
     "ranked": "ranked",
 }
 # Beside a plainer name these hold something else: the ideal context, a judge's verdict, a score.
-_APART = ("context", "passfail", "passed", "pass", "verdict", "iscorrect", "grade")
+_APART = ("context", "passfail", "passed", "pass", "verdict", "iscorrect", "grade", "truth", "ideal")
 # These may, as the whole prompt, a rewritten query or citations do. They only stand in for an empty cell.
-_VAGUE = ("input", "query", "prompt", "chunks", "documents", "sources", "sourcedocuments", "timestamp")
+_VAGUE = (
+    *("input", "inputs", "request", "questions", "query", "prompt", "outputs", "expectations"),
+    *("chunks", "documents", "sources", "sourcedocuments", "timestamp"),
+)
 # A row may well have several ids, a document a name and a number, and a timing two roundings.
 _NAMED_MANY_WAYS = ("case_id", "doc_id", "latency_s")
 # The names of the keys of a passage or a piece of evidence.
 PART_NAMES = {
     "text": "text quote content page_content chunk passage snippet chunk_text body context",
-    "doc_id": "doc_id document_id doc document source source_file file_name file_path file path url title",
+    "doc_id": "doc_id document_id doc document source source_file file_name file_path file path url doc_uri "
+    "title",
     "score": "score similarity relevance_score similarity_score",
     "page": "page page_number",
     "id": "passage_id chunk_id node_id id",
     "grade": "grade relevance",
     "metadata": "metadata meta",
 }
+# The columns of a table with a row for each passage.
+_PASSAGE_COLUMNS = {
+    "text": "passage passage_text chunk chunk_text retrieved_passage retrieved_chunk retrieved_text",
+    "id": "passage_id chunk_id",
+    "rank": "rank passage_rank chunk_rank",
+    "doc_id": "doc_id document_id source file_name",
+    "score": "score similarity retrieval_score",
+    "page": "page page_number",
+}
+# Only for the flags that a message suggests. No column is read on a guess.
+_LOOKS_LIKE = {
+    "question": "question|query|pregunt|frage|domanda|pergunta|vraag|вопрос|问题|問題|質問|질문|^q$",
+    "expected_answer": "expect|truth|gold|ideal|target|^correct.?a|^ref.*ans|esperad|erwart|attendu|attes"
+    "|verwacht|эталон|标准|参考|期待|正解|정답",
+    "answer": "answer|response|reply|output|respuesta|antwo+r|r[eé]ponse|rispost|respost"
+    "|ответ|回答|答案|답변|^a$",
+    "retrieved": "[ck]ontext|contest|passage|pasaje|chunk|контекст|上下文",
+}
+_OF_A_MEASURE = re.compile(
+    r"(?:^|[\W_])id$|score|time|length|count|type|relevan|ness$|precision|recall|similar"
+)
+ASSERTION = re.compile(r"__expected\d*")
+# The column that the user named for each of some fields.
+Chosen = tuple[tuple[str, str], ...]
 DIMENSIONS = (
     *("question_type", "complexity", "phrasing", "evidence_location", "chunk_boundary"),
     *("category", "topic", "difficulty"),
@@ -116,9 +148,47 @@ def _misspelt(unused: list[str], fields: Mapping[str, str]) -> tuple[str, str] |
         typed = squash(key)
         for name, field in _WATCHED.items():
             near = typed[:1] == name[0] and OSA.distance(typed, squash(name), score_cutoff=1) == 1
-            if near and field not in fields and typed != "dimension":
+            if near and field not in fields and typed not in ("dimension", "splits"):
                 return key, name
     return None
+
+
+def field_named(name: str) -> str | None:
+    if dimension := _DIMENSION.fullmatch(name):
+        return f"dimensions.{dimension[1]}"
+    if name in DIMENSIONS:
+        return f"dimensions.{name}"
+    names = (field for field, others in _NAMES.items() if squash(name) in others)
+    return name if name in NAMES else next(names, None)
+
+
+def guess_columns(unused: Iterable[str]) -> dict[str, str]:
+    guessed: dict[str, str] = {}
+    for key in unused:
+        fields = (field for field, looks in _LOOKS_LIKE.items() if re.search(looks, key.casefold()))
+        if (field := next(fields, None)) and not _OF_A_MEASURE.search(key.casefold()):
+            guessed.setdefault(field, key)
+    return guessed
+
+
+def column_named(name: str, header: Iterable[str]) -> str | None:
+    alike = [key for key in header if key == name or (squash(name) and squash(key) == squash(name))]
+    return name if name in alike else next(iter(alike), None)
+
+
+def _passage_a_row(header: tuple[str, ...], fields: Mapping[str, str]) -> dict[str, str]:
+    parts = {part: first for part, (first, *_) in _match(header, _squashed(_PASSAGE_COLUMNS)).items()}
+    if "retrieved" in fields:
+        if not parts.keys() & {"rank", "id"} or squash(fields["retrieved"]).endswith(("s", "retrieved")):
+            return {}
+        parts["text"] = fields["retrieved"]
+    if "text" in parts:
+        found = "rank" in parts or (
+            "answer" in fields and (squash(fields["answer"]) != "answer" or "id" in parts)
+        )
+    else:
+        found = "rank" in parts and bool(parts.keys() & {"id", "doc_id"})
+    return parts if found and "question" in fields else {}
 
 
 def may_differ(field: str, key: str) -> bool:
@@ -142,15 +212,27 @@ class Columns:
     piped: bool
     unused: list[str]
     misspelt: tuple[str, str] | None
+    # The parts of a passage, if the table has a row for each.
+    passage_a_row: dict[str, str]
+    has_assertions: bool
 
 
 @lru_cache(maxsize=256)
-def find_columns(header: tuple[str, ...]) -> Columns:
-    keys = {squash(key): key for key in header}
+def find_columns(header: tuple[str, ...], chosen: Chosen = ()) -> Columns:
+    given = {field: key for field, name in chosen if (key := column_named(name, header))}
+    free = [key for key in header if key not in given.values() and not ASSERTION.fullmatch(key)]
+    keys = {squash(key): key for key in free}
     piped = "input" in keys and bool(keys.keys() & {"actualoutput", "expectedoutput", "retrievalcontext"})
-    # DeepEval's `context` is the ideal one, not what was retrieved. promptfoo's `__expected` is an assertion.
-    special = ("__expected", keys.get("context") if piped else None)
-    named = _match((key for key in header if key not in special), _NAMES)
+    # DeepEval's `context` is the ideal one, not what was retrieved.
+    named = _match((key for key in free if not (piped and key == keys.get("context"))), _NAMES)
+    if "question" not in named and "_id" in free and "text" in free:
+        # BEIR's queries.
+        named["question"] = ["text"]
+    named |= {field: [key] for field, key in given.items() if field in NAMES}
+    for field in [field for field, name in chosen if not name]:
+        named.pop(field, None)
+    if "question" in named and "messages" not in given:
+        named.pop("messages", None)
     fields = {field: first for field, (first, *_) in named.items()}
     rivals = {
         field: [first, *others]
@@ -159,11 +241,10 @@ def find_columns(header: tuple[str, ...]) -> Columns:
     }
     if piped and "context" in keys and "doc_id" in fields:
         fields["ideal_context"] = keys["context"]
-    if "__expected" in header:
-        fields["assertion"] = "__expected"
 
     dimensions = {name: keys[squash(name)] for name in DIMENSIONS if squash(name) in keys}
-    dimensions |= {found[1].strip(): key for key in header if (found := _DIMENSION.fullmatch(key))}
+    dimensions |= {found[1].strip(): key for key in free if (found := _DIMENSION.fullmatch(key))}
+    dimensions |= {field.partition(".")[2]: key for field, key in given.items() if field not in NAMES}
     numbered: tuple[dict[int, str], ...] = ({}, {}, {})
     for name, key in keys.items():
         if found := _NUMBERED.fullmatch(name):
@@ -181,7 +262,9 @@ def find_columns(header: tuple[str, ...]) -> Columns:
         quotes=[(quotes[number], documents.get(number)) for number in sorted(quotes)],
         piped=piped,
         unused=unused,
-        misspelt=_misspelt(unused, fields),
+        misspelt=_misspelt(unused, fields | dict(chosen)),
+        passage_a_row=_passage_a_row(header, fields),
+        has_assertions=any(map(ASSERTION.fullmatch, header)),
     )
 
 
@@ -190,9 +273,12 @@ def find_part_keys(keys: tuple[str, ...]) -> dict[str, str]:
     return {field: first for field, (first, *_) in _match(keys, _PART_NAMES).items()}
 
 
-def header_strength(cells: list[str]) -> int:
+def header_strength(cells: list[str], chosen: Chosen = ()) -> int:
     """How many of the cells are column names that we know. 0 without a question's or a span's."""
     names = {squash(cell) for cell in cells if len(cell) < 100}
-    return (
-        len(names & _KNOWN) if names.intersection([*_NAMES["question"], "contexttraceid", "runtype"]) else 0
-    )
+    given = {squash(part) for _, name in chosen for part in (name, name.partition(".")[0]) if name}
+    if names & given or names.intersection(
+        [*_NAMES["question"], "messages", "turns", "contexttraceid", "runtype"]
+    ):
+        return len(names & _KNOWN) + 2 * len(names & given)
+    return 0

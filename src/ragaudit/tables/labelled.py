@@ -2,13 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from ragaudit.core.files import Json
 from ragaudit.core.records import Trace
 from ragaudit.tables.cells import as_truth
+from ragaudit.tables.columns import squash
 from ragaudit.tables.rows import read_rows
+from ragaudit.tables.source import Source, Table
 from ragaudit.tables.traces import trace_from
+
+_OF_A_LABEL = (
+    *("judge", "comment", "reason", "author", "author_kind"),
+    *("sampling_weight", "label_id", "rubric", "side"),
+)
 
 
 @dataclass(frozen=True)
@@ -20,10 +26,16 @@ class Labelled:
     fields: Json = field(default_factory=dict)
 
 
-def read_labelled(path: Path) -> Iterator[Labelled]:
+def forget_label_columns(source: Source, verdicts: str | None = None) -> None:
+    """Those that are read with a label, or that `export` wrote, are not to be listed as unused."""
+    read = {squash(name) for name in (*_OF_A_LABEL, verdicts or "")}
+    source.unused = {key: None for key in source.unused if squash(key) not in read}
+
+
+def read_labelled(table: Table) -> Iterator[Labelled]:
     unlabelled = None
     labels_seen = False
-    for row in read_rows(path, Trace):
+    for row in read_rows(table, Trace):
         columns = row.columns
         if "label" in columns.fields:
             labels_seen = True

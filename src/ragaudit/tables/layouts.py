@@ -1,31 +1,23 @@
 """Where the rows are in a JSON value: ours, and those of SQuAD, DeepEval, Ragas, promptfoo and pandas."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
+from ragaudit.tables import promptfoo
 from ragaudit.tables.cells import shown
-from ragaudit.tables.columns import find_columns
-from ragaudit.tables.json_files import json_values
+from ragaudit.tables.columns import Chosen, find_columns
+from ragaudit.tables.conversations import are_messages
 from ragaudit.tables.spans import is_span, otlp_spans
 from ragaudit.tables.squad import is_article, squad_cases
 
 _WRAPPERS = (
     *("testRunData", "testCases", "test_cases", "goldens", "cases", "traces", "labels", "samples"),
-    *("results", "data", "rows", "records", "items", "examples", "questions", "tests", "spans", "runs"),
+    *("results", "data", "rows", "records", "items", "examples", "questions", "tests", "spans"),
+    *("conversationalTestCases", "conversations", "queries", "runs"),
 )
-
-
-def _promptfoo(test: Json) -> Json:
-    """A test, or its result. `error` is left out: promptfoo puts failed assertions there."""
-    row = dict(test["vars"])
-    if "response" in test or "success" in test:
-        response = test.get("response") or {}
-        row = {name: value for name, value in row.items() if "answer" not in find_columns((name,)).fields}
-        row |= {"answer": response.get("output"), "latency_ms": test.get("latencyMs")}
-    return row
 
 
 def _transposed(table: Json, question: str) -> list[Json]:
@@ -37,17 +29,48 @@ def _transposed(table: Json, question: str) -> list[Json]:
     }
     if any(cells.keys() != columns[question].keys() for cells in columns.values()):
         raise ValueError("its columns differ in length")
+    # Beside the right answers under another name, these are the system's.
+    if "answers" in columns and "expected_answer" in find_columns(tuple(columns)).rivals:
+        columns["answer"] = columns.pop("answers")
     return [{name: cells[index] for name, cells in columns.items()} for index in columns[question]]
 
 
-def _inner_rows(value: Json) -> Any:
+def _is_row(value: object, chosen: Chosen) -> bool:
+    if not isinstance(value, dict):
+        return False
+    fields = find_columns(tuple(value), chosen).fields
+    paths = (name.partition(".")[0] for field, name in chosen if field == "question" and "." in name)
+    return (
+        "question" in fields or are_messages(value.get(fields.get("messages"))) or any(map(value.get, paths))
+    )
+
+
+def _unnamed_rows(value: Json, chosen: Chosen) -> Any:
+    """Rows under keys that we do not know: in lists, by their ids, or column by column."""
+    lists = [each for each in value.values() if isinstance(each, list) and each]
+    if tables := [each for each in lists if _is_row(each[0], chosen)]:
+        return tables[0] if len(tables) == 1 else None
+    if value and all(_is_row(each, chosen) for each in value.values()):
+        return [{"id": name} | row for name, row in value.items()]
+    if not lists or len(lists) < len(value):
+        return None
+    return (
+        lists[0]
+        if len(lists) == 1 and isinstance(lists[0][0], dict)
+        else _transposed(value, next(iter(value)))
+    )
+
+
+def _inner_rows(value: Json, chosen: Chosen) -> Any:
     """The rows that `value` wraps, or None if it is a row itself."""
     if isinstance(value.get("context.trace_id"), dict | list):
         return _transposed(value, "context.trace_id")
     if is_span(value):
         return None
-    if question := find_columns(tuple(value)).fields.get("question"):
+    if question := find_columns(tuple(value), chosen).fields.get("question"):
         cells = value[question]
+        if question == "questions" and isinstance(cells, list) and all(isinstance(it, dict) for it in cells):
+            return cells
         if isinstance(cells, str):
             return None
         by_column = (isinstance(cells, dict) and all(map(str.isdigit, cells))) or (
@@ -56,8 +79,10 @@ def _inner_rows(value: Json) -> Any:
         if by_column:
             return _transposed(value, question)
     if isinstance(value.get("vars"), dict):
-        return [_promptfoo(value)]
-    if question:
+        return [promptfoo.row_of(value)]
+    if isinstance(value.get("defaultTest"), dict) and isinstance(value.get("tests"), list):
+        return promptfoo.with_defaults(value)
+    if _is_row(value, chosen):
         return None
     if (spans := otlp_spans(value)) is not None:
         return spans
@@ -65,29 +90,35 @@ def _inner_rows(value: Json) -> Any:
         return list(squad_cases(value))
     if "columns" in value and "data" in value:
         return [dict(zip(value["columns"], cells, strict=True)) for cells in value["data"]]
-    return next((value[key] for key in _WRAPPERS if isinstance(value.get(key), list | dict)), None)
+    if value.get("testCases") and value.get("conversationalTestCases"):
+        return [value["testCases"], value["conversationalTestCases"]]
+    wrapped = [value[key] for key in _WRAPPERS if isinstance(value.get(key), list | dict)]
+    return next(filter(None, wrapped), []) if wrapped else _unnamed_rows(value, chosen)
 
 
-def _unwrap(value: Any) -> Iterator[Json]:
-    if isinstance(value, list):
+def _unwrap(value: Any, chosen: Chosen) -> Iterator[Json]:
+    if are_messages(value):
+        yield {"messages": value}
+    elif isinstance(value, list):
         for item in value:
-            yield from _unwrap(item)
+            yield from _unwrap(item, chosen)
     elif not isinstance(value, dict):
         raise ValueError(f"{shown(value)} is not an object")
-    elif (inner := _inner_rows(value)) is not None:
-        yield from _unwrap(inner)
+    elif (inner := _inner_rows(value, chosen)) is not None:
+        yield from _unwrap(inner, chosen)
     elif any(cell not in (None, "") for cell in value.values()):
         yield value
 
 
-def json_rows(path: Path) -> Iterator[tuple[str, Json]]:
-    for line, value in json_values(path):
+def rows_in(path: Path, values: Iterable[tuple[int, Any]], chosen: Chosen) -> Iterator[tuple[str, Json]]:
+    """From the values of a JSON or YAML file, each with its line."""
+    for line, value in values:
         if type(value) is dict and type(value.get("question")) is str and value["question"]:
             yield f"line {line}", value
             continue
         start = "" if line == 1 else f"line {line}, "
         try:
-            for number, row in enumerate(_unwrap(value), 1):
+            for number, row in enumerate(_unwrap(value, chosen), 1):
                 yield f"line {line}" if row is value else f"{start}item {number}", row
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error

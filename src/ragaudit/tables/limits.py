@@ -16,6 +16,8 @@ COLUMNS = 1000
 # Excel's own limit. The empty rows before a higher number would be walked one by one.
 SHEET_ROWS = 2**20
 ROWS_ABOVE_HEADER = 20
+# JSON rows may leave out empty cells. A column that the user names must be in one of the first so many.
+ROWS_WITH_EVERY_COLUMN = 1000
 
 
 def too_large(what: str, limit: int) -> RagauditError:

@@ -7,6 +7,7 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from os import PathLike, fspath
+from pathlib import Path
 from typing import Any
 from uuid import UUID
 
@@ -20,7 +21,7 @@ from ragaudit.tables.cells import shown
 from ragaudit.tables.columns import PART_NAMES
 
 SOURCE = "The data"
-_PART_ATTRIBUTES = " ".join(PART_NAMES.values()).split()
+_PART_ATTRIBUTES = [*" ".join(PART_NAMES.values()).split(), "role", "type", "retrieval_context"]
 
 
 def _plain(value: Any) -> Any:
@@ -54,7 +55,7 @@ def _plain(value: Any) -> Any:
         unit = {"M": "datetime64[us]", "m": "timedelta64[us]"}.get(getattr(value.dtype, "kind", ""))
         listed = (value.astype(unit) if unit else value).tolist()
         return float(value) if type(listed) is type(value) else _plain(listed)
-    # A passage, as LangChain, LlamaIndex, Haystack or we hold one.
+    # A passage or a message, as LangChain, LlamaIndex, Haystack, Ragas, DeepEval or we hold one.
     named = {name: getattr(value, name, None) for name in _PART_ATTRIBUTES}
     part = {name: _plain(each) for name, each in named.items() if each is not None and not callable(each)}
     return part or value
@@ -85,3 +86,22 @@ def memory_rows(rows: Iterable[object]) -> Iterator[tuple[str, Json]]:
         values = _plain(cells)
         if any(cell not in (None, "") for cell in values.values()):
             yield place, values
+
+
+def parquet_rows(path: Path) -> Iterator[tuple[str, Json]]:
+    from pyarrow import ArrowException  # type: ignore[import-untyped]
+    from pyarrow.parquet import ParquetFile  # type: ignore[import-untyped]
+
+    try:
+        with path.open("rb") as file:
+            table = ParquetFile(file)
+            names = [name for name in table.schema_arrow.names if not name.startswith("__index_level_")]
+            batches = table.iter_batches(1000, columns=names, use_threads=False)
+            rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="strict"))
+            for number, values in enumerate(map(_plain, rows), 1):
+                if any(cell not in (None, "") for cell in values.values()):
+                    yield f"row {number}", values
+    except (ArrowException, OSError, KeyError, ValueError) as error:
+        raise RagauditError(
+            f"{path} is not a Parquet file that can be read ({error}). Export or download it again."
+        ) from None

@@ -1,33 +1,34 @@
 """Any table as rows that know where they came from."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json, upgraded
+from ragaudit.core.records import Case
 from ragaudit.core.stored import Record
 from ragaudit.tables import limits
 from ragaudit.tables.cells import is_empty, shown
-from ragaudit.tables.columns import NAMES, Columns, find_columns, may_differ
-from ragaudit.tables.layouts import json_rows
-from ragaudit.tables.memory import SOURCE, memory_rows
-from ragaudit.tables.sheets import csv_rows, xlsx_rows
+from ragaudit.tables.columns import Columns, column_named, find_columns, guess_columns, may_differ
+from ragaudit.tables.conversations import are_messages, turn_rows
+from ragaudit.tables.json_files import json_values
+from ragaudit.tables.layouts import rows_in
+from ragaudit.tables.memory import memory_rows, parquet_rows
+from ragaudit.tables.promptfoo import with_expected_answer
+from ragaudit.tables.shapes import Placed, at_path, joined_passages, opened, structure_in
+from ragaudit.tables.sheets import csv_rows
+from ragaudit.tables.source import Source, Table, source_of
 from ragaudit.tables.spans import is_span, traces_from_spans
+from ragaudit.tables.trec import is_run, run_rows
+from ragaudit.tables.workbooks import xlsx_rows
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)
-# A file, or rows in memory: dicts, dataclasses or pydantic models.
-Table = Path | Iterable[object]
-
-_READERS = {
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), json_rows),
-    **dict.fromkeys((".csv", ".tsv", ".tab", ".txt"), csv_rows),
-    **dict.fromkeys((".xlsx", ".xlsm"), xlsx_rows),
-}
 _TOO_DEEP = "values are nested past the limit of about 1,000 levels. Keep only the fields of a case or trace"
 
 
@@ -39,7 +40,7 @@ def _covers(one: object, other: object) -> bool:
 
 @dataclass(slots=True)
 class Row:
-    source: Path | str
+    source: Source | Path
     place: str
     values: Json
     columns: Columns
@@ -47,12 +48,32 @@ class Row:
     def error(self, problem: str, key: str | None = None) -> RagauditError:
         return RagauditError(f"{self.source}, {self.place}{f', {shown(key)}' if key else ''}: {problem}.")
 
+    def naming(self, columns: dict[str, str]) -> str:
+        """The options that would read these columns, with those that were given."""
+        source = source_of(self.source)
+        return f"`{source.naming(dict(source.chosen) | columns)}`"
+
     def missing(self, field: str) -> RagauditError:
-        if key := self.columns.fields.get(field):
+        key = self.columns.fields.get(field)
+        if key and not isinstance(self.values[key], dict):
             return self.error(f"the {field} is empty. Fill it in, or remove the row", key)
-        found = ", ".join(map(shown, list(self.values)[:12]))
-        names = ", ".join(f"`{name}`" for name in NAMES[field].split()[:3])
-        return self.error(f"there is no {field} among {found}. Give it one of the names {names}")
+        cells = {name: self.values[name] for name in ([key] if key else self.columns.unused)}
+        for name, cell in list(cells.items()):
+            if isinstance(inner := structure_in(cell), dict):
+                cells |= {f"{name}.{part}": each for part, each in inner.items()}
+                del cells[name]
+        guessed = {it: name for it, name in guess_columns(cells).items() if it not in self.columns.fields}
+        texts = [
+            name for name, cell in cells.items() if isinstance(cell, str) and name not in guessed.values()
+        ]
+        asking = (name for name in texts if cells[name].rstrip().endswith(("?", "？")))
+        longest = max(
+            texts, key=lambda name: len(cells[name]), default=guessed.get("expected_answer", "NAME")
+        )
+        column = guessed.pop(field, None) or (next(asking, longest) if field == "question" else longest)
+        flags = self.naming({field: column} | {it: name for it, name in guessed.items() if name != column})
+        found = ", ".join(map(shown, list(cells if key else self.values)[:12]))
+        return self.error(f"there is no {field} among {found}. Say which column holds what, as in {flags}")
 
     def cell(self, key: str, convert: Callable[[Any], T]) -> T:
         try:
@@ -78,7 +99,8 @@ class Row:
             if not _covers(another, one):
                 raise self.error(
                     f"{shown(first)} and {shown(other)} are both names for the {field}, and they differ. "
-                    "Remove one, or rename it after what it holds (the right answer is `expected_answer`)"
+                    f"Choose with {self.naming({field: first})} or {self.naming({field: other})}, or rename "
+                    "one after what it holds (the right answer is `expected_answer`)"
                 )
             first = other
         return first
@@ -104,45 +126,97 @@ class Row:
             raise self.error(f"{first['msg']}. Correct it", str(first["loc"][0])) from None
 
 
-def _file_rows(path: Path) -> Iterator[tuple[str, Json]]:
+def _file_rows(path: Path, source: Source) -> Iterator[Placed]:
     if not path.is_file():
         raise RagauditError(
             f"{path} {'is not a file' if path.exists() else 'does not exist'}. Check the path."
         )
-    reader = _READERS.get(path.suffix.lower())
-    if reader is None:
-        raise RagauditError(
-            f"{path} is not named as a kind of table that ragaudit reads. "
-            "Save it as .jsonl, .json, .csv, .tsv or .xlsx."
-        )
-    return reader(path)
+    match path.suffix.lower():
+        case ".jsonl" | ".ndjson" | ".json":
+            return rows_in(path, json_values(path), source.chosen)
+        case ".yaml" | ".yml":
+            from ragaudit.tables.yaml_files import yaml_values
+
+            return rows_in(path, yaml_values(path), source.chosen)
+        case ".xlsx" | ".xlsm":
+            return xlsx_rows(path, source)
+        case ".parquet" | ".pq":
+            return parquet_rows(path)
+        case _ if is_run(path):
+            return run_rows(path)
+        case ".csv" | ".tsv" | ".tab" | ".txt":
+            return csv_rows(path, source.chosen)
+    raise RagauditError(
+        f"{path} is not named as a kind of table that ragaudit reads. "
+        "Save it as .jsonl, .json, .csv, .tsv, .xlsx, .parquet or .yaml."
+    )
 
 
-def _placed_values(table: Table, source: Path | str) -> Iterator[tuple[str, Json]]:
-    rows = _file_rows(table) if isinstance(table, Path) else memory_rows(table)
+def _placed_values(source: Source) -> Iterator[Placed]:
+    table = source.table
+    rows = _file_rows(table, source) if isinstance(table, Path) else memory_rows(table)
     for first in rows:
         if is_span(first[1]):
-            yield from traces_from_spans(source, first, rows)
+            yield from traces_from_spans(table if isinstance(table, Path) else str(source), first, rows)
+        elif (columns := find_columns(tuple(first[1]), source.chosen)).passage_a_row:
+            yield from joined_passages(chain([first], rows), columns)
         else:
             yield first
             yield from rows
 
 
-def read_rows(table: Table, record: type[Record] | None = None) -> Iterator[Row]:
-    """Rows that ragaudit stored as that kind of `record` are upgraded."""
-    source = table if isinstance(table, Path) else SOURCE
+def _is_plain(values: Json, fields: dict[str, str]) -> bool:
+    """Most rows are, and are spared the search for objects and messages in their cells."""
+    for name in ("question", "answer", "expected_answer"):
+        if name in fields:
+            cell = values[fields[name]]
+            if type(cell) is dict or (cell[:1] in "{[" if type(cell) is str else name != "expected_answer"):
+                return False
+    return "question" in fields
+
+
+def _reshaped(row: Row, source: Source) -> Iterator[Row]:
+    def again(values: Json, place: str = row.place) -> Row:
+        return Row(source, place, values, find_columns(tuple(values), source.chosen))
+
+    try:
+        if row.columns.has_assertions:
+            has_one = not is_empty(row.values.get(row.columns.fields.get("expected_answer", "")))
+            row = again(with_expected_answer(row.values, has_one, source.unread_assertions))
+        row = again(opened(row.values, row.columns, source.chosen))
+        key = row.columns.fields.get("messages") or row.columns.fields.get("question")
+        if key is None or not are_messages(messages := structure_in(row.values[key])):
+            yield row
+            return
+        for number, turn in enumerate(turn_rows(row.values, key, messages, row.columns), 1):
+            source.found.add(key)
+            yield again(turn, f"{row.place}, turn {number}")
+    except ValueError as error:
+        raise row.error(str(error)) from None
+    except (LookupError, TypeError, AttributeError) as error:
+        raise row.error(f"these are not messages as ragaudit knows them ({error!r}). Check the row") from None
+
+
+def _rows(source: Source, record: type[Record] | None) -> Iterator[Row]:
+    chosen = source.chosen
+    paths = [name for _, name in chosen if "." in name]
     place = "the start"
     try:
-        for place, values in _placed_values(table, source):
+        for place, values in _placed_values(source):
             if record and (version := values.get("format_version")):
                 values = upgraded(values, version, record.upgrades, f"{source}, {place},")
             if len(values) > limits.COLUMNS:
                 raise limits.too_wide(f"{source}, {place},")
-            row = Row(source, place, values, find_columns(tuple(values)))
-            if row.columns.misspelt:
-                key, name = row.columns.misspelt
-                raise row.error(f"this is nearly `{name}`. Spell it so, or else name it less like that", key)
-            yield row
+            for path in paths:
+                if path not in values and (inner := at_path(values, path))[0]:
+                    values = values | {path: inner[1]}
+            row = Row(source, place, values, columns := find_columns(tuple(values), chosen))
+            if "format_version" in values or (
+                _is_plain(values, columns.fields) and not columns.has_assertions
+            ):
+                yield row
+            else:
+                yield from _reshaped(row, source)
         return
     except RecursionError:
         problem = _TOO_DEEP
@@ -150,3 +224,61 @@ def read_rows(table: Table, record: type[Record] | None = None) -> Iterator[Row]
         problem = "this does not fit in memory. Save it as JSON Lines, one row a line"
     # Out here, the memory that the reader held is free again.
     raise RagauditError(f"{source}, after {place}: {problem}.")
+
+
+def _one_run(rows: list[Row], source: Source, record: type[Record] | None) -> list[Row]:
+    """promptfoo's results hold a run for each provider and prompt. Mixed, they would measure none."""
+    runs: dict[str, list[Row]] = {}
+    for row in rows:
+        runs.setdefault(row.values.get("promptfoo_run") or "", []).append(row)
+    if source.sheet in runs:
+        source.found.add(source.sheet)
+        return runs[source.sheet]
+    if record is Case:
+        return max(runs.values(), key=len)
+    if record and len(runs) > 1:
+        raise RagauditError(
+            f"{source} holds {len(runs)} runs, one for each provider and prompt. Choose one with "
+            f"{source.choosing(runs)}. `ragaudit import` stores them all, each on its own."
+        )
+    return rows
+
+
+def _check_choices(top: list[Row], source: Source) -> None:
+    """A name that fits nothing would otherwise change nothing, unseen."""
+    header = list(dict.fromkeys(key for row in top for key in row.values))
+    for field, name in source.chosen:
+        if column_named(name, [*header, *source.found]):
+            source.found.add(name)
+        elif name and name not in source.optional and not (field == "retrieved" and field in header):
+            raise RagauditError(
+                f"{source.naming({field: name})}: {source} has no such column. {suggest(name, header)}"
+            )
+    if source.sheet is not None and source.sheet not in source.found | source.optional:
+        raise RagauditError(f"{source} has no sheet or run {shown(source.sheet)}. Leave that option out.")
+
+
+def read_rows(table: Table, record: type[Record] | None = None) -> Iterator[Row]:
+    """Rows that ragaudit stored as that kind of `record` are upgraded."""
+    source = source_of(table)
+    source.unread_assertions.clear()
+    rows = _rows(source, record)
+    top = list(islice(rows, limits.ROWS_WITH_EVERY_COLUMN if source.columns else 1))
+    if top and "promptfoo_run" in top[0].values:
+        top = _one_run([*top, *rows], source, record)
+    if top:
+        _check_choices(top, source)
+    columns = None
+    for row in chain(top, rows):
+        if row.columns is not columns:
+            columns = row.columns
+            source.fields.update(columns.fields)
+            source.unused |= dict.fromkeys(columns.unused)
+        if columns.misspelt:
+            key, name = columns.misspelt
+            raise row.error(
+                f"this is nearly `{name}`. Spell it so, or add `{source.naming({name: key})}` to read it, "
+                f"or `{source.naming({name: ''})}` to leave it out",
+                key,
+            )
+        yield row

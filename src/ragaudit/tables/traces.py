@@ -1,12 +1,18 @@
 """A table of traces."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ragaudit.core.records import Case, Trace, question_key
+from ragaudit.tables.cases import read_cases
 from ragaudit.tables.cells import as_count, as_error, as_name, as_number, as_remark, as_text, as_truth
-from ragaudit.tables.parts import expectation, retrieved
-from ragaudit.tables.rows import Row, Table, read_rows
+from ragaudit.tables.parts import expectation
+from ragaudit.tables.passages import as_items, may_only_cite, retrieved
+from ragaudit.tables.rows import Row, read_rows
+from ragaudit.tables.source import Source, Table, source_of
+from ragaudit.tables.trec import with_qrels
 
 _DETAILS: dict[str, Callable[[Any], object]] = {
     "case_id": as_name,
@@ -50,9 +56,47 @@ def trace_from(row: Row) -> Trace:
     return row.build(Trace, fields)
 
 
-def read_traces(table: Table) -> Iterator[Trace]:
+def _traces(source: Source) -> Iterator[Trace]:
+    """Two things that a row leaves open are settled by the others."""
+    first: tuple[Row, bool] | None = None
+    # No sources means that nothing was retrieved only if other rows show sources to be passages, not names.
+    waiting: list[Trace] = []
+    only_names: bool | None = None
+    for row in read_rows(source, Trace):
+        trace = trace_from(row)
+        if "retrieval_only" not in row.values and not trace.error:
+            first = first or (row, trace.retrieval_only)
+            if trace.retrieval_only != first[1]:
+                raise (row if trace.retrieval_only else first[0]).missing("answer")
+        if trace.retrieval_only:
+            source.remarks["No column holds an answer, so only retrieval can be measured."] = None
+        if only_names is None and may_only_cite(row):
+            if trace.retrieved or row.get("retrieved", as_items):
+                only_names = not trace.retrieved
+            elif trace.retrieved == [] or waiting:
+                waiting.append(trace)
+                continue
+        for each in (*waiting, trace):
+            yield each.model_copy(update={"retrieved": None}) if only_names and each.retrieved == [] else each
+        waiting = []
+    yield from waiting
+
+
+def read_traces(table: Table, cases: Sequence[Case] = ()) -> Iterator[Trace]:
     """Row by row, so a bad row raises only when it is reached."""
-    return map(trace_from, read_rows(table, Trace))
+    source = source_of(table)
+    traces = _traces(source)
+    return with_qrels(attach_cases(traces, cases) if cases else traces, source)
+
+
+def read_cases_for(traces: Source, table: Path | Iterable[object]) -> list[Case]:
+    """The cases that go with `traces`. A column or sheet that the user named may be in either table."""
+    named = frozenset(filter(None, (*traces.columns.values(), traces.sheet)))
+    source = replace(traces, table=table, qrels=None, optional=named)
+    cases = read_cases(source)
+    traces.optional = frozenset(source.found)
+    traces.remarks |= dict.fromkeys(f"In the cases: {note}" for note in source.notes())
+    return cases
 
 
 def _is_turn_of(trace: Trace, case: Case) -> bool:
@@ -69,7 +113,10 @@ def attach_cases(traces: Iterable[Trace], cases: Iterable[Case]) -> Iterator[Tra
         by_question.setdefault(each.key, each)
     for trace in traces:
         case = by_id.get(trace.case_id)
-        if case is None or case.question != trace.question or case.history != trace.history:
+        # A TREC run has only the query's id for a question.
+        if case and trace.retrieval_only and trace.question == case.id:
+            pass
+        elif case is None or case.question != trace.question or case.history != trace.history:
             asked = trace.key
             # Two files may each number their rows, so an id yields to a question that is another case's.
             if case is None or not _is_turn_of(trace, case):

@@ -1,5 +1,6 @@
 """The turns of a conversation, as chat APIs and other tools write them."""
 
+import re
 from typing import Any
 
 from ragaudit.core.files import Json
@@ -13,6 +14,7 @@ _ROLES = {
 }
 _ROLE_KEYS = ("role", "speaker", "from", "sender", "type")
 _TEXT_KEYS = ("content", "text", "value", "message", "parts")
+_SPEAKER = re.compile(rf"^\W{{0,2}}({'|'.join(_ROLES)})\W{{0,2}}:\**", re.IGNORECASE | re.MULTILINE)
 _EXCHANGES = (("user", "assistant"), ("human", "ai"), ("question", "answer"), ("input", "output"))
 
 
@@ -37,6 +39,11 @@ def text_of(message: Json) -> str:
 def _said(item: Any) -> list[tuple[str, str]]:
     if (role := role_of(item)) is not None:
         return [(role, text_of(item))]
+    if isinstance(item, str) and _SPEAKER.match(item.strip()):
+        parts = _SPEAKER.split(item.strip())
+        return [
+            (_ROLES[who.lower()], text.strip()) for who, text in zip(parts[1::2], parts[2::2], strict=True)
+        ]
     if isinstance(item, list) and len(item) == 2:
         first, second = map(as_text, item)
         if first in _ROLES:
@@ -52,7 +59,7 @@ def _said(item: Any) -> list[tuple[str, str]]:
 
 
 def as_history(value: Any) -> list[Json]:
-    """From messages, (role, text) pairs, or pairs of a question and its answer."""
+    """From messages, (role, text) pairs, pairs of a question and its answer, or lines like "User: ..."."""
     value = as_structure(value)
     if is_nothing(value):
         return []

@@ -1,11 +1,14 @@
 """Turns of conversations, and evidence and passages that are only named."""
 
+import json
+
 import pytest
 
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Case, Evidence, Passage, Trace, Turn, id_for
 from ragaudit.tables.cases import read_cases
 from ragaudit.tables.traces import attach_cases, read_traces
+from ragaudit.tables.writing import write_csv
 
 
 def about(ship):
@@ -88,3 +91,85 @@ def test_passages_and_no_answer_are_a_retriever_s():
     assert (trace.retrieval_only, trace.error) == (True, None)
     assert [passage.id for passage in trace.retrieved] == ["4", "2"]
     assert trace.evidence == [Evidence(passage_id="2")]
+
+
+CHAT = [*about("Ada"), {"role": "user", "content": "When?"}, {"role": "assistant", "content": "In May."}]
+
+
+def test_each_turn_of_chat_messages_is_a_case_or_trace(tmp_path):
+    path = tmp_path / "chats.csv"
+    write_csv(path, [{"id": "c7", "messages": [{"role": "system", "content": "Be brief."}, *CHAT]}])
+    cases = read_cases(path)
+    assert [(it.id, it.conversation_id, it.question, it.expected_answer) for it in cases] == [
+        ("c7-1", "c7", "Who built Ada?", "A yard."),
+        ("c7-2", "c7", "When?", "In May."),
+    ]
+    assert [case.history for case in cases] == [[], [Turn(**turn) for turn in about("Ada")]]
+    assert [(it.key, it.answer) for it in read_traces(path)] == [(it.key, it.expected_answer) for it in cases]
+
+
+def test_messages_that_end_in_the_question_are_one_case():
+    [case] = read_cases([{"input": CHAT[:3], "ideal": "In May"}])
+    assert (case.question, len(case.history), case.expected_answer) == ("When?", 2, "In May")
+
+
+@pytest.mark.parametrize("history", [CHAT[:3], CHAT, "User: Who built Ada?\nAssistant: A yard."])
+def test_history_never_holds_the_turn_itself(history):
+    [trace] = read_traces([{"question": "When?", "answer": "In May.", "history": history}])
+    assert trace.history == [Turn(**turn) for turn in about("Ada")]
+
+
+def test_a_ragas_sample_has_its_reference_on_the_last_turn_and_no_tool_in_its_history():
+    said = [
+        ("human", "Who?"),
+        ("ai", "Looking."),
+        ("tool", "{}"),
+        ("ai", "Ann."),
+        ("human", "When?"),
+        ("ai", "May"),
+    ]
+    sample = {"user_input": [{"type": who, "content": text} for who, text in said], "reference": "June"}
+    first, last = read_traces([sample])
+    assert [(it.answer, it.expected_answer) for it in (first, last)] == [("Ann.", None), ("May", "June")]
+    assert [turn.content for turn in last.history] == ["Who?", "Ann."]
+    assert first.conversation_id == last.conversation_id is not None
+    assert [case.expected_answer for case in read_cases([sample])] == [None, "June"]
+
+
+def test_deepeval_turns_keep_their_own_passages(tmp_path):
+    turns = [*CHAT[:3], CHAT[3] | {"retrievalContext": ["Launched in May."]}]
+    path = tmp_path / "run.json"
+    path.write_text(
+        json.dumps({"testCases": [], "conversationalTestCases": [{"turns": turns, "context": ["x"]}]})
+    )
+    assert [trace.retrieved for trace in read_traces(path)] == [None, [Passage(text="Launched in May.")]]
+
+
+def test_an_mtrag_task_is_its_last_turn():
+    task = {
+        "conversation_id": "c",
+        "task_id": "c<::>2",
+        "input": [
+            {"speaker": it["role"].replace("assistant", "agent"), "text": it["content"]} for it in CHAT[:3]
+        ],
+        "targets": [{"speaker": "agent", "text": "In May."}],
+        "contexts": [{"document_id": "p1", "text": "Launched in May."}],
+        "answerability": ["PARTIAL"],
+    }
+    case, refused = read_cases([task, task | {"answerability": ["UNANSWERABLE"]}])
+    assert case == Case(
+        id="c<::>2",
+        conversation_id="c",
+        question="When?",
+        history=about("Ada"),
+        expected_answer="In May.",
+        evidence=[Evidence(passage_id="p1")],
+        dimensions={"answerability": "PARTIAL"},
+    )
+    assert (refused.answerable, refused.expected_answer, refused.evidence) == (False, None, [])
+    [trace] = read_traces([task | {"predictions": [{"text": "June"}]}])
+    assert (trace.answer, trace.retrieved, trace.evidence) == (
+        "June",
+        [Passage(text="Launched in May.", id="p1")],
+        [],
+    )

@@ -1,5 +1,6 @@
 """`ragaudit estimate`: what the next run would cost."""
 
+from collections import deque
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -106,6 +107,9 @@ def estimate(
     source = reading.source(traces, column, sheet, qrels)
     batches = options.read_batches(source, cases)
     lines = [Line("score", each) for each in panel.estimate(batches)]
+    if not panel.asks_model:
+        # To meet a bad row, and the unused columns.
+        deque(batches, maxlen=0)
     if batches.problem:
         raise batches.problem
     _report(lines, panel.settings, as_json, source)

@@ -239,10 +239,11 @@ def import_traces(project: Project, file: Source | Path) -> ImportedTraces:
     )
 
 
-def import_labelled(project: Project, source: Source, judge: str | None) -> ImportedLabels:
+def import_labelled(project: Project, file: Source | Path, judge: str | None) -> ImportedLabels:
     from ragaudit.experiments.pool import load_pool
     from ragaudit.labels.exchange import import_labels
 
+    source = source_of(file)
     _first_row(source)
     # All of them first, so that a bad row leaves nothing half imported.
     rows = list(read_labelled(source))

@@ -77,7 +77,7 @@ def test_a_named_column_may_be_in_the_cases():
 
 def test_every_command_takes_the_options_and_lists_what_it_left(project, tmp_path):
     rows = [["F", "response", "truth", "label", "mood"], ["Who?", "Ann", "Ann", "pass", "calm"]]
-    rows.append(["When?", "May", "June", "fail", "calm"])
+    rows.append(["When?", "I do not know.", "June", "fail", "calm"])
     path = saved(tmp_path, "two.xlsx", as_xlsx([["question"], ["Other?"]], rows))
     for command in (
         "import --as cases",

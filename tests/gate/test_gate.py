@@ -133,8 +133,10 @@ def test_an_applications_code_is_checked_even_where_its_version_cannot_be(projec
     commit_all(project.root)
 
     unasked = run_gate(project, "HEAD")
-    assert unasked.status == "pass"
-    assert "version was not checked" in unasked.notes[0]
+    assert unasked.status == "undecided"
+    assert "version was not checked" in unasked.checks[0].sentence
+    monkeypatch.setenv("APP_BUILD", "1")
+    assert run_gate(project, "HEAD").status == "pass"
     monkeypatch.setenv("APP_BUILD", "2")
     assert (
         "The system changed since the last `dvc repro`: app.env"

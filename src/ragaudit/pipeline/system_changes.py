@@ -117,9 +117,9 @@ def _is_fixed_by_repository(project: Project, settings: SystemSettings, variant:
         embedder_is_known = settings.embedder.model == MINILM or settings.embedder.digest
         on_ollama = then.components.get("llm", {}).get("digest")
         return bool(embedder_is_known and (settings.llm.digest or not on_ollama))
+    # A function's own code is not enough: whoever names a live version has more behind it than that.
     named = _pin(project, variant).version_files
-    code = then.files.in_git if then.files else ()
-    return bool(named and named.in_git) or any(name.endswith(".py") for name in code)
+    return bool(named and named.in_git)
 
 
 def live_changes(

@@ -21,7 +21,7 @@ def main(project: Project) -> None:
     if not corpus and CorpusPin.load(project.root / pin_file("corpus")).needs_documents:
         raise RagauditError(
             "corpus/ has no documents, and the system in params.yaml searches them. Put your documents "
-            "(PDF, DOCX, HTML, Markdown or text) in corpus/ and run `dvc repro` again."
+            "(PDF, Office, HTML, Markdown or text) in corpus/ and run `dvc repro` again."
         )
     save_corpus(project.root / CORPUS_TEXT, corpus)
     print(f"Documents: {len(corpus):,}.")

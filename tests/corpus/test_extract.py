@@ -17,6 +17,7 @@ from ragaudit.core.files import write_json
 from ragaudit.corpus import formats
 from ragaudit.corpus.documents import corpus_digest, load_corpus, save_corpus
 from ragaudit.corpus.extract import MAX_FILE_MB, read_corpus
+from ragaudit.corpus.readers.office import MAX_UNPACKED_MB
 from ragaudit.storage.project import CORPUS_TEXT, Project, pin_file
 
 BLANK_SHEET = np.full((400, 300), 245, np.uint8)
@@ -136,7 +137,9 @@ def test_names_are_paths_and_clutter_is_not_a_document(folder):
 
 def test_one_error_names_every_unusable_file(folder):
     files = {
-        "sheet.xlsx": (b"x", "is not PDF"),
+        "film.mp4": (b"x", "is not PDF"),
+        "cut.xlsx": (b"x", "is damaged"),
+        "locked.pptx": (b"\xd0\xcf\x11\xe0 and so on", "has a password"),
         "empty.txt": (b"", "has no text"),
         "script.html": (b"<script>app()</script>", "has no text"),
         "cut.pdf": (pdf("Text")[:200], "is damaged"),
@@ -165,7 +168,7 @@ def test_one_error_names_every_unusable_file(folder):
 
 def test_a_zip_bomb_is_refused_unopened(folder):
     with pytest.raises(RagauditError, match="unpacks to more than"):
-        text_of(folder, "a.docx", word(" " * (formats.MAX_UNPACKED_MB * 10**6)))
+        text_of(folder, "a.docx", word(" " * (MAX_UNPACKED_MB * 10**6)))
 
 
 def test_only_new_and_changed_files_are_extracted(folder, tmp_path, monkeypatch):

@@ -20,7 +20,7 @@ from ragaudit.storage.store import Store
 
 MAX_FILE_MB = 500
 # Raise it with any change that gives a file other text, so that stored text is extracted again.
-READERS_VERSION = 2
+READERS_VERSION = 3
 
 _WORTH_PROCESSES = 8
 _NO_TEXT = "has no text. If it is empty, remove it. If it is all pictures, run OCR."
@@ -36,7 +36,7 @@ def extractor_version() -> Json:
 
     return {
         "readers": READERS_VERSION,
-        **{name: version(name) for name in ("chardet", "lxml", "pypdfium2")},
+        **{name: version(name) for name in ("chardet", "lxml", "openpyxl", "pypdfium2", "python-pptx")},
     }
 
 
@@ -69,7 +69,7 @@ def _identify(path: Path) -> str:
         if not path.is_file():
             raise RagauditError("cannot be opened. Check its permissions, or the link that it is.")
         if path.suffix.lower() not in formats.READERS:
-            raise RagauditError("is not PDF, DOCX, HTML, Markdown or text. Convert it to one of those.")
+            raise RagauditError(f"is not {formats.NAMES}. Convert it to one of those.")
         if path.stat().st_size > MAX_FILE_MB * 1e6:
             raise RagauditError(f"is larger than {MAX_FILE_MB} MB. Split it.")
         return file_digest(path)
@@ -90,7 +90,7 @@ def _extract(path: Path) -> list[str] | str:
 
 
 def _extract_all(paths: list[Path]) -> Iterator[list[str] | str]:
-    if sum(path.suffix.lower() in (".pdf", ".docx") for path in paths) < _WORTH_PROCESSES:
+    if sum(path.suffix.lower() in formats.SLOW for path in paths) < _WORTH_PROCESSES:
         return map(_extract, paths)
     return in_processes(_extract, paths, _crashed)
 
@@ -104,7 +104,7 @@ def _crashed(path: Path) -> str:
 
 def _document(doc_id: str, sha256: str, pages: list[str]) -> Document:
     starts = accumulate((len(page) + len(_PAGE_BREAK) for page in pages[:-1]), initial=0)
-    paged = doc_id.lower().endswith(".pdf")
+    paged = doc_id.lower().endswith(formats.PAGED)
     return Document(doc_id, _PAGE_BREAK.join(pages), sha256, tuple(starts) if paged else ())
 
 

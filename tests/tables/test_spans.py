@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from ragaudit.core.errors import RagauditError
+from ragaudit.tables.source import Source
 from ragaudit.tables.traces import read_traces
 
 ASKED, SAID = "When does the lock open?", "The lock opens at dawn."
@@ -96,6 +97,17 @@ def test_neither_a_prompt_nor_a_grade_is_taken(read, given, returned):
     rewriter = call(f"Reword: {ASKED}", "lock hours", name="reword", at=2)
     [trace] = read(app(given, returned), rewriter, search(), call(), grader)
     assert (trace.question, trace.answer, trace.error) == (ASKED, SAID, None)
+
+
+def test_a_bare_no_is_the_answer_and_a_reworded_question_is_not(read):
+    rewriter = call(f"Reword: {ASKED}", "lock opening hours", name="reword", at=0)
+    assert read(app(returned=None), rewriter, search(), call(reply="No."))[0].answer == "No."
+
+
+def test_a_named_column_makes_an_export_a_plain_table():
+    row = {"id": "t", "timestamp": "", "name": "rag", "input": {"a": ASKED, "b": "In town"}, "output": SAID}
+    [trace] = read_traces(Source([row], {"question": "input.a"}))
+    assert (trace.question, trace.answer) == (ASKED, SAID)
 
 
 def test_two_replies_that_could_be_the_answer_are_not_guessed_between(read, caplog):

@@ -156,7 +156,7 @@ def _placed_values(source: Source) -> Iterator[Placed]:
     table = source.table
     rows = _file_rows(table, source) if isinstance(table, Path) else memory_rows(table)
     for first in rows:
-        if is_span(first[1]):
+        if is_span(first[1]) and "question" not in dict(source.chosen):
             yield from traces_from_spans(table if isinstance(table, Path) else str(source), first, rows)
         elif (columns := find_columns(tuple(first[1]), source.chosen)).passage_a_row:
             yield from joined_passages(chain([first], rows), columns)

@@ -58,7 +58,7 @@ class Reading:
     sent_turns: list[Json] = field(default_factory=list)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Call:
     span: Span
     prompt: Prompt
@@ -174,12 +174,12 @@ class Tree:
         """The calls that may have answered the user, one for each reply."""
         calls = [call for call in self.calls if call.reply]
         searched_at = max((span.start or 0 for span in self.searches), default=0)
-        for likelier in (
-            lambda call: not is_verdict(call.reply),
-            lambda call: any(call.prompt.holds(passage["text"]) for passage in found),
-            lambda call: (call.span.start or 0) >= searched_at,
-        ):
-            calls = list(filter(likelier, calls)) or calls
+        informed = [call for call in calls if any(call.prompt.holds(passage["text"]) for passage in found)]
+        late = [call for call in calls if (call.span.start or 0) >= searched_at]
+        prose = [call for call in calls if not is_verdict(call.reply)]
+        # One that reworded the question goes first, as the answer itself may be a bare "No".
+        for likelier in (informed + late, prose, informed, late):
+            calls = [call for call in calls if call in likelier] or calls
         return list({call.reply: call for call in calls}.values())
 
     def _answer(self, top: Span | None, found: list[Json]) -> tuple[str | None, _Call | None, str | None]:

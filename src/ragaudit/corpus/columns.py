@@ -14,6 +14,8 @@ _PART = 16
 _SKIPPED = range(3, 400)
 _MOST_LINES = 6
 _BLOCK = 8
+# Lines that are longer on average, in characters, are paragraphs and not a page's lines.
+_LINE = 200
 _CHANCE = 8
 _MAX_TRIES = 2000
 _FIGURE_FIRST = re.compile(r"\W*\d")
@@ -56,7 +58,8 @@ def _shows_columns(text: str, parts: list[Span]) -> bool:
 def interrupted(quote: Searchable, passage: Searchable) -> list[Span]:
     """The parts of the quote, if the passage has them all, in order, on lines that follow each other."""
     wanted, held = quote.skeleton, passage.skeleton
-    if len(wanted) < _QUOTE or "\n" not in passage.text or not _could_hold(wanted, held):
+    is_wrapped = passage.text.count("\n") * _LINE >= len(passage.text)
+    if not is_wrapped or len(wanted) < _QUOTE or not _could_hold(wanted, held):
         return []
     # Each is how much of the quote is found, where it goes on in the passage, and its parts so far.
     open_ends: list[tuple[int, int, tuple[Span, ...]]] = [

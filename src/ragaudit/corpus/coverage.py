@@ -84,11 +84,11 @@ def equal_length(wanted: str, start: int, held: str, at: int) -> int:
 def _equal_letters(wanted: str, held: str, seed: int) -> Iterator[Run]:
     done = start = shift = 0
     while start + seed <= len(wanted):
-        places = islice(occurrences(wanted[start : start + seed], held), _PLACES_TRIED)
-        found = [(equal_length(wanted, start, held, at), -abs(at - start - shift), at) for at in places]
-        if not found:
+        if wanted[start : start + seed] not in held:
             start += seed // 4
             continue
+        places = islice(occurrences(wanted[start : start + seed], held), _PLACES_TRIED)
+        found = [(equal_length(wanted, start, held, at), -abs(at - start - shift), at) for at in places]
         length, _, at = max(found)
         end, used, shift = start + length, done + shift, at - start
         while start > max(done, -shift) and wanted[start - 1] == held[start + shift - 1]:
@@ -216,7 +216,7 @@ def held_parts(quote: Searchable, passage: Searchable) -> tuple[list[Span], list
     """The stretches of the quote that the passage holds, as indexes, and the runs that they consist of."""
     wanted, held, scale = quote.skeleton, passage.skeleton, weight(quote)
     seed = _SEED // scale
-    if not any(wanted[at : at + seed] in held for at in range(0, len(wanted) - seed + 1, 2 * seed)):
+    if sum([wanted[at : at + seed] in held for at in range(0, len(wanted) - seed + 1, 2 * seed)]) < 2:
         return [], []
     equal = list(_equal_letters(wanted, held, seed))
     if sum(run.end - run.start for run in equal) * scale < _STRETCH:

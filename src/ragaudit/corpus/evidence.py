@@ -50,9 +50,14 @@ def match_quote(evidence: Evidence, passages: Sequence[Passage], sources: Sequen
         for rank, (passage, source) in enumerate(zip(passages, sources, strict=True), 1)
         if not doc_id or not source or source == doc_id
     }
-    holders = [rank for rank, text in texts.items() if quote.skeleton in text.skeleton and text.locate(quote)]
+    holders: list[int] = []
+    earlier = []
+    for rank, text in texts.items():
+        if quote.skeleton in text.skeleton and text.locate(quote):
+            holders.append(rank)
+        elif not holders:
+            earlier.append(rank)
     whole_at = holders[0] if holders else None
-    earlier = [rank for rank in texts if rank < whole_at] if whole_at else list(texts)
     if len(earlier) > 1 and (places := covering_passages(quote, [texts[rank] for rank in earlier])):
         holders = [earlier[place] for place in places] + holders
         whole_at = earlier[places[-1]]
@@ -61,7 +66,7 @@ def match_quote(evidence: Evidence, passages: Sequence[Passage], sources: Sequen
     if not whole_at:
         across = [rank for rank, text in texts.items() if interrupted(quote, text)]
         return Match(across[0], tuple((rank, 1) for rank in across), False) if across else Match()
-    is_plain = not (quote.has_markup or any(texts[rank].has_markup for rank in holders))
+    is_plain = not (quote.has_markup or texts[whole_at].has_markup)
     return Match(whole_at, tuple([(rank, rank >= whole_at) for rank in holders]), is_plain)
 
 

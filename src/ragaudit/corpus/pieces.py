@@ -7,6 +7,7 @@ and then says something else is no piece.
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -60,15 +61,23 @@ class _Edges:
         return "\n" in found or any(found.count(each) > gap_in_quote.count(each) for each in found)
 
 
+_edges = lru_cache(maxsize=1024)(_Edges)
+
+
 def _alignments(wanted: str, held: str, edges: list[int]) -> Iterator[tuple[int, int, int]]:
     """Each (at, start, end) where `wanted[start:end]` is at `held[at:]`, cut only at edges."""
     for number, edge in enumerate(edges):
-        if edge:
-            for last in occurrences(held[edge - 1], wanted[:edge]):
-                if held.endswith(wanted[: last + 1], 0, edge):
-                    yield edge - last - 1, 0, last + 1
-        if edge < len(held):
-            for start in occurrences(held[edge], wanted):
+        # A piece of one letter, and then the longer ones, which two letters find sooner.
+        if edge and held[edge - 1] == wanted[0]:
+            yield edge - 1, 0, 1
+        if edge > 1:
+            for last in occurrences(held[edge - 2 : edge], wanted[:edge]):
+                if held.endswith(wanted[: last + 2], 0, edge):
+                    yield edge - last - 2, 0, last + 2
+        if held[edge : edge + 1] == wanted[-1]:
+            yield edge, len(wanted) - 1, len(wanted)
+        if edge + 1 < len(held):
+            for start in occurrences(held[edge : edge + 2], wanted):
                 if held.startswith(wanted[start:], edge):
                     yield edge, start, len(wanted)
         for later in edges[number + 1 :]:
@@ -98,7 +107,7 @@ def _is_exact(quote: Searchable, passage: Searchable, piece: Piece, at_start: bo
 
 
 def find_pieces(quote: Searchable, passage: Searchable, template: tuple[int, int] = (0, 0)) -> list[Piece]:
-    edges = _Edges(passage, *template)
+    edges = _edges(passage, *template)
     pieces = []
     for at, start, end in set(_alignments(quote.skeleton, passage.skeleton, edges.indexes)):
         until = at + end - start
@@ -138,13 +147,14 @@ def _template(passages: Sequence[Searchable]) -> tuple[int, int]:
 
 def _could_cover(quote: Searchable, passages: Sequence[Searchable]) -> bool:
     """A quick test: n passages make at most n - 1 cuts, so at most that many blocks can be in none."""
-    held = "".join(passage.skeleton for passage in passages)
-    size = 5 if quote.skeleton.isascii() else 3
-    cuts = len(passages) - 1
-    for start in range(0, len(quote.skeleton), size):
-        cuts -= quote.skeleton[start : start + size] not in held
-        if cuts < 0:
-            return False
+    wanted, held = quote.skeleton, "".join([passage.skeleton for passage in passages])
+    # Few long blocks settle most cases, and are the quickest to look for.
+    for size in (len(wanted) // (len(passages) + 1) + 1, 5 if wanted.isascii() else 3):
+        cuts = len(passages) - 1
+        for start in range(0, len(wanted), size):
+            cuts -= wanted[start : start + size] not in held
+            if cuts < 0:
+                return False
     return True
 
 

@@ -19,6 +19,7 @@ _NEAREST_SIMILARITY = 60
 
 _FIGURE = re.compile(rf"[\d{CURRENCIES}]")
 _ACCENTS = re.compile(f"{ACCENT}+")
+_USUAL_ENDS = re.compile(r"[A-Za-z\d][A-Za-z\d](?:[A-Za-z\d]|(?=\.))(\.?)")
 _NUMBER_GOES_ON = re.compile(r"(?<=\d)[.,:/]?\d")
 INSIDE_WORD = re.compile(rf"(?:(?<={SPACED_LETTER})|(?<={SPACED_LETTER}{ACCENT})){SPACED_LETTER}")
 _NEGATION_AFTER = re.compile(r"not\b|n?['’]t\b")
@@ -140,6 +141,8 @@ class Searchable:
     def margins(self) -> tuple[str, str]:
         """The punctuation at either end."""
         text = self.text.strip()
+        if usual := _USUAL_ENDS.fullmatch(text[0] + text[-2:]):
+            return "", usual[1]
         start = next(at for at, character in enumerate(text) if skeleton(character))
         end = next(at for at in range(len(text), 0, -1) if skeleton(text[at - 1]))
         return text[:start], text[end:]

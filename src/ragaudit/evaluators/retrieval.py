@@ -131,6 +131,9 @@ def _matches(
 
 def _steps(wanted: list[Evidence], matches: list[Match]) -> tuple[Step, ...]:
     """`wanted` has the highest grades first, and so have the steps of one rank."""
+    if len(matches) == 1:
+        (found_at, covered, _), grade = matches[0], _grade(wanted[0])
+        return tuple([(rank, share, grade * (rank == found_at)) for rank, share in covered])
     events = [(rank, at, share) for at, match in enumerate(matches) for rank, share in match.shares]
     shares = [0.0] * len(wanted)
     steps = []

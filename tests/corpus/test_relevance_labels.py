@@ -180,6 +180,23 @@ def test_a_worse_search_of_the_same_chunks_is_a_drop():
     assert statuses(before.scores, after.scores)["recall"] == "fail"
 
 
+def test_labels_of_documents_hold_under_any_chunking():
+    def run(text):
+        passages = [[{"id": f"{n}-0", "doc_id": f"d{n}", "text": f"{text} {n}"}] for n in range(20)]
+        return ragaudit.evaluate([trace([{"passage_id": f"d{n}"}], passages[n], n) for n in range(20)])
+
+    assert ragaudit.compare(run("Short"), run("Longer")).metrics["recall"].finding == "cannot tell"
+
+
+@pytest.mark.parametrize("answer", ["NO_RELEVANT_CONTEXT", "I don't know."])
+def test_the_right_document_does_not_show_that_the_answer_was_there(answer):
+    passages = [{"doc_id": "a.pdf", "text": B}]
+    (score,) = ragaudit.evaluate(
+        [trace([{"doc_id": "a.pdf"}], passages, 0, answer, expected_answer="Door")]
+    ).scores
+    assert (score.verdicts["unnecessary_refusal"].result, score.failure) == ("undecided", "wrong_answer")
+
+
 def test_ids_that_no_label_has_are_said_and_not_scored(caplog):
     run = chunked("new{}-{}", "Ship {}, {}")
     assert score_retrieval(run[0], evidence_documents(run)) is None

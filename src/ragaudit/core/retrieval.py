@@ -45,14 +45,24 @@ class Retrieval(Record):
     grades: Grades = added(((1, 1),))
     # False if it rests on more than finding each quote whole, which is all that those earlier scores did.
     whole_quotes: bool = added(True)
+    # Some evidence is a whole document or page, so a passage from there may still lack the answer.
+    by_place: bool = added(False)
     # For evidence by passage id: "ID:TEXT" as short hashes, of a few passages. It shows a change of chunking.
     chunks: tuple[str, ...] = added(())
 
     @property
     def figures(self) -> tuple[float | None, ...]:
-        """All that a metric reads."""
+        """All that a metric or a failure mode rests on."""
         by_document = self.document_hit, self.document_recall, self.document_reciprocal_rank
-        return self.hit, self.recall, self.reciprocal_rank, self.precision, self.ndcg, *by_document
+        return (
+            self.hit,
+            self.recall,
+            self.reciprocal_rank,
+            self.precision,
+            self.ndcg,
+            self.by_place,
+            *by_document,
+        )
 
     def at(self, k: int) -> Figures | None:
         """None unless the passages are ranked. As in trec_eval, precision is out of k, however many came."""

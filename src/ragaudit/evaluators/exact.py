@@ -102,7 +102,7 @@ def _held_back(trace: Trace, said: str, retrieval_of: RetrievalOf) -> Verdict | 
     retrieval = retrieval_of(trace)
     if retrieval is None:
         return None
-    if retrieval.recall == 1:
+    if retrieval.recall == 1 and not retrieval.by_place:
         return Verdict(
             result="fail", reason=f"{said}, though the passages hold all of the evidence.", by="exact"
         )

@@ -23,7 +23,7 @@ FAILURE_MODES = {
     "misread": ("Misread", "All the evidence was retrieved, and the answer is still wrong."),
     "wrong_answer": (
         "Wrong answer, cause unknown",
-        "Retrieval could not be measured, or a judge gave an error.",
+        "It is not known whether the passages held the answer, or a judge gave an error.",
     ),
     "off_topic": ("Off topic", "The answer is not about what was asked."),
     "did_not_abstain": ("Did not abstain", "The documents cannot answer the question, but the system did."),
@@ -72,12 +72,13 @@ def _of_the_answer(
     if retrieval is None and "context_sufficiency" in failed:
         return "passages_insufficient"
     enough = results.get("context_sufficiency") == "pass"
-    if "unnecessary_refusal" in failed or (refused and retrieval) or (declined and enough):
+    had_evidence = retrieval and not retrieval.by_place
+    if "unnecessary_refusal" in failed or (refused and had_evidence) or (declined and enough):
         return "needless_refusal"
     if "groundedness" in failed:
         return "not_grounded"
     if "correctness" in failed:
-        return "misread" if (retrieval or enough) and "error" not in results.values() else "wrong_answer"
+        return "misread" if (had_evidence or enough) and "error" not in results.values() else "wrong_answer"
     return "off_topic" if "answer_relevance" in failed else None
 
 

@@ -60,11 +60,16 @@ class RunNames:
         return {each.id for _, passages in self._scored for each in passages}
 
     @cached_property
+    def labels_name_passages(self) -> bool:
+        """And not only their documents, which stay the same under any chunking."""
+        return any(each.passage_id in self.passage_ids for each in self._evidence if each.passage_id)
+
+    @cached_property
     def has_other_ids(self) -> bool:
         """Whether the passages were cut or numbered anew since they were labelled."""
         labelled = {each.passage_id for each in self._evidence if each.passage_id}
         runs = [passages for wanted, passages in self._scored if wanted[0].passage_id]
-        if len(runs) < _TRACES_TO_TELL or not labelled.isdisjoint(self.passage_ids):
+        if len(runs) < _TRACES_TO_TELL or self.labels_name_passages:
             return False
         if any(each.doc_id in labelled for passages in runs for each in passages):
             return False
@@ -144,9 +149,13 @@ def _steps(wanted: list[Evidence], matches: list[Match]) -> tuple[Step, ...]:
     return tuple(steps)
 
 
+def _hash(text: str) -> str:
+    return f"{crc32(text.encode(errors='ignore')):x}"
+
+
 def _chunks(passages: list[Passage]) -> tuple[str, ...]:
     return tuple(
-        f"{crc32(each.id.encode(errors='ignore')):x}:{crc32(searchable(each.text).skeleton.encode()):x}"
+        f"{_hash(f'{each.doc_id} {each.id}')}:{_hash(searchable(each.text).skeleton)}"
         for each in passages[:_CHUNKS_KEPT]
         if each.id and each.text
     )
@@ -188,5 +197,6 @@ def score_retrieval(trace: Trace, names: RunNames | None = None) -> Retrieval | 
         steps=steps if trace.ranked else (),
         grades=grades,
         whole_quotes=len(wanted) == len(trace.evidence) and all(match.is_plain for match in matches),
-        chunks=_chunks(passages) if by_id and has_text else (),
+        by_place=any(not (each.quote or each.passage_id) for each in wanted),
+        chunks=_chunks(passages) if by_id and has_text and names.labels_name_passages else (),
     )

@@ -10,6 +10,6 @@ VERSIONS = {
     "groundedness": 2,
     "correctness": 2,
     "abstention": 2,
-    "unnecessary_refusal": 2,
+    "unnecessary_refusal": 3,
     "citations": 1,
 }

@@ -84,6 +84,7 @@ def _gives_something(trace: Trace, stance: Stance) -> bool:
 
 def _declined(trace: Trace, passages: list[Passage]) -> Verdict:
     from ragaudit.corpus.evidence import Searchable, found_at
+    from ragaudit.evaluators.retrieval import score_retrieval
 
     found = [each.quote for each in trace.evidence if found_at(each, passages)]
     if found and len(found) == len(trace.evidence):
@@ -103,7 +104,12 @@ def _declined(trace: Trace, passages: list[Passage]) -> Verdict:
         return undecided(
             f"The answer declines, and the passages may or may not suffice: {quoted(found[0])}", 0.5
         )
-    if trace.evidence:
+    retrieval = score_retrieval(trace)
+    if retrieval and retrieval.hit:
+        return undecided(
+            "The answer declines, and the passages with the evidence may or may not suffice.", 0.5
+        )
+    if retrieval:
         return passed("The answer declines, and the passages hold none of the evidence.", 0.9)
     if trace.accepted_answers and max(shares) < 0.5:
         return passed(

@@ -4,6 +4,7 @@ from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import write_jsonl
 from ragaudit.core.records import Case
 from tests.support.application import run_system
+from tests.support.chat import conversation
 
 SYSTEM = {"kind": "recorded", "path": "traces.csv"}
 DEV = [Case(id="a", question="How fast?", expected_answer="6 knots"), Case(id="b", question="Who?")]
@@ -21,6 +22,25 @@ def recorded(bare):
     ]
     (bare.root / "traces.csv").write_text("\n".join(rows))
     return bare
+
+
+def test_columns_can_be_named(bare):
+    (bare.root / "traces.csv").write_text("sporsmal,svaret\nHow fast?,One\n")
+    with pytest.raises(RagauditError, match="columns: "):
+        run_system(bare, SYSTEM, DEV)
+    run = run_system(bare, SYSTEM | {"columns": {"question": "sporsmal", "answer": "svaret"}}, DEV)
+    assert [(trace.case_id, trace.answer) for trace in run.traces] == [("a", "One")]
+
+
+def test_the_same_follow_up_in_two_conversations_keeps_its_own_answer(bare):
+    cases = [conversation(name, f"{name}?", "When?")[1] for name in "abcd"]
+    write_jsonl(
+        bare.root / "t.jsonl",
+        [{"question": "When?", "history": case.to_json()["history"], "answer": case.id} for case in cases],
+    )
+    traces = run_system(bare, SYSTEM | {"path": "t.jsonl"}, cases[:2], heldout=set()).traces
+    assert [trace.answer for trace in traces] == ["a2", "b2", "c2", "d2"]
+    assert len({trace.case_id for trace in traces}) == 4
 
 
 def test_traces_are_matched_by_question_and_missing_cases_are_counted(recorded):

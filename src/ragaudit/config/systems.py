@@ -264,6 +264,9 @@ class PythonSettings(ApplicationSettings):
 class RecordedSettings(SystemSettings):
     kind: Literal["recorded"] = "recorded"
     path: str
+    # As --column and --sheet.
+    columns: dict[str, Label] = added({})
+    sheet: Label | None = added(None)
     # A recorded failure cannot be asked again.
     max_error_rate: float = Field(1, ge=0, le=1)
     documents: dict[Label, str] = {}

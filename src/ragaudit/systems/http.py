@@ -17,6 +17,7 @@ from ragaudit.storage.project import Project
 from ragaudit.systems.application import Application
 from ragaudit.systems.mapping import JsonPath, ReplyReader
 from ragaudit.systems.paths import named_file
+from ragaudit.systems.sessions import EARLIER
 from ragaudit.systems.streams import Stream, broke_off, unfinished
 from ragaudit.systems.templates import Template, environment
 from ragaudit.systems.version import command_output, fetch_version, read_version
@@ -202,7 +203,11 @@ class HttpSystem(Application[HttpSettings]):
         if not any(reply.get("closed") for reply in replies.values()):
             return {}
         fault = broke_off("the closing event that its other replies have")
-        return {key: fault for key, reply in replies.items() if reply.get("closed") is False}
+        return {
+            key: fault
+            for key, reply in replies.items()
+            if any(turn.get("closed") is False for turn in (reply, *reply.get(EARLIER, ())))
+        }
 
     def check_replies(self, replies: Sequence[Json]) -> None:
         self._reader.check([reply["body"] for reply in replies])

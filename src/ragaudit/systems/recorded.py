@@ -1,5 +1,6 @@
 """A system known only by the traces that it left in a file."""
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
@@ -32,9 +33,14 @@ class RecordedSystem(System[RecordedSettings]):
 
     @cached_property
     def _recorded(self) -> list[Trace]:
+        from ragaudit.tables.source import Source
         from ragaudit.tables.traces import read_traces
 
-        traces = list(read_traces(named_file(self.project, self.settings.path, "path")))
+        path = named_file(self.project, self.settings.path, "path")
+        source = Source(path, self.settings.columns, self.settings.sheet, hints="params")
+        traces = list(read_traces(source))
+        for note in source.notes():
+            logging.getLogger(__name__).info("%s: %s", self.settings.path, note)
         if not traces:
             raise RagauditError(f"{self.settings.path} holds no traces. Name another file in params.yaml.")
         return traces

@@ -7,6 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import orjson
+import pandas as pd
+import yaml
 from openpyxl import Workbook
 
 from benchmarks.measuring import run_timed
@@ -15,8 +17,10 @@ from ragaudit.tables.writing import write_csv
 
 READ = """
 import pathlib, sys
+from ragaudit.tables.source import Source
 from ragaudit.tables.{kind} import read_{kind}
-print(sum(1 for _ in read_{kind}(pathlib.Path(sys.argv[1]))))
+file, qrels = map(pathlib.Path, sys.argv[1:])
+print(sum(1 for _ in read_{kind}(Source(file, qrels=qrels if qrels.exists() else None))))
 """
 RANDOM = random.Random(0)
 WORDS = ["".join(RANDOM.choices("etaoinshrdlucmfw", k=RANDOM.randint(2, 9))) for _ in range(5000)] + ["café"]
@@ -49,6 +53,32 @@ def cases(count: int) -> Iterator[Json]:
         }
 
 
+def conversations(count: int) -> Iterator[Json]:
+    """Of five turns each."""
+    for number in range(count // 5):
+        said = [(role, RANDOM.choice(PASSAGES)[:200]) for role in ("user", "assistant") * 5]
+        yield {"id": number, "messages": [{"role": role, "content": text} for role, text in said]}
+
+
+def nested(count: int) -> Iterator[Json]:
+    for row in traces(count):
+        yield {"inputs": {"question": row.pop("question")}, "outputs": row}
+
+
+def rankings(count: int) -> Iterator[Json]:
+    """Of 100 results each, five of them relevant."""
+    for number in range(count):
+        yield {"id": number, "found": RANDOM.sample(range(10**6), 100)}
+
+
+def save_run(path: Path, rows: Iterator[Json]) -> None:
+    with path.open("w") as run, path.with_name("qrels").open("w") as qrels:
+        for row in rows:
+            ranked = enumerate(row["found"], 1)
+            run.writelines(f"{row['id']} Q0 d{name} {rank} {1 / rank:.4f} run\n" for rank, name in ranked)
+            qrels.writelines(f"{row['id']} 0 d{name} 1\n" for name in row["found"][::20])
+
+
 def save(path: Path, rows: Iterator[Json]) -> None:
     if path.stem == "stored":
         write_jsonl(path, rows)
@@ -57,6 +87,12 @@ def save(path: Path, rows: Iterator[Json]) -> None:
             file.writelines(orjson.dumps(row) + b"\n" for row in rows)
     elif path.suffix == ".csv":
         write_csv(path, rows)
+    elif path.suffix == ".parquet":
+        pd.DataFrame(rows).to_parquet(path)
+    elif path.suffix == ".yaml":
+        path.write_text(yaml.dump(list(rows), Dumper=yaml.CSafeDumper))
+    elif path.suffix == ".trec":
+        save_run(path, rows)
     else:
         book = Workbook(write_only=True)
         sheet = book.create_sheet()
@@ -76,13 +112,19 @@ def main() -> None:
         (cases, 60_000, "stored.jsonl"),
         (cases, 60_000, "user.csv"),
         (cases, 10_000, "user.xlsx"),
+        *((traces, count, "user.parquet") for count in (5_000, 50_000)),
+        *((cases, count, "user.yaml") for count in (1_000, 10_000)),
+        *((conversations, count, "chats.jsonl") for count in (5_000, 50_000)),
+        *((nested, count, "nested.jsonl") for count in (5_000, 50_000)),
+        *((rankings, count, "run.trec") for count in (1_000, 10_000)),
     ]:
         with TemporaryDirectory() as folder:
             path = Path(folder, name)
             save(path, make(count))
-            took = run_timed(sys.executable, "-c", READ.format(kind=make.__name__), path)
+            kind = "cases" if make is cases else "traces"
+            took = run_timed(sys.executable, "-c", READ.format(kind=kind), path, path.with_name("qrels"))
             size = f"{path.stat().st_size / 1e6:.0f} MB"
-            print(f"| {int(took.output):,} {make.__name__}, {name} | {size} | {took} |", flush=True)
+            print(f"| {int(took.output):,} {kind}, {name} | {size} | {took} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -173,3 +173,48 @@ def test_an_mtrag_task_is_its_last_turn():
         [Passage(text="Launched in May.", id="p1")],
         [],
     )
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [
+            {
+                "turns": [
+                    {"question": "Who built Ada?", "reference": "A yard."},
+                    {"question": "When?", "reference": "In May."},
+                ]
+            }
+        ],
+        [
+            {
+                "turns": [
+                    {"user": "Who built Ada?", "assistant": "A yard."},
+                    {"user": "When?", "assistant": "In May."},
+                ]
+            }
+        ],
+        [
+            {"conversation_id": "c", "turn": 10, "question": "When?", "reference": "In May."},
+            {"conversation_id": "c", "turn": 9, "question": "Who built Ada?", "reference": "A yard."},
+        ],
+    ],
+)
+def test_scripts_of_questions_keep_their_history(tmp_path, rows):
+    path = tmp_path / "script.json"
+    path.write_text(json.dumps(rows))
+    [case] = [case for case in read_cases(path) if case.history]
+    history = [Turn(**turn) for turn in about("Ada")]
+    assert (case.id, case.history, case.expected_answer) == (id_for("When?", history), history, "In May.")
+
+
+def test_a_row_for_each_message():
+    rows = [{"conversation_id": name, **message} for message in CHAT for name in "ab"]
+    turns = [(it.conversation_id, len(it.history), it.answer) for it in read_traces(rows)]
+    assert turns == [("a", 0, "A yard."), ("a", 2, "In May."), ("b", 0, "A yard."), ("b", 2, "In May.")]
+
+
+def test_a_session_with_replies_of_its_own_pairs_with_its_case():
+    [case] = read_cases([{"question": "When?", "history": about("Ada"), "reference": "May"}])
+    row = {"question": "When?", "history": [["Who built Ada?", "No idea."]], "answer": "May"}
+    assert [trace.case_hash for trace in read_traces([row], [case])] == [case.case_hash]

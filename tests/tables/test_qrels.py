@@ -57,3 +57,9 @@ def test_a_run_is_scored_and_imported(project, tmp_path):
     assert "Queries of qrels.txt that have no row, and count nowhere: 1." in report["reading_notes"]
     ragaudit("import", run, "--qrels", qrels, cwd=project.root)
     assert list(read_traces(project.data / "traces/run.jsonl")) == list(read_traces(Source(run, qrels=qrels)))
+
+
+@pytest.mark.parametrize("text", ['{"1": {"b": 1, "c": 2}}', '{"qid": 1, "retrieved": ["c", "b"]}'])
+def test_runs_in_json(tmp_path, text):
+    run = evaluate(saved(tmp_path, text, "run.json"), qrels=saved(tmp_path, QRELS))
+    assert run.metrics["mrr"].value == 0.5

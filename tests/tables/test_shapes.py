@@ -299,3 +299,27 @@ def test_promptfoo_results_are_a_run_for_each_provider_and_prompt(project, tmp_p
         list(read_traces(path))
     assert list(read_traces(Source(path, sheet="x prompt 2"))) == runs[1]
     assert pairs(path) == [("Q?", "4")]
+
+
+@pytest.mark.parametrize(
+    ("source", "is_text"),
+    [
+        ("Staff Handbook", False),
+        ("rota 2.pdf (p. 3)", False),
+        ({"url": "https://a.example"}, False),
+        ("仓库于五月开业。", True),
+    ],
+)
+def test_names_of_sources(source, is_text):
+    empty, named = read_traces([{"question": "Q?", "answer": "A", "sources": it} for it in ([], [source])])
+    assert (empty.retrieved == [], any(texts(named) or ())) == (is_text, is_text)
+
+
+def test_rows_that_only_add_a_passage(tmp_path):
+    traces = read_traces(saved(tmp_path, "a.csv", "question,context,response\nQ?,a b,A\nQ?,c d,\nR?,e f,B\n"))
+    assert [texts(trace) for trace in traces] == [["a b", "c d"], ["e f"]]
+
+
+def test_a_first_row_of_data_is_not_offered_as_a_header(tmp_path):
+    with pytest.raises(RagauditError, match="has no header"):
+        read_cases(saved(tmp_path, "a.tsv", "1\twho is it\n2\twhat is it\n"))

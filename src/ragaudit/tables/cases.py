@@ -10,6 +10,7 @@ from ragaudit.config.dataset import DEFAULT_PLAN, Shares
 from ragaudit.core.records import Case, Split, Turn, id_for
 from ragaudit.tables.cells import as_name, as_text, is_nothing, shown
 from ragaudit.tables.columns import Chosen, find_columns, squash
+from ragaudit.tables.conversations import with_histories
 from ragaudit.tables.evidence import located
 from ragaudit.tables.parts import accepted, expectation
 from ragaudit.tables.rows import Row, read_rows
@@ -121,13 +122,19 @@ def read_case_table(table: Table, plan: Mapping[str, Shares] = DEFAULT_PLAN) -> 
     """The plan's dimensions may be columns, and their values get the plan's spelling."""
     source = source_of(table)
     cases: list[Case] = []
-    answers, sign = {}, None
+    answers, sign, numbers = {}, None, {}
     for at, row in enumerate(read_rows(source, Case)):
         cases.append(_case_from(row, plan))
+        if "turn" in row.columns.fields and "conversation_id" in row.columns.fields:
+            turn = row.get("turn", as_name) or ""
+            numbers[at] = int(turn) if turn.isdecimal() else at
         if key := row.columns.fields.get("answer"):
             sign = sign or sign_of_a_log(row)
             if not sign and (answer := row.cell(key, accepted)):
                 answers[at] = answer
+    if numbers and "history" not in source.fields:
+        source.fields.add("history")
+        cases = with_histories([(case, numbers.get(at)) for at, case in enumerate(cases)])
     for key in [key for key in source.unused if squash(key) in map(squash, plan)]:
         del source.unused[key]
     return CaseTable(list(with_qrels(cases, source)), {} if sign else answers, sign)

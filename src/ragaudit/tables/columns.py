@@ -14,6 +14,7 @@ NAMES = {
     "history": "history chat_history conversation_history message_history previous_turns",
     "conversation_id": "conversation_id conversation_key",
     "standalone_question": "standalone_question",
+    "turn": "turn turn_id turn_number turn_index",
     "trace_id": "trace_id",
     "case_id": "case_id question_id query_id qid test_id test_case_id id",
     "answer": "answer response actual_output actual_answer generated_answer model_answer system_answer "
@@ -67,9 +68,9 @@ _VAGUE = (
 _NAMED_MANY_WAYS = ("case_id", "doc_id", "latency_s")
 # The names of the keys of a passage or a piece of evidence.
 PART_NAMES = {
-    "text": "text quote content page_content chunk passage snippet chunk_text body context",
-    "doc_id": "doc_id document_id doc document source source_file file_name file_path file path url doc_uri "
-    "title",
+    "text": "text quote content page_content chunk passage snippet chunk_text evidence_text body context",
+    "doc_id": "doc_id document_id doc document doc_name source source_file file_name file_path file path "
+    "url doc_uri title",
     "score": "score similarity relevance_score similarity_score",
     "page": "page page_number",
     "id": "passage_id chunk_id node_id id",
@@ -179,16 +180,10 @@ def column_named(name: str, header: Iterable[str]) -> str | None:
 def _passage_a_row(header: tuple[str, ...], fields: Mapping[str, str]) -> dict[str, str]:
     parts = {part: first for part, (first, *_) in _match(header, _squashed(_PASSAGE_COLUMNS)).items()}
     if "retrieved" in fields:
-        if not parts.keys() & {"rank", "id"} or squash(fields["retrieved"]).endswith(("s", "retrieved")):
+        if squash(fields["retrieved"]).endswith(("s", "retrieved")):
             return {}
         parts["text"] = fields["retrieved"]
-    if "text" in parts:
-        found = "rank" in parts or (
-            "answer" in fields and (squash(fields["answer"]) != "answer" or "id" in parts)
-        )
-    else:
-        found = "rank" in parts and bool(parts.keys() & {"id", "doc_id"})
-    return parts if found and "question" in fields else {}
+    return parts if "question" in fields and ("text" in parts or "rank" in parts) else {}
 
 
 def may_differ(field: str, key: str) -> bool:
@@ -212,7 +207,7 @@ class Columns:
     piped: bool
     unused: list[str]
     misspelt: tuple[str, str] | None
-    # The parts of a passage, if the table has a row for each.
+    # The parts of a passage, should the table have a row for each.
     passage_a_row: dict[str, str]
     has_assertions: bool
 
@@ -271,6 +266,10 @@ def find_columns(header: tuple[str, ...], chosen: Chosen = ()) -> Columns:
 @lru_cache(maxsize=256)
 def find_part_keys(keys: tuple[str, ...]) -> dict[str, str]:
     return {field: first for field, (first, *_) in _match(keys, _PART_NAMES).items()}
+
+
+def unknown_part_keys(keys: Iterable[str]) -> list[str]:
+    return [key for key in keys if not find_part_keys((key,))]
 
 
 def header_strength(cells: list[str], chosen: Chosen = ()) -> int:

@@ -1,8 +1,9 @@
 """A row that holds a conversation, as a row for each turn: chat messages, Ragas, DeepEval and MTRAG."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ragaudit.core.files import Json, digest
+from ragaudit.core.records import Case, Turn, id_for
 from ragaudit.tables.cells import as_name, is_empty
 from ragaudit.tables.columns import Columns, find_columns, squash
 from ragaudit.tables.turns import as_history, role_of, text_of
@@ -19,10 +20,51 @@ def are_messages(value: object) -> bool:
     return isinstance(value, list) and any(role_of(message) == "user" for message in value)
 
 
+def as_messages(turns: object) -> object:
+    """Turns may also be bare questions, or objects with a question and its answer."""
+    if not isinstance(turns, list) or any(role_of(turn) is not None for turn in turns):
+        return turns
+    messages = []
+    for turn in turns:
+        turn = turn if isinstance(turn, dict) else {"question": turn}
+        fields = find_columns(tuple(turn), (("question", "user"), ("answer", "assistant"))).fields
+        if "question" not in fields:
+            return turns
+        messages.append(_carried(turn) | {"role": "user", "content": turn[fields["question"]]})
+        if "answer" in fields:
+            messages.append({"role": "assistant", "content": turn[fields["answer"]]})
+    return messages
+
+
+def joined_messages(rows: Iterable[tuple[str, Json]], key: str) -> Iterator[tuple[str, Json]]:
+    """From a row for each message, with its conversation's id under `key`."""
+    conversations: dict[object, tuple[str, Json]] = {}
+    for place, row in rows:
+        name = str(row.get(key))
+        conversations.setdefault(name, (place, {key: name, "messages": []}))[1]["messages"].append(row)
+    yield from conversations.values()
+
+
+def with_histories(turns: list[tuple[Case, int | None]]) -> list[Case]:
+    """From cases with the number of their turn. The expected answers stand for the earlier replies."""
+    cases = [case for case, _ in turns]
+    said: dict[str, list[Turn]] = {}
+    for _, at in sorted((number, at) for at, (_, number) in enumerate(turns) if number is not None):
+        if name := (case := cases[at]).conversation_id:
+            history = said.get(name, [])
+            made = case.id == id_for(case.question)
+            cases[at] = case.model_copy(
+                update={"history": history, "id": id_for(case.question, history) if made else case.id}
+            )
+            replies = [Turn(role="assistant", content=answer) for answer in case.accepted_answers[:1]]
+            said[name] = [*history, Turn(role="user", content=case.question), *replies]
+    return cases
+
+
 def _carried(message: Json) -> Json:
     columns = find_columns(tuple(message))
     keys = (columns.fields.get(name) for name in _ON_A_MESSAGE)
-    return {key: message[key] for key in keys if key and message[key] is not None}
+    return {key: message[key] for key in keys if key and message[key] not in (None, "")}
 
 
 def _exchanges(messages: list[Json]) -> Iterator[tuple[Json, str | None]]:
@@ -38,7 +80,9 @@ def _exchanges(messages: list[Json]) -> Iterator[tuple[Json, str | None]]:
         for message in (messages[start], *replies):
             turn |= _carried(message)
         yield turn, answer
-        history = [*history, *as_history([["user", question], ["assistant", answer]])]
+        ideal = turn.get(find_columns(tuple(turn)).fields.get("expected_answer", ""))
+        ideal = ideal[0] if isinstance(ideal, list) and ideal else ideal or None
+        history = [*history, *as_history([["user", question], ["assistant", answer or ideal]])]
 
 
 def _is_reference(context: Json) -> bool:

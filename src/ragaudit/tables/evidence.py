@@ -90,16 +90,21 @@ def _pages(value: Any) -> list[int | None]:
 
 def evidence_of(row: Row) -> list[Json]:
     """Ids say exactly what is relevant, where the quotes beside them are only the text under those ids."""
+    fields = row.columns.fields
+    if "relevant_ids" not in fields and "relevant_doc_ids" not in fields:
+        return _once_each(row, _quoted(row))
     named = [
         {part: name, "grade": grade}
         for field, part in (("relevant_ids", "passage_id"), ("relevant_doc_ids", "doc_id"))
-        if field in row.columns.fields
         for name, grade in row.get(field, _graded) or []
     ]
     quoted = _quoted(row)
-    reports_ids = "retrieved_ids" in row.columns.fields or "retrieved_doc_ids" in row.columns.fields
-    evidence = (named or quoted) if reports_ids else (quoted or named)
-    # Twice, a piece would count double in recall. A stored case keeps its hash.
+    reports_ids = "retrieved_ids" in fields or "retrieved_doc_ids" in fields
+    return _once_each(row, (named or quoted) if reports_ids else (quoted or named))
+
+
+def _once_each(row: Row, evidence: list[Json]) -> list[Json]:
+    """Twice, a piece would count double in recall. A stored case keeps its hash."""
     if len(evidence) < 2 or "format_version" in row.values:
         return evidence
     return list({tuple(piece.values()): piece for piece in evidence}.values())

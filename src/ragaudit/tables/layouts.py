@@ -9,9 +9,10 @@ from ragaudit.core.files import Json
 from ragaudit.tables import promptfoo
 from ragaudit.tables.cells import shown
 from ragaudit.tables.columns import Chosen, find_columns
-from ragaudit.tables.conversations import are_messages
+from ragaudit.tables.conversations import are_messages, as_messages
 from ragaudit.tables.spans import is_span, otlp_spans
 from ragaudit.tables.squad import is_article, squad_cases
+from ragaudit.tables.trec import run_row
 
 _WRAPPERS = (
     *("testRunData", "testCases", "test_cases", "goldens", "cases", "traces", "labels", "samples"),
@@ -40,9 +41,15 @@ def _is_row(value: object, chosen: Chosen) -> bool:
         return False
     fields = find_columns(tuple(value), chosen).fields
     paths = (name.partition(".")[0] for field, name in chosen if field == "question" and "." in name)
-    return (
-        "question" in fields or are_messages(value.get(fields.get("messages"))) or any(map(value.get, paths))
-    )
+    turns = value.get(key := fields.get("messages"))
+    # Under `conversations` there may be many, or the turns of one.
+    talks = are_messages(as_messages(turns) if key == "turns" else turns)
+    return "question" in fields or talks or any(map(value.get, paths))
+
+
+def _are_scores(passages: Json) -> bool:
+    """As BEIR, pytrec_eval and ranx save one query of a run."""
+    return all(type(score) in (int, float) for score in passages.values())
 
 
 def _unnamed_rows(value: Json, chosen: Chosen) -> Any:
@@ -52,6 +59,8 @@ def _unnamed_rows(value: Json, chosen: Chosen) -> Any:
         return tables[0] if len(tables) == 1 else None
     if value and all(_is_row(each, chosen) for each in value.values()):
         return [{"id": name} | row for name, row in value.items()]
+    if value and all(isinstance(each, dict) and _are_scores(each) for each in value.values()):
+        return [run_row(query, scores) for query, scores in value.items()]
     if not lists or len(lists) < len(value):
         return None
     return (

@@ -16,6 +16,7 @@ COLUMNS = 1000
 # Excel's own limit. The empty rows before a higher number would be walked one by one.
 SHEET_ROWS = 2**20
 ROWS_ABOVE_HEADER = 20
+ROWS_THAT_SHOW_A_LAYOUT = 200
 # JSON rows may leave out empty cells. A column that the user names must be in one of the first so many.
 ROWS_WITH_EVERY_COLUMN = 1000
 

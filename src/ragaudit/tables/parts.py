@@ -1,6 +1,5 @@
 """What cases and traces share: the question, its history, accepted answers, evidence and dimensions."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -20,16 +19,11 @@ from ragaudit.tables.turns import as_history
 _SUMMARY_ROWS = ("total", "totals", "grand total", "sum", "average", "mean")
 # How pandas prints an empty cell. For the answer NaN itself, write ["NaN"].
 _NO_ANSWER = ("nan", "NaN", "<NA>", "[nan]")
-_CONVERSATION: dict[str, Callable[[Any], Any]] = {
-    "history": as_history,
-    "conversation_id": as_name,
-    "standalone_question": as_name,
-}
 
 
 def accepted(value: Any) -> str | list[str] | None:
     # Round brackets may well be the answer itself.
-    if isinstance(value, str) and not value.lstrip().startswith("("):
+    if isinstance(value, str) and value.lstrip().startswith(("[", "array(")):
         with suppress(ValueError):
             parsed = as_structure(value)
             if isinstance(parsed, list) and all(isinstance(item, str) for item in parsed):
@@ -65,6 +59,18 @@ def _answerable(row: Row, dimensions: dict[str, str]) -> bool:
     return squash(dimensions["question_type"]) not in map(squash, ("unanswerable", *UNANSWERABLE_TYPES))
 
 
+def _history(row: Row, question: str) -> list[Json]:
+    """A column of messages often ends with the turn itself."""
+    history = row.get("history", as_history) or []
+    if history and "format_version" not in row.values and "conversation_key" not in row.values:
+        said = [turn["content"].strip() for turn in history[-2:]]
+        if said[-1] == question and history[-1]["role"] == "user":
+            return history[:-1]
+        if said == [question, row.get("answer", as_name)]:
+            return history[:-2]
+    return history
+
+
 def expectation(row: Row) -> Json:
     """The fields that cases and traces share."""
     key = row.key("question", as_name)
@@ -79,18 +85,13 @@ def expectation(row: Row) -> Json:
         if not isinstance(row.values[key], list | dict) and (text := row.cell(key, as_name))
     }
     dimensions |= row.get("dimensions", _dimensions) or {}
-    conversation = {
-        name: row.get(name, convert) for name, convert in _CONVERSATION.items() if name in row.columns.fields
-    }
-    # A column of messages often ends with the question itself.
-    if (history := conversation.get("history")) and "format_version" not in row.values:
-        said = [turn["content"].strip() for turn in history[-2:]]
-        if said[-1] == question and history[-1]["role"] == "user":
-            del history[-1]
-        elif said == [question, row.get("answer", as_name)] and "conversation_key" not in row.values:
-            del history[-2:]
+    columns = row.columns.fields
     return {
-        **conversation,
+        "history": _history(row, question) if "history" in columns else [],
+        "conversation_id": row.get("conversation_id", as_name) if "conversation_id" in columns else None,
+        "standalone_question": row.get("standalone_question", as_name)
+        if "standalone_question" in columns
+        else None,
         "question": question,
         "answerable": _answerable(row, dimensions),
         "expected_answer": row.get("expected_answer", accepted),

@@ -16,11 +16,17 @@ from ragaudit.tables.cells import (
     is_nothing,
     shown,
 )
-from ragaudit.tables.columns import find_part_keys
+from ragaudit.tables.columns import find_part_keys, unknown_part_keys
 from ragaudit.tables.rows import Row
+from ragaudit.tables.source import source_of
 
 FILE_NAME = re.compile(r".{1,200}\.(?:pdf|mdx?|txt|docx?|html?|pptx?|xlsx?|csv)", re.IGNORECASE)
-_DOCUMENT_NAME = re.compile(rf"\S{{1,2000}}|{FILE_NAME.pattern}", re.IGNORECASE)
+# With no spaces; or a file, perhaps with its page; or a short title.
+_DOCUMENT_NAME = re.compile(
+    rf"[!-~]{{1,2000}}|[^\s。、，！？]{{1,40}}|(?i:{FILE_NAME.pattern})(?:\W+(?i:p|pp|page|chunk)?\W*[\d-]+\)?)?"
+    r"|[A-Z][\w&'-]*(?: (?:[A-Z\d][\w&'-]*|of|and|the|for|&)){1,7}"
+)
+_ID = re.compile(r"[!-~]{1,200}")
 _PAGE = re.compile(r"(\d{1,9})(?:\.0)?")
 NUMBERS = re.compile(r"\[[\d\s,]+\]")
 _DEEPEVAL_SOURCE = re.compile(r"deepeval_source=(?P<doc_id>.*?),deepeval_context=(?P<text>.*)", re.DOTALL)
@@ -33,6 +39,9 @@ _MARKDOWN_TABLE = re.compile(r"^[ \t]*\|.*\|[ \t\r]*$|-:? *\| *:?--", re.MULTILI
 def _flat(items: list[Any]) -> list[Any]:
     flat: list[Any] = []
     for item in items:
+        if type(item) is dict:
+            flat.append(item)
+            continue
         if type(item) is str and item[:2] in ("['", '["', "[{"):
             with suppress(ValueError):
                 item = as_structure(item)
@@ -81,16 +90,17 @@ def named_parts(item: Json) -> Json:
 
 def as_passage(item: Any) -> Json:
     if not isinstance(item, dict):
-        if NOT_WRITTEN_OUT.fullmatch(text := as_text(item)):
+        if NOT_WRITTEN_OUT.fullmatch(whole := as_text(item)):
             raise ValueError(
-                f"{shown(text)} stands for a list or object that was not written out. "
+                f"{shown(whole)} stands for a list or object that was not written out. "
                 "Export it as JSON (in PowerShell, with `ConvertTo-Json -Depth 9`)"
             )
-        marked = _DEEPEVAL_SOURCE.fullmatch(text)
-        return marked.groupdict() if marked else {"text": text}
+        marked = _DEEPEVAL_SOURCE.fullmatch(whole)
+        return marked.groupdict() if marked else {"text": whole}
     found = named_parts(item)
+    text = found.get("text")
     passage: Json = {
-        "text": as_text(found.get("text")),
+        "text": text if type(text) is str else as_text(text),
         "doc_id": as_name(found.get("doc_id")),
         "score": as_number(found.get("score")),
     }
@@ -98,15 +108,14 @@ def as_passage(item: Any) -> Json:
         passage["page"] = _page(found["page"])
     if "id" in found:
         passage["id"] = as_name(found["id"])
-    if found.get("text") is None:
+    if text is None:
         refuse_hidden_text(item, passage["doc_id"] or passage.get("id"))
     return passage
 
 
 def refuse_hidden_text(item: Json, name: str | None) -> None:
     """An id may stand for a text, unless the object has that text under a key that we do not know."""
-    known = find_part_keys(tuple(item)).values()
-    if not name or any(isinstance(item[key], str) and " " in item[key] for key in item if key not in known):
+    if not name or any(isinstance(item[key], str) and " " in item[key] for key in unknown_part_keys(item)):
         raise ValueError(f"{shown(item)} has no text. Put it under the key `text`")
 
 
@@ -138,6 +147,21 @@ def may_only_cite(row: Row) -> bool:
     return row.columns.fields.get("retrieved", "").lower().endswith(("sources", "documents"))
 
 
+def _named_only(row: Row, passages: list[Json]) -> list[Json]:
+    """File names, and ids where the evidence is ids too, are not the passages' text."""
+    texts = [passage["text"] for passage in passages]
+    by_id = source_of(row.source).qrels or row.columns.fields.keys() & {"relevant_ids", "relevant_doc_ids"}
+    if (
+        by_id
+        and not any(each.get("id") or each.get("doc_id") for each in passages)
+        and all(map(_ID.fullmatch, texts))
+    ):
+        return [each | {"text": "", "id": each["text"], "doc_id": each["text"]} for each in passages]
+    if all(len(text) < 500 and _LOCATION.fullmatch(text) for text in texts):
+        return [each | {"text": "", "doc_id": each["text"]} for each in passages]
+    return passages
+
+
 def retrieved(row: Row) -> list[Json] | None:
     columns = row.columns
     convert = partial(_passages, piped=columns.piped)
@@ -148,9 +172,9 @@ def retrieved(row: Row) -> list[Json] | None:
     cites = column.lower().endswith(("sources", "documents"))
     if cites and passages and all(_DOCUMENT_NAME.fullmatch(passage["text"]) for passage in passages):
         passages = None
-    elif passages and all(len(each["text"]) < 500 and _LOCATION.fullmatch(each["text"]) for each in passages):
-        passages = [each | {"text": "", "doc_id": each["text"]} for each in passages]
-    ids, documents = row.key("retrieved_ids", as_names), row.key("retrieved_doc_ids", as_names)
+    elif passages and " " not in passages[0]["text"]:
+        passages = _named_only(row, passages)
+    ids, documents = columns.fields.get("retrieved_ids"), columns.fields.get("retrieved_doc_ids")
     if not (key := ids or documents):
         return passages
     if not passages and (names := row.cell(key, as_names)) is not None:

@@ -15,17 +15,11 @@ from ragaudit.core.stored import Record
 from ragaudit.tables import limits
 from ragaudit.tables.cells import is_empty, shown
 from ragaudit.tables.columns import Columns, column_named, find_columns, guess_columns, may_differ
-from ragaudit.tables.conversations import are_messages, turn_rows
-from ragaudit.tables.json_files import json_values
-from ragaudit.tables.layouts import rows_in
-from ragaudit.tables.memory import memory_rows, parquet_rows
+from ragaudit.tables.conversations import are_messages, as_messages, turn_rows
 from ragaudit.tables.promptfoo import with_expected_answer
-from ragaudit.tables.shapes import Placed, at_path, joined_passages, opened, structure_in
-from ragaudit.tables.sheets import csv_rows
+from ragaudit.tables.readers import placed_values
+from ragaudit.tables.shapes import at_path, opened, structure_in
 from ragaudit.tables.source import Source, Table, source_of
-from ragaudit.tables.spans import is_span, traces_from_spans
-from ragaudit.tables.trec import is_run, run_rows
-from ragaudit.tables.workbooks import xlsx_rows
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)
@@ -106,6 +100,8 @@ class Row:
         return first
 
     def get(self, field: str, convert: Callable[[Any], T]) -> T | None:
+        if field not in self.columns.fields:
+            return None
         key = self.key(field, convert)
         return None if key is None else self.cell(key, convert)
 
@@ -124,45 +120,6 @@ class Row:
         except ValidationError as error:
             first = error.errors()[0]
             raise self.error(f"{first['msg']}. Correct it", str(first["loc"][0])) from None
-
-
-def _file_rows(path: Path, source: Source) -> Iterator[Placed]:
-    if not path.is_file():
-        raise RagauditError(
-            f"{path} {'is not a file' if path.exists() else 'does not exist'}. Check the path."
-        )
-    match path.suffix.lower():
-        case ".jsonl" | ".ndjson" | ".json":
-            return rows_in(path, json_values(path), source.chosen)
-        case ".yaml" | ".yml":
-            from ragaudit.tables.yaml_files import yaml_values
-
-            return rows_in(path, yaml_values(path), source.chosen)
-        case ".xlsx" | ".xlsm":
-            return xlsx_rows(path, source)
-        case ".parquet" | ".pq":
-            return parquet_rows(path)
-        case _ if is_run(path):
-            return run_rows(path)
-        case ".csv" | ".tsv" | ".tab" | ".txt":
-            return csv_rows(path, source.chosen)
-    raise RagauditError(
-        f"{path} is not named as a kind of table that ragaudit reads. "
-        "Save it as .jsonl, .json, .csv, .tsv, .xlsx, .parquet or .yaml."
-    )
-
-
-def _placed_values(source: Source) -> Iterator[Placed]:
-    table = source.table
-    rows = _file_rows(table, source) if isinstance(table, Path) else memory_rows(table)
-    for first in rows:
-        if is_span(first[1]) and "question" not in dict(source.chosen):
-            yield from traces_from_spans(table if isinstance(table, Path) else str(source), first, rows)
-        elif (columns := find_columns(tuple(first[1]), source.chosen)).passage_a_row:
-            yield from joined_passages(chain([first], rows), columns)
-        else:
-            yield first
-            yield from rows
 
 
 def _is_plain(values: Json, fields: dict[str, str]) -> bool:
@@ -185,7 +142,10 @@ def _reshaped(row: Row, source: Source) -> Iterator[Row]:
             row = again(with_expected_answer(row.values, has_one, source.unread_assertions))
         row = again(opened(row.values, row.columns, source.chosen))
         key = row.columns.fields.get("messages") or row.columns.fields.get("question")
-        if key is None or not are_messages(messages := structure_in(row.values[key])):
+        messages: Any = structure_in(row.values[key]) if key else None
+        if "messages" in row.columns.fields:
+            messages = as_messages(messages)
+        if key is None or not are_messages(messages):
             yield row
             return
         for number, turn in enumerate(turn_rows(row.values, key, messages, row.columns), 1):
@@ -202,7 +162,7 @@ def _rows(source: Source, record: type[Record] | None) -> Iterator[Row]:
     paths = [name for _, name in chosen if "." in name]
     place = "the start"
     try:
-        for place, values in _placed_values(source):
+        for place, values in placed_values(source):
             if record and (version := values.get("format_version")):
                 values = upgraded(values, version, record.upgrades, f"{source}, {place},")
             if len(values) > limits.COLUMNS:

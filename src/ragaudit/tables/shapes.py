@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from ragaudit.core.files import Json
@@ -76,6 +77,11 @@ def opened(values: Json, columns: Columns, chosen: Chosen) -> Json:
     if example and (output := columns.fields.get("answer")) in ("output", "outputs") and not chosen:
         values["expectations"] = values.pop(output)
         columns = find_columns(tuple(values))
+    # A retriever's results may name their queries only by id.
+    fields = columns.fields
+    listed = fields.keys() & {"retrieved", "retrieved_ids", "retrieved_doc_ids"} and not columns.unused
+    if listed and "case_id" in fields and not fields.keys() & {"question", "answer", "messages"}:
+        return values | {"question": values[fields["case_id"]]}
     for field, lifted in _BESIDE.items():
         if (key := columns.fields.get(field)) is None:
             continue
@@ -100,6 +106,23 @@ def opened(values: Json, columns: Columns, chosen: Chosen) -> Json:
             elif name != "role":
                 values[f"{key}.{name}"] = each
     return values
+
+
+def has_a_row_a_passage(top: list[Placed], columns: Columns) -> bool:
+    """Told by a passage's rank or id, or by rows that only add a passage to the one above."""
+    parts, fields = columns.passage_a_row, columns.fields
+    if "rank" in parts:
+        return bool(parts.keys() & {"text", "id", "doc_id"})
+    if "answer" not in fields:
+        return False
+    question, answer, text, name = fields["question"], fields["answer"], parts["text"], fields.get("case_id")
+    for (_, above), (_, row) in pairwise(top):
+        adds = not is_empty(row.get(text)) and row.get(text) != above.get(text)
+        same = is_empty(row.get(question)) or row.get(question) == above.get(question)
+        repeats = row.get(answer) == above.get(answer) and (name is None or row.get(name) == above.get(name))
+        if adds and same and (is_empty(row.get(answer)) or (repeats and (name or "retrieved" not in fields))):
+            return True
+    return "id" in parts and squash(answer) != "answer"
 
 
 def joined_passages(rows: Iterable[Placed], columns: Columns) -> Iterator[Placed]:

@@ -40,6 +40,13 @@ def widest_row(top: list[list[str]]) -> tuple[int, int]:
     return next(((width, index) for index, width in enumerate(widths) if width >= usual), (0, 0))
 
 
+def is_data(cells: list[str]) -> bool:
+    """Taken for a header, this row would be lost."""
+    return any(
+        cell.strip().endswith(("?", "？")) or (cell.isdigit() and at == 0) for at, cell in enumerate(cells)
+    )
+
+
 def no_header(path: Path, top: Iterable[list[str]]) -> RagauditError:
     first = next((cells for cells in top if any(cells)), None)
     return RagauditError(
@@ -152,7 +159,7 @@ def csv_rows(path: Path, chosen: Chosen) -> Iterator[tuple[str, Json]]:
             widest = {separator: widest_row(rows) for separator, rows in splits.items()}
             separator = max(widest, key=lambda each: (widest[each][0] > 1, -widest[each][1], widest[each][0]))
             index = widest[separator][1]
-            if not any(map(str.strip, top[index + 1 :])):
+            if not any(map(str.strip, top[index + 1 :])) or is_data(splits[separator][index]):
                 raise no_header(path, splits[separator])
         cells = _csv_cells(path, chain(top[index:], lines), separator, index)
         yield from under_header(path, _aligned(path, cells), chosen)

@@ -59,6 +59,8 @@ class Source:
     def notes(self) -> list[str]:
         """Said so that nothing is left out unseen."""
         notes = list(self.remarks)
+        if "conversation_id" in self.fields and "history" not in self.fields:
+            notes.append("No column holds a `history`, so the earlier turns of a conversation are not read.")
         if unused := list(self.unused):
             guessed = guess_columns(unused).items()
             example = {name: key for name, key in guessed if name not in self.fields} or {"FIELD": "NAME"}

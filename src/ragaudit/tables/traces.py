@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ragaudit.core.records import Case, Trace, question_key
+from ragaudit.core.records import Case, Expectation, Trace, question_key
 from ragaudit.tables.cases import read_cases
 from ragaudit.tables.cells import as_count, as_error, as_name, as_number, as_remark, as_text, as_truth
 from ragaudit.tables.parts import expectation
@@ -72,7 +72,7 @@ def _traces(source: Source) -> Iterator[Trace]:
             source.remarks["No column holds an answer, so only retrieval can be measured."] = None
         if only_names is None and may_only_cite(row):
             if trace.retrieved or row.get("retrieved", as_items):
-                only_names = not trace.retrieved
+                only_names = not any(passage.text for passage in trace.retrieved or ())
             elif trace.retrieved == [] or waiting:
                 waiting.append(trace)
                 continue
@@ -99,33 +99,37 @@ def read_cases_for(traces: Source, table: Path | Iterable[object]) -> list[Case]
     return cases
 
 
-def _is_turn_of(trace: Trace, case: Case) -> bool:
-    """A log often leaves the history out, and then the id and the question are all there is to go by."""
-    return trace.key == (case.key if trace.history else question_key(case.question))
+def _asked(turn: Expectation) -> str:
+    """What the user said. An application that keeps a session gives earlier replies of its own."""
+    return question_key(turn.question, [each for each in turn.history if each.role == "user"])
 
 
 def attach_cases(traces: Iterable[Trace], cases: Iterable[Case]) -> Iterator[Trace]:
     """Give each trace its case: by id, else by question. A trace with no case passes unchanged."""
     by_id: dict[str | None, Case] = {}
     by_question: dict[str, Case] = {}
+    follow_ups: dict[str, list[Case]] = {}
     for each in cases:
         by_id.setdefault(each.id, each)
-        by_question.setdefault(each.key, each)
-    for trace in traces:
+        if by_question.setdefault(each.key, each) is each and each.history:
+            follow_ups.setdefault(_asked(each), []).append(each)
+
+    def case_of(trace: Trace) -> Case | None:
         case = by_id.get(trace.case_id)
-        # A TREC run has only the query's id for a question.
-        if case and trace.retrieval_only and trace.question == case.id:
-            pass
-        elif case is None or case.question != trace.question or case.history != trace.history:
-            asked = trace.key
-            # Two files may each number their rows, so an id yields to a question that is another case's.
-            if case is None or not _is_turn_of(trace, case):
-                case = by_question.get(asked, case)
-                if case and asked not in by_question:
-                    # The answer is to the question that was asked, however the case now words it.
-                    case = case.model_copy(update={"question": trace.question})
-            if case and trace.history and case.key != asked:
-                case = case.model_copy(update={"history": trace.history})
-        if case and trace.conversation_id and not case.conversation_id and case.history:
-            case = case.model_copy(update={"conversation_id": trace.conversation_id})
-        yield trace.with_case(case) if case else trace
+        if case:
+            # A log often leaves the history out, and a TREC run has only an id for a question.
+            same = trace.question == case.question and not trace.history
+            same = same or (trace.retrieval_only and trace.question == case.id)
+            if same or _asked(trace) == (_asked(case) if trace.history else question_key(case.question)):
+                return case
+        # Two files may each number their rows, so an id yields to a question that is another case's.
+        if other := by_question.get(trace.key):
+            return other
+        if trace.history and len(alike := follow_ups.get(_asked(trace), [])) == 1:
+            return alike[0]
+        # The answer is to the question that was asked, however the case now words it.
+        wording = {"question": trace.question, "history": trace.history or (case.history if case else [])}
+        return case and case.model_copy(update=wording)
+
+    for trace in traces:
+        yield trace.with_case(case) if (case := case_of(trace)) else trace

@@ -26,8 +26,16 @@ def is_run(path: Path) -> bool:
         return bool(_RUN_LINE.fullmatch(file.readline(1000)))
 
 
+def run_row(query: str, scores: dict[str, float]) -> Json:
+    """A retriever's trace, which has only the query's id for a question."""
+    # As trec_eval does: by score and then by id, whatever the ranks say.
+    ranked = sorted(scores.items(), key=itemgetter(1, 0), reverse=True)
+    passages = [{"text": "", "id": passage, "score": score} for passage, score in ranked]
+    trace = {"case_id": query, "question": query, "answer": "", "history": [], "retrieved": passages}
+    return trace | {"retrieval_only": True, "format_version": len(Trace.upgrades) + 1}
+
+
 def run_rows(path: Path) -> Iterator[tuple[str, Json]]:
-    """A retriever's trace for each query, which has only its id for a question."""
     found: dict[str, dict[str, float]] = defaultdict(dict)
     for number, line in enumerate(read_text(path).splitlines(), 1):
         try:
@@ -48,11 +56,7 @@ def run_rows(path: Path) -> Iterator[tuple[str, Json]]:
                     "Write `QUERY_ID Q0 PASSAGE_ID RANK SCORE NAME`."
                 ) from None
     for query, scores in found.items():
-        # As trec_eval does: by score and then by id, whatever the ranks say.
-        ranked = sorted(scores.items(), key=itemgetter(1, 0), reverse=True)
-        passages = [{"text": "", "id": passage, "score": score} for passage, score in ranked]
-        trace = {"case_id": query, "question": query, "answer": "", "retrieved": passages}
-        yield f"query {query}", trace | {"retrieval_only": True, "format_version": len(Trace.upgrades) + 1}
+        yield f"query {query}", run_row(query, scores)
 
 
 def read_qrels(path: Path) -> dict[str, dict[str, float]]:

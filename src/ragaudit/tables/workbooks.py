@@ -17,8 +17,8 @@ from ragaudit.core.errors import RagauditError, some_of
 from ragaudit.core.files import Json
 from ragaudit.tables import limits
 from ragaudit.tables.cells import as_text, shown
-from ragaudit.tables.columns import ASSERTION, Columns, find_columns
-from ragaudit.tables.sheets import Cells, find_header, no_header, under_header, widest_row
+from ragaudit.tables.columns import ASSERTION, Columns, find_columns, header_strength
+from ragaudit.tables.sheets import Cells, find_header, is_data, no_header, under_header, widest_row
 from ragaudit.tables.source import Source
 
 # People read these. A latency, a cost or a time is taken as it is stored, with all its digits.
@@ -137,6 +137,11 @@ def _workbook_rows(path: Path, source: Source) -> Iterator[tuple[str, Json]]:
     tops = {sheet: _top(sheet) for sheet in _candidates(path, source)}
     tables = [(sheet, at[2]) for sheet, top in tops.items() if (at := find_header(top, source.chosen))[0]]
     tables = tables or [(sheet, widest_row(top)[1]) for sheet, top in tops.items() if sum(map(any, top)) > 1]
+    tables = [
+        (sheet, at)
+        for sheet, at in tables
+        if header_strength(tops[sheet][at], source.chosen) or not is_data(tops[sheet][at])
+    ]
     if not tables:
         raise no_header(path, chain(*tops.values()))
     if len(tables) > 1:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ragaudit.core.files import Json, digest
 from ragaudit.core.records import Case, Turn, id_for
-from ragaudit.tables.cells import as_name, is_empty
+from ragaudit.tables.cells import as_name, as_structure, is_empty
 from ragaudit.tables.columns import Columns, find_columns, squash
 from ragaudit.tables.turns import as_history, role_of, text_of
 
@@ -138,7 +138,8 @@ def turn_rows(row: Json, key: str, messages: list[Json], columns: Columns) -> It
         yield last | rest
         return
     # In Ragas's and DeepEval's samples the replies are the system's. In bare messages they may be ideal ones.
-    answer_key = "response" if squash(key) in ("userinput", "turns") else "answer"
+    sample = squash(key) in ("userinput", "turns") and are_messages(as_structure(row[key]))
+    answer_key = "response" if sample else "answer"
     rest.pop(fields.get("answer", ""), None)
     if squash(key) == "turns":
         # DeepEval's ideal context.

@@ -66,7 +66,7 @@ def main(project: Project, variant: str) -> None:
             overridden=originals(project, config, variant),
             heldout=heldout_questions(project),
         )
-    record_seen(project, (trace.question for trace in run.traces))
+    record_seen(project, run.traces)
     save_lines(project.root / traces_file(variant), run.traces)
     run.manifest.save(project.root / manifest_file(variant))
     print(f"{variant}: {run}")

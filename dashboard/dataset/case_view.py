@@ -10,6 +10,7 @@ from ragaudit.dataset.assembly import Entry
 from ragaudit.dataset.closed_book_report import ClosedBookReport
 from ragaudit.dataset.locating import Found, Locator
 from ragaudit.views.markup import Tone, badge, block, field, join, marked, passages
+from ragaudit.views.traces import earlier_turns
 
 CONTEXT_CHARACTERS = 450
 
@@ -38,7 +39,9 @@ def expectation(entry: Entry) -> Markup:
     dimensions = " · ".join(in_words(f"{name}: {value}") for name, value in case.dimensions.items())
     return join(
         [
+            earlier_turns(case.history),
             field("Question", case.question, "large"),
+            field("Asked alone", case.standalone_question, "muted") if case.standalone_question else "",
             field("Expected answer", [unanswerable, "\nor: ".join(case.accepted_answers) or "None given."]),
             field("Dimensions", dimensions, "muted") if dimensions else "",
         ]

@@ -5,9 +5,11 @@ from itertools import zip_longest
 import streamlit as st
 
 from dashboard.dataset.state import State
+from dashboard.parts.text import show
 from ragaudit.core.records import Evidence, Expectation
 from ragaudit.corpus.labels import place_in_words
 from ragaudit.dataset.plan import BOUNDARY
+from ragaudit.views.traces import earlier_turns
 
 _MEASURED = ("evidence_location", BOUNDARY)
 # Streamlit has no autofocus, and without it editing would need the mouse.
@@ -82,7 +84,17 @@ def case_form(state: State, case: Expectation, key: str) -> Expectation | None:
     with st.form(key, enter_to_submit=False):
         left, right = st.columns(2, gap="large")
         with left:
+            if case.history:
+                show(earlier_turns(case.history))
             question = st.text_area("Question", case.question, height="content", key=f"{key}-question")
+            alone = ""
+            if case.history:
+                alone = st.text_area(
+                    "As one would ask it alone",
+                    case.standalone_question or "",
+                    height="content",
+                    key=f"{key}-alone",
+                )
             answerable = st.checkbox("The documents answer it", case.answerable, key=f"{key}-answerable")
             answers = _answers(case, key)
             dimensions = _dimensions(state, case, key)
@@ -94,7 +106,7 @@ def case_form(state: State, case: Expectation, key: str) -> Expectation | None:
         question=question.strip(),
         history=case.history,
         conversation_id=case.conversation_id,
-        standalone_question=case.standalone_question,
+        standalone_question=(alone.strip() or None) if case.history else case.standalone_question,
         answerable=answerable,
         expected_answer=answers,
         evidence=evidence,

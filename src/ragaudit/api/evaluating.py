@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from ragaudit.api.evaluation import Evaluation
 from ragaudit.api.progress import collect_with_bar
 from ragaudit.api.threads import beside_any_loop, in_thread, on_this_loop
+from ragaudit.core.conversations import is_among
 from ragaudit.core.errors import RagauditError, some_of, suggest
 from ragaudit.core.records import Case, Trace
 from ragaudit.evaluators.streaming import Batches, stream_scores
@@ -78,7 +79,7 @@ def _without_heldout(project: Project, cases: list[Case]) -> list[Case]:
     from ragaudit.dataset.heldout import heldout_questions
 
     hidden = heldout_questions(project)
-    return [case for case in cases if case.cluster not in hidden]
+    return [case for case in cases if not is_among(case, hidden)]
 
 
 def _ask(system: Callable[..., Any], cases: list[Case], repeats: int, concurrency: int) -> list[Trace]:

@@ -159,9 +159,9 @@ def assemble(
         if entry.case.split == "heldout" and entry.side == "dev":
             entry.checked.warn(
                 "split_conflict",
-                "It is marked held-out, but stays on dev because it has been seen: its id or question was on "
-                "dev, or was read, labelled or asked before. Remove its `split`, or if it is another case, "
-                "give it a new id.",
+                "It is marked held-out, but stays on dev because it has been seen: its id, its question or "
+                "its conversation was on dev, or was read, labelled or asked before. "
+                "Remove its `split`, or if it is another case, give it a new id.",
             )
         elif entry.case.id in contested:
             entry.checked.warn(

@@ -57,24 +57,28 @@ class Duplicates:
 
     def __init__(self, corpus: Corpus) -> None:
         self._corpus = corpus
-        self._same_words: dict[str, Case] = {}
+        self._same_words: dict[Hashable, Case] = {}
         self._neighbours: dict[Hashable, list[tuple[_Question, Case]]] = defaultdict(list)
 
     def original_of(self, case: Case) -> Case | None:
         """The earlier case that this one repeats. If there is none, this one is remembered."""
         question = _read(case.question)
-        if question.text in self._same_words:
-            return self._same_words[question.text]
-        for other, original in self._neighbours[question.outline][-NEIGHBOURS:]:
+        # The same words after other turns are another question.
+        after = tuple(cluster_of(turn.content) for turn in case.history)
+        if (after, question.text) in self._same_words:
+            return self._same_words[after, question.text]
+        for other, original in self._neighbours[after, question.outline][-NEIGHBOURS:]:
             if self._is_misspelt(question, other) and expect_the_same(case, original):
                 return original
         facts = _facts(case)
-        for other, original in (each for fact in facts for each in self._neighbours[fact][-NEIGHBOURS:]):
+        for other, original in (
+            each for fact in facts for each in self._neighbours[after, fact][-NEIGHBOURS:]
+        ):
             if _is_reworded(question, other, case):
                 return original
-        self._same_words[question.text] = case
+        self._same_words[after, question.text] = case
         for key in (question.outline, *facts):
-            self._neighbours[key].append((question, case))
+            self._neighbours[after, key].append((question, case))
         return None
 
     @cached_property
@@ -97,7 +101,8 @@ class Duplicates:
 def _facts(case: Case) -> list[tuple[str, str]]:
     if not (case.answerable and case.evidence):
         return []
-    quote = cluster_of(case.evidence[0].quote)
+    first = case.evidence[0]
+    quote = cluster_of(first.quote) if first.quote else first.model_dump_json(exclude={"grade"})
     return list(dict.fromkeys((quote, cluster_of(answer)) for answer in case.accepted_answers))
 
 

@@ -5,7 +5,7 @@ from ragaudit.storage.project import Project
 
 
 def heldout_questions(project: Project) -> set[str]:
-    """Every wording that a held-out case has had, folded."""
+    """Every wording that a held-out case has had, folded, and every held-out conversation. See `is_among`."""
     return Sides.load(project).questions("heldout")
 
 

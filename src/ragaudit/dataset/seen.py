@@ -3,16 +3,30 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import orjson
 
-from ragaudit.core.records import cluster_of
-from ragaudit.dataset.split import Seen, Sides, SplitEvent, cluster_hash
+from ragaudit.core.conversations import FOLLOW_UP, TURN, cluster_hash, clusters_of
+from ragaudit.core.records import Expectation, Score, cluster_of
+from ragaudit.dataset.split import Seen, Sides, SplitEvent
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.storage.events import PROGRAM, Events
 from ragaudit.storage.journal import EventFiles
 from ragaudit.storage.project import Project, manifest_file, scores_file
+
+Asked = str | Expectation | Score
+
+
+def _hashes(asked: Asked) -> set[str]:
+    if isinstance(asked, Expectation):
+        return set(map(cluster_hash, clusters_of(asked)))
+    if isinstance(asked, str):
+        return {cluster_hash(cluster_of(asked))}
+    if asked.conversation is None:
+        return _hashes(asked.question)
+    return {asked.conversation, *(() if asked.dimensions.get(TURN) == FOLLOW_UP else _hashes(asked.question))}
 
 
 class SeenQuestions:
@@ -21,13 +35,13 @@ class SeenQuestions:
     def __init__(self, project: Project) -> None:
         self._log = Events(project, Seen)
         sides = Sides.load(project)
-        self._heldout = sides.questions("heldout")
+        self._heldout = set(map(cluster_hash, sides.questions("heldout")))
         self._known = {each for event in self._log.read() for each in event.questions}
         self._known.update(map(cluster_hash, sides.questions("dev")))
 
-    def add(self, questions: Iterable[str]) -> None:
-        """A question that is already held out stays so."""
-        self.add_hashes(map(cluster_hash, set(map(cluster_of, questions)) - self._heldout))
+    def add(self, questions: Iterable[Asked]) -> None:
+        """A turn gives away its whole conversation. What is already held out stays so."""
+        self.add_hashes(chain.from_iterable(filter(self._heldout.isdisjoint, map(_hashes, questions))))
 
     def add_hashes(self, hashes: Iterable[str]) -> None:
         if new := set(hashes) - self._known:
@@ -35,7 +49,7 @@ class SeenQuestions:
             self._known |= new
 
 
-def record_seen(project: Project, questions: Iterable[str]) -> None:
+def record_seen(project: Project, questions: Iterable[Asked]) -> None:
     """Call this when asking, judging or showing questions that may not be dev cases."""
     SeenQuestions(project).add(questions)
 
@@ -51,20 +65,26 @@ def _on_any_branch(project: Project, kind: str) -> Iterator[Any]:
     return _parsed(EventFiles(project, kind).everywhere())
 
 
-def _read_by_people(project: Project) -> Iterator[str]:
-    yield from (note["trace"]["question"] for note in _on_any_branch(project, "notes") if "trace" in note)
+def _asked(trace: Any) -> Expectation:
+    fields = ("question", "history", "conversation_id", "standalone_question")
+    return Expectation.model_validate({name: trace[name] for name in fields if name in trace})
+
+
+def _read_by_people(project: Project) -> Iterator[Asked]:
+    yield from (_asked(note["trace"]) for note in _on_any_branch(project, "notes") if "trace" in note)
     for sheet in _on_any_branch(project, "sheets"):
-        yield from (row["trace"]["question"] for row in sheet.get("rows", ()))
+        yield from (_asked(row["trace"]) for row in sheet.get("rows", ()))
     held_out_since = {
-        cluster_of(each.question): event.id
+        cluster: event.id
         for event in reversed(Events(project, SplitEvent).read())
         for each in event.assignments
         if each.side == "heldout"
+        for cluster in each.clusters
     }
     for event in _on_any_branch(project, "labels"):
         for label in event.get("labels", ()):
-            question = label["trace"]["question"]
-            since = held_out_since.get(cluster_of(question))
+            question = _asked(label["trace"])
+            since = min(filter(None, map(held_out_since.get, clusters_of(question))), default=None)
             # A label that was imported for a question already held out has been shown to nobody here.
             if since is None or event["id"] < since or label.get("draw"):
                 yield question
@@ -77,7 +97,8 @@ def _in_results(project: Project) -> Iterator[str]:
         if manifest.exists() and scores.exists():
             for each in _parsed([manifest.read_bytes()]):
                 if each["config"].get("kind") == "recorded":
-                    yield from (score["question"] for score in _parsed(scores.read_bytes().splitlines()))
+                    lines = _parsed(scores.read_bytes().splitlines())
+                    yield from (score["question"] for score in lines if "conversation" not in score)
     for spike in _parsed(path.read_bytes() for path in (project.root / "results/spike").glob("*.json")):
         if not spike["fictional"]:
             yield from (re.sub(r" \(ref \d+\)$", "", each["trace"]["question"]) for each in spike["trials"])
@@ -85,16 +106,19 @@ def _in_results(project: Project) -> Iterator[str]:
 
 def seen_so_far(project: Project) -> set[str]:
     """The hashes of the questions that were seen on any branch, and in any worktree."""
-    examples = (each.question for judge in load_judges(project).values() for each in judge.examples)
+    examples = (
+        each.asked for judge in load_judges(project).values() for each in judge.examples if each.question
+    )
     on_dev = (
-        each["question"]
+        cluster_hash(cluster)
         for event in _on_any_branch(project, SplitEvent.folder)
         for each in event["assignments"]
         if each["side"] == "dev"
+        for cluster in each.get("conversation") or [cluster_of(each["question"])]
     )
-    questions = {*filter(None, examples), *on_dev, *_read_by_people(project), *_in_results(project)}
+    questions = chain(examples, _read_by_people(project), _in_results(project))
     recorded = (each for event in _on_any_branch(project, Seen.folder) for each in event["questions"])
-    return {*(cluster_hash(cluster_of(each)) for each in questions), *recorded}
+    return {*chain.from_iterable(map(_hashes, questions)), *on_dev, *recorded}
 
 
 def update_seen(project: Project) -> None:

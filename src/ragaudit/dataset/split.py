@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from ragaudit.config.dataset import SplitSettings
+from ragaudit.core.conversations import cluster_hash, clusters_of, in_conversation
 from ragaudit.core.files import digest
 from ragaudit.core.records import Case, Split, cluster_of, id_for
-from ragaudit.core.stored import Record
+from ragaudit.core.stored import Record, added
 from ragaudit.storage.events import PROGRAM, Event, Events
 from ragaudit.storage.project import Project
 
@@ -22,6 +23,12 @@ class Assignment(Record):
     expects: str | None = Field(None, exclude_if=lambda value: value is None)
     # The user gave up a held-out case with `split: dev`.
     moved: bool = Field(False, exclude_if=lambda value: not value)
+    # Of a turn of a conversation, which is not known by its own words.
+    conversation: list[str] = added([])
+
+    @property
+    def clusters(self) -> Sequence[str]:
+        return self.conversation or [cluster_of(self.question)]
 
 
 class SplitEvent(Event):
@@ -40,11 +47,7 @@ class Seen(Event):
     questions: list[str]
 
 
-def cluster_hash(cluster: str) -> str:
-    return digest(cluster)[:16]
-
-
-@dataclass
+@dataclass(eq=False)
 class _Place:
     """Where a case stands, under every id and wording that it has had."""
 
@@ -56,6 +59,7 @@ class Sides:
     """Stored assignments, replayed in order. A case is known by its question, or failing that by its id.
 
     Where the id is only made from the question, a reworded case is known by what it expects.
+    The turns of a conversation share one place.
     """
 
     def __init__(self, assignments: Iterable[Assignment] = (), seen: Set[str] = frozenset()) -> None:
@@ -80,16 +84,31 @@ class Sides:
     def load(cls, project: Project) -> "Sides":
         return cls.replay(Events(project, SplitEvent).read(), Events(project, Seen).read())
 
-    def _find(self, case_id: str, question: str) -> _Place | None:
-        return self._by_question.get(cluster_of(question)) or self._by_id.get(case_id)
+    def _find(self, case_id: str, question: str, clusters: Sequence[str]) -> list[_Place]:
+        places = [self._by_question[each] for each in clusters if each in self._by_question]
+        # A follow-up may have had a side as a single question, before it was given its history.
+        as_single = cluster_of(question) not in clusters and (case_id, question) in self._ranks
+        if case_id in self._by_id and (as_single or not places):
+            places.append(self._by_id[case_id])
+        return places
 
-    def was_seen(self, question: str) -> bool:
-        return bool(self._seen) and cluster_hash(cluster_of(question)) in self._seen
+    def _was_seen(self, clusters: Iterable[str]) -> bool:
+        return bool(self._seen) and any(cluster_hash(each) in self._seen for each in clusters)
+
+    def _join(self, place: _Place, other: _Place) -> None:
+        place.seen |= other.seen
+        if other.side == "dev":
+            place.side = "dev"
+        for known in (self._by_question, self._by_id):
+            known.update([(name, place) for name, each in known.items() if each is other])
 
     def _add(self, assignment: Assignment) -> None:
         case_id, question, side = assignment.id, assignment.question, assignment.side
-        place = self._find(case_id, question) or _Place(side)
-        if place.seen or self.was_seen(question):
+        clusters = assignment.clusters
+        place, *others = dict.fromkeys(self._find(case_id, question, clusters) or [_Place(side)])
+        for other in others:
+            self._join(place, other)
+        if place.seen or self._was_seen(clusters):
             if side == "heldout":
                 self.released.append(case_id)
             place.side, place.seen = "dev", True
@@ -98,22 +117,22 @@ class Sides:
             place.side = "dev"
             if not assignment.moved:
                 self.contested.append(case_id)
-        self._by_question[cluster_of(question)] = self._by_id[case_id] = place
+        self._by_question.update(dict.fromkeys(clusters, place))
+        self._by_id[case_id] = place
         self._ranks.setdefault((case_id, question), len(self._ranks))
         self._expects[case_id] = assignment.expects
 
     def side(self, case: Case) -> Split | None:
-        if self.was_seen(case.question):
+        if self._was_seen(clusters := clusters_of(case)):
             return "dev"
-        place = self._find(case.id, case.question)
-        return place.side if place else None
+        return _stricter([place.side for place in self._find(case.id, case.question, clusters)])
 
     def seniority(self, case: Case) -> int:
         """Lowest for the case that has been in the dataset longest under this id and wording."""
         return self._ranks.get((case.id, case.question), len(self._ranks))
 
     def questions(self, side: Split) -> set[str]:
-        """Every wording that a case on this side has had, as its `cluster`."""
+        """Every wording that a case on this side has had, and every conversation. See `clusters_of`."""
         return {question for question, place in self._by_question.items() if place.side == side}
 
     def assign(self, cases: Sequence[Case], settings: SplitSettings) -> list[Assignment]:
@@ -121,8 +140,16 @@ class Sides:
         made: list[Assignment] = []
 
         def put(case: Case, side: Split, moved: bool = False) -> None:
+            conversation = list(clusters_of(case)) if in_conversation(case) else []
             made.append(
-                Assignment(id=case.id, question=case.question, side=side, expects=_expects(case), moved=moved)
+                Assignment(
+                    id=case.id,
+                    question=case.question,
+                    side=side,
+                    expects=_expects(case),
+                    moved=moved,
+                    conversation=conversation,
+                )
             )
             self._add(made[-1])
 
@@ -132,23 +159,30 @@ class Sides:
                 put(case, former)
 
         # Known questions go first, so that a renumbered case takes its side along before its id is reused.
-        for case in sorted(cases, key=lambda case: case.cluster not in self._by_question):
-            stored = self.side(case)
-            if stored == "heldout" and case.split == "dev":
-                put(case, "dev", moved=True)
-            elif (side := stored or case.split) and not self._is_stored(case):
-                put(case, side)
+        groups = _together(cases)
+        for group in sorted(groups, key=lambda group: clusters_of(group[0])[0] not in self._by_question):
+            stored = [self.side(case) for case in group]
+            if side := _stricter([*stored, *(case.split for case in group)]):
+                moved = side == "dev" and "heldout" in stored
+                for case in group:
+                    if moved or not self._is_stored(case):
+                        put(case, side, moved)
 
-        strata: dict[object, list[Case]] = defaultdict(list)
-        for case in cases:
-            strata[case.answerable, case.dimensions.get("question_type")].append(case)
+        # A conversation is dealt out with the cases of its rarest kind.
+        kinds = Counter(map(_kind, cases))
+        strata: dict[object, list[list[Case]]] = defaultdict(list)
+        for group in groups:
+            strata[min(map(_kind, group), key=kinds.__getitem__)].append(group)
         for stratum in strata.values():
-            counts = Counter(map(self.side, stratum))
-            newcomers = [case for case in stratum if self.side(case) is None]
-            for case in sorted(newcomers, key=lambda case: _draw(case, settings.seed)):
-                side = self.side(case) or _next_side(counts["dev"], counts["heldout"], settings.dev_share)
-                counts[side] += 1
-                put(case, side)
+            counts = Counter(self.side(case) for group in stratum for case in group)
+            newcomers = [group for group in stratum if self.side(group[0]) is None]
+            for group in sorted(newcomers, key=lambda group: _draw(group[0], settings.seed)):
+                side = self.side(group[0]) or _next_side(
+                    counts["dev"], counts["heldout"], settings.dev_share, len(group)
+                )
+                counts[side] += len(group)
+                for case in group:
+                    put(case, side)
         return made
 
     def _gone(self, cases: Sequence[Case]) -> dict[str | None, Split]:
@@ -162,25 +196,53 @@ class Sides:
 
     def _is_stored(self, case: Case) -> bool:
         known = (case.id, case.question) in self._ranks and self._expects[case.id] == _expects(case)
-        return known and self._by_id[case.id] is self._by_question[case.cluster]
+        return known and all(
+            self._by_id[case.id] is self._by_question.get(each) for each in clusters_of(case)
+        )
+
+
+def _stricter(sides: Sequence[Split | None]) -> Split | None:
+    """What is on dev has been seen, and gives away what belongs with it."""
+    return "dev" if "dev" in sides else "heldout" if "heldout" in sides else None
+
+
+def _kind(case: Case) -> tuple[bool, str | None]:
+    return case.answerable, case.dimensions.get("question_type")
+
+
+def _together(cases: Sequence[Case]) -> list[list[Case]]:
+    """Single questions alone, and each conversation with all that shares a cluster with it."""
+    linked: dict[str, set[str]] = {}
+    for case in filter(in_conversation, cases):
+        *smaller, largest = sorted((linked.setdefault(each, {each}) for each in clusters_of(case)), key=len)
+        for names in smaller:
+            if names is not largest:
+                largest |= names
+                linked.update(dict.fromkeys(names, largest))
+    groups: dict[int, list[Case]] = defaultdict(list)
+    for case in cases:
+        groups[id(linked.get(clusters_of(case)[0], case))].append(case)
+    return [sorted(group, key=lambda case: (len(case.history), case.id)) for group in groups.values()]
 
 
 def _expects(case: Case) -> str | None:
     """None for a case that has an id of its own, or expects nothing."""
-    expected = [*case.accepted_answers, *(each.quote for each in case.evidence)]
-    return digest(expected)[:16] if expected and case.id == id_for(case.question) else None
+    expected = [*case.accepted_answers, *(each.quote or each.to_json() for each in case.evidence)]
+    return digest(expected)[:16] if expected and case.id == id_for(case.question, case.history) else None
 
 
 def _draw(case: Case, seed: int) -> tuple[str, str]:
     """A seeded order with like cases side by side, so that dealing them out balances every dimension."""
-    return digest([seed, case.dimensions]), digest([seed, case.question])
+    return digest([seed, case.dimensions]), digest(
+        [seed, *(turn.content for turn in case.history), case.question]
+    )
 
 
-def _next_side(dev: int, heldout: int, dev_share: float) -> Split:
+def _next_side(dev: int, heldout: int, dev_share: float, size: int) -> Split:
     if dev == 0 or dev_share == 1:
         return "dev"
     # The second case of a stratum is held out whatever the share, so that each type is on both sides.
-    return "dev" if heldout and dev + 0.5 <= dev_share * (dev + heldout + 1) else "heldout"
+    return "dev" if heldout and dev + size / 2 <= dev_share * (dev + heldout + size) else "heldout"
 
 
 def store_assignments(project: Project, assignments: Sequence[Assignment], settings: SplitSettings) -> None:

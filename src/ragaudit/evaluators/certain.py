@@ -22,7 +22,11 @@ class CertainRules:
 
 def _certain(trace: Trace, names: list[str]) -> Judged:
     # Imported here, so that a run with other judges never loads the rules.
+    from ragaudit.evaluators.rules.follow_ups import with_earlier_words
     from ragaudit.evaluators.rules.plain import plain_verdicts
 
     verdicts, declines = plain_verdicts(trace)
+    for reading in with_earlier_words(trace):
+        still = {(name, each.result) for name, each in plain_verdicts(reading).verdicts.items()}
+        verdicts = {name: each for name, each in verdicts.items() if (name, each.result) in still}
     return Judged({name: verdicts[name] for name in names if name in verdicts}, declines)

@@ -68,7 +68,7 @@ class ExactChecks:
             return Verdict(
                 result="fail", reason=f"{marker} points to no passage that was retrieved.", by="exact"
             )
-        if judge.name == "context_sufficiency" and trace.retrieved == []:
+        if judge.name == "context_sufficiency" and trace.retrieved == [] and not trace.history_seen:
             return Verdict(result="fail", reason="Nothing was retrieved.", by="exact")
         return _settled(judge.name, trace, self._refusal, retrieval_of)
 
@@ -85,7 +85,8 @@ def _settled(judge: str, trace: Trace, refusal: str, retrieval_of: RetrievalOf) 
             if judge in _RESULTS
             else None
         )
-    if judge == "groundedness" and trace.retrieved == []:
+    # A follow-up may rest on the earlier turns.
+    if judge == "groundedness" and trace.retrieved == [] and not trace.history_seen:
         from ragaudit.evaluators.rules.declining import read_stance
 
         stance = read_stance(trace.answer, trace.question)

@@ -14,7 +14,8 @@ from ragaudit.config.parsing import Settings, parse_settings, parse_yaml, read_y
 from ragaudit.core.bundle import BUNDLE
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json, digest, write_bytes
-from ragaudit.core.records import Trace
+from ragaudit.core.records import Expectation, Passage, Trace, Turn
+from ragaudit.core.stored import added
 from ragaudit.evaluators.citations import citations
 from ragaudit.storage.project import Project
 
@@ -52,6 +53,9 @@ Texts = Annotated[list[Text], BeforeValidator(_as_list)]
 class Example(Settings):
     """A worked example: the judge's inputs, then the verdict."""
 
+    history: list[Turn] = added([])
+    # Not shown to the judge. It keeps the conversation's other turns out of the judge's rates.
+    conversation_id: Text | None = added(None)
     question: Text | None = None
     passages: Texts | None = None
     expected_answer: Texts | None = None
@@ -59,6 +63,12 @@ class Example(Settings):
     answer: Text | None = None
     reason: Text
     result: Annotated[Literal["pass", "fail"], BeforeValidator(_lower)]
+
+    @property
+    def asked(self) -> Expectation:
+        return Expectation(
+            question=self.question or "", history=self.history, conversation_id=self.conversation_id
+        )
 
 
 class Judge(Settings):
@@ -137,10 +147,11 @@ class Judge(Settings):
             return "The trace is from a retriever, and has no answer."
         if "expected_answer" in self.inputs and not trace.accepted_answers:
             return NO_EXPECTED_ANSWER
-        if "evidence" in self.inputs and not trace.evidence:
+        if "evidence" in self.inputs and not any(each.quote for each in trace.evidence):
             return NO_EVIDENCE
         if "passages" in self.inputs and trace.error is None:
-            if trace.retrieved is None:
+            # Passages may be known only by their ids.
+            if trace.retrieved is None or (trace.retrieved and all(map(_is_only_named, trace.retrieved))):
                 return NO_PASSAGES
             if trace.context_cut:
                 return CONTEXT_CUT
@@ -151,7 +162,17 @@ class Judge(Settings):
 
     def view(self, trace: Trace) -> Json:
         """Exactly what this judge sees of `trace`."""
-        return {name: _input(trace, name) for name in self.inputs}
+        return self.with_history(trace.history_seen, {name: _input(trace, name) for name in self.inputs})
+
+    def with_history(self, history: list[Turn], inputs: Json) -> Json:
+        """Whoever sees a follow-up sees the turns before it."""
+        if not history or "question" not in self.inputs:
+            return inputs
+        return {"history": [turn.to_json() for turn in history], **inputs}
+
+    def example_inputs(self, trace: Trace) -> Json:
+        """`trace` as one of `examples`, without its verdict."""
+        return self.view(trace) | trace.model_dump(include={"conversation_id"})
 
     @property
     def rubric(self) -> str:
@@ -173,6 +194,10 @@ class Judge(Settings):
         return text.getvalue()
 
 
+def _is_only_named(passage: Passage) -> bool:
+    return not passage.text and bool(passage.id or passage.doc_id)
+
+
 def _input(trace: Trace, name: Input) -> str | list[str]:
     match name:
         case "passages":
@@ -180,7 +205,7 @@ def _input(trace: Trace, name: Input) -> str | list[str]:
         case "expected_answer":
             return trace.accepted_answers
         case "evidence":
-            return [evidence.quote for evidence in trace.evidence]
+            return [evidence.quote for evidence in trace.evidence if evidence.quote]
         case "question":
             return trace.question
         case "answer":

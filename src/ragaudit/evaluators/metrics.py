@@ -10,6 +10,7 @@ from ragaudit.core.files import Json
 from ragaudit.core.records import Score
 from ragaudit.evaluators.retrieval_metrics import RETRIEVAL_METRICS, Exact
 from ragaudit.stats import Rate, rate
+from ragaudit.stats.clustered import Clusters, effective_cases
 from ragaudit.stats.rates import wilson
 
 
@@ -115,6 +116,8 @@ class Metric:
     passes: Rate | None
     errors: int = 0
     undecided: float = 0
+    # Where cases are turns of one conversation: how many single questions would give the same interval.
+    effective_n: float | None = None
 
     @property
     def rate(self) -> Rate | None:
@@ -138,7 +141,9 @@ class Metric:
 
     @property
     def high(self) -> float | None:
-        return wilson(min(1, (self.k + self.undecided) / self.n), self.n)[1] if self.passes else None
+        if not self.passes:
+            return None
+        return wilson(min(1, (self.k + self.undecided) / self.n), self.effective_n or self.n)[1]
 
     @property
     def figure(self) -> str:
@@ -166,16 +171,23 @@ class Metric:
 
     def to_json(self) -> Json:
         names = ["k", "n", "value", "low", "high"] if self.passes else ["n"]
-        names += [name for name in ("undecided", "errors") if getattr(self, name)]
+        names += [name for name in ("undecided", "errors", "effective_n") if getattr(self, name)]
         return {name: (figure := getattr(self, name)) and round(figure, 4) for name in names}
 
     @classmethod
     def from_json(cls, stored: Json) -> Self:
-        return cls(rate(stored.get("k", 0), stored["n"]), stored.get("errors", 0), stored.get("undecided", 0))
+        effective = stored.get("effective_n")
+        passes = rate(stored.get("k", 0), stored["n"], effective)
+        return cls(passes, stored.get("errors", 0), stored.get("undecided", 0), effective)
 
     @classmethod
     def over(
-        cls, case_ids: Sequence[str], values: Sequence[float | None], undecided: Set[int], errors: int
+        cls,
+        case_ids: Sequence[str],
+        values: Sequence[float | None],
+        undecided: Set[int],
+        errors: int,
+        clusters: Clusters,
     ) -> Self:
         """Of traces with these cases and values. `undecided` holds the places of those that are."""
         least = list(values)
@@ -183,8 +195,17 @@ class Metric:
             least[place] = 0
         passes = case_means(zip(case_ids, least, strict=True))
         shares = (None if each is None else place in undecided for place, each in enumerate(least))
-        count = round(fsum(case_means(zip(case_ids, shares, strict=True)).values()), 9) if undecided else 0
-        return cls(rate(fsum(passes.values()), len(passes)), errors, int(count) if count % 1 == 0 else count)
+        still_open = case_means(zip(case_ids, shares, strict=True)) if undecided else {}
+        count, effective = round(fsum(still_open.values()), 9), None
+        if clusters:
+            most = {case: value + still_open.get(case, 0) for case, value in passes.items()}
+            effective = effective_cases(clusters, passes, most)
+        measured = rate(fsum(passes.values()), len(passes), effective)
+        return cls(measured, errors, int(count) if count % 1 == 0 else count, effective)
+
+
+def conversations_in(scores: Iterable[Score]) -> Clusters:
+    return {score.case_id: score.conversation for score in scores if score.conversation}
 
 
 def measure_metric(scores: Sequence[Score], metric: str) -> Metric:
@@ -193,6 +214,7 @@ def measure_metric(scores: Sequence[Score], metric: str) -> Metric:
         [value_of(score, metric) for score in scores],
         {place for place, score in enumerate(scores) if is_undecided(score, metric)},
         sum(is_lost(score, metric) for score in scores),
+        conversations_in(scores),
     )
 
 

@@ -47,15 +47,20 @@ class ModelJudge:
     def _instructions(self) -> dict[str, str]:
         return {name: prompt.instructions(judge) for name, judge in self._judges.items()}
 
+    @cached_property
+    def _for_follow_ups(self) -> dict[str, str]:
+        return {name: prompt.instructions(judge, follow_up=True) for name, judge in self._judges.items()}
+
     def identity(self, judge: str) -> object:
         return [self.client.cache_identity, self._instructions[judge], prompt.SCHEMA]
 
     def requests(self, jobs: Iterable[Job]) -> Iterator[Request[Verdict]]:
         for trace, names in jobs:
             for name in names:
-                material = prompt.as_data(self._judges[name].view(trace))
+                view = self._judges[name].view(trace)
+                material = prompt.as_data(view)
                 yield Request(
-                    system=self._instructions[name],
+                    system=(self._for_follow_ups if "history" in view else self._instructions)[name],
                     user=material,
                     parse=partial(prompt.read_verdict, material),
                     schema=prompt.SCHEMA,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from ragaudit.core.files import digest
+from ragaudit.core.conversations import Conversations
 from ragaudit.core.records import Score, Trace
 from ragaudit.evaluators.citations import markers_are_valid
 from ragaudit.evaluators.exact import is_refusal
@@ -20,7 +20,14 @@ def _in_own_words(trace: Trace, judged: Judged) -> bool:
     return declines(trace.answer)
 
 
-def _score(trace: Trace, judged: Judged, refusal: str, names: RunNames, judges: Mapping[str, Judge]) -> Score:
+def _score(
+    trace: Trace,
+    judged: Judged,
+    refusal: str,
+    names: RunNames,
+    judges: Mapping[str, Judge],
+    conversations: Conversations,
+) -> Score:
     # Retrieval is scored on what the model received, and once the context is cut nobody knows what that was.
     retrieval = None if trace.context_cut else score_retrieval(trace, names)
     refused = not trace.error and is_refusal(trace.answer, refusal)
@@ -32,11 +39,11 @@ def _score(trace: Trace, judged: Judged, refusal: str, names: RunNames, judges: 
         case_id=trace.id.case_id,
         repeat=trace.repeat,
         trace_id=trace.trace_id,
-        conversation=digest(trace.cluster)[:16] if trace.conversation_id or trace.history else None,
+        conversation=conversations.of(trace),
         question=trace.question,
         case_hash=trace.case_hash,
         answerable=trace.answerable,
-        dimensions=trace.dimensions,
+        dimensions=conversations.dimensions(trace),
         # Most systems never cite, and their scores need not say so each time.
         verdicts={name: each for name, each in judged.verdicts.items() if each.reason != NOT_CITED},
         valid_citations=valid,
@@ -64,6 +71,8 @@ def each_score(
     traces: Sequence[Trace], judged: Iterable[Judged], refusal: str, judges: Mapping[str, Judge] | None = None
 ) -> Iterator[Score]:
     names = evidence_documents(traces)
+    conversations = Conversations(traces)
     return (
-        _score(trace, each, refusal, names, judges or {}) for trace, each in zip(traces, judged, strict=True)
+        _score(trace, each, refusal, names, judges or {}, conversations)
+        for trace, each in zip(traces, judged, strict=True)
     )

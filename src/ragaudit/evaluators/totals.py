@@ -75,6 +75,7 @@ class Totals:
         self.results: dict[str, Counter[str]] = {name: Counter() for name in judges}
         self.first_reason: dict[tuple[str, str], str] = {}
         self._case_ids: list[str] = []
+        self._conversations: dict[str, str] = {}
         self._columns: dict[str, list[float | None]] = {name: [] for name in (*self.results, *EXACT)}
         self._undecided: dict[str, set[int]] = {name: set() for name in self._columns}
         self._lost: Counter[str] = Counter()
@@ -122,6 +123,8 @@ class Totals:
             self._retrievals.append((score.case_id, alike))
         self._lengths.append((score.answer_length, score.context_length))
         self._case_ids.append(score.case_id)
+        if score.conversation:
+            self._conversations[score.case_id] = score.conversation
 
     def why_skipped(self, judge: str) -> str | None:
         """The reason, if the judge skipped every trace."""
@@ -134,7 +137,9 @@ class Totals:
     def metrics(self) -> dict[str, Metric]:
         absent = [name for name, results in self.results.items() if not results]
         return {
-            name: Metric.over(self._case_ids, column, self._undecided[name], self._lost[name])
+            name: Metric.over(
+                self._case_ids, column, self._undecided[name], self._lost[name], self._conversations
+            )
             for name, column in self._columns.items()
             if name not in absent
         }

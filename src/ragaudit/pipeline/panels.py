@@ -104,10 +104,10 @@ def noting_seen(project: Project | None, scores: Iterable[Score]) -> Iterator[Sc
         return
     from ragaudit.dataset.seen import record_seen
 
-    questions = set()
+    seen: dict[tuple[str | None, str], str | Score] = {}
     try:
         for score in scores:
-            questions.add(score.question)
+            seen[score.conversation, score.question] = score if score.conversation else score.question
             yield score
     finally:
-        record_seen(project, questions)
+        record_seen(project, seen.values())

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pydantic import Field
 
+from ragaudit.core.conversations import cluster_hash, clusters_of
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import write_bytes
 from ragaudit.core.stored import Record
 from ragaudit.dataset.heldout import heldout_questions
 from ragaudit.dataset.seen import seen_so_far, update_seen
-from ragaudit.dataset.split import cluster_hash
 from ragaudit.evaluators.judges import Judge, load_judges
 from ragaudit.labels.book import LabelEvent, example_questions
 from ragaudit.labels.orphans import Orphans, find_orphans, last_judge_file
@@ -91,11 +91,11 @@ def _of_hidden_questions(
     heldout = heldout_questions(project)
     examples = {name: example_questions(judge) for name, judge in judges.items()}
     hidden = [
-        (event.id, each.trace.cluster)
+        (event.id, cluster)
         for event in events
         if (name := renames.name_now(event.judge, event.id)) in judges
         for each in event.labels
-        if each.trace.cluster in heldout or each.trace.cluster in examples[name]
+        for cluster in [one for one in clusters_of(each.trace) if one in heldout or one in examples[name]][:1]
     ]
     seen = seen_so_far(project) if any(cluster in heldout for _, cluster in hidden) else set()
     groups: dict[tuple[str, str | None], list[str]] = defaultdict(list)

@@ -57,7 +57,7 @@ def _project_cases(project: Project, config: Config, questions: Sequence[str]) -
             f'--question "{excerpt(taken.question)}" is a held-out case, whose answer must stay unseen until '
             "`ragaudit final held-out`. Give another question."
         )
-    record_seen(project, [case.question for case in cases])
+    record_seen(project, cases)
     return list(cases)
 
 

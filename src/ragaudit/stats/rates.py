@@ -39,11 +39,14 @@ def wilson(share: float, n: float) -> tuple[float, float]:
     return (0.0 if share == 0 else centre - half, 1.0 if share == 1 else centre + half)
 
 
-def rate(k: float, n: int) -> Rate | None:
-    """No data gives no rate. For scores between 0 and 1 the interval errs on the wide side."""
+def rate(k: float, n: int, effective_n: float | None = None) -> Rate | None:
+    """No data gives no rate. For scores between 0 and 1 the interval errs on the wide side.
+
+    `effective_n` is how many independent cases would say as much, if these are not.
+    """
     if not 0 <= k <= n:
         raise ValueError(f"a rate needs 0 <= k <= n, not {k} of {n}")
     if n == 0:
         return None
-    low, high = wilson(k / n, n)
+    low, high = wilson(k / n, effective_n or n)
     return Rate(k=int(k) if k == int(k) else k, n=n, value=k / n, low=low, high=high)

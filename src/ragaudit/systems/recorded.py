@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from ragaudit.config.systems import RecordedSettings
+from ragaudit.core.conversations import is_among
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
 from ragaudit.core.records import Case, Trace, id_for
@@ -94,6 +95,6 @@ class RecordedSystem(System[RecordedSettings]):
         traces = [
             (trace, (made := id_for(trace.question, trace.history)) + "-trace" * (made in taken))
             for trace in self._recorded
-            if trace.key not in asked and trace.cluster not in heldout
+            if trace.key not in asked and not is_among(trace, heldout)
         ]
         return self._traces(traces, corpus, run_id)

@@ -1,8 +1,10 @@
 """A trace as HTML, for the dashboard and the report."""
 
+from collections.abc import Sequence
+
 from markupsafe import Markup
 
-from ragaudit.core.records import Score, Trace
+from ragaudit.core.records import Score, Trace, Turn
 from ragaudit.corpus.labels import place_in_words
 from ragaudit.evaluators.failures import describe_mode
 from ragaudit.evaluators.metrics import title
@@ -12,9 +14,15 @@ from ragaudit.views.markup import RESULT_TONES, Content, badge, block, field, jo
 UNDECIDED = "Undecided"
 
 
+def earlier_turns(history: Sequence[Turn]) -> Markup:
+    """Nothing for a single question. A long history scrolls, and starts at its latest turn."""
+    turns = [block([block(f"{turn.role.capitalize()}: ", tag="b"), turn.content], "turn") for turn in history]
+    return field("Earlier turns", block(turns), "history") if history else Markup()
+
+
 def question_and_answer(trace: Trace) -> Markup:
     """Nothing here gives away the configuration or a verdict, so blind reading can use it."""
-    parts = [field("Question", trace.question, "large")]
+    parts = [earlier_turns(trace.history_seen), field("Question", trace.question, "large")]
     if trace.accepted_answers or not trace.answerable:
         unanswerable = [] if trace.answerable else [badge("Unanswerable", "warn"), " "]
         parts.append(field("Expected answer", [unanswerable, "\nor: ".join(trace.accepted_answers)]))

@@ -7,6 +7,8 @@ from ragaudit.core.records import Trace, Verdict
 from ragaudit.evaluators.protocol import Judged
 from ragaudit.evaluators.rules import citing, correctness, groundedness, refusals
 from ragaudit.evaluators.rules.declining import read_stance
+from ragaudit.evaluators.rules.follow_ups import with_earlier_words, with_history_as_passages
+from ragaudit.evaluators.rules.verdicts import undecided
 
 _RULES = {
     "groundedness": groundedness.groundedness,
@@ -34,7 +36,28 @@ def judge_by_rules(trace: Trace, names: Sequence[str]) -> Judged:
     if not names:
         return Judged({})
     stance = read_stance(trace.answer, trace.question)
-    return Judged({name: _RULES[name](trace, stance) for name in names}, stance.declines)
+    verdicts = {name: _RULES[name](trace, stance) for name in names}
+    if trace.history_seen:
+        verdicts = {name: _despite_history(name, trace, each) for name, each in verdicts.items()}
+    return Judged(verdicts, stance.declines)
+
+
+def _despite_history(name: str, trace: Trace, verdict: Verdict) -> Verdict:
+    """A verdict on a follow-up stands only if the words of the earlier turns would not change it."""
+    # What the passages hold is supported, whatever was said before.
+    supported = name in ("groundedness", "citations") and verdict.result == "pass"
+    if supported or verdict.result not in ("pass", "fail"):
+        return verdict
+    readings = list(with_earlier_words(trace))
+    if name == "groundedness":
+        readings.append(with_history_as_passages(trace))
+    if all(
+        _RULES[name](each, read_stance(each.answer, each.question)).result == verdict.result
+        for each in readings
+    ):
+        return verdict
+    leaning = 0.7 if verdict.result == "pass" else 0.4
+    return undecided(f"It depends on the earlier turns. Without them: {verdict.reason}", leaning)
 
 
 def _verdict(name: str, trace: Trace) -> Verdict:

@@ -10,6 +10,7 @@ from dashboard.parts.frame import empty_state, section
 from dashboard.parts.judge_view import judge_view
 from dashboard.parts.text import notice, show
 from ragaudit.config.params import Config
+from ragaudit.core.conversations import is_among
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest, write_bytes
 from ragaudit.core.records import Verdict
@@ -84,7 +85,7 @@ def _show_traces(title: str, judge: Judge, keys: Sequence[str], labels: Labels, 
 def _try_edit(project: Project, config: Config, edited: Judge, labels: Labels, before: Verdicts) -> None:
     # A label that has become one of the examples can no longer test the prompt.
     left_out = open_books(project, {edited.name: edited})[edited.name].left_out
-    labels = {key: label for key, label in labels.items() if label.first.trace.cluster not in left_out}
+    labels = {key: label for key, label in labels.items() if not is_among(label.first.trace, left_out)}
     with st.spinner("Judging"):
         after = judge_labels(lone_panel(project, config, edited), edited.name, labels)
     show_rates(rates_on(labels, after))

@@ -99,7 +99,7 @@ def label_one() -> None:
         unstarted = take is Queue.draw and not labels
         empty_state("No traces to label for this judge yet" if unstarted else nothing_left, advice)
     else:
-        seen.add([offer.trace.question])
+        seen.add([offer.trace])
         said = labels[offer.content].marks if offer.settles else {}
         show(
             block(", ".join(f"{name}: {mark}" for name, mark in said.items()), "text"),

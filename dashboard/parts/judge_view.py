@@ -6,6 +6,7 @@ from markupsafe import Markup
 from ragaudit.core.records import Passage, Trace
 from ragaudit.evaluators.judges import Judge
 from ragaudit.views.markup import Content, block, field, passages
+from ragaudit.views.traces import earlier_turns
 
 
 def pick_judge(judges: dict[str, Judge]) -> Judge:
@@ -33,7 +34,8 @@ def judge_view(judge: Judge, trace: Trace) -> Markup:
     """No document names, and no evidence marks: the judge has neither."""
     view = judge.view(trace)
     texts = view.pop("passages", None)
-    cards = [
+    history = earlier_turns(trace.history_seen if view.pop("history", None) else [])
+    cards = [history] + [
         field(name.replace("_", " "), value if isinstance(value, str) else "\n".join(value))
         for name, value in view.items()
     ]

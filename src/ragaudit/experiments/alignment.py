@@ -10,6 +10,7 @@ from ragaudit.core.records import Score, Verdict
 from ragaudit.core.retrieval import Retrieval
 from ragaudit.evaluators.failures import with_verdicts
 from ragaudit.evaluators.judges import BUILT_IN
+from ragaudit.evaluators.metrics import value_of
 
 T = TypeVar("T")
 
@@ -34,6 +35,8 @@ def _kind(score: Score) -> Hashable:
         score.answerable,
         score.refused,
         score.declined,
+        score.valid_citations,
+        value_of(score, "overlong_answers"),
         bool(score.error),
         bool(score.failure),
     )

@@ -21,20 +21,28 @@ _Z_ONE_WAY = 1.645
 _PRIMARY_WEIGHT = 2.5
 
 
-def _weight(cases: int) -> float:
+def _weight(cases: float) -> float:
     """A few cases cannot give a tiny p-value however many are lost, so noise elsewhere would drown them."""
     return min(4, max(1, 30 / max(1, cases)))
 
 
 def _shifted(changes: Mapping[str, float], found: MetricChanges, allowed: float) -> Mapping[str, float]:
     if not allowed:
-        return {case: change for case, change in changes.items() if change}
+        return found.pooled({case: change for case, change in changes.items() if change})
     whole = dict.fromkeys(found.cases, 0.0) | dict(changes)
-    return {case: shifted for case, change in whole.items() if (shifted := round(change + allowed, 9))}
+    return found.pooled(
+        {case: shifted for case, change in whole.items() if (shifted := round(change + allowed, 9))}
+    )
+
+
+def _mean(changes: Mapping[str, float], found: MetricChanges, cases: int) -> MeanChange:
+    return MeanChange(found.pooled(changes).values(), cases / found.together)
 
 
 class ChangeTest:
     """The joint test on `changes`. A finding holds however the undecided verdicts go.
+
+    The turns of a conversation count as one case.
 
     Given `allowed`, it looks only for drops beyond those. `instead` then replaces some metrics' changes.
     """
@@ -54,7 +62,7 @@ class ChangeTest:
             metric: found.most if self._drops_only or sum(found.most.values()) < 0 else found.least
             for metric, found in changes.items()
         } | dict(instead or {})
-        weights = {metric: _weight(len(found.cases)) for metric, found in changes.items()}
+        weights = {metric: _weight(len(found.cases) / found.together) for metric, found in changes.items()}
         if primary in weights:
             weights[primary] *= _PRIMARY_WEIGHT
         self._test = JointTest(
@@ -68,7 +76,7 @@ class ChangeTest:
     def _finding(self, metric: str) -> Direction | None:
         tested, found = self._tested[metric], self._changes[metric]
         # The interval must exclude "no change" too.
-        z = MeanChange(tested.values(), len({*found.cases, *tested})).z(-self._allowed[metric])
+        z = _mean(tested, found, len({*found.cases, *tested})).z(-self._allowed[metric])
         if self._drops_only:
             return "worse" if z < -_Z_ONE_WAY else None
         if z < -Z and tested is found.most:
@@ -83,9 +91,9 @@ class ChangeTest:
     def difference(self, metric: str, finding: Direction | None) -> Difference:
         """Its interval excludes "no change", or the allowed drop, exactly when there is a finding."""
         found, bound = self._changes[metric], -self._allowed[metric]
-        least = most = MeanChange(found.least.values(), len(found.cases))
+        least = most = _mean(found.least, found, len(found.cases))
         if found.open:
-            most = MeanChange(found.most.values(), len(found.cases))
+            most = _mean(found.most, found, len(found.cases))
         z, away = Z, max(-most.z(bound), 0 if self._drops_only else least.z(bound))
         if finding and away <= Z:
             z = _Z_ONE_WAY
@@ -100,7 +108,7 @@ class ChangeTest:
             difference=None if found.open else sign * least.value + 0.0,
             low=sign * low + 0.0,
             high=sign * high + 0.0,
-            p_value=1.0 if is_open else p_value_alone(self._tested[metric].values()),
+            p_value=1.0 if is_open else p_value_alone(found.pooled(self._tested[metric]).values()),
             n=len(found.cases),
             gained=gained,
             lost=lost,
@@ -115,4 +123,5 @@ class ChangeTest:
             t_needed=self._test.t_needed(metric),
             ties=1 if self._drops_only else 0.25,
             allowed=self._allowed[metric],
+            together=self._changes[metric].together,
         )

@@ -14,6 +14,7 @@ from ragaudit.evaluators.metrics import (
     NO_FAILURE,
     Metric,
     case_means,
+    conversations_in,
     higher_is_better,
     is_lost,
     is_undecided,
@@ -22,6 +23,7 @@ from ragaudit.evaluators.metrics import (
 from ragaudit.experiments.alignment import Side, by_case, held_to, on_common_checks, same_answer_same_verdict
 from ragaudit.experiments.pairing import Pairing
 from ragaudit.stats import rate
+from ragaudit.stats.clustered import Clusters, cluster_totals, effective_cases, typical_size
 
 # A refusal that only changes its wording moves these, and is no better or worse for it.
 FIXED_REFUSALS = ("refused_answerable", "refused_unanswerable")
@@ -66,6 +68,19 @@ class MetricChanges:
     # Shared cases that only one run measured, and refusals that only changed their wording.
     left_out: int = 0
     reworded: int = 0
+    conversations: Clusters = field(default_factory=dict)
+
+    @cached_property
+    def together(self) -> float:
+        """How many cases may change as one: the length of a typical conversation, or 1."""
+        return typical_size(self.cases, self.conversations)
+
+    def pooled(self, changes: Mapping[str, float]) -> Mapping[str, float]:
+        """A conversation's changes as one, which is 1 if every turn of a typical conversation flipped."""
+        if not self.conversations:
+            return changes
+        totals = cluster_totals(changes.items(), self.conversations)
+        return {name: round(total, 9) / self.together for name, total in totals.items() if round(total, 9)}
 
     @cached_property
     def improved(self) -> list[str]:
@@ -119,11 +134,14 @@ def _span(outcomes: Sequence[_Outcome]) -> tuple[float, float]:
     return fsum(known) / len(outcomes), 1 + (fsum(known) - len(known)) / len(outcomes)
 
 
-def _measured(least: Iterable[float], most: Iterable[float], n: int, metric: str) -> Metric:
-    k, most_k = round(fsum(least), 9), round(fsum(most), 9)
-    undecided = round(most_k - k, 9)
+def _measured(
+    least: Mapping[str, float], most: Mapping[str, float], metric: str, clusters: Clusters
+) -> Metric:
+    k, most_k, n = round(fsum(least.values()), 9), round(fsum(most.values()), 9), len(least)
+    undecided, effective = round(most_k - k, 9), effective_cases(clusters, least, most)
     return Metric(
-        rate(k if higher_is_better(metric) else n - most_k, n),
+        rate(k if higher_is_better(metric) else n - most_k, n, effective),
+        effective_n=effective,
         undecided=int(undecided) if undecided % 1 == 0 else undecided,
     )
 
@@ -142,7 +160,9 @@ def _read(side: Side, metric: str) -> tuple[dict[str, float], list[str], list[st
     return means, lacking, undecided
 
 
-def _metric_changes(metric: str, before: Side, after: Side, gone: Sequence[Score]) -> MetricChanges:
+def _metric_changes(
+    metric: str, before: Side, after: Side, gone: Sequence[Score], clusters: Clusters
+) -> MetricChanges:
     (old, old_lacking, old_open), (new, new_lacking, new_open) = _read(before, metric), _read(after, metric)
     # Most cases have plain values on both sides. The rest are gone through one by one.
     unusual = {
@@ -184,8 +204,8 @@ def _metric_changes(metric: str, before: Side, after: Side, gone: Sequence[Score
     return MetricChanges(
         metric=metric,
         cases=list(old_least),
-        before=_measured(old_least.values(), old_most.values(), len(old_least), metric),
-        after=_measured(new_least.values(), new_most.values(), len(old_least), metric),
+        before=_measured(old_least, old_most, metric, clusters),
+        after=_measured(new_least, new_most, metric, clusters),
         least=least,
         most=most,
         open=open_cases,
@@ -193,6 +213,7 @@ def _metric_changes(metric: str, before: Side, after: Side, gone: Sequence[Score
         room=old_most,
         left_out=len(unusual - old_least.keys()),
         reworded=len(reworded),
+        conversations=clusters,
     )
 
 
@@ -207,7 +228,7 @@ def measure_changes(
     sides = same_answer_same_verdict(Side(cases.before), Side(cases.after), judges)
     examples = [*sides[0].examples.values(), *sides[1].examples.values(), *cases.gone]
     is_earlier = any(score.retrieval and score.retrieval.precision is None for score in examples)
-    changes = {}
+    changes, clusters = {}, conversations_in([*cases.gone, *cases.before, *cases.after])
     for metric in (*judges, *exact):
         if is_earlier and metric in _LATER_METRICS:
             continue
@@ -215,9 +236,9 @@ def measure_changes(
             continue
         if metric == NO_FAILURE:
             gone = [held_to(score, judges) for score in cases.gone]
-            found = _metric_changes(metric, *on_common_checks(*sides, judges), gone)
+            found = _metric_changes(metric, *on_common_checks(*sides, judges), gone, clusters)
         else:
-            found = _metric_changes(metric, *sides, cases.gone)
+            found = _metric_changes(metric, *sides, cases.gone, clusters)
         if found.cases or found.missing or found.left_out:
             changes[metric] = found
     return changes

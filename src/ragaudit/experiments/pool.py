@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ragaudit.config.judge import JudgeSettings
 from ragaudit.config.params import Config
+from ragaudit.core.conversations import is_among
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.core.records import Case, Trace, Verdict
@@ -60,7 +61,7 @@ def load_pool(project: Project) -> list[Item]:
     hidden = heldout_questions(project)
     items: dict[str, Item] = {}
     for source, trace, verdicts in _all_traces(project):
-        if trace.error is None and trace.cluster not in hidden:
+        if trace.error is None and not is_among(trace, hidden):
             content = digest(blind(trace))
             item = items.setdefault(content, Item(content=content, trace=trace, verdicts=verdicts))
             if source not in item.sources:
@@ -94,7 +95,7 @@ def candidates(project: Project, config: Config, book: LabelBook, pool: Sequence
     Where a run has no verdict, or one with no leaning, the offline rule gives it, which costs nothing.
     """
     judge, name = book.judge, book.judge.name
-    items = [item for item in pool if judge.applies(item.trace) and item.trace.cluster not in book.left_out]
+    items = [item for item in pool if judge.applies(item.trace) and not is_among(item.trace, book.left_out)]
     refusal = config.system(config.baseline).generation.refusal_response
     rule = Panel({name: judge.model_copy(update={"model": None})}, JudgeSettings(), project.local, refusal)
     lacking = [item for item in items if name not in item.verdicts or item.verdicts[name].by == "model"]

@@ -42,7 +42,9 @@ def _check(metric: str, floor: float, before: Sequence[Score], after: Sequence[S
             name=metric, kind="floor", status="undecided", sentence="It has a floor, but was not measured."
         )
     at_best = measured.k + measured.undecided
-    p = min(1, floors * binomial_tail(ceil(at_best - 1e-9), measured.n, floor))
+    # The turns of a conversation say as much as fewer single questions.
+    n = int(measured.effective_n or measured.n)
+    p = min(1, floors * binomial_tail(ceil(at_best * n / measured.n - 1e-9), n, floor))
     # A case that is gone keeps its old result, so that removing failures lifts nothing over a floor.
     old = case_means(_known_passes(before, metric, set()))
     new = _known_passes(after, metric, set(old))

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from ragaudit.core.records import Trace, cluster_of
+from ragaudit.core.conversations import clusters_of, in_conversation, is_among
+from ragaudit.core.records import Trace
 from ragaudit.core.stored import Record
 from ragaudit.dataset.heldout import heldout_questions
 from ragaudit.evaluators.judges import Judge
@@ -68,7 +69,7 @@ def entry(
     weight: float = 1.0,
     settles: bool = False,
 ) -> Entry:
-    side, reason = side_of(trace.question), (reason or "").strip() or None
+    side, reason = side_of(trace), (reason or "").strip() or None
     return Entry(label=mark, side=side, reason=reason, draw=draw, weight=weight, settles=settles, trace=trace)
 
 
@@ -134,7 +135,7 @@ class AllLabels(NamedTuple):
 
 
 def example_questions(judge: Judge) -> set[str]:
-    return {cluster_of(example.question) for example in judge.examples if example.question}
+    return {name for each in judge.examples if each.question for name in clusters_of(each.asked)}
 
 
 class LabelBook:
@@ -173,10 +174,26 @@ class LabelBook:
             self._pools |= {pool.id: pool for event in self.log.everywhere() for pool in event.pools}
         return [self._pools[each] for each in used if each in self._pools]
 
+    def _kept_together(self, entries: list[Entry]) -> list[Entry]:
+        """A label takes the side of an earlier one that it shares a cluster with."""
+        earlier = [each for event in self._events() for each in event.labels]
+        if not any(in_conversation(each.trace) for each in (*earlier, *entries)):
+            return entries
+        sides: dict[str, Side] = {}
+        for each in earlier:
+            sides |= {name: each.side for name in clusters_of(each.trace) if name not in sides}
+        placed = []
+        for each in entries:
+            names = clusters_of(each.trace)
+            side = next((sides[name] for name in names if name in sides), each.side)
+            sides |= {name: side for name in names if name not in sides}
+            placed.append(each.model_copy(update={"side": side}))
+        return placed
+
     def add(self, entries: list[Entry], author: Author, pools: Iterable[Pool] = ()) -> None:
         stored = {pool.id for event in self._events() for pool in event.pools}
         new = list({pool.id: pool for pool in pools if pool.id not in stored}.values())
-        judge = self.judge
+        judge, entries = self.judge, self._kept_together(entries)
         self.log.append(
             LabelEvent(author=author, judge=judge.name, asked=judge.question, labels=entries, pools=new)
         )
@@ -210,14 +227,14 @@ class LabelBook:
 
     def labels(self, by: LabelledBy) -> dict[str, Label]:
         labels = self.all_labels(by).items()
-        return {key: label for key, label in labels if label.first.trace.cluster not in self.left_out}
+        return {key: label for key, label in labels if not is_among(label.first.trace, self.left_out)}
 
     def labelled_by(self) -> LabelledBy:
         """Whose labels count: people's as soon as there is one, else a model's."""
         kinds = {
             event.author.kind
             for _, each, event in self.entries()
-            if each.label != "skip" and each.trace.cluster not in self.left_out
+            if each.label != "skip" and not is_among(each.trace, self.left_out)
         }
         return "model" if kinds == {"model"} else "person"
 

@@ -26,6 +26,7 @@ class Answer(NamedTuple):
     cases: float = 1
     leaning: float | None = None
     exact: bool = False
+    conversation: str | None = None
 
 
 def count_cases(answers: Sequence[Answer], passed: Callable[[Answer], bool | None]) -> PassCounts:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.core.folding import fold
-from ragaudit.core.records import Trace
+from ragaudit.core.records import Trace, question_key
 from ragaudit.evaluators.judges import Judge
 from ragaudit.labels.book import Draw, LabelBook
 from ragaudit.labels.pools import Pool
@@ -36,7 +36,9 @@ class Match(NamedTuple):
 
 def _texts(judge: Judge, trace: Trace) -> list[list[str]]:
     """Of each input, without the blanks and repeats that a reader of tables drops."""
-    inputs = ([each] if isinstance(each, str) else each for each in judge.view(trace).values())
+    view = judge.view(trace)
+    view["history"] = [turn["content"] for turn in view.pop("history", ())]
+    inputs = ([each] if isinstance(each, str) else each for each in view.values())
     tidy = ([" ".join(unicodedata.normalize("NFC", text).split()) for text in each] for each in inputs)
     return [list(dict.fromkeys(text for text in each if text)) for each in tidy]
 
@@ -63,7 +65,7 @@ def _alike(judge: Judge, known: Trace, row: Trace) -> bool:
 
 
 def _asked_and_answered(trace: Trace) -> tuple[str, str]:
-    return trace.key, " ".join(trace.answer.split())
+    return question_key(trace.question), " ".join(trace.answer.split())
 
 
 class KnownTraces:

@@ -128,13 +128,11 @@ def draft_judge(name: str, mode: str, inputs: list[str], notes: Sequence[Note], 
     def examples(chosen: Iterable[Note], most: int) -> list[Json]:
         usable = [note for note in chosen if judge.applies(note.trace)]
         # An example's question is lost to labelling, so spare judge-test's. Short ones cost less.
-        usable.sort(
-            key=lambda note: (side_of(note.trace.question) == "test", len(str(judge.view(note.trace))))
-        )
+        usable.sort(key=lambda note: (side_of(note.trace) == "test", len(str(judge.view(note.trace)))))
         return [
             {
                 "question": note.trace.question,
-                **judge.view(note.trace),
+                **judge.example_inputs(note.trace),
                 "reason": note.text or "The answer does not show this failure.",
                 "result": "fail" if note.text else "pass",
             }

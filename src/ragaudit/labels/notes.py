@@ -5,6 +5,7 @@ from functools import cached_property
 
 from pydantic import field_serializer
 
+from ragaudit.core.conversations import is_among
 from ragaudit.core.files import Json
 from ragaudit.core.records import Trace
 from ragaudit.dataset.heldout import heldout_questions
@@ -68,4 +69,4 @@ def read_notes(project: Project) -> list[Note]:
 def notes_in_sight(project: Project) -> list[Note]:
     """A note from another branch may be about a held-out question, until `dvc repro` moves that to dev."""
     hidden = heldout_questions(project)
-    return [note for note in read_notes(project) if note.trace.cluster not in hidden]
+    return [note for note in read_notes(project) if not is_among(note.trace, hidden)]

@@ -55,7 +55,7 @@ def _most_telling(judge: Judge, wrong: Sequence[Disagreement], count: int) -> li
 
 def new_examples(judge: Judge, wrong: Sequence[Disagreement]) -> list[Json]:
     return [
-        judge.view(each.label.first.trace)
+        judge.example_inputs(each.label.first.trace)
         | {"reason": each.label.reason or f"This counts as a {each.mark}.", "result": each.mark}
         for each in _most_telling(judge, wrong, MOST_EXAMPLES)
     ]

@@ -118,7 +118,7 @@ class Queue:
                 continue
             chosen = self.candidates[content]
             planned[place] += 1
-            lacking[chosen.verdict] -= side_of(chosen.trace.question) == "test"
+            lacking[chosen.verdict] -= side_of(chosen.trace) == "test"
             yield Offer(content=chosen.content, trace=chosen.trace, pool=pool)
 
     def draw(self, labels: Mapping[str, Label]) -> Offer | None:

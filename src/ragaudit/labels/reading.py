@@ -40,7 +40,7 @@ class Reading:
             return None
         # Drawn afresh each time: in a fixed order, the traces of a variant added later would come in a run.
         item = Random(repr((self.author.name, len(read)))).choice(unread)
-        self._seen.add([item.trace.question])
+        self._seen.add([item.trace])
         return item
 
     def write(self, item: Item, text: str | None) -> None:

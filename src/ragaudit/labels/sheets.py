@@ -1,5 +1,6 @@
 """Blind sheets, for someone who labels in a spreadsheet. How each row was drawn stays in the project."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -59,10 +60,17 @@ def _one_text(text: str) -> str | list[str]:
     return [text] if len(text) < CELL_LIMIT / 2 else f"> {text}"
 
 
+def _history(turns: list[Json]) -> Json:
+    """A turn a line. What goes on in further cells is no JSON, and so gets a name that is not read back."""
+    text = "[" + ",\n".join(json.dumps(turn, ensure_ascii=False) for turn in turns) + "]"
+    return {"history" if len(text) <= CELL_LIMIT else "long history": text}
+
+
 def _inputs(judge: Judge, trace: Trace) -> Json:
     """What the judge sees, in columns that a table of traces has."""
     view = judge.view(trace)
-    cells: Json = {"question": trace.question}
+    cells: Json = _history(view["history"]) if "history" in view else {}
+    cells["question"] = trace.question
     for name, column in (("passages", "passage"), ("evidence", "quote")):
         if name in view:
             cells |= {f"{column}_{n}": _one_text(text) for n, text in enumerate(view[name] or [""], 1)}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from ragaudit.core.conversations import clusters_of, is_among
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.records import Verdict
 from ragaudit.evaluators.panel import Panel
@@ -86,16 +87,15 @@ def measure_panel(rows: Sequence[Labelled], panel: Panel, project: Project | Non
     [(name, judge)] = panel.judges.items()
     stored = open_books(project, panel.judges)[name].entries() if project else []
     examples = example_questions(judge)
-    judge_test = {each.trace.cluster for _, each, _ in stored if each.side == "test"} - examples
-    questions = [row.trace.cluster for row in rows]
-    left_out = examples | judge_test
-    rows = [row for row, question in zip(rows, questions, strict=True) if question not in left_out]
+    judge_test = {one for _, each, _ in stored if each.side == "test" for one in clusters_of(each.trace)}
+    others = [row for row in rows if not is_among(row.trace, examples)]
+    few_shot, rows = len(rows) - len(others), [row for row in others if not is_among(row.trace, judge_test)]
     verdicts = [each[name] for each in panel.judge([row.trace for row in rows])]
     pin = panel.pins()[name]
     more = {
         "fingerprint": pin.fingerprint,
-        "few_shot": sum(question in examples for question in questions),
-        "judge_test": sum(question in judge_test for question in questions),
+        "few_shot": few_shot,
+        "judge_test": len(others) - len(rows),
         "spend": panel.spend,
     }
     return _measure(rows, verdicts, pin.judged_by).model_copy(update=more)

@@ -5,7 +5,7 @@ drawn it, so the drawn labels of its stratum speak for it. Trusted: there is onl
 Open: there is not even that.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import ceil
@@ -37,7 +37,7 @@ def answers_in(scores: Iterable[Score], judge: str) -> list[Answer]:
         # Scores from 0.1.0 have no contents.
         content = score.contents.get(judge) or repr(score.id)
         first = answers.get(content) or Answer(
-            content, verdict.result, 0, verdict.leaning, verdict.by == "exact"
+            content, verdict.result, 0, verdict.leaning, verdict.by == "exact", score.conversation
         )
         answers[content] = first._replace(cases=first.cases + 1 / repeats[score.case_id])
     return list(answers.values())
@@ -54,6 +54,8 @@ class Corrected:
     # The labels drawn from this run, and the answers that could still be.
     drawn: int = 0
     unlabelled: int = 0
+    # How many cases may pass or fail as one.
+    together: float = 1
 
     def __str__(self) -> str:
         if self.estimate is None:
@@ -70,7 +72,7 @@ class Corrected:
     @property
     def narrowest(self) -> float:
         """The interval's width with every answer labelled. Only more cases narrow it further."""
-        low, high = wilson(self.estimate.value if self.estimate else 0.5, self.cases)
+        low, high = wilson(self.estimate.value if self.estimate else 0.5, self.cases / self.together)
         return high - low
 
     def labels_for(self, width: float) -> int | None:
@@ -94,6 +96,16 @@ def _effective(rate: WeightedRate | None) -> PassCounts:
         if rate
         else PassCounts()
     )
+
+
+def _together(answers: Sequence[Answer]) -> float:
+    """A judge's errors hide how far the turns of a conversation fail together, so assume that they do."""
+    sizes: defaultdict[str, float] = defaultdict(float)
+    for each in answers:
+        if each.conversation:
+            sizes[each.conversation] += each.cases
+    extra = sum(size * (size - 1) for size in sizes.values() if size > 1)
+    return 1 + extra / sum(each.cases for each in answers) if extra else 1
 
 
 def _some(count: int, word: str) -> str:
@@ -120,7 +132,10 @@ def _trusted(answers: Sequence[Answer], errors: Sequence[bool]) -> tuple[Part, s
 
 def _from_judge_test(answers: Sequence[Answer], tpr: PassCounts, tnr: PassCounts) -> tuple[Part, str] | None:
     verdicts = count_cases(answers, lambda each: each.result == "pass")
-    rate = rogan_gladen(verdicts, tpr, PassCounts(*reversed(tnr)))
+    together = _together(answers)
+    rate = rogan_gladen(
+        PassCounts(*(count / together for count in verdicts)), tpr, PassCounts(*reversed(tnr))
+    )
     says = (
         f"{_some(len(answers), 'verdict')} corrected by the judge's TPR and TNR on judge-test "
         "(Rogan-Gladen), assuming that it errs alike in this run"
@@ -180,10 +195,19 @@ def true_rate(
         found.append(_open(unknown))
 
     cases = sum(each.cases for each in answers)
-    estimate: Estimate | None = combine([*(part for part, _ in found), *(drawn.parts() if sampled else ())])
+    together = _together(answers)
+    estimate: Estimate | None = combine(
+        [*(part for part, _ in found), *(drawn.parts() if sampled else ())], together
+    )
     basis = "; ".join(says for _, says in found)
     if sum(each.cases for each in unchecked) > _MOST_UNCHECKED * cases or not (labelled or tpr.total):
         estimate, basis = None, f"no label speaks for {_some(len(unchecked), 'answer')} of this run yet{why}"
     return Corrected(
-        estimate, basis, given.by == "person", cases, len(drawn.weights), len(judged) - len(labelled)
+        estimate,
+        basis,
+        given.by == "person",
+        cases,
+        len(drawn.weights),
+        len(judged) - len(labelled),
+        together,
     )

@@ -117,12 +117,17 @@ def sampled_parts(strata: Sequence[Sampled]) -> list[Part]:
     return parts
 
 
-def combine(parts: Sequence[Part]) -> Estimate:
-    """Wilson's interval for as many plain labels as would say as much, widened by what is not sampled."""
+def combine(parts: Sequence[Part], together: float = 1) -> Estimate:
+    """Wilson's interval for as many plain labels as would say as much, widened by what is not sampled.
+
+    `together` is how many cases may pass or fail as one.
+    """
     cases = sum(each.cases for each in parts)
     value = min(1.0, max(0.0, sum(each.passes for each in parts) / cases))
     spread = max(value * (1 - value), 1 / (cases + 4))
-    low, high = wilson(value, spread / (spread / cases + sum(each.variance for each in parts) / cases**2))
+    low, high = wilson(
+        value, spread / (spread * together / cases + sum(each.variance for each in parts) / cases**2)
+    )
     below = hypot(value - low, *(each.below / cases for each in parts))
     above = hypot(high - value, *(each.above / cases for each in parts))
     return Estimate(

@@ -39,7 +39,7 @@ class Difference:
 class MeanChange:
     """The mean of `changes` over `n` cases, with Tango's score interval. Zeros may be left out."""
 
-    def __init__(self, changes: Collection[float], n: int) -> None:
+    def __init__(self, changes: Collection[float], n: float) -> None:
         total, moved = fsum(changes), fsum(map(abs, changes))
         squares = fsum([change * change for change in changes])
         self.value, self.churn = total / n, squares / n

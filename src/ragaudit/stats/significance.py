@@ -37,8 +37,11 @@ class Sensitivity:
     t_needed: float
     ties: float
     allowed: float = 0
+    # How many cases flip as one.
+    together: float = 1
 
-    def _shows(self, change: float, n: int) -> bool:
+    def _shows(self, change: float, cases: int) -> bool:
+        n = cases / self.together
         against = min(self.churn, 1 - change) / 2
         chances = {1: change + against, -1: against, 0: 1 - change - 2 * against}
         moves = [(move - self.allowed, chance) for move, chance in chances.items()]

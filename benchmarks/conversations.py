@@ -1,0 +1,97 @@
+"""Coverage and false alarms where the turns of a conversation fail together, on seeded draws.
+
+    python -m benchmarks.conversations
+
+Each figure is given for the product, and for the same scores with their conversations taken away.
+"""
+
+from collections.abc import Callable
+from random import Random
+from typing import NamedTuple
+
+from ragaudit.core.records import Score, Verdict
+from ragaudit.evaluators.metrics import measure_metric
+from ragaudit.experiments.chance import ChangeTest
+from ragaudit.experiments.changes import measure_changes
+from ragaudit.experiments.pairing import pair_scores
+
+JUDGE = "correctness"
+_VERDICTS = {
+    True: {JUDGE: Verdict(result="pass", reason="", by="rule")},
+    False: {JUDGE: Verdict(result="fail", reason="", by="rule")},
+}
+
+
+class Setting(NamedTuple):
+    """`shared` is the chance that a conversation's turns all have one result."""
+
+    conversations: int
+    longest: int
+    shared: float
+    rate: float
+    singles: int = 0
+
+
+class Figures(NamedTuple):
+    coverage: float
+    width: float
+    false_findings: float
+    false_gate: float
+
+
+def run(setting: Setting, sizes: list[int], random: Random, rate: float) -> list[Score]:
+    scores = []
+    for number, size in enumerate(sizes):
+        shared, passed = random.random() < setting.shared, random.random() < rate
+        scores += [
+            Score(
+                case_id=f"{number}-{turn}",
+                conversation=str(number) if size > 1 else None,
+                question="",
+                case_hash="",
+                verdicts=_VERDICTS[passed if shared else random.random() < rate],
+            )
+            for turn in range(size)
+        ]
+    return scores
+
+
+def as_singles(scores: list[Score]) -> list[Score]:
+    return [score.model_copy(update={"conversation": None}) for score in scores]
+
+
+def simulate(setting: Setting, draws: int, read: Callable[[list[Score]], list[Score]] = list) -> Figures:
+    """Two runs of one system, so that every finding is false."""
+    random, rows = Random(0), []
+    for _ in range(draws):
+        sizes = [random.randint(2, setting.longest) for _ in range(setting.conversations)]
+        before, after = (
+            read(run(setting, sizes + [1] * setting.singles, random, setting.rate)) for _ in "ab"
+        )
+        rate = measure_metric(before, JUDGE)
+        assert rate.low is not None and rate.high is not None
+        changes = measure_changes(pair_scores(before, after), [JUDGE], [])
+        found = (bool(ChangeTest(changes, JUDGE, allowed).findings) for allowed in (None, {}))
+        rows.append((rate.low <= setting.rate <= rate.high, rate.high - rate.low, *found))
+    return Figures(*(sum(column) / draws for column in zip(*rows, strict=True)))
+
+
+def main() -> None:
+    print("| Conversations, turns, singles | Fail as one | True rate | Coverage | Width | `compare` | Gate |")
+    print("|---" * 7 + "|")
+    for each in (
+        Setting(10, 8, 0.7, 0.8),
+        Setting(30, 8, 1, 0.8),
+        Setting(30, 8, 0.5, 0.5),
+        Setting(30, 8, 0.7, 0.95),
+        Setting(30, 8, 0, 0.8),
+        Setting(8, 20, 0.7, 0.8, singles=80),
+    ):
+        ours, plain = simulate(each, 500), simulate(each, 500, as_singles)
+        figures = " | ".join(f"{one:.3f} ({other:.3f})" for one, other in zip(ours, plain, strict=True))
+        size = f"{each.conversations}, 2 to {each.longest}, {each.singles}"
+        print(f"| {size} | {each.shared:.0%} | {each.rate} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -87,7 +87,7 @@ def main() -> None:
         Setting(30, 8, 0, 0.8),
         Setting(8, 20, 0.7, 0.8, singles=80),
     ):
-        ours, plain = simulate(each, 500), simulate(each, 500, as_singles)
+        ours, plain = simulate(each, 2000), simulate(each, 200, as_singles)
         figures = " | ".join(f"{one:.3f} ({other:.3f})" for one, other in zip(ours, plain, strict=True))
         size = f"{each.conversations}, 2 to {each.longest}, {each.singles}"
         print(f"| {size} | {each.shared:.0%} | {each.rate} | {figures} |", flush=True)

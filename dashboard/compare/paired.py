@@ -25,7 +25,7 @@ from ragaudit.views.comparison import (
 from ragaudit.views.findings import left_out_in_words
 from ragaudit.views.markup import block, field, prose, table
 from ragaudit.views.runs import parameter_table
-from ragaudit.views.traces import outcome
+from ragaudit.views.traces import earlier_turns, outcome
 
 FLIPS_LISTED = 100
 
@@ -59,7 +59,9 @@ def _show_flips(comparison: Comparison) -> None:
         trace = run.trace(score.id)
         answer = trace.answer if trace else "(its trace is not on this machine)"
         with column:
-            show(field(f"{side}: {outcome(score)}", answer))
+            show(
+                earlier_turns(trace.history_seen if trace else []), field(f"{side}: {outcome(score)}", answer)
+            )
             link_to("traces", "Open the trace", run=run.name, case=case_id)
     listed = list(moves)[:FLIPS_LISTED]
     if st.toggle(f"List {len(listed):,} of the {len(moves):,} cases"):

@@ -91,6 +91,11 @@ class Label:
     last_event: str = ""
 
     @property
+    def cluster(self) -> str:
+        """Its question, or its conversation."""
+        return clusters_of(self.first.trace)[0]
+
+    @property
     def pool_id(self) -> str:
         return (self.first.draw and self.first.draw.pool) or ""
 

@@ -86,12 +86,12 @@ def _agrees(label: Label, verdict: Verdict) -> bool:
 
 def _folds(labels: Labels) -> list[dict[str, Label]]:
     """A question is in one fold, and the questions with a fail are dealt out evenly."""
-    failed = {label.first.trace.cluster for label in labels.values() if not label.passed}
-    clusters = {label.first.trace.cluster for label in labels.values()}
+    failed = {label.cluster for label in labels.values() if not label.passed}
+    clusters = {label.cluster for label in labels.values()}
     order = sorted(clusters, key=lambda cluster: (cluster in failed, digest(cluster)))
     fold_of = {cluster: place % FOLDS for place, cluster in enumerate(order)}
     return [
-        {key: label for key, label in labels.items() if fold_of[label.first.trace.cluster] == fold}
+        {key: label for key, label in labels.items() if fold_of[label.cluster] == fold}
         for fold in range(FOLDS)
     ]
 

@@ -47,7 +47,7 @@ def _most_telling(judge: Judge, wrong: Sequence[Disagreement], count: int) -> li
     ranked = sorted(
         wrong, key=lambda each: (not each.label.reason, len(json_bytes(judge.view(each.label.first.trace))))
     )
-    distinct = list({each.label.first.trace.cluster: each for each in reversed(ranked)}.values())
+    distinct = list({each.label.cluster: each for each in reversed(ranked)}.values())
     distinct.sort(key=ranked.index)
     kinds = ([each for each in distinct if each.mark == mark] for mark in ("fail", "pass"))
     return list(filter(None, chain.from_iterable(zip_longest(*kinds))))[:count]

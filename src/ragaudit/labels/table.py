@@ -60,7 +60,7 @@ def rows_for(judge: str, table: Iterable[Labelled], where: object) -> tuple[list
 
 def _measure(rows: Sequence[Labelled], verdicts: Sequence[Verdict], decided_by: str) -> TableRates:
     pairs = [
-        Pair(bool(row.passed), verdict.result, weight_of(row), row.trace.cluster)
+        Pair(bool(row.passed), verdict.result, weight_of(row), clusters_of(row.trace)[0])
         for row, verdict in zip(rows, verdicts, strict=True)
     ]
     first = {verdict.result: verdict.reason for verdict in reversed(verdicts)}

@@ -58,7 +58,7 @@ def own_result(result: Result, by: str) -> Result:
 
 def pair(label: Label, verdict: Verdict | JudgedLabel) -> Pair:
     result = own_result(verdict.result, verdict.by)
-    return Pair(bool(label.passed), result, label.weight, label.first.trace.cluster)
+    return Pair(bool(label.passed), result, label.weight, label.cluster)
 
 
 def rates_on(labels: Mapping[str, Label], verdicts: Mapping[str, Verdict | JudgedLabel]) -> JudgeRates:

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 from ragaudit.config.dataset import FOLLOW_UP, TURN
 from ragaudit.config.params import Config
 from ragaudit.config.systems import ApplicationSettings, RecordedSettings
+from ragaudit.core.conversations import clusters_of, is_among
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.core.records import Case
@@ -38,8 +39,13 @@ def _project_cases(project: Project, config: Config, questions: Sequence[str]) -
     dataset = load_dataset(project, Locator(project_corpus(project)), config.dataset)
     # The split that is worked out here is not stored, so only what is settled counts as held out.
     hidden = held_out(project)
-    hidden |= {each.case.cluster for each in dataset.included if each.settled and each.side == "heldout"}
-    dev = [case for case in dataset.cases("dev") if case.answerable and case.cluster not in hidden]
+    hidden |= {
+        name
+        for each in dataset.included
+        if each.settled and each.side == "heldout"
+        for name in clusters_of(each.case)
+    }
+    dev = [case for case in dataset.cases("dev") if case.answerable and not is_among(case, hidden)]
     # A follow-up makes no sense alone, but the question that opened its conversation does.
     dev = [case for case in dev if not case.history] or [
         Case(id=case.id, question=opening, conversation_id=case.conversation_id)
@@ -52,7 +58,7 @@ def _project_cases(project: Project, config: Config, questions: Sequence[str]) -
             "ragaudit cannot put documents into this system, so it needs a question that the system can "
             'answer, and there are no dev cases yet. Give one: ragaudit spike --question "..."'
         )
-    if taken := next((case for case in cases if case.cluster in hidden), None):
+    if taken := next((case for case in cases if is_among(case, hidden)), None):
         raise RagauditError(
             f'--question "{excerpt(taken.question)}" is a held-out case, whose answer must stay unseen until '
             "`ragaudit final held-out`. Give another question."

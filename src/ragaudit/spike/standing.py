@@ -4,6 +4,7 @@ import re
 
 from ragaudit.config.params import Config
 from ragaudit.config.systems import PythonSettings
+from ragaudit.core.conversations import clusters_of
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.core.records import Case, cluster_of
@@ -21,7 +22,7 @@ def held_out(project: Project) -> set[str]:
     """The clusters that the split holds out, or did when the dataset stage last ran."""
     path = project.root / HELDOUT
     written = Case.load_lines(path) if path.exists() else []
-    return heldout_questions(project) | {case.cluster for case in written}
+    return heldout_questions(project) | {name for case in written for name in clusters_of(case)}
 
 
 def asked_held_out(project: Project, spike: Spike) -> bool:

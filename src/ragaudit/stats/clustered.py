@@ -29,9 +29,10 @@ def _design_effect(values: Mapping[str, float], clusters: Clusters, size: float)
     """How many times the variance of the mean is that of independent passes and fails."""
     mean = fsum(values.values()) / len(values)
     totals = cluster_totals(((case, value - mean) for case, value in values.items()), clusters).values()
-    if len(totals) == 1:
+    if (count := len(values) / size) < 2:
         return size
-    together = fsum(total * total for total in totals) * len(totals) / (len(totals) - 1)
+    # Few clusters show their spread poorly. This is close to using Student's t in place of the normal.
+    together = fsum(total * total for total in totals) * (count + 2.5) / (count - 1)
     apart = len(values) * mean * (1 - mean)
     return (together + _IMAGINED * size * size) / (apart + _IMAGINED * size)
 

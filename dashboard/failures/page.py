@@ -4,7 +4,7 @@ from dashboard.failures.observed_modes import show_observed_modes
 from dashboard.parts.charts import count_chart
 from dashboard.parts.frame import empty_state, link_to, section, start_page
 from dashboard.parts.runs import all_runs, pick_runs, short_names
-from dashboard.parts.text import show
+from dashboard.parts.text import notice, show
 from ragaudit.evaluators.failures import describe_mode, in_pipeline_order
 from ragaudit.experiments.results import judge_standings
 from ragaudit.views.markup import block
@@ -44,6 +44,9 @@ if rows:
                     link_to("traces", f"{count:,} of {run.scoring.traces:,}", run=run.name, mode=mode)
 else:
     empty_state("No evaluator found a failure", "Read traces on the Error analysis page: they may miss some.")
+for name, run in zip(names, runs, strict=True):
+    if run.scoring.unjudged:
+        notice(f"{name}: {run.scoring.unjudged:,} of {run.scoring.traces:,} could not be judged.", "warn")
 show([block(line, "muted") for line in judge_standings(runs)])
 
 show_observed_modes(project)

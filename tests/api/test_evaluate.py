@@ -197,3 +197,21 @@ def test_importing_the_package_or_the_plugin_imports_nothing_else():
         "ragaudit",
         "ragaudit.pytest_plugin",
     }
+
+
+def test_a_trace_that_is_undecided_or_not_judged_never_reads_as_fine():
+    def polite(trace):
+        return {"Rome": True, "Milan": False, "": None}[trace.answer]
+
+    rows = [{"question": f"Capital {n}?", "answer": a} for n, a in enumerate(["Rome", "Milan", "", "Turin"])]
+    run = ragaudit.evaluate(rows, judges=[polite])
+    assert list(run.to_pandas()["no_failure"]) == ["pass", "fail", "skip", "error"]
+    assert "1 of 4 traces fail; 2 could not be judged." in str(run)
+
+    broken = str(ragaudit.evaluate(rows[3:], judges=[polite]))
+    assert "None of 1 trace is known to fail; 1 could not be judged." in broken
+    assert "The first error of polite: test_evaluate.py" in broken
+    assert "KeyError: 'Turin'" in broken
+
+    reworded = {"question": "Who won?", "answer": "The home side", "expected_answer": "the local team"}
+    assert list(ragaudit.evaluate([reworded]).to_pandas()["no_failure"]) == ["undecided"]

@@ -11,7 +11,7 @@ from ragaudit.core.files import Json
 from ragaudit.core.records import Score, Trace
 from ragaudit.core.stored import Record
 from ragaudit.core.terminal import plain
-from ragaudit.evaluators.metrics import Metric
+from ragaudit.evaluators.metrics import NO_FAILURE, Metric, overall_result
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.protocol import JudgePin, measured_by
 from ragaudit.evaluators.retrieval_metrics import AtK, by_k
@@ -44,7 +44,7 @@ class ScoredTrace(Record):
 
 
 class Evaluation(Record):
-    """ScoredTrace traces. `metrics` has each rate with its counts and 95% interval."""
+    """Scored traces. `metrics` has each rate with its counts and 95% interval."""
 
     name: str
     judges: dict[str, JudgePin]
@@ -119,7 +119,7 @@ class Evaluation(Record):
         return measured_by(metric, self.judges, self.standings)
 
     def to_pandas(self) -> "DataFrame":
-        """A row for each trace. A judge's column holds pass, fail, undecided, skip or error."""
+        """A row for each trace. `no_failure` and each judge hold pass, fail, undecided, skip or error."""
         import pandas
 
         return pandas.DataFrame(map(_flat, self.rows))
@@ -153,6 +153,7 @@ def _flat(row: ScoredTrace) -> Json:
     flat["retrieved"] = (
         [each.text for each in trace.retrieved] if trace and trace.retrieved is not None else None
     )
+    flat[NO_FAILURE] = overall_result(score)
     flat["failure"] = score.failure
     for name, verdict in score.verdicts.items():
         flat |= {name: verdict.result, f"{name}_reason": verdict.reason}

@@ -23,7 +23,7 @@ FAILURE_MODES = {
     "misread": ("Misread", "All the evidence was retrieved, and the answer is still wrong."),
     "wrong_answer": (
         "Wrong answer, cause unknown",
-        "It is not known whether the passages held the answer, or a judge gave an error.",
+        "The answer is wrong. The verdicts do not show whether the search or the model is at fault.",
     ),
     "off_topic": ("Off topic", "The answer is not about what was asked."),
     "did_not_abstain": ("Did not abstain", "The documents cannot answer the question, but the system did."),

@@ -91,6 +91,13 @@ def is_undecided(score: Score, metric: str) -> bool:
     return metric in score.verdicts and score.verdicts[metric].result == "undecided"
 
 
+def overall_result(score: Score) -> str:
+    """A trace's result over all judges, in the words of a verdict."""
+    if (fine := _no_failure(score)) is not None:
+        return "pass" if fine else "fail"
+    return "error" if is_lost(score, NO_FAILURE) else "undecided" if score.undecided else "skip"
+
+
 def case_values(scores: Iterable[Score], metric: str) -> dict[str, float]:
     return case_means((score.case_id, value_of(score, metric)) for score in scores)
 

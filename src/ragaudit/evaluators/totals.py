@@ -10,7 +10,7 @@ from ragaudit.core.retrieval import Retrieval
 from ragaudit.core.stored import Record, added
 from ragaudit.evaluators.failures import in_pipeline_order
 from ragaudit.evaluators.judges import CONTEXT_CUT, NO_EVIDENCE, NO_EXPECTED_ANSWER, NO_PASSAGES
-from ragaudit.evaluators.metrics import EXACT, Metric, is_lost, is_undecided, value_of
+from ragaudit.evaluators.metrics import EXACT, NO_FAILURE, Metric, is_lost, is_undecided, value_of
 from ragaudit.evaluators.retrieval_metrics import AtK, by_k
 
 _CASES_NAMED = 5
@@ -35,11 +35,12 @@ class LeftOut(Record):
 
 
 class Findings(Record):
-    """`undecided` counts the traces that are neither a failure nor fine."""
+    """`undecided` and `unjudged` traces (an error, or no verdict) are neither failures nor fine."""
 
     traces: int
     failures: dict[str, int]
     undecided: int = 0
+    unjudged: int = added(0)
     left_out: list[LeftOut] = []
     median_answer_length: int | None = None
     median_context_length: int | None = None
@@ -152,6 +153,7 @@ class Totals:
             traces=self.traces,
             failures={mode: self._failures[mode] for mode in in_pipeline_order(self._failures)},
             undecided=self._undecided_traces,
+            unjudged=self._columns[NO_FAILURE].count(None) - self._undecided_traces,
             median_answer_length=_median(answer for answer, _ in self._lengths),
             median_context_length=_median(context for _, context in self._lengths),
             by_k=by_k(self._retrievals),

@@ -127,9 +127,13 @@ def _failures(runs: Sequence[Run]) -> Iterator[Content]:
             for mode in modes
         ),
     )
-    if any(run.scoring.undecided for run in runs):
-        counts = ([_source(run), f" {run.scoring.undecided:,}. "] for run in runs)
-        yield block(["Undecided traces, which are neither a failure nor fine: ", counts], tag="p")
+    for kind, counts in (
+        ("Undecided traces", [run.scoring.undecided for run in runs]),
+        ("Traces that could not be judged", [run.scoring.unjudged for run in runs]),
+    ):
+        if any(counts):
+            each = [[_source(run), f" {count:,}. "] for run, count in zip(runs, counts, strict=True)]
+            yield block([f"{kind}, which are neither a failure nor fine: ", each], tag="p")
     baseline = runs[0]
     traces = baseline.traces()
     if traces is None:

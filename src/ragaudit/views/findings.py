@@ -43,14 +43,16 @@ def headline(metrics: Mapping[str, Metric], judges: Iterable[str]) -> list[str]:
 
 def failures_in_words(findings: Findings) -> str:
     failures, traces = findings.failures, counted(findings.traces, "trace")
-    undecided = f", and {findings.undecided:,} {'more ' * bool(failures)}may: they are undecided" * bool(
-        findings.undecided
-    )
+    unknown = ""
+    if findings.undecided:
+        unknown += f", and {findings.undecided:,} {'more ' * bool(failures)}may: they are undecided"
+    if findings.unjudged:
+        unknown += f"; {findings.unjudged:,} could not be judged"
     if not failures:
-        return f"none of {traces} {'is known to fail' if undecided else 'fails'}{undecided}."
+        return f"none of {traces} {'is known to fail' if unknown else 'fails'}{unknown}."
     largest = sorted(failures, key=lambda mode: -failures[mode])[:_MODES_NAMED]
     modes = "; ".join(f"{describe_mode(mode)[0].lower()} {failures[mode]:,}" for mode in largest)
-    return f"{sum(failures.values()):,} of {traces} fail{undecided}. Most: {modes}."
+    return f"{sum(failures.values()):,} of {traces} fail{unknown}. Most: {modes}."
 
 
 def left_out_in_words(findings: Findings, without_trace: int = 0) -> Iterator[str]:

@@ -49,6 +49,8 @@ class Summary:
         failures = failures_in_words(findings)
         yield failures[0].upper() + failures[1:]
         yield from left_out_in_words(findings, self.cases_without_trace)
+        errors = {why: name for (name, result), why in self.totals.first_reason.items() if result == "error"}
+        yield from (f"The first error of {name}: {why}" for why, name in errors.items())
         yield from filter(None, [lengths_in_words(findings), *self.notes])
         if advice := undecided_in_words(self.metrics, self.ways):
             yield advice

@@ -93,6 +93,7 @@ def summary(project: Project) -> Json:
                 "median_context_length": run.scoring.median_context_length,
                 "by_k": [each.to_json() for each in run.scoring.by_k],
                 "undecided": run.scoring.undecided,
+                "unjudged": run.scoring.unjudged,
                 "left_out": [each.to_json() for each in run.scoring.left_out],
                 "answered_at": run.manifest.to_json()["answered_at"],
             }

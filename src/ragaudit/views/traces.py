@@ -7,7 +7,7 @@ from markupsafe import Markup
 from ragaudit.core.records import Score, Trace, Turn
 from ragaudit.corpus.labels import place_in_words
 from ragaudit.evaluators.failures import describe_mode
-from ragaudit.evaluators.metrics import title
+from ragaudit.evaluators.metrics import overall_result, title
 from ragaudit.experiments.results import Run
 from ragaudit.views.markup import RESULT_TONES, Content, badge, block, field, join, table
 
@@ -54,6 +54,5 @@ def verdicts(score: Score, run: Run) -> Markup:
 def outcome(score: Score) -> str:
     if score.failure:
         return describe_mode(score.failure)[0]
-    results = {verdict.result for verdict in score.verdicts.values()}
-    found = {"error": "Judge error", "undecided": UNDECIDED, "pass": "No failure found"}
-    return next((words for result, words in found.items() if result in results), "Not judged")
+    words = {"error": "Judge error", "undecided": UNDECIDED, "pass": "No failure found", "skip": "Not judged"}
+    return words[overall_result(score)]

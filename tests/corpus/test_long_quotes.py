@@ -144,3 +144,33 @@ def test_a_table_row_is_found_in_any_markup(row):
 def test_a_quote_may_start_inside_a_word_unless_that_negates_it(start, rest, is_found):
     tail = " were named in the report on the northern coast"
     assert bool(Searchable(f"The {start}{rest}{tail}.").find(rest + tail)) == is_found
+
+
+@pytest.mark.parametrize("size", [200, 500, 2000])
+def test_a_table_whose_rows_are_alike_is_covered_by_its_chunks_and_not_by_its_twin(size):
+    def table(seed):
+        chance, kinds = random.Random(seed), ("towers", "tenders", "buoys", "cottages")
+        rows = (
+            f"Cost of keeping the {kind} in {region}"
+            for region in ("north", "south", "east")
+            for kind in kinds
+        )
+        return "".join(
+            f"{row}\n \n$\n{chance.randint(1000, 99999):,} \n \n({chance.randint(1, 999)})\n" for row in rows
+        )
+
+    def chunks(text):
+        return [text[slice(*span)] for span in chunk_spans(text, size, 20)]
+
+    assert scored(table(0), *chunks(f"{OTHER}\n{table(0)}\n{OTHER}")).recall == 1
+    assert not scored(table(0), *chunks(table(1))).hit
+
+
+def test_two_sentences_far_apart_in_one_column_are_not_spliced():
+    start, end = "The keeper on duty that night did not", "see that the lamp had gone out."
+    page = textwrap.fill(f"{start} hear the alarm. {OTHER * 3}His relief could {end}", 95)
+    assert not scored(f"{start} {end}", page).hit
+
+
+def test_a_quote_that_was_cut_inside_a_number_is_still_found():
+    assert scored(LONG[:-3], f"{LONG} {OTHER}").recall > 0.99

@@ -13,6 +13,7 @@ _QUOTE = 32
 _PART = 16
 _SKIPPED = range(3, 400)
 _MOST_LINES = 6
+_MOST_COLUMNS = 4
 _BLOCK = 8
 # Lines that are longer on average, in characters, are paragraphs and not a page's lines.
 _LINE = 200
@@ -48,9 +49,11 @@ def _is_other_column(passage: Searchable, end: int, start: int) -> bool:
 
 def _shows_columns(text: str, parts: list[Span]) -> bool:
     """A few words beside the quote's could be of its own sentence. Most interruptions must be more."""
-    wide = 0
+    wide, width = 0, max(end - start for start, end in parts)
     for first, second in pairwise(parts):
         lines = [len(skeleton(line)) for line in text[first.end : second.start].split("\n")]
+        if sum(lines) > _MOST_COLUMNS * width:
+            return False
         wide += max(lines[0], lines[-1]) >= _PART or (lines[0] == lines[-1] == 0 and sum(lines) >= _PART)
     return 2 * wide >= len(parts) - 1
 

@@ -1,7 +1,7 @@
 """How much of a long quote a passage holds, in whatever order its extractor read the page.
 
-The two texts are aligned in runs of equal letters. A passage that has another figure, or another negation,
-between two runs is some other text that only looks like the quote, and holds none of it.
+The two texts are aligned in runs of equal letters. Text that has another figure, or another negation,
+between two runs only looks like the quote. None of it counts, nor does what stands near it.
 """
 
 import re
@@ -18,7 +18,7 @@ LONG_QUOTE = 240
 _LONG_SENTENCE = 400
 _SEED = 12
 # Less than this, in one stretch of the quote, may be a stock phrase.
-_STRETCH = 60
+STRETCH = 60
 # The most between two runs that is looked at as a change, and as words that were read in another order.
 _CHANGE = 60
 _REORDERED = 300
@@ -81,8 +81,8 @@ def equal_length(wanted: str, start: int, held: str, at: int) -> int:
     return length
 
 
-def _equal_letters(wanted: str, held: str, seed: int) -> Iterator[Run]:
-    done = start = shift = 0
+def _candidates(wanted: str, held: str, seed: int) -> Iterator[Run]:
+    start = shift = 0
     while start + seed <= len(wanted):
         if wanted[start : start + seed] not in held:
             start += seed // 4
@@ -90,14 +90,27 @@ def _equal_letters(wanted: str, held: str, seed: int) -> Iterator[Run]:
         places = islice(occurrences(wanted[start : start + seed], held), _PLACES_TRIED)
         found = [(equal_length(wanted, start, held, at), -abs(at - start - shift), at) for at in places]
         length, _, at = max(found)
-        end, used, shift = start + length, done + shift, at - start
-        while start > max(done, -shift) and wanted[start - 1] == held[start + shift - 1]:
+        end, shift = start + length, at - start
+        while start > max(0, -shift) and wanted[start - 1] == held[start + shift - 1]:
             start -= 1
-        # Where the quote adds a word, the letters at its edge must not be matched twice.
-        if 0 < used - (start + shift) < seed // 2:
-            start = used - shift
         yield Run(start, end, shift)
-        done = start = end
+        start = end
+
+
+def _equal_letters(wanted: str, held: str, seed: int) -> list[Run]:
+    """In the quote's order. Each letter of either text is used once, by the longest run that has it."""
+    if (at := wanted.find(held)) >= 0:
+        return [Run(at, at + len(held), -at)]
+    ours, theirs, runs = bytearray(len(wanted)), bytearray(len(held)), []
+    for start, end, shift in sorted(_candidates(wanted, held, seed), key=lambda run: run.start - run.end):
+        while start < end and (ours[start] or theirs[start + shift]):
+            start += 1
+        while start < end and (ours[end - 1] or theirs[end - 1 + shift]):
+            end -= 1
+        if end - start >= seed // 2:
+            ours[start:end] = theirs[start + shift : end + shift] = b"\1" * (end - start)
+            runs.append(Run(start, end, shift))
+    return sorted(runs)
 
 
 def _same_figures(quote: Searchable, passage: Searchable, run: Run) -> Iterator[Run]:
@@ -111,7 +124,11 @@ def _same_figures(quote: Searchable, passage: Searchable, run: Run) -> Iterator[
         gaps = quote.gap(index), passage.gap(index + run.shift)
         return len(marks(index)) > 1 and {gap.strip() for gap in gaps} != {","}
 
-    digits = (digit.start() for digit in _DIGIT.finditer(quote.skeleton, run.start + 1, run.end))
+    ours = quote.text[slice(*quote.span(run.start, run.end))]
+    is_copy = ours == passage.text[slice(*passage.span(run.start + run.shift, run.end + run.shift))]
+    digits = (
+        [] if is_copy else [each.start() for each in _DIGIT.finditer(quote.skeleton, run.start + 1, run.end)]
+    )
     for start, end in pairwise([run.start, *(at for at in digits if differs(at)), run.end]):
         while start < end and (len(found := marks(start)) > 1 or found & _INSIDE_NUMBER):
             start += 1
@@ -150,6 +167,13 @@ def _changed_at_an_end(quote: Searchable, passage: Searchable, ours: Span, their
     """As `_says_otherwise`, where the quote begins or ends, and nothing shows how far the passage matches."""
     if not 0 < ours.end - ours.start < 2 * _SEED:
         return False
+    # A quote that was cut to a length may stop in the middle of a number.
+    if (
+        ours.start
+        and quote.text[-1].isdecimal()
+        and passage.text.startswith(quote.text[quote.offset(ours.start) :], passage.offset(theirs.start))
+    ):
+        return False
     for slack in range(-3, 6):
         start, end = (theirs.start, theirs.end + slack) if ours.start else (theirs.start - slack, theirs.end)
         if not 0 <= start <= end <= len(passage.skeleton):
@@ -167,17 +191,24 @@ def _changed_at_an_end(quote: Searchable, passage: Searchable, ours: Span, their
     return False
 
 
-def _is_altered(quote: Searchable, passage: Searchable, runs: list[Run]) -> bool:
+def _gaps(first: Run, second: Run) -> tuple[Span, Span]:
+    return Span(first.end, second.start), Span(first.end + first.shift, second.start + second.shift)
+
+
+def _in_step(runs: list[Run]) -> Iterator[list[Run]]:
+    """Runs that follow each other closely in both texts."""
+    group = runs[:1]
     for first, second in pairwise(runs):
-        ours, theirs = (
-            Span(first.end, second.start),
-            Span(first.end + first.shift, second.start + second.shift),
-        )
-        in_step = all(0 <= gap.end - gap.start <= _CHANGE for gap in (ours, theirs))
-        if in_step and _says_otherwise(quote, passage, ours, theirs):
-            return True
+        if not all(0 <= gap.end - gap.start <= _CHANGE for gap in _gaps(first, second)):
+            yield group
+            group = []
+        group.append(second)
+    yield group
+
+
+def _is_altered(quote: Searchable, passage: Searchable, runs: list[Run]) -> bool:
     ends = (Span(0, runs[0].start), runs[0].shift), (Span(runs[-1].end, len(quote.skeleton)), runs[-1].shift)
-    return any(
+    return any(_says_otherwise(quote, passage, *_gaps(*pair)) for pair in pairwise(runs)) or any(
         _changed_at_an_end(quote, passage, gap, Span(gap.start + shift, gap.end + shift))
         for gap, shift in ends
     )
@@ -216,16 +247,22 @@ def held_parts(quote: Searchable, passage: Searchable) -> tuple[list[Span], list
     """The stretches of the quote that the passage holds, as indexes, and the runs that they consist of."""
     wanted, held, scale = quote.skeleton, passage.skeleton, weight(quote)
     seed = _SEED // scale
-    if sum([wanted[at : at + seed] in held for at in range(0, len(wanted) - seed + 1, 2 * seed)]) < 2:
+    least = STRETCH // scale
+    if seed <= len(held) < 2 * least and held in wanted:
+        least = len(held) // 2
+    elif sum([wanted[at : at + seed] in held for at in range(0, len(wanted) - seed + 1, 2 * seed)]) < 2:
         return [], []
-    equal = list(_equal_letters(wanted, held, seed))
-    if sum(run.end - run.start for run in equal) * scale < _STRETCH:
+    equal = _equal_letters(wanted, held, seed)
+    if sum(run.end - run.start for run in equal) < least:
         return [], []
     runs = [part for run in equal for part in _same_figures(quote, passage, run)]
-    if not runs or _is_altered(quote, passage, runs):
+    groups = list(_in_step(runs)) if runs else []
+    altered = [group for group in groups if _is_altered(quote, passage, group)]
+    if not (runs := [run for group in groups if group not in altered for run in group]):
         return [], []
+    near = LONG_QUOTE // scale
+    doubts = [Span(group[0].start - near, group[-1].end + near) for group in altered]
     spans = [Span(run.start, run.end) for run in runs]
-    doubts = []
     numbers = set(_NUMBER.findall(passage.text))
     for first, second in pairwise([Span(0, 0), *spans, Span(len(wanted), len(wanted))]):
         gap = Span(first.end, second.start)
@@ -237,10 +274,10 @@ def held_parts(quote: Searchable, passage: Searchable) -> tuple[list[Span], list
         if is_short and has_room and _has_words(quote, passage, gap, numbers):
             spans.append(gap)
         elif is_inner and _is_unexplained(quote, gap):
-            doubts.append(Span(gap.start - LONG_QUOTE // scale, gap.end + LONG_QUOTE // scale))
+            doubts.append(Span(gap.start - near, gap.end + near))
     stretches = [
         span
         for span in _without(merged(spans), doubts)
-        if sum(run.end - run.start for run in _within(span, runs)) * scale >= _STRETCH
+        if sum(run.end - run.start for run in _within(span, runs)) >= least
     ]
     return stretches, [run for span in stretches for run in _within(span, runs)]

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from ragaudit.core.folding import fold
 from ragaudit.core.records import Evidence, Passage
 from ragaudit.corpus.columns import interrupted
-from ragaudit.corpus.coverage import held_parts, is_long, merged, weight
+from ragaudit.corpus.coverage import STRETCH, held_parts, is_long, merged, weight
 from ragaudit.corpus.names import DocumentNames
 from ragaudit.corpus.pieces import SURE_LENGTH, covering_passages, find_pieces
 from ragaudit.corpus.search import Searchable, Span
@@ -50,19 +51,9 @@ def match_quote(evidence: Evidence, passages: Sequence[Passage], sources: Sequen
         for rank, (passage, source) in enumerate(zip(passages, sources, strict=True), 1)
         if not doc_id or not source or source == doc_id
     }
-    holders: list[int] = []
-    earlier = []
-    for rank, text in texts.items():
-        if quote.skeleton in text.skeleton and text.locate(quote):
-            holders.append(rank)
-        elif not holders:
-            earlier.append(rank)
-    whole_at = holders[0] if holders else None
-    if len(earlier) > 1 and (places := covering_passages(quote, [texts[rank] for rank in earlier])):
-        holders = [earlier[place] for place in places] + holders
-        whole_at = earlier[places[-1]]
     if is_long(quote):
-        return _by_coverage(quote, texts, holders, whole_at)
+        return _by_coverage(quote, texts)
+    whole_at, holders = _whole(quote, texts)
     if not whole_at:
         across = [rank for rank, text in texts.items() if interrupted(quote, text)]
         return Match(across[0], tuple((rank, 1) for rank in across), False) if across else Match()
@@ -70,21 +61,57 @@ def match_quote(evidence: Evidence, passages: Sequence[Passage], sources: Sequen
     return Match(whole_at, tuple([(rank, rank >= whole_at) for rank in holders]), is_plain)
 
 
-def _by_coverage(
-    quote: Searchable, texts: dict[int, Searchable], holders: list[int], whole_at: int | None
-) -> Match:
-    length = len(quote.skeleton)
-    enough = min(length / 2, _REAL_PART / weight(quote))
+def _whole(quote: Searchable, texts: dict[int, Searchable]) -> tuple[int | None, list[int]]:
+    """The rank by which all of the quote is there, and the ranks that hold it or a piece that it needs."""
+    holders: list[int] = []
+    earlier = []
+    for rank, text in texts.items():
+        if quote.skeleton in text.skeleton and text.locate(quote):
+            holders.append(rank)
+        elif not holders:
+            earlier.append(rank)
+    if len(earlier) > 1 and (places := covering_passages(quote, [texts[rank] for rank in earlier])):
+        return earlier[places[-1]], [earlier[place] for place in places] + holders
+    return holders[0] if holders else None, holders
+
+
+def _cut_ends(quote: Searchable, texts: dict[int, Searchable], parts: dict[int, list[Span]]) -> None:
+    """Add to `parts` the few letters that a chunk boundary left, which alone could be chance."""
+    length, scale = len(quote.skeleton), weight(quote)
+    covered = merged(chain.from_iterable(parts.values()))
+    if len(covered) > len(texts):
+        return  # So many holes are not from cuts.
+    for before, after in pairwise([Span(0, 0), *covered, Span(length, length)]):
+        if not 0 < (after.start - before.end) * scale < 2 * STRETCH:
+            continue
+        start, end = quote.span(
+            max(before.end - _TELLING_LENGTH, 0), min(after.start + _TELLING_LENGTH, length)
+        )
+        # Out to whole words and numbers, where the script has spaces.
+        start = quote.text.rfind(" ", max(start - _TELLING_LENGTH, 0), start) + 1 or start
+        end = max(quote.text.find(" ", end, end + _TELLING_LENGTH), end)
+        whole_at, holders = _whole(Searchable(quote.text[start:end]), texts)
+        if whole_at:
+            parts |= {rank: parts.get(rank, []) for rank in holders}
+            parts[whole_at].append(Span(before.end, after.start))
+
+
+def _by_coverage(quote: Searchable, texts: dict[int, Searchable]) -> Match:
+    length, scale = len(quote.skeleton), weight(quote)
+    parts = {
+        rank: held
+        for rank, text in texts.items()
+        if (held := [Span(0, length)] if text.locate(quote) else held_parts(quote, text)[0])
+    }
+    if parts and len(texts) > 1:
+        _cut_ends(quote, texts, parts)
     covered: list[Span] = []
     shares, first = [], None
-    for rank, text in texts.items():
-        is_whole = whole_at is not None and rank >= whole_at
-        parts = [] if is_whole and rank in holders else held_parts(quote, text)[0]
-        if not parts and rank not in holders:
-            continue
-        covered = merged([*covered, *parts])
-        letters = length if is_whole else sum(end - start for start, end in covered)
-        if letters >= enough or sum(end - start for start, end in parts) >= _MOST * len(text.skeleton):
+    for rank, held in sorted(parts.items()):
+        covered = merged([*covered, *held])
+        letters, own = (sum(end - start for start, end in spans) for spans in (covered, held))
+        is_mostly_quote = own >= max(_MOST * len(texts[rank].skeleton), STRETCH / scale)
+        if is_mostly_quote or letters >= min(length / 2, _REAL_PART / scale):
             first = first or rank
         shares.append((rank, letters / length if first else 0))
     return Match(first, tuple(shares) if first else (), is_plain=False)
@@ -93,10 +120,8 @@ def _by_coverage(
 def _partly(quote: Searchable, passage: Searchable) -> list[Span]:
     if is_long(quote):
         runs = held_parts(quote, passage)[1]
-        found = [passage.span(run.start + run.shift, run.end + run.shift) for run in runs]
-    else:
-        found = interrupted(quote, passage)
-    if found or not (pieces := find_pieces(quote, passage)):
+        return [passage.span(run.start + run.shift, run.end + run.shift) for run in runs]
+    if (found := interrupted(quote, passage)) or not (pieces := find_pieces(quote, passage)):
         return found
     longest = max(pieces, key=lambda piece: piece.end - piece.start)
     enough = max(SURE_LENGTH, min(_TELLING_LENGTH, len(quote.skeleton) // 3))

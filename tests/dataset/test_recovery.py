@@ -1,5 +1,7 @@
 """`dvc exp apply` puts old files back. People's cases must outlast it."""
 
+import json
+
 import pytest
 
 from ragaudit.dataset.counts import DatasetChecks
@@ -78,6 +80,27 @@ def test_the_pipeline_and_the_commands_put_cases_back(project):
     assert DatasetChecks.load(project.root / CHECKS).cases == 3
     apply(project)
     assert "3 of 3 cases pass" in ragaudit("check", cwd=project.root).stdout
+
+
+@pytest.mark.parametrize("restored_meanwhile", [False, True])
+def test_an_experiment_in_a_copy_runs_on_the_cases_that_were_put_back(tried, restored_meanwhile):
+    script = (
+        "from ragaudit.storage.project import Project\nfrom ragaudit.dataset.recovery import keep_cases\n"
+    )
+    (tried.root / "keep.py").write_text(f"{script}keep_cases(Project.find())\n")
+    # The first stage stands for a command that is run in the workspace while the experiment waits.
+    meanwhile = f"cd {tried.root} && python keep.py" if restored_meanwhile else "python -V"
+    stages = {"stages": {"keep": {"cmd": [meanwhile, "python keep.py"]}}}
+    (tried.root / "dvc.yaml").write_text(json.dumps(stages))
+    commit_all(tried.root)
+    (tried.root / "keep.py").write_text((tried.root / "keep.py").read_text() + "# changed\n")
+    dvc("exp", "save", "-n", "first", cwd=tried.root)
+    bring(tried, "c")
+    apply(tried, "first")
+    dvc("exp", "run", "--temp", "-n", "second", cwd=tried.root)
+    ref = git("for-each-ref", "--format=%(refname)", "refs/exps/*/*/second", cwd=tried.root).stdout.strip()
+    assert len(git("show", f"{ref}:data/cases.jsonl", cwd=tried.root).stdout.splitlines()) == 3
+    assert len(read_cases(tried.cases)) == 3
 
 
 def test_edits_by_hand_before_and_after_the_apply_all_count(tried, caplog):

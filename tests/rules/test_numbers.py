@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ragaudit.evaluators.rules import RULES
-from ragaudit.evaluators.rules.amounts import Match, match
+from ragaudit.evaluators.rules.amounts import Closeness, match
 from tests.rules.test_judges import result, trace
 
 COST = "What did the new quay cost?"
@@ -72,4 +72,6 @@ def test_amounts_in_groundedness(passage, answer, wanted):
 @settings(derandomize=True, deadline=None)
 @given(st.integers(1, 99), st.integers(1, 99), st.sampled_from([None, "knot"]))
 def test_small_counts_match_only_themselves(one, other, unit):
-    assert match((str(one), unit), (str(other), unit)) == (Match.SAME if one == other else Match.DIFFERENT)
+    assert match((str(one), unit), (str(other), unit)) == (
+        Closeness.SAME if one == other else Closeness.DIFFERENT
+    )

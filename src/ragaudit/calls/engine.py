@@ -16,7 +16,7 @@ import orjson
 
 from ragaudit.calls.claims import claim
 from ragaudit.calls.faults import Adapted, Busy, Failed, NoRoom, Retry, Unfinished, Unreachable, Unreadable
-from ragaudit.calls.pace import Pace, Turn
+from ragaudit.calls.pace import Pace, Slot
 from ragaudit.calls.progress import Progress
 from ragaudit.calls.sharing import note_used
 from ragaudit.config.calls import CallSettings
@@ -236,7 +236,7 @@ class Engine:
         self._store.put(key, orjson.dumps({"value": value, "latency_s": latency_s, "at": at}))
         return Outcome(value, latency_s=latency_s, at=at)
 
-    def _answered(self, turn: Turn) -> float:
+    def _answered(self, turn: Slot) -> float:
         self._has_answered = True
         self._refusals = 0
         return round(self._pace.answered(turn), 4)
@@ -256,7 +256,7 @@ class Engine:
             return 1, wait_s
         if self._pace.in_flight:
             return _CROWDED_OUT_WEIGHT, wait_s
-        # Even a lone call is turned away, so every call waits, and in the end every call gives up.
+        # Even a single call is turned away, so every call waits, and in the end every call gives up.
         self._refusals += 1
         # A server that has worked is taken at its word a few times, and then given longer than it asks.
         refusals = self._refusals - (3 if fault.wait_s is not None and self._has_answered else 0)

@@ -19,10 +19,10 @@ class _Level:
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class Slot:
     started: float
     round: int
-    # The usual latency of a lone call, while it is unknown whether the server takes two at once.
+    # The usual latency of a single call, while it is unknown whether the server takes two at once.
     alone_s: float | None
 
 
@@ -51,7 +51,7 @@ class Pace:
         self._queue = asyncio.Lock()
         self._freed = asyncio.Event()
 
-    async def enter(self) -> Turn:
+    async def enter(self) -> Slot:
         # Not in the queue, which lets only one call through for each pass of the event loop.
         while self._after_the_first and self.in_flight:
             self._freed.clear()
@@ -64,7 +64,7 @@ class Pace:
         now = monotonic()
         self._not_before = now + self._gap_s
         trying_two = self._narrower and self._narrower.limit == 1
-        return Turn(now, self._round, self._narrower.latency_s if self._narrower and trying_two else None)
+        return Slot(now, self._round, self._narrower.latency_s if self._narrower and trying_two else None)
 
     def leave(self) -> None:
         self.in_flight -= 1
@@ -79,7 +79,7 @@ class Pace:
     def pause(self, seconds: float) -> None:
         self._not_before = max(self._not_before, monotonic() + seconds)
 
-    def answered(self, turn: Turn) -> float:
+    def answered(self, turn: Slot) -> float:
         """The call's latency, without any wait behind the call that we sent to try two at once."""
         now = monotonic()
         latency, since_last = now - turn.started, now - self._last_reply

@@ -25,7 +25,7 @@ _NEAR = Decimal("0.03")
 _LARGE = 100_000
 
 
-class Match(IntEnum):
+class Closeness(IntEnum):
     DIFFERENT = 0
     # Within a few percent, as two ways of working it out may be.
     CLOSE = 1
@@ -50,29 +50,29 @@ def kind_of(figure: Figure) -> str | None:
     return unit or (YEAR if is_year(number) else None if is_number(number) else MONTH)
 
 
-def match(wanted: Figure, given: Figure, scales: Collection[int] = ()) -> Match:
+def match(wanted: Figure, given: Figure, scales: Collection[int] = ()) -> Closeness:
     """How the given number compares with the wanted one. Units are not compared."""
     if wanted[0] == given[0]:
-        return Match.SAME
+        return Closeness.SAME
     if not _NUMBER.fullmatch(wanted[0]) or not _NUMBER.fullmatch(given[0]):
-        return Match.DIFFERENT
+        return Closeness.DIFFERENT
     one, other = abs(float(wanted[0])), abs(float(given[0]))
     if not one or not other:
-        return Match.DIFFERENT
+        return Closeness.DIFFERENT
     # The power of ten that brings the given number closest to the wanted one.
     shift = round(apart := log10(one / other))
     if abs(apart - shift) > _FURTHEST_ROUNDING:
-        return Match.DIFFERENT
+        return Closeness.DIFFERENT
     as_percent = {wanted[1], given[1]} == {"percent", None} and shift == (2 if wanted[1] else -2)
     if shift == 0 and is_year(wanted[0]) and is_year(given[0]):
-        return Match.DIFFERENT
+        return Closeness.DIFFERENT
     if shift == 0 or as_percent or abs(shift) in scales:
-        most = Match.SAME
+        most = Closeness.SAME
     # "1,248" may leave its scale unsaid, but "2.375 million" and "2,375 million" both say theirs.
     elif shift % 3 == 0 and min(one, other) < 10**6 <= max(one, other):
-        most = Match.DOUBTFUL
+        most = Closeness.DOUBTFUL
     else:
-        return Match.DIFFERENT
+        return Closeness.DIFFERENT
     # Compared on the larger scale, where "1,248" millions is no small count.
     up = max(-shift, 0) * (not as_percent)
     return min(_compare(Decimal(wanted[0]).scaleb(up), Decimal(given[0]).scaleb(shift + up)), most)
@@ -84,11 +84,11 @@ def is_finer(one: Figure, other: Figure) -> bool:
     return len(first) > len(second)
 
 
-def _compare(one: Decimal, other: Decimal) -> Match:
+def _compare(one: Decimal, other: Decimal) -> Closeness:
     if one == other:
-        return Match.SAME
+        return Closeness.SAME
     if (one < 0) != (other < 0):  # a fall of 5 is a change of -5
-        return min(_compare(abs(one), abs(other)), Match.DOUBTFUL)
+        return min(_compare(abs(one), abs(other)), Closeness.DOUBTFUL)
     coarse, fine = sorted((one.normalize(), other.normalize()), key=_last_place, reverse=True)
     place = _last_place(coarse)
     # Small whole numbers are counts: 160 is close to 163, but 161 is another number.
@@ -96,9 +96,9 @@ def _compare(one: Decimal, other: Decimal) -> Match:
     if fine.scaleb(-place).to_integral_value(ROUND_HALF_UP) == coarse.scaleb(-place):
         exact_enough = len(coarse.as_tuple().digits) > 1 or (place < 0 and coarse == one)
         if counts and abs(fine) < 100:
-            return Match.DIFFERENT
-        return Match.ROUNDED if exact_enough and not counts else Match.DOUBTFUL
-    return Match.CLOSE if not counts and abs(one - other) <= _NEAR * abs(one) else Match.DIFFERENT
+            return Closeness.DIFFERENT
+        return Closeness.ROUNDED if exact_enough and not counts else Closeness.DOUBTFUL
+    return Closeness.CLOSE if not counts and abs(one - other) <= _NEAR * abs(one) else Closeness.DIFFERENT
 
 
 def _last_place(number: Decimal) -> int:

@@ -5,13 +5,13 @@ from itertools import combinations
 
 from ragaudit.core.errors import quoted
 from ragaudit.core.records import Trace, Verdict
-from ragaudit.evaluators.rules.amounts import MONTH, YEAR, Match, kind_of
+from ragaudit.evaluators.rules.amounts import MONTH, YEAR, Closeness, kind_of
 from ragaudit.evaluators.rules.declining import Stance, declines
 from ragaudit.evaluators.rules.edits import NAME, NUMBER, is_reliable
-from ragaudit.evaluators.rules.expected import ASKS_WHO, Answer, Expected, is_name, words
+from ragaudit.evaluators.rules.expected import ASKS_WHO, Expected, ParsedAnswer, is_name, words
 from ragaudit.evaluators.rules.languages import READ
 from ragaudit.evaluators.rules.numbers import Loose
-from ragaudit.evaluators.rules.source import Source, is_figure
+from ragaudit.evaluators.rules.source import SourceText, is_figure
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped, undecided
 from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, is_unspaced
 
@@ -54,7 +54,7 @@ def correctness(trace: Trace, stance: Stance) -> Verdict:
         return passed(f"The answer declines, as does the expected {first}", 0.9)
     verdicts = []
     if stance.statements or stance.asides or not stance.declines:
-        answer = Answer(trace.answer, trace.question, stance)
+        answer = ParsedAnswer(trace.answer, trace.question, stance)
         for text in trace.accepted_answers:
             verdicts.append(_against(" ".join(text.replace("*", "").split()), answer))
             if verdicts[-1].result == "pass":
@@ -72,7 +72,7 @@ def correctness(trace: Trace, stance: Stance) -> Verdict:
     return best
 
 
-def _quotes_something_else(trace: Trace, answer: Answer) -> bool:
+def _quotes_something_else(trace: Trace, answer: ParsedAnswer) -> bool:
     """Whole sentences from the documents are no rewording, so they would have the expected words."""
     if not trace.retrieved or len(answer.terms) < SHORT or answer.language not in READ:
         return False
@@ -80,11 +80,11 @@ def _quotes_something_else(trace: Trace, answer: Answer) -> bool:
         expected = Expected(text, answer)
         if YES_OR_NO.match(text) or not 0 < len(expected.own) <= _SENTENCE or expected.share > _QUOTED_SHARE:
             return False
-    source = Source((passage.text for passage in trace.retrieved), answer.read)
+    source = SourceText((passage.text for passage in trace.retrieved), answer.read)
     return all(source.holds(each.text) for each in answer.statements if each.terms)
 
 
-def _is_open(accepted: list[str], answer: Answer) -> bool:
+def _is_open(accepted: list[str], answer: ParsedAnswer) -> bool:
     """Whether two accepted answers have nothing in common, so that there may be others."""
     found = [set(answer.read(each)) for each in accepted]
     return any(one.isdisjoint(other) for one, other in combinations(found, 2))
@@ -94,7 +94,7 @@ def _rank(verdict: Verdict) -> tuple[int, float]:
     return ("fail", "undecided", "pass").index(verdict.result), verdict.leaning or 0
 
 
-def _against(text: str, answer: Answer) -> Verdict:
+def _against(text: str, answer: ParsedAnswer) -> Verdict:
     if wanted := YES_OR_NO.match(text):
         rest = Expected(text[wanted.end() :], answer)
         if verdict := _yes_or_no(bool(wanted[1]), rest, answer):
@@ -112,7 +112,7 @@ def needed_parts(expected: str) -> list[str]:
     return [part for part in parts if part.strip()] or [expected]
 
 
-def _yes_or_no(wanted: bool, rest: Expected, answer: Answer) -> Verdict | None:
+def _yes_or_no(wanted: bool, rest: Expected, answer: ParsedAnswer) -> Verdict | None:
     """None where the answer says neither, and must be judged by the rest of what is expected."""
     word = "yes" if wanted else "no"
     if not (given := YES_OR_NO.match(answer.text)):
@@ -121,14 +121,14 @@ def _yes_or_no(wanted: bool, rest: Expected, answer: Answer) -> Verdict | None:
         return failed(f"The answer says {'no' if wanted else 'yes'}, where {word} was expected.", 0.1)
     if rest.terms and rest.edit:
         return failed(f"The answer says {word}, but {rest.edit}. Expected: {quoted(rest.text)}", 0.1)
-    if any(closeness < Match.ROUNDED for closeness in rest.matches.values()) and answer.own_figures:
+    if any(closeness < Closeness.ROUNDED for closeness in rest.matches.values()) and answer.own_figures:
         return undecided(f"The answer says {word}, but with other figures than {quoted(rest.text)}", 0.75)
     if len(rest.own) > _SENTENCE and rest.share < 0.5:
         return undecided(f"The answer says {word}, but may differ from {quoted(rest.text)}", 0.8)
     return passed(f"The answer says {word}, as expected.", 0.93)
 
 
-def _restated(wanted: bool, answer: Answer) -> Verdict:
+def _restated(wanted: bool, answer: ParsedAnswer) -> Verdict:
     """A sentence that repeats all of the question's words says yes, or with a negation no."""
     word, asked = "yes" if wanted else "no", set(answer.question.terms)
     for statement in answer.statements if asked and NOT not in asked and answer.language in READ else []:
@@ -180,7 +180,7 @@ def _is_given(expected: Expected) -> bool:
 
 def _contradiction(expected: Expected) -> Verdict | None:
     answer, shown = expected.answer, quoted(expected.text)
-    wrong = [figure for figure, closeness in expected.matches.items() if closeness == Match.DIFFERENT]
+    wrong = [figure for figure, closeness in expected.matches.items() if closeness == Closeness.DIFFERENT]
     for number, _ in wrong if is_short(expected) else ():
         if number in dict(answer.own_figures) and len(answer.own_figures) <= len(expected.matches):
             return failed(f"The answer gives {number} with another unit. Expected: {shown}", 0.1)
@@ -233,7 +233,7 @@ def _not_found(expected: Expected) -> Verdict:
     if not is_short(expected):
         reason = f"{lacks}, but a long expected answer can be put in other words. Expected: {shown}"
         return undecided(reason, 0.35 + 0.65 * expected.share)
-    if {Match.CLOSE, Match.DOUBTFUL}.intersection(expected.matches.values()):
+    if {Closeness.CLOSE, Closeness.DOUBTFUL}.intersection(expected.matches.values()):
         return undecided(f"The answer's number is close to {shown}, or on another scale.", 0.45)
     if expected.share == 0 and answer.language in READ:
         if all(map(is_figure, expected.own)) and re.search(r"\d", expected.text) and not answer.own_figures:

@@ -6,7 +6,7 @@ from itertools import permutations
 from rapidfuzz.distance import Indel, LCSseq
 
 from ragaudit.evaluators.rules.languages import CHINESE, ENGLISH, READ
-from ragaudit.evaluators.rules.source import UNIT_TERMS, Source, is_figure
+from ragaudit.evaluators.rules.source import UNIT_TERMS, SourceText, is_figure
 from ragaudit.evaluators.rules.vocabulary import GENERAL_WORDS, NEGATIVE_WORDS, OPPOSITES
 from ragaudit.evaluators.rules.words import NOT, Sentence, is_unspaced, terms
 
@@ -21,7 +21,7 @@ _COPIED = 0.6
 _SWAPPED = 4
 
 
-def falsifying_edit(claim: Sentence, original: Sentence, source: Source) -> str | None:
+def falsifying_edit(claim: Sentence, original: Sentence, source: SourceText) -> str | None:
     """What the claim changes so that it contradicts the original, if it is a near copy of it."""
     kept = LCSseq.similarity(claim.terms, original.terms)
     if kept < max(_COPIED * (len(claim.terms) - 2), 1):
@@ -106,7 +106,9 @@ def _negatives(sentence: Sentence) -> int:
     return sum(term in _NEGATIVE for term in sentence.terms)
 
 
-def _renames(claim: Sentence, new: list[str], original: Sentence, gone: list[str], source: Source) -> bool:
+def _renames(
+    claim: Sentence, new: list[str], original: Sentence, gone: list[str], source: SourceText
+) -> bool:
     """Names are told by the original's capitals alone, so that the answer's letter case cannot matter."""
     if any(map(is_figure, new)) or not GENERAL_TERMS.isdisjoint(new):
         return False

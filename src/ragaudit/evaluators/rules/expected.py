@@ -10,8 +10,8 @@ from ragaudit.evaluators.rules.amounts import (
     MONTH,
     MOST_COMPARED,
     YEAR,
+    Closeness,
     Figure,
-    Match,
     kind_of,
     match,
     named_scales,
@@ -20,7 +20,7 @@ from ragaudit.evaluators.rules.declining import Stance, guesses
 from ragaudit.evaluators.rules.edits import NUMBER, falsifying_edit
 from ragaudit.evaluators.rules.languages import terms_in
 from ragaudit.evaluators.rules.numbers import Loose, is_number
-from ragaudit.evaluators.rules.source import MONTH_TERMS, UNIT_TERMS, Source, figures, is_figure
+from ragaudit.evaluators.rules.source import MONTH_TERMS, UNIT_TERMS, SourceText, figures, is_figure
 from ragaudit.evaluators.rules.words import NOT, Sentence, is_unspaced, unaccented
 
 ASKS_WHO = re.compile(r"\W*(?:who|whom|whose|wer|wen|wem)\b", re.IGNORECASE)
@@ -39,7 +39,7 @@ _SETS_ASIDE = re.compile(
 )
 
 
-class Answer:
+class ParsedAnswer:
     """What an answer states, beside its question."""
 
     def __init__(self, answer: str, question: str, stance: Stance) -> None:
@@ -61,7 +61,7 @@ class Answer:
 class Expected:
     """One expected answer, looked for in an answer."""
 
-    def __init__(self, text: str, answer: Answer) -> None:
+    def __init__(self, text: str, answer: ParsedAnswer) -> None:
         self.text = text
         self.answer = answer
         self.terms = answer.read(_TITLE.sub("", text))
@@ -74,25 +74,25 @@ class Expected:
             for place, each in enumerate(wanted)
             if not self._is_implied(each[0])
         }
-        lacked = {figure[0] for figure, closeness in self.matches.items() if closeness < Match.ROUNDED}
+        lacked = {figure[0] for figure, closeness in self.matches.items() if closeness < Closeness.ROUNDED}
         self.missing = [
             term for term in self.own if (term in lacked if is_figure(term) else not self._holds(term))
         ]
         # The statement that has most of it.
         self.closest = max(answer.statements, key=lambda each: len(set(self.own).intersection(each.terms)))
 
-    def _match(self, wanted: Figure, roughly: bool) -> Match:
+    def _match(self, wanted: Figure, roughly: bool) -> Closeness:
         if wanted in self.answer.figures:
-            return Match.SAME
+            return Closeness.SAME
         if not roughly:
-            return Match.DOUBTFUL
+            return Closeness.DOUBTFUL
         scales = named_scales(self.answer.question.text)
-        found, rivalled = [Match.DIFFERENT], bool(self.rivals(wanted))
+        found, rivalled = [Closeness.DIFFERENT], bool(self.rivals(wanted))
         for given in self.answer.figures:
             closeness = match(wanted, given, scales)
             # The amount in another unit is another amount, and a bare one loses to one with the unit.
             if wanted[1] and given[1] != wanted[1] and (given[1] or rivalled):
-                closeness = Match.DIFFERENT
+                closeness = Closeness.DIFFERENT
             found.append(closeness)
         return max(found)
 
@@ -104,9 +104,9 @@ class Expected:
             if each[0] not in self.terms and not isinstance(each[0], Loose)
         ]
         kinds = {kind_of(each) for each in (wanted, *others)}
-        # A lone number may leave its unit unsaid.
-        lone = len(self.answer.own_figures) == 1 and None in kinds and kinds.isdisjoint([YEAR, MONTH])
-        return [each[0] for each in others if lone or kind_of(each) == kind_of(wanted)]
+        # The only number of an answer may have no unit.
+        only = len(self.answer.own_figures) == 1 and None in kinds and kinds.isdisjoint([YEAR, MONTH])
+        return [each[0] for each in others if only or kind_of(each) == kind_of(wanted)]
 
     @property
     def share(self) -> float:
@@ -145,9 +145,9 @@ class Expected:
         if 2 * len(set(self.terms).intersection(self.closest.terms)) < len(set(self.terms)):
             return None
         original = Sentence(self.text, self.terms)
-        edit = falsifying_edit(self.closest, original, Source([self.text], self.answer.read))
+        edit = falsifying_edit(self.closest, original, SourceText([self.text], self.answer.read))
         # The expected numbers may be rounded, or spread over several statements.
-        return None if edit == NUMBER and Match.DIFFERENT not in self.matches.values() else edit
+        return None if edit == NUMBER and Closeness.DIFFERENT not in self.matches.values() else edit
 
     @property
     def is_negated(self) -> bool:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from ragaudit.core.errors import quoted
 from ragaudit.core.records import Trace, Verdict
-from ragaudit.evaluators.rules.amounts import MOST_COMPARED, Figure, Match, kind_of
+from ragaudit.evaluators.rules.amounts import MOST_COMPARED, Closeness, Figure, kind_of
 from ragaudit.evaluators.rules.declining import Stance
 from ragaudit.evaluators.rules.edits import DROPPED_NOT, GENERAL_TERMS, NUMBER, falsifying_edit, is_reliable
 from ragaudit.evaluators.rules.languages import READ, language_of, terms_in
 from ragaudit.evaluators.rules.numbers import Loose
-from ragaudit.evaluators.rules.source import UNIT_TERMS, Source, figures, is_figure
+from ragaudit.evaluators.rules.source import UNIT_TERMS, SourceText, figures, is_figure
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped, undecided
 from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, is_unspaced
 
@@ -63,7 +63,7 @@ def groundedness(trace: Trace, stance: Stance) -> Verdict:
         if stance.declines or stance.may_be_refusal:
             return undecided("Nothing was retrieved, and the answer may do no more than decline.", 0.5)
         return failed(f"Nothing was retrieved, yet the answer says {quoted(stance.statements[0].text)}")
-    source = Source((passage.text for passage in trace.retrieved), terms_in(stance.language))
+    source = SourceText((passage.text for passage in trace.retrieved), terms_in(stance.language))
     if all(source.copies(each.text) for each in stance.statements):
         return passed("The passages hold the answer word for word.")
     return _Check(trace, stance, source).verdict()
@@ -72,7 +72,7 @@ def groundedness(trace: Trace, stance: Stance) -> Verdict:
 class _Check:
     """An answer that is no plain copy, with its words looked up in the passages."""
 
-    def __init__(self, trace: Trace, stance: Stance, source: Source) -> None:
+    def __init__(self, trace: Trace, stance: Stance, source: SourceText) -> None:
         self.trace, self.stance, self.source = trace, stance, source
         self.sentences = [each for each in stance.statements if each.terms]
         found = set().union(*(each.terms for each in self.sentences))
@@ -132,7 +132,7 @@ class _Check:
                 unit or not (isinstance(number, Loose) or (len(number) == 1 and sentence.text.endswith(":")))
             )
         ]
-        lacked = [each for each in claimed if self.source.match(each) < Match.ROUNDED]
+        lacked = [each for each in claimed if self.source.match(each) < Closeness.ROUNDED]
         words = self.words.intersection(sentence.terms)
         return _Claim(sentence, claimed, lacked, words - self.absent, words & self.absent, words & self.own)
 
@@ -179,19 +179,21 @@ class _Check:
     def _edit(self, claim: _Claim, originals: list[Sentence]) -> str | None:
         """How the claim contradicts its closest sentences. One that it does not is enough to clear it."""
         edits = [falsifying_edit(claim.sentence, original, self.source) for original in originals]
-        if not all(edits) or (edits[0] == NUMBER and self._worst_match(claim, originals[0]) >= Match.ROUNDED):
+        if not all(edits) or (
+            edits[0] == NUMBER and self._worst_match(claim, originals[0]) >= Closeness.ROUNDED
+        ):
             return None
         return edits[0]
 
-    def _worst_match(self, claim: _Claim, original: Sentence) -> Match:
+    def _worst_match(self, claim: _Claim, original: Sentence) -> Closeness:
         given = figures(original.terms)
         new = [each for each in claim.figures if each not in given][:MOST_COMPARED]
-        return min((self.source.match_among(each, given) for each in new), default=Match.SAME)
+        return min((self.source.match_among(each, given) for each in new), default=Closeness.SAME)
 
     def _is_sure(self, edit: str, claim: _Claim, original: Sentence) -> bool:
         if edit == NUMBER:
             worked_out = claim.lacked_figures and claim.absent and _WORKED_OUT.search(claim.sentence.text)
-            if worked_out or self._worst_match(claim, original) > Match.CLOSE:
+            if worked_out or self._worst_match(claim, original) > Closeness.CLOSE:
                 return False
         elif not is_reliable(edit, claim.sentence, original, self.stance.language):
             return False
@@ -202,7 +204,7 @@ class _Check:
 
     def _wrong_figure(self, lacked: dict[Figure, _Claim]) -> str | None:
         """In a long sentence, one number that the passages lack may be common knowledge or worked out."""
-        wrong = [figure for figure in lacked if self.source.match(figure) <= Match.CLOSE]
+        wrong = [figure for figure in lacked if self.source.match(figure) <= Closeness.CLOSE]
         known = self.stance.language in READ
         many = known and len(self.sentences) > 1 and len(wrong) >= _MANY_NUMBERS
         if not wrong or (len(self.sentences) > 2 and not many):

@@ -5,7 +5,7 @@ from ragaudit.core.records import Trace
 from ragaudit.evaluators.protocol import Judged
 from ragaudit.evaluators.rules.correctness import LONG_ANSWER, YES_OR_NO, is_short, judge_fact, needed_parts
 from ragaudit.evaluators.rules.declining import Stance, read_stance
-from ragaudit.evaluators.rules.expected import Answer, Expected
+from ragaudit.evaluators.rules.expected import Expected, ParsedAnswer
 from ragaudit.evaluators.rules.languages import READ
 from ragaudit.evaluators.rules.verdicts import failed, passed
 from ragaudit.evaluators.rules.words import NOT, terms
@@ -44,7 +44,7 @@ def _plainly_given(trace: Trace, stance: Stance) -> str | None:
     """A short accepted answer that the answer states outright, so that no reader is needed."""
     if stance.refusal or stance.may_be_refusal or not stance.statements:
         return None
-    answer = Answer(trace.answer, trace.question, stance)
+    answer = ParsedAnswer(trace.answer, trace.question, stance)
     for text in trace.accepted_answers if len(answer.own) <= LONG_ANSWER else ():
         parts = [Expected(part.strip(), answer) for part in needed_parts(text.replace("*", ""))]
         if not YES_OR_NO.match(text) and all(map(_is_plain, parts)):

@@ -7,7 +7,7 @@ from ragaudit.core.errors import quoted
 from ragaudit.core.records import Passage, Trace, Verdict
 from ragaudit.evaluators.rules.declining import Stance, guesses
 from ragaudit.evaluators.rules.languages import READ, terms_in
-from ragaudit.evaluators.rules.source import Source
+from ragaudit.evaluators.rules.source import SourceText
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped, undecided
 from ragaudit.evaluators.rules.words import NOT, terms
 
@@ -76,8 +76,8 @@ def _gives_something(trace: Trace, stance: Stance) -> bool:
     """A refusal neither copies from the passages nor has the expected answer."""
     read = terms_in(stance.language)
     passages, answer = (
-        Source((each.text for each in trace.retrieved or ()), read),
-        Source([trace.answer], read),
+        SourceText((each.text for each in trace.retrieved or ()), read),
+        SourceText([trace.answer], read),
     )
     return passages.holds(stance.statements[0].text) or any(map(answer.holds, trace.accepted_answers))
 

@@ -10,7 +10,7 @@ from rapidfuzz.distance import LCSseq
 
 from ragaudit.core.folding import UNSPACED
 from ragaudit.core.sentences import sentence_around
-from ragaudit.evaluators.rules.amounts import MOST_COMPARED, Figure, Match, is_finer, match, named_scales
+from ragaudit.evaluators.rules.amounts import MOST_COMPARED, Closeness, Figure, is_finer, match, named_scales
 from ragaudit.evaluators.rules.numbers import Loose, is_number
 from ragaudit.evaluators.rules.vocabulary import MONTHS, UNITS
 from ragaudit.evaluators.rules.words import NOT, Sentence, Terms, beyond_ascii, is_unspaced, unaccented
@@ -28,7 +28,7 @@ _UNWRAPPED = bytes.maketrans(b'!?\n\r\t*_"()', b"..        ")
 _MOST_PLACES = 25
 
 
-class Source:
+class SourceText:
     def __init__(self, texts: Iterable[str], terms: Terms) -> None:
         self.terms = terms
         # Sorted, so that the order of passages cannot matter.
@@ -47,7 +47,7 @@ class Source:
         if any(map(str.isupper, others)):
             self._words = self._words.lower()
         self._read: dict[int, Sentence] = {}
-        self._matches: dict[Figure, Match] = {}
+        self._matches: dict[Figure, Closeness] = {}
 
     def lacks(self, stems: Iterable[str]) -> list[str]:
         """The stems with which no word begins."""
@@ -115,28 +115,28 @@ class Source:
         """A quick test, which misses other spellings and is misled by longer numbers."""
         return isinstance(figure, Loose) or figure in (self._text if is_number(figure) else self._words)
 
-    def match(self, figure: Figure) -> Match:
+    def match(self, figure: Figure) -> Closeness:
         """How closely this text gives a number or month."""
         number, unit = figure
         if f" {number} {unit or ''}" in self._text or (not unit and f" {number}. " in self._text):
-            return Match.SAME
+            return Closeness.SAME
         if figure not in self._matches:
             if len(self._matches) >= MOST_COMPARED:
-                return Match.DOUBTFUL
+                return Closeness.DOUBTFUL
             near = (each for each in self.sentences_with(number) if number in each.terms)
             found = any(unit is None or figure in figures(each.terms) for each in near)
             # It may be spelled in another way, which only reading everything can show.
-            self._matches[figure] = Match.SAME if found else self.match_among(figure, self.figures)
+            self._matches[figure] = Closeness.SAME if found else self.match_among(figure, self.figures)
         return self._matches[figure]
 
-    def match_among(self, figure: Figure, given: list[Figure]) -> Match:
+    def match_among(self, figure: Figure, given: list[Figure]) -> Closeness:
         comparable = {each for each in given if None in (figure[1], each[1]) or figure[1] == each[1]}
         if any(figure[0] == number for number, _ in comparable):
-            return Match.SAME
-        found = [Match.DIFFERENT]
+            return Closeness.SAME
+        found = [Closeness.DIFFERENT]
         for each in comparable:
             if closeness := match(each, figure, self._scales):
-                found.append(Match.CLOSE if is_finer(figure, each) else closeness)
+                found.append(Closeness.CLOSE if is_finer(figure, each) else closeness)
         return max(found)
 
     @cached_property

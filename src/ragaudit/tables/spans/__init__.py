@@ -14,15 +14,15 @@ from ragaudit.core.files import Json
 from ragaudit.tables.cells import as_name
 from ragaudit.tables.spans import otel, platforms
 from ragaudit.tables.spans.otel import otlp_spans
-from ragaudit.tables.spans.span import Span, is_hidden
-from ragaudit.tables.spans.tree import NO_QUESTION, Reading, Tree
+from ragaudit.tables.spans.span import TraceSpan, is_hidden
+from ragaudit.tables.spans.tree import NO_QUESTION, ExtractedTrace, Tree
 
 __all__ = ["is_span", "otlp_spans", "traces_from_spans"]
 
 _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, SyntaxError, OverflowError)
 _TRACE_ID = re.compile(rb'"trace_?[iI]d"\s*:\s*"([\w-]+)"')
 _DAMAGED = "have a span that cannot be read"
-_STRAY = "are a lone model call or search, outside any request"
+_STRAY = "are a single model call or search, outside any request"
 # How many earlier questions of a session make up a history that the spans do not state.
 _REMEMBERED = 20
 
@@ -35,14 +35,14 @@ class _Export:
     """Spans by the id of their trace."""
 
     def __init__(self) -> None:
-        self.trees: defaultdict[str, list[Span]] = defaultdict(list)
+        self.trees: defaultdict[str, list[TraceSpan]] = defaultdict(list)
         # What is wrong, by the id of the trace or else by the place of the span.
         self.damaged: dict[str, str] = {}
 
     def add(self, place: str, row: Json) -> None:
         trace_id = None
         try:
-            spans: Iterable[Span]
+            spans: Iterable[TraceSpan]
             if otel.is_otel(row):
                 trace_id, spans = as_name(otel.trace_id_of(row)), map(otel.read_otel, [row])
             elif platforms.is_run(row):
@@ -84,7 +84,7 @@ def _read_export(path: Path | str, rows: Iterable[tuple[str, Json]]) -> _Export:
     return export
 
 
-def _without_strays(readings: list[Reading]) -> list[Reading]:
+def _without_strays(readings: list[ExtractedTrace]) -> list[ExtractedTrace]:
     """A client library's own instrumentation records each call again, as a trace of its own."""
     if not all(reading.alone for reading in readings):
         return [reading for reading in readings if not reading.alone]
@@ -97,7 +97,7 @@ def _without_strays(readings: list[Reading]) -> list[Reading]:
     return readings
 
 
-def _add_history(readings: list[Reading]) -> None:
+def _add_history(readings: list[ExtractedTrace]) -> None:
     """For an application that keeps the conversation itself, and is given only the new question."""
     questions = {reading.row["question"] for reading in readings}
     sessions: defaultdict[str, list[Json]] = defaultdict(list)
@@ -128,7 +128,7 @@ def _add_history(readings: list[Reading]) -> None:
         earlier.append(row)
 
 
-def _with_something_to_judge(readings: list[Reading], left_out: Counter[str]) -> list[Reading]:
+def _with_something_to_judge(readings: list[ExtractedTrace], left_out: Counter[str]) -> list[ExtractedTrace]:
     """A trace whose answer is not known is neither fine nor a failure, so it is in no rate of answers."""
     answered = any(reading.row["answer"] for reading in readings)
     kept = []
@@ -141,7 +141,7 @@ def _with_something_to_judge(readings: list[Reading], left_out: Counter[str]) ->
     return kept
 
 
-def _report(path: Path | str, readings: list[Reading], left_out: Counter[str]) -> None:
+def _report(path: Path | str, readings: list[ExtractedTrace], left_out: Counter[str]) -> None:
     log = logging.getLogger(__name__)
     total = len(readings) + left_out.total()
     for reason, count in left_out.items():
@@ -168,7 +168,7 @@ def traces_from_spans(
     path: Path | str, first: tuple[str, Json], others: Iterable[tuple[str, Json]]
 ) -> Iterator[tuple[str, Json]]:
     export = _read_export(path, chain([first], others))
-    readings: list[Reading] = []
+    readings: list[ExtractedTrace] = []
     left_out: Counter[str] = Counter()
     for trace_id, spans in export.trees.items():
         if trace_id in export.damaged:

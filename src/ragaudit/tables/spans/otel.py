@@ -7,7 +7,7 @@ from typing import Any
 
 from ragaudit.core.files import Json
 from ragaudit.tables.cells import as_count, as_name, as_number, as_remark, as_structure
-from ragaudit.tables.spans.span import Span, first_of, kind_of, payload, seconds
+from ragaudit.tables.spans.span import TraceSpan, first_of, kind_of, payload, seconds
 
 # The key of a row that holds one span of an OTLP request.
 _OTLP = "otlp.span"
@@ -153,7 +153,7 @@ def _kind_word(flat: Json) -> Any:
     return first_of(flat, *names, "traceloop.span.kind", "llm.request.type", "span_kind")
 
 
-def read_otel(row: Json) -> Span:
+def read_otel(row: Json) -> TraceSpan:
     row = _from_otlp(row[_OTLP]) if _OTLP in row else row
     flat: Json = {}
     for key, value in row.items():
@@ -163,7 +163,7 @@ def read_otel(row: Json) -> Span:
     lists = _lists(flat)
     failed = first_of(flat, "status_code", "status.status_code") == "ERROR"
     problem = as_remark(first_of(flat, "status_message", "status.description", "error.type"))
-    span = Span(
+    span = TraceSpan(
         span_id=as_name(flat.get("context.span_id")),
         parent_id=as_name(flat.get("parent_id")),
         kind=kind_of(_kind_word(flat)),
@@ -196,7 +196,7 @@ def read_otel(row: Json) -> Span:
     return span
 
 
-def _add_messages(span: Span, flat: Json, lists: dict[str, dict[int, Json]]) -> None:
+def _add_messages(span: TraceSpan, flat: Json, lists: dict[str, dict[int, Json]]) -> None:
     """The messages of a call are plainer than its raw request and reply."""
     sent = _messages(lists.get("llm.input_messages") or lists.get("gen_ai.prompt"), "user")
     if sent and not (span.incomplete and span.given):

@@ -7,7 +7,7 @@ from typing import Any
 from ragaudit.core.files import Json
 from ragaudit.tables.cells import as_name, as_number
 from ragaudit.tables.spans.payloads import named
-from ragaudit.tables.spans.span import Span, first_of, is_hidden, payload
+from ragaudit.tables.spans.span import TraceSpan, first_of, is_hidden, payload
 
 _DOCUMENTS = (
     *("documents", "docs", "sourcedocuments", "retrieveddocuments", "retrieveddocs", "retrievedcontexts"),
@@ -85,7 +85,7 @@ def documents_in(value: Any, anywhere: bool = False) -> list[Json] | None:
     return next((each for each in (documents_in(one, True) for one in inner) if each is not None), None)
 
 
-def found_by(span: Span) -> list[Json] | None:
+def found_by(span: TraceSpan) -> list[Json] | None:
     """None when the span does not tell all that it found."""
     returned = documents_in(span.returned, anywhere=True)
     if span.documents is None:
@@ -100,7 +100,7 @@ def found_by(span: Span) -> list[Json] | None:
     return None if any(is_hidden(passage["text"]) for passage in found or ()) else found
 
 
-def searched(searches: list[Span]) -> list[Json] | None:
+def searched(searches: list[TraceSpan]) -> list[Json] | None:
     """What the retrievers found. A reranker's choice replaces what was found just before it."""
     kept: list[list[Json] | None] = []
     waiting: list[list[Json] | None] = []

@@ -6,7 +6,7 @@ from typing import Any
 from ragaudit.core.files import Json
 from ragaudit.tables.cells import as_count, as_name, as_number, as_remark
 from ragaudit.tables.columns import find_columns
-from ragaudit.tables.spans.span import Span, first_of, kind_of, payload, seconds
+from ragaudit.tables.spans.span import TraceSpan, first_of, kind_of, payload, seconds
 
 _LANGFUSE_TRACE = {"id", "timestamp", "name", "input", "output"}
 _LANGFUSE_ONLY = {"sessionId", "projectId", "project_id", "htmlPath", "bookmarked", "observations"}
@@ -35,9 +35,9 @@ def run_trace_id(run: Json) -> Any:
     return run.get("trace_id") or root or run.get("parent_run_id") or run["id"]
 
 
-def read_run(run: Json, parent_id: str | None = None) -> Iterator[Span]:
+def read_run(run: Json, parent_id: str | None = None) -> Iterator[TraceSpan]:
     metadata = _object(_object(run.get("extra")).get("metadata"))
-    span = Span(
+    span = TraceSpan(
         span_id=as_name(run["id"]),
         parent_id=as_name(run.get("parent_run_id")) or parent_id,
         kind=kind_of(run["run_type"]),
@@ -79,12 +79,12 @@ def langfuse_trace_id(row: Json) -> Any:
     return first_of(row, "traceId", "trace_id") if _is_observation(row) else row.get("trace", row)["id"]
 
 
-def _observation(row: Json, trace_id: Any) -> Span:
+def _observation(row: Json, trace_id: Any) -> TraceSpan:
     usage = _object(first_of(row, "usageDetails", "usage_details")) or _object(row.get("usage"))
     costs = _object(first_of(row, "costDetails", "cost_details"))
     problem = as_remark(first_of(row, "statusMessage", "status_message")) or "The span ended in an error."
     parent_id = as_name(first_of(row, "parentObservationId", "parent_observation_id"))
-    return Span(
+    return TraceSpan(
         span_id=as_name(row.get("id")),
         parent_id=parent_id or f"trace {trace_id}",
         kind=kind_of(row["type"]),
@@ -102,14 +102,14 @@ def _observation(row: Json, trace_id: Any) -> Span:
     )
 
 
-def read_langfuse(row: Json) -> Iterator[Span]:
+def read_langfuse(row: Json) -> Iterator[TraceSpan]:
     trace_id = langfuse_trace_id(row)
     if _is_observation(row):
         yield _observation(row, trace_id)
         return
     trace = row.get("trace", row)
     start, latency = seconds(trace.get("timestamp")), as_number(trace.get("latency"))
-    yield Span(
+    yield TraceSpan(
         span_id=f"trace {trace_id}",
         parent_id=None,
         kind="chain",

@@ -27,7 +27,7 @@ _HIDDEN = re.compile(r"[\W_]*(?:redacted|(?:fully )?masked|truncated due to size
 
 
 @dataclass(slots=True, eq=False)
-class Span:
+class TraceSpan:
     span_id: str | None
     parent_id: str | None
     kind: Kind

@@ -15,7 +15,7 @@ from ragaudit.tables.spans.payloads import (
     question_in,
     sole_answer,
 )
-from ragaudit.tables.spans.span import Kind, Span, is_hidden, texts_in
+from ragaudit.tables.spans.span import Kind, TraceSpan, is_hidden, texts_in
 
 NO_QUESTION = "hold no user's question"
 HIDDEN_QUESTION = "have a hidden (redacted) question"
@@ -41,7 +41,7 @@ _TELLING = 15
 
 
 @dataclass(slots=True)
-class Reading:
+class ExtractedTrace:
     """A trace, and what is needed to weigh it against the others of its export."""
 
     row: Json
@@ -60,13 +60,13 @@ class Reading:
 
 @dataclass(slots=True, eq=False)
 class _Call:
-    span: Span
+    span: TraceSpan
     prompt: Prompt
     reply: str
 
 
 class Tree:
-    def __init__(self, spans: list[Span]) -> None:
+    def __init__(self, spans: list[TraceSpan]) -> None:
         # Exports that overlap hold a span twice.
         unique = {span.span_id or id(span): span for span in spans}
         self._above = {span: self._ancestors(span, unique) for span in unique.values()}
@@ -86,20 +86,20 @@ class Tree:
         self.chains = [span for span in telling if not any(each in telling for each in self._above[span])]
 
     @staticmethod
-    def _ancestors(span: Span, by_id: dict[str | int, Span]) -> list[Span]:
-        above: list[Span] = []
+    def _ancestors(span: TraceSpan, by_id: dict[str | int, TraceSpan]) -> list[TraceSpan]:
+        above: list[TraceSpan] = []
         while (parent := by_id.get(span.parent_id or "")) and parent not in above:
             above.append(span := parent)
         return above
 
-    def _of(self, *kinds: Kind, outside: tuple[Kind, ...] = ()) -> list[Span]:
+    def _of(self, *kinds: Kind, outside: tuple[Kind, ...] = ()) -> list[TraceSpan]:
         return [
             span
             for span in self.spans
             if span.kind in kinds and not any(each.kind in outside for each in self._above[span])
         ]
 
-    def _within(self, top: Span) -> list[Span]:
+    def _within(self, top: TraceSpan) -> list[TraceSpan]:
         return [span for span in self.spans if span is top or top in self._above[span]]
 
     def requests(self) -> list["Tree"]:
@@ -110,13 +110,13 @@ class Tree:
         whole = all(part.searches and part.calls for part in parts)
         return parts if whole and sum(len(part.calls) for part in parts) == len(self.calls) else [self]
 
-    def _top(self) -> Span | None:
+    def _top(self) -> TraceSpan | None:
         """The chain whose output is the application's."""
         if len(self.chains) == 1 and all(self.chains[0] in self._above[call.span] for call in self.calls):
             return self.chains[0]
         return None if self.calls or not self.chains else self.chains[-1]
 
-    def _found(self, top: Span | None, before: float | None) -> tuple[list[Json] | None, bool]:
+    def _found(self, top: TraceSpan | None, before: float | None) -> tuple[list[Json] | None, bool]:
         """The passages, and whether there were some that the spans do not give."""
         searches = [span for span in self.searches if not (before and span.start and span.start > before)]
         if searches:
@@ -182,7 +182,9 @@ class Tree:
             calls = [call for call in calls if call in likelier] or calls
         return list({call.reply: call for call in calls}.values())
 
-    def _answer(self, top: Span | None, found: list[Json]) -> tuple[str | None, _Call | None, str | None]:
+    def _answer(
+        self, top: TraceSpan | None, found: list[Json]
+    ) -> tuple[str | None, _Call | None, str | None]:
         """The answer, the call that wrote it, and why there is none."""
         possible = self._possible_answers(found)
         only = possible[0] if len(possible) == 1 else None
@@ -212,13 +214,13 @@ class Tree:
         recorded = len(prompt.text) > len(question) + _SHORTEST_INSTRUCTIONS
         return prompt if recorded or any(prompt.holds(passage["text"]) for passage in found) else None
 
-    def _total(self, name: str, top: Span | None) -> float | None:
+    def _total(self, name: str, top: TraceSpan | None) -> float | None:
         """A framework and the client that it calls may both count one call."""
         counted = [span for span in self.models if getattr(span, name) is not None]
         outer = [span for span in counted if not any(each in counted for each in self._above[span])]
         return sum(getattr(span, name) for span in outer) if outer else getattr(top, name, None)
 
-    def read(self) -> Reading | str:
+    def read(self) -> ExtractedTrace | str:
         """The trace, or why these spans are none."""
         top = self._top()
         found, lost = self._found(top, None)
@@ -266,7 +268,7 @@ class Tree:
             "answered_at": root.start and datetime.fromtimestamp(root.start, UTC).isoformat("T", "seconds"),
             "error": failed or (NO_ANSWER if problem == NO_ANSWER and not retrieval_only else None),
         }
-        return Reading(
+        return ExtractedTrace(
             row,
             start=root.start or 0,
             alone=retrieval_only or (root.kind == "model" and not (self.chains or self.searches)),

@@ -1,3 +1,6 @@
+import pytest
+
+import ragaudit
 from ragaudit.core.retrieval import Retrieval
 from ragaudit.labels.book import entry
 from ragaudit.labels.settling import people_labels, settle
@@ -21,3 +24,22 @@ def test_only_peoples_labels_settle_and_only_what_is_undecided(project):
         ("pass", None),
         ("undecided", None),
     ]
+
+
+def test_labels_settle_the_librarys_comparison_and_gate_too(project, monkeypatch):
+    monkeypatch.chdir(project.root)
+    cases = [{"question": f"Who won match {n}?", "expected_answer": "the local team"} for n in range(30)]
+    before, after = (
+        ragaudit.evaluate([case | {"answer": answer} for case in cases], judges=["correctness"])
+        for answer in ("the local team", "The home side")
+    )
+    with pytest.raises(AssertionError, match="cannot decide"):
+        ragaudit.assert_no_regression(before, after)
+
+    book = queue_of(project, "correctness").book
+    book.add([entry(row.trace, "pass") for row in after.rows[:20]], ONE)
+    book.add([entry(row.trace, "fail") for row in after.rows[20:]], ONE)
+    assert ragaudit.compare(before, after).metrics["correctness"].finding == "worse"
+    with pytest.raises(AssertionError, match="It got worse"):
+        ragaudit.assert_no_regression(before, after)
+    ragaudit.assert_no_regression(before, after, allowed_drop=0.5)

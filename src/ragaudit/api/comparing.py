@@ -14,6 +14,8 @@ from ragaudit.evaluators.failures import why_it_failed
 from ragaudit.evaluators.metrics import NO_FAILURE
 from ragaudit.experiments.comparison import Comparison, MetricComparison, compare_runs
 from ragaudit.gate.decision import Decision, decide
+from ragaudit.labels.settling import PeopleLabels, people_labels
+from ragaudit.storage.project import Project
 from ragaudit.views.comparison import comparison_table, comparison_text, comparison_words
 from ragaudit.views.gate import decision_text
 from ragaudit.views.markup import block, join
@@ -57,9 +59,16 @@ def _pair(before: Side, after: Side) -> tuple[Evaluation, Evaluation]:
     return old, new
 
 
+def _labels(*runs: Evaluation) -> PeopleLabels:
+    """Those of the project around us, which settle undecided verdicts as they do for the commands."""
+    undecided = any(metric.undecided for run in runs for metric in run.metrics.values())
+    return people_labels(project) if undecided and (project := Project.nearest()) else {}
+
+
 def compare(before: Side, after: Side, metric: str = NO_FAILURE) -> Changes:
     """Whether `after` is better or worse than `before`, case by case. `metric` is the primary one."""
-    return Changes(compare_runs(*_pair(before, after), primary=metric))
+    old, new = _pair(before, after)
+    return Changes(compare_runs(old, new, metric, _labels(old, new)))
 
 
 def _worsened(decision: Decision, after: Evaluation) -> Iterator[str]:
@@ -82,7 +91,8 @@ def assert_no_regression(before: Side, after: Side, **limits: Any) -> None:
     """Raise AssertionError unless the gate passes. `limits` are the settings under `gate` in params.yaml."""
     __tracebackhide__ = True
     old, new = _pair(before, after)
-    decision = decide(old, new, parse_settings(GateSettings, limits, "assert_no_regression"))
+    settings = parse_settings(GateSettings, limits, "assert_no_regression")
+    decision = decide(old, new, settings, _labels(old, new))
     if decision.status != "pass":
         verdict = (
             "It got worse." if decision.status == "fail" else "The gate cannot decide, which is no pass."

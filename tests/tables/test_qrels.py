@@ -18,7 +18,14 @@ QRELS = "1 0 b 2\n1 0 c 0\n2 0 e 1\n9 0 a 1\n"
 QUERIES = '{"_id": "1", "text": "Who?", "metadata": {}}\n{"_id": "2", "text": "When?", "metadata": {}}\n'
 
 
-@pytest.mark.parametrize("labels", [QRELS, "query-id\tcorpus-id\tscore\r\n1\tb\t2\r\n1\tc\t0\r\n2\te\t1\r\n"])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        QRELS,
+        "rel,doc_id,qid,rater\n2,b,1,7\n1,e,2,7\n",
+        "query-id\tcorpus-id\tscore\r\n1\tb\t2\r\n1\tc\t0\r\n2\te\t1\r\n",
+    ],
+)
 def test_qrels_are_the_evidence_of_queries(tmp_path, labels):
     cases = read_cases(Source(saved(tmp_path, QUERIES, "queries.jsonl"), qrels=saved(tmp_path, labels)))
     assert [(case.id, case.question, case.evidence) for case in cases] == [
@@ -42,6 +49,7 @@ def test_a_run_is_ranked_by_score_and_then_id(tmp_path, name):
         (RUN + "1 Q0 z 4", QRELS, "line 5.*not a line of a TREC run"),
         (RUN, QRELS + "1 0 b 1", "line 5: b has two grades"),
         (RUN, QRELS + "1 0 z high", "line 5.*not a relevance label"),
+        (RUN, QRELS + "1 0 7", "line 5.*not a relevance label"),
         (RUN, "q1 0 b 1", "No query of .*--column id=NAME"),
     ],
 )

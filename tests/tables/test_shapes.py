@@ -88,7 +88,8 @@ def test_every_command_takes_the_options_and_lists_what_it_left(project, tmp_pat
     ):
         options = (path, "--sheet", "sheet 1", "--column", "question=F", "--json")
         done = ragaudit(*command.split(), *options, cwd=project.root)
-        assert json.loads(done.stdout)["unused_columns"] == ["mood"]
+        of_cases = command.startswith(("import", "check"))
+        assert set(json.loads(done.stdout)["unused_columns"]) == {"mood", *["label"] * of_cases}
     assert pairs(project.cases) == [("Who?", "Ann"), ("When?", "June")]
 
 
@@ -323,3 +324,10 @@ def test_rows_that_only_add_a_passage(tmp_path):
 def test_a_first_row_of_data_is_not_offered_as_a_header(tmp_path):
     with pytest.raises(RagauditError, match="has no header"):
         read_cases(saved(tmp_path, "a.tsv", "1\twho is it\n2\twhat is it\n"))
+
+
+def test_columns_that_a_case_or_trace_has_no_place_for_are_listed():
+    row = {"question": "Q?", "answer": "A", "context": "T", "page": 3}
+    cases, traces = Source([row]), Source([row])
+    assert read_cases(cases)[0].evidence == next(read_traces(traces)).evidence == []
+    assert (list(cases.unused), list(traces.unused)) == (["context"], ["page"])

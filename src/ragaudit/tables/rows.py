@@ -218,6 +218,18 @@ def _check_choices(top: list[Row], source: Source) -> None:
         raise RagauditError(f"{source} has no sheet or run {shown(source.sheet)}. Leave that option out.")
 
 
+def _unused(row: Row, record: type[Record] | None) -> list[str]:
+    """With the columns that only the other kind of record has a place for."""
+    columns = row.columns
+    others: list[str | None] = []
+    if record is Case:
+        others = [*map(columns.fields.get, ("retrieved", "retrieved_ids", "label")), *columns.passages]
+    elif record:
+        quoted = columns.quotes or columns.fields.keys() & {"evidence", "ideal_context"}
+        others = [*map(columns.fields.get, ("passage_id", "page", *([] if quoted else ["doc_id"])))]
+    return [key for key in row.values if key in columns.unused or key in others]
+
+
 def read_rows(table: Table, record: type[Record] | None = None) -> Iterator[Row]:
     """Rows that ragaudit stored as that kind of `record` are upgraded."""
     source = source_of(table)
@@ -233,7 +245,7 @@ def read_rows(table: Table, record: type[Record] | None = None) -> Iterator[Row]
         if row.columns is not columns:
             columns = row.columns
             source.fields.update(columns.fields)
-            source.unused |= dict.fromkeys(columns.unused)
+            source.unused |= dict.fromkeys(_unused(row, record))
         if columns.misspelt:
             key, name = columns.misspelt
             raise row.error(

@@ -155,4 +155,4 @@ def joined_passages(rows: Iterable[Placed], columns: Columns) -> Iterator[Placed
         with suppress(ValueError, TypeError):
             passages = sorted(passages, key=lambda each: as_number(each.get("rank")) or 0)
         rest = {key: each for key, each in row.items() if key not in parts.values()}
-        yield place, rest | {"retrieved": passages}
+        yield place, rest | {"retrieved": passages or (None if answer else [])}

@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
@@ -13,9 +14,15 @@ from ragaudit.core.files import Json
 from ragaudit.core.records import Case, Evidence, Trace
 from ragaudit.core.text import read_text
 from ragaudit.tables.cells import shown
+from ragaudit.tables.columns import squash
 from ragaudit.tables.source import Source
 
 T = TypeVar("T", Case, Trace)
+_QRELS_HEADER = (
+    r"(?:q|query|question|topic|case)(?:id)?$",
+    r"(?:corpus|doc|document|passage|chunk|p|d)(?:id|no)?$",
+    r"score|rel|grade|label|judg",
+)
 _RUN_LINE = re.compile(rb"\s*\S+[ \t]+(?:Q?0|q0)[ \t]+\S+[ \t]+\d+[ \t]+[-+.\deE]+[ \t]+\S+\s*")
 
 
@@ -59,26 +66,34 @@ def run_rows(path: Path) -> Iterator[tuple[str, Json]]:
         yield f"query {query}", run_row(query, scores)
 
 
+def _named_places(cells: list[str]) -> list[int] | None:
+    """Where a header has the query, the passage and the grade."""
+    places = [[at for at, cell in enumerate(cells) if re.match(name, squash(cell))] for name in _QRELS_HEADER]
+    return [found[0] for found in places] if all(places) else None
+
+
 def read_qrels(path: Path) -> dict[str, dict[str, float]]:
     """The grade of each passage, by query."""
     if not path.is_file():
         raise RagauditError(f"{path}, named for the qrels, is not a file. Check the path.")
-    grades: dict[str, dict[str, float]] = defaultdict(dict)
     lines = [(number, line) for number, line in enumerate(read_text(path).splitlines(), 1) if line.strip()]
-    for number, line in lines:
-        # BEIR's ids may hold spaces.
-        splits = (line.split("\t"), line.split(), line.split(","))
-        cells = next((cells for cells in splits if len(cells) in (3, 4)), [])
+    first = lines[0][1].strip() if lines else ""
+    # BEIR's ids may hold spaces.
+    separator = next((each for each in ("\t", None, ",", ";") if len(first.split(each)) > 2), None)
+    rows = [[cell.strip(' "') for cell in line.rstrip(" \t,;").split(separator)] for _, line in lines]
+    width = len(rows[0]) if rows else 0
+    named = _named_places(rows[0]) if rows and not rows[0][-1].lstrip("-").isdigit() else None
+    places = named or ([0, -2, -1] if width in (3, 4) else [])
+    grades: dict[str, dict[str, float]] = defaultdict(dict)
+    for (number, line), cells in islice(zip(lines, rows, strict=True), bool(named), None):
         try:
-            query, passage, grade = cells[0].strip(' "'), cells[-2].strip(' "'), float(cells[-1].strip('"'))
-            if not math.isfinite(grade):
+            query, passage, written = (cells[at] for at in places)
+            if not math.isfinite(grade := float(written)) or not (named or len(cells) == width):
                 raise ValueError
         except (ValueError, IndexError):
-            if cells and number == lines[0][0]:
-                continue  # BEIR's header
             raise RagauditError(
-                f"{path}, line {number}: {shown(line)} is not a relevance label. Write "
-                "`QUERY_ID 0 PASSAGE_ID GRADE` as TREC does, or the same without the 0 as BEIR does."
+                f"{path}, line {number}: {shown(line)} is not a relevance label. Write `QUERY_ID 0 "
+                "PASSAGE_ID GRADE` as TREC does, or BEIR's columns query-id, corpus-id and score."
             ) from None
         if grades[query].setdefault(passage, grade) != grade:
             raise RagauditError(f"{path}, line {number}: {passage} has two grades for {query}. Keep one.")

@@ -216,7 +216,7 @@ def _is_altered(quote: Searchable, passage: Searchable, runs: list[Run]) -> bool
 
 def _has_words(quote: Searchable, passage: Searchable, gap: Span, numbers: set[str]) -> bool:
     text = quote.text[slice(*_between(quote, *gap))]
-    if gap.end - gap.start < _SEED and _is_unexplained(quote, gap) and not _DIGIT.search(text):
+    if _is_unexplained(quote, gap) and not _DIGIT.search(text):
         return False
     return numbers.issuperset(_NUMBER.findall(text)) and all(
         skeleton(word) in passage.skeleton for word in text.split()

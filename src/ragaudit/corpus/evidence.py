@@ -17,7 +17,7 @@ __all__ = ["Match", "Searchable", "Span", "fold", "found_at", "highlights", "mat
 
 # Without its other half, a piece of a long quote needs this many letters to be more than a common phrase.
 _TELLING_LENGTH = 24
-# A real part of a long quote is half of it, or this many letters, or most of a passage.
+# A real part of a long quote is half of it, or this many letters in a row, or most of a passage.
 _REAL_PART = 200
 _MOST = 0.8
 # A run retrieves the same chunks again and again.
@@ -111,7 +111,9 @@ def _by_coverage(quote: Searchable, texts: dict[int, Searchable]) -> Match:
         covered = merged([*covered, *held])
         letters, own = (sum(end - start for start, end in spans) for spans in (covered, held))
         is_mostly_quote = own >= max(_MOST * len(texts[rank].skeleton), STRETCH / scale)
-        if is_mostly_quote or letters >= min(length / 2, _REAL_PART / scale):
+        # Scraps, such as the header of every page, do not add up to a real part.
+        longest = max((end - start for start, end in covered), default=0)
+        if is_mostly_quote or letters >= length / 2 or longest >= _REAL_PART / scale:
             first = first or rank
         shares.append((rank, letters / length if first else 0))
     return Match(first, tuple(shares) if first else (), is_plain=False)

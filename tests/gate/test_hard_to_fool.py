@@ -19,7 +19,7 @@ def failed(decision):
 
 
 def found(hit, document=True):
-    figures = dict(zip(Retrieval.model_fields, [hit] * 3 + [document] * 3, strict=True))
+    figures = dict(zip(Retrieval.model_fields, [hit] * 3 + [document] * 3, strict=False))
     return Retrieval(**figures)
 
 

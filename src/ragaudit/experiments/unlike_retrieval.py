@@ -34,6 +34,8 @@ class Unlike(NamedTuple):
 
     def taken_from(self, cases: Pairing) -> Pairing:
         """As if their retrieval had been measured in neither run."""
+        if not self.cases:
+            return cases
         before, after = (
             [
                 with_verdicts(each, each.verdicts, None) if each.case_id in self.cases else each

@@ -9,11 +9,17 @@ from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
 
-from ragaudit.core.records import Score, Verdict
+from ragaudit.config.validation import ValidationSettings
+from ragaudit.core.records import Score, Trace, Verdict
 from ragaudit.evaluators.metrics import measure_metric
 from ragaudit.experiments.chance import ChangeTest
 from ragaudit.experiments.changes import measure_changes
 from ragaudit.experiments.pairing import pair_scores
+from ragaudit.labels.drawn import Answer
+from ragaudit.labels.pools import Candidate
+from ragaudit.labels.queue import Queue
+from ragaudit.labels.true_rate import true_rate
+from tests.support.labelling import ONE, label_many, memory_book
 
 JUDGE = "correctness"
 _VERDICTS = {
@@ -76,6 +82,27 @@ def simulate(setting: Setting, draws: int, read: Callable[[list[Score]], list[Sc
     return Figures(*(sum(column) / draws for column in zip(*rows, strict=True)))
 
 
+def corrected_coverage(setting: Setting, draws: int) -> list[float]:
+    """With conversations and without. The judge has TPR 0.9 and TNR 0.7, and the queue draws 50 labels."""
+    random, rows = Random(0), []
+    for _ in range(draws):
+        sizes = [random.randint(2, setting.longest) for _ in range(setting.conversations)]
+        book, truth, candidates, answers = memory_book(), {}, [], []
+        for score in run(setting, sizes, random, setting.rate):
+            trace = Trace(question=score.case_id, answer="")
+            truth[content := book.judge.content(trace)] = score.verdicts[JUDGE].result == "pass"
+            result, chance = (
+                ("pass", 0.85) if random.random() < (0.9 if truth[content] else 0.3) else ("fail", 0.2)
+            )
+            candidates.append(Candidate(content=content, trace=trace, verdict=result, chance=chance))
+            answers.append(Answer(content[:16], result, conversation=score.conversation))
+        label_many(Queue(book, candidates, ONE, ValidationSettings()), 50, truth)
+        alone = [each._replace(conversation=None) for each in answers]
+        found = (true_rate(each, book.for_scores(), None).estimate for each in (answers, alone))
+        rows.append([bool(each and each.low <= setting.rate <= each.high) for each in found])
+    return [sum(column) / draws for column in zip(*rows, strict=True)]
+
+
 def main() -> None:
     print("| Conversations, turns, singles | Fail as one | True rate | Coverage | Width | `compare` | Gate |")
     print("|---" * 7 + "|")
@@ -91,6 +118,8 @@ def main() -> None:
         figures = " | ".join(f"{one:.3f} ({other:.3f})" for one, other in zip(ours, plain, strict=True))
         size = f"{each.conversations}, 2 to {each.longest}, {each.singles}"
         print(f"| {size} | {each.shared:.0%} | {each.rate} | {figures} |", flush=True)
+    for each in (Setting(30, 8, 1, 0.8), Setting(30, 8, 0.5, 0.5)):
+        print("Corrected rate, {}: coverage {:.3f} ({:.3f})".format(each, *corrected_coverage(each, 500)))
 
 
 if __name__ == "__main__":

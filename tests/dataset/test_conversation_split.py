@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from ragaudit.core.conversations import is_among
 from ragaudit.core.records import Case, Expectation, Turn
+from ragaudit.dataset.merging import merge_cases
 from ragaudit.dataset.reviews import Review, Reviews, edit
 from ragaudit.dataset.seen import record_seen
 from ragaudit.dataset.split import Sides
@@ -103,3 +104,17 @@ def test_an_edit_keeps_the_history(project):
     assert Reviews(log.read()).edited(case) == case.model_copy(
         update={"question": "How?", "standalone_question": None}
     )
+
+
+def test_renumbered_turns_keep_their_sides():
+    stored, cases = [], [case for n in range(6) for case in conversation(n)]
+    before = list(sides(split(cases, stored)).values())
+    renumbered = [case.model_copy(update={"id": cases[at - 4].id}) for at, case in enumerate(cases)]
+    assert list(sides(split(renumbered, stored)).values()) == before
+
+
+def test_two_branches_may_add_the_same_follow_up_to_different_conversations():
+    base, ours, theirs = (
+        conversation(n)[1].model_dump_json(exclude={"id"}).encode() + b"\n" for n in range(3)
+    )
+    assert merge_cases(ours + base, ours + base + theirs, ours) == (ours + theirs, [])

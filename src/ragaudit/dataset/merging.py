@@ -8,10 +8,11 @@ import orjson
 
 from ragaudit.core.errors import RagauditError, some_of
 from ragaudit.core.files import Json, digest, json_bytes
-from ragaudit.core.records import id_for, question_key
+from ragaudit.core.records import Turn, id_for, question_key
 from ragaudit.core.text import decode_utf8
 from ragaudit.tables.cells import as_name
 from ragaudit.tables.columns import find_columns
+from ragaudit.tables.turns import as_history
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class _Line:
 
     @property
     def question(self) -> str:
-        return question_key(self._cell("question") or "")
+        history = self.values.get(find_columns(tuple(self.values)).fields.get("history", ""))
+        return question_key(self._cell("question") or "", [Turn(**turn) for turn in as_history(history)])
 
     @property
     def id(self) -> str:

@@ -87,9 +87,9 @@ class Sides:
     def _find(self, case_id: str, question: str, clusters: Sequence[str]) -> list[_Place]:
         places = [self._by_question[each] for each in clusters if each in self._by_question]
         # A follow-up may have had a side as a single question, before it was given its history.
-        as_single = cluster_of(question) not in clusters and (case_id, question) in self._ranks
-        if case_id in self._by_id and (as_single or not places):
-            places.append(self._by_id[case_id])
+        by_id = self._by_id.get(case_id)
+        if by_id and (not places or by_id is self._by_question.get(cluster_of(question))):
+            places.append(by_id)
         return places
 
     def _was_seen(self, clusters: Iterable[str]) -> bool:

@@ -85,10 +85,14 @@ class Sides:
         return cls.replay(Events(project, SplitEvent).read(), Events(project, Seen).read())
 
     def _find(self, case_id: str, question: str, clusters: Sequence[str]) -> list[_Place]:
-        places = [self._by_question[each] for each in clusters if each in self._by_question]
+        places = [*filter(None, map(self._by_question.get, clusters))]
         # A follow-up may have had a side as a single question, before it was given its history.
         by_id = self._by_id.get(case_id)
-        if by_id and (not places or by_id is self._by_question.get(cluster_of(question))):
+        if (
+            by_id
+            and by_id not in places
+            and (not places or by_id is self._by_question.get(cluster_of(question)))
+        ):
             places.append(by_id)
         return places
 
@@ -105,9 +109,10 @@ class Sides:
     def _add(self, assignment: Assignment) -> None:
         case_id, question, side = assignment.id, assignment.question, assignment.side
         clusters = assignment.clusters
-        place, *others = dict.fromkeys(self._find(case_id, question, clusters) or [_Place(side)])
+        place, *others = self._find(case_id, question, clusters) or [_Place(side)]
         for other in others:
-            self._join(place, other)
+            if other is not place:
+                self._join(place, other)
         if place.seen or self._was_seen(clusters):
             if side == "heldout":
                 self.released.append(case_id)
@@ -117,7 +122,8 @@ class Sides:
             place.side = "dev"
             if not assignment.moved:
                 self.contested.append(case_id)
-        self._by_question.update(dict.fromkeys(clusters, place))
+        for cluster in clusters:
+            self._by_question[cluster] = place
         self._by_id[case_id] = place
         self._ranks.setdefault((case_id, question), len(self._ranks))
         self._expects[case_id] = assignment.expects
@@ -125,7 +131,8 @@ class Sides:
     def side(self, case: Case) -> Split | None:
         if self._was_seen(clusters := clusters_of(case)):
             return "dev"
-        return _stricter([place.side for place in self._find(case.id, case.question, clusters)])
+        places = self._find(case.id, case.question, clusters)
+        return _stricter([place.side for place in places]) if places else None
 
     def seniority(self, case: Case) -> int:
         """Lowest for the case that has been in the dataset longest under this id and wording."""
@@ -174,8 +181,9 @@ class Sides:
         for group in groups:
             strata[min(map(_kind, group), key=kinds.__getitem__)].append(group)
         for stratum in strata.values():
-            counts = Counter(self.side(case) for group in stratum for case in group)
-            newcomers = [group for group in stratum if self.side(group[0]) is None]
+            known = [(group, self.side(group[0])) for group in stratum]
+            counts = Counter(side for group, side in known for _ in group)
+            newcomers = [group for group, side in known if side is None]
             for group in sorted(newcomers, key=lambda group: _draw(group[0], settings.seed)):
                 side = self.side(group[0]) or _next_side(
                     counts["dev"], counts["heldout"], settings.dev_share, len(group)
@@ -219,6 +227,8 @@ def _together(cases: Sequence[Case]) -> list[list[Case]]:
             if names is not largest:
                 largest |= names
                 linked.update(dict.fromkeys(names, largest))
+    if not linked:
+        return [[case] for case in cases]
     groups: dict[int, list[Case]] = defaultdict(list)
     for case in cases:
         groups[id(linked.get(clusters_of(case)[0], case))].append(case)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Case, Evidence, Passage
 from ragaudit.evaluators.retrieval import score_retrieval
-from ragaudit.systems.web import parse_events
+from ragaudit.systems.streams import parse_events
 from tests.support.application import Raw, run_system
 
 

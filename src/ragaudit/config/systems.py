@@ -199,7 +199,7 @@ class ApplicationSettings(LiveSettings):
 
 
 class ResponseMapping(Settings):
-    """JMESPath expressions: `answer` to `cost_usd` into the reply, `text` to `page` into each passage."""
+    """JMESPath expressions: `answer` to `cost_usd` into the reply, `text` to `id` into each passage."""
 
     answer: str = "answer"
     passages: str | None = None
@@ -214,12 +214,13 @@ class ResponseMapping(Settings):
     score: str | None = None
     distance: str | None = None
     page: str | None = None
+    id: str | None = added(None)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.score and self.distance:
             raise ValueError("give `score` (higher is closer) or `distance` (lower is closer), not both.")
-        if not self.passages and (self.text or self.doc_id or self.score or self.distance or self.page):
+        if not self.passages and any((self.text, self.doc_id, self.score, self.distance, self.page, self.id)):
             raise ValueError("add `passages`, the path to the list that the passages' fields are read from.")
         return self
 

@@ -15,6 +15,7 @@ from ragaudit.stats.rates import Z
 USAGE_FIGURES = {
     "median_latency_s": ("Median latency", "{:.3g} s"),
     "p95_latency_s": ("95th percentile latency", "{:.3g} s"),
+    "median_first_token_s": ("Median time to the first token", "{:.3g} s"),
     "mean_tokens": ("Tokens of an answer", "{:,.0f}"),
     "mean_cost_usd": ("Cost of an answer", "${:.3g}"),
     "median_answer_length": ("Median answer length", "{:,.0f} characters"),
@@ -28,6 +29,7 @@ class Usage:
 
     median_latency_s: float | None
     p95_latency_s: float | None
+    median_first_token_s: float | None
     mean_tokens: float | None
     mean_cost_usd: float | None
     median_answer_length: float | None
@@ -43,9 +45,11 @@ class Usage:
 
         latencies, tokens, costs = map(reported, ("latency_s", "tokens", "cost_usd"))
         answers, contexts = map(reported, ("answer_length", "context_length"))
+        first_tokens = reported("first_token_s")
         return cls(
             median_latency_s=median(latencies) if latencies else None,
             p95_latency_s=latencies[ceil(0.95 * len(latencies)) - 1] if latencies else None,
+            median_first_token_s=median(first_tokens) if first_tokens else None,
             mean_tokens=fmean(tokens) if tokens else None,
             mean_cost_usd=fmean(costs) if costs else None,
             median_answer_length=median(answers) if answers else None,

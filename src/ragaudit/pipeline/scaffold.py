@@ -8,10 +8,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import yaml
+
 from ragaudit import __version__
 from ragaudit.core.bundle import BUNDLE
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import write_bytes
+from ragaudit.core.files import Json, write_bytes
 from ragaudit.pipeline.workflow import Workflow, create_workflow
 from ragaudit.storage.git import ask_git, git
 from ragaudit.storage.project import Project
@@ -78,13 +80,24 @@ def _start_dvc(root: Path, in_subfolder: bool) -> None:
     write_bytes(root / ".dvc/config", b"[core]\n    analytics = false\n    check_update = false\n")
 
 
-def create_project(root: Path, *, example: bool) -> tuple[bool, Workflow]:
-    """Fill `root`, overwriting nothing. True if it is a new repository, which then has its first commit."""
+def require_room(root: Path, *, example: bool) -> None:
     if shutil.which("git") is None:
         raise RagauditError("git is not on PATH, and a project needs it. Install git.")
-    files = _project_files(example)
-    if taken := [name for name in files if (root / name).exists()]:
+    if taken := [name for name in _project_files(example) if (root / name).exists()]:
         raise RagauditError(f"{root / taken[0]} exists, and init overwrites nothing. Choose another folder.")
+
+
+def _with_system(params: str, system: Json) -> str:
+    """The template's params.yaml, with this block in place of all that stands before the variants."""
+    block = yaml.safe_dump({"system": system}, sort_keys=False, allow_unicode=True, width=1000)
+    rest = params[params.index("# Each variant") :].replace("  # one_passage: {retrieval: {top_n: 1}}\n", "")
+    return f"# The system under test. See docs/systems/http.md in ragaudit's repository.\n{block}\n{rest}"
+
+
+def create_project(root: Path, *, example: bool, system: Json | None = None) -> tuple[bool, Workflow]:
+    """Fill `root`, overwriting nothing. True if it is a new repository, which then has its first commit."""
+    require_room(root, example=example)
+    files = _project_files(example)
     for folder in ("corpus", "data"):
         (root / folder).mkdir(parents=True, exist_ok=True)
     # Inside an application's repository the project joins it, so that the gate sees the same commits.
@@ -95,6 +108,10 @@ def create_project(root: Path, *, example: bool) -> tuple[bool, Workflow]:
         _start_dvc(root, in_subfolder=ask_git(root, "rev-parse", "--show-prefix") is not None)
     for name, source in files.items():
         write_bytes(root / name, source.read_bytes())
+    if system:
+        write_bytes(
+            root / "params.yaml", _with_system(files["params.yaml"].read_text("utf-8"), system).encode()
+        )
     empty = [] if example else ["corpus/.gitkeep", "data/cases.jsonl"]
     for name in empty:
         (root / name).touch()

@@ -21,7 +21,7 @@ from ragaudit.systems.sessions import EARLIER
 from ragaudit.systems.streams import Stream, broke_off, unfinished
 from ragaudit.systems.templates import Template, environment
 from ragaudit.systems.version import command_output, fetch_version, read_version
-from ragaudit.systems.web import Web
+from ragaudit.systems.web import Web, arrival_times
 
 _PARTS = ("url", "headers", "query", "request", "proxy")
 # With any other word before it, `key` may also be an identifier, as in PROJECT_KEY.
@@ -36,7 +36,7 @@ def _is_secret(value: str, names: Collection[str]) -> bool:
     return bool(telling) and (looks_generated(value) or bool(re.search("key|secret|token", value, re.I)))
 
 
-def _conversation(question: str, history: Sequence[Turn] = ()) -> Json:
+def conversation(question: str, history: Sequence[Turn] = ()) -> Json:
     turns = [turn.to_json() for turn in history]
     return {
         "question": question,
@@ -78,7 +78,7 @@ class HttpSystem(Application[HttpSettings]):
 
     def _check_templates(self) -> None:
         for name in ("url", "headers"):
-            if {each.partition(".")[0] for each in self._parts[name].names} & _conversation("").keys():
+            if {each.partition(".")[0] for each in self._parts[name].names} & conversation("").keys():
                 raise RagauditError(
                     f"params.yaml: a question in `{name}` could change where the request goes. "
                     'Put it under `query`, as in query: {q: "{{ question }}"}, or under `request`.'
@@ -111,7 +111,7 @@ class HttpSystem(Application[HttpSettings]):
         }
 
     def _fetch_version(self) -> object:
-        request = self._request(self._with_token(**_conversation(""), session_id="version"))
+        request = self._request(self._with_token(**conversation(""), session_id="version"))
         ours = self.web.address(request["url"])
 
         def headers(url: str) -> dict[str, str]:
@@ -143,7 +143,7 @@ class HttpSystem(Application[HttpSettings]):
         one, other = (
             self._request(
                 self._keyless
-                | _conversation("", [Turn(role="user", content=text), Turn(role="assistant", content=text)])
+                | conversation("", [Turn(role="user", content=text), Turn(role="assistant", content=text)])
             )
             for text in "ab"
         )
@@ -162,10 +162,10 @@ class HttpSystem(Application[HttpSettings]):
         )
 
     def cache_key_request(self, question: str, history: Sequence[Turn] = ()) -> object:
-        request = self._request(self._keyless | _conversation(question, history))
+        request = self._request(self._keyless | conversation(question, history))
         return [request, self.settings.response.session_id] if history else request
 
-    async def _exchange(self, asked: Json, may_renew: bool) -> Any:
+    async def _exchange(self, asked: Json, may_renew: bool) -> tuple[Any, list[float]]:
         variables = self._with_token(**asked)
         request = self._request(variables)
         response, text = await self.web.exchange(**request)
@@ -177,26 +177,29 @@ class HttpSystem(Application[HttpSettings]):
         if response.status_code in (403, 404) and self.settings.max_error_rate:
             # A firewall may turn away one question, and some APIs say "no documents" that way.
             raise Failed(f"{self.web.name(request['url'])} answered {response.status_code}: {excerpt(text)}")
-        return self.web.parse(request["url"], response, text)
+        body = self.web.parse(request["url"], response, text, may_be_text=True)
+        return body, arrival_times(response, body)
 
     async def send(self, question: str, session_id: str, history: Sequence[Turn] = ()) -> Json:
         path = self.settings.response.session_id
         sent_id = self._issued.get(session_id, "") if path else session_id
         if isinstance(sent_id, Failed):
             raise sent_id
-        asked = _conversation(question, history) | {"session_id": sent_id}
-        body = await self._exchange(asked, bool(self.settings.token_command))
+        asked = conversation(question, history) | {"session_id": sent_id}
+        body, arrived = await self._exchange(asked, bool(self.settings.token_command))
         if path and session_id not in self._issued:
             within = JsonPath(path, "response.session_id")
             found = within.find(body)
             is_id = isinstance(found, str | int) and found != ""
             self._issued[session_id] = found if is_id else within.misfit("finds no id", body)
-        return {"body": list(body), "closed": body.closed} if isinstance(body, Stream) else {"body": body}
+        reply = {"body": list(body), "closed": body.closed} if isinstance(body, Stream) else {"body": body}
+        # Of every event, since only the mapping tells which are the answer, and it may be corrected later.
+        return reply | {"arrived_s": arrived} if arrived else reply
 
     def read(self, question: str, reply: Json) -> Trace:
         if fault := unfinished(reply["body"], reply.get("closed", False), bool(self.settings.response.error)):
             raise Failed(fault)
-        return self._reader.read(question, reply["body"])
+        return self._reader.read(question, reply["body"], reply.get("arrived_s", ()))
 
     def cut_off(self, replies: dict[str, Json]) -> dict[str, str]:
         # Only its other replies tell that a protocol of the application's own has a closing event.

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import httpx
@@ -15,6 +15,9 @@ from ragaudit.tables.cells import whole_characters
 EVENT_STREAM = "text/event-stream"
 
 _DONE = "[DONE]"
+_FIRST_FIELD = re.compile(r"\s*(:.*\s+)*(data|event):")
+_ANY_FIELD = re.compile(r"^(data|event|id|retry)?:", re.MULTILINE)
+_MARKUP = re.compile(r"\s*<(?!think>)")
 _FAILURE = re.compile(r"error|abort|response\.(failed|incomplete)", re.IGNORECASE)
 _CLOSING = re.compile(r"((stream|message)[-_.])?(end|done|finish(ed)?|completed?)", re.IGNORECASE)
 _STOP_FIELDS = ("finish_reason", "finishReason", "stop_reason", "done_reason")
@@ -48,33 +51,64 @@ class Stream(list[Any]):
     """A reply's events or lines. `closed` is whether it said that it had ended, as with [DONE]."""
 
     closed = False
+    # For each, the line of the reply with which it was complete.
+    lines: Sequence[int] = ()
 
 
 def parse_lines(text: str) -> Stream:
-    stream = Stream(load_json(line) for line in text.split("\n") if line.strip())
+    lines = {at: line for at, line in enumerate(text.split("\n")) if line.strip()}
+    stream = Stream(map(load_json, lines.values()))
+    stream.lines = list(lines)
     stream.closed = _is_closed(stream)
     return stream
 
 
 def parse_events(text: str) -> Stream:
     """Server-sent events as {"event", "data"}. Among plain-text pieces, only an object is read as JSON."""
-    # Many servers leave out the blank line after their last event.
-    response = httpx.Response(200, headers={"content-type": EVENT_STREAM}, content=f"{text}\n\n")
-    sent = [(each.event.strip(), each.data) for each in EventSource(response).iter_sse()]
+    line = -1
+
+    def blocks() -> Iterator[bytes]:
+        nonlocal line
+        # Many servers leave out the blank line after their last event.
+        for block in re.split(r"(?<=\n\n)|(?<=\n\r\n)", f"{text}\n\n"):
+            line += block.count("\n")
+            yield block.encode()
+
+    response = httpx.Response(200, headers={"content-type": EVENT_STREAM}, content=blocks())
+    sent = [(each.event.strip(), each.data, line) for each in EventSource(response).iter_sse()]
     kept = [
-        (name, data, _structure(data))
-        for name, data in sent
+        (name, data, _structure(data), at)
+        for name, data, at in sent
         if data not in ("", _DONE) or _FAILURE.fullmatch(name)
     ]
-    plain = {name for name, data, value in kept if value is None and data.strip()}
+    plain = {name for name, data, value, _ in kept if value is None and data.strip()}
     stream = Stream(
         {"event": name, "data": data if value is None or (name in plain and not _is_object(value)) else value}
-        for name, data, value in kept
+        for name, data, value, _ in kept
     )
-    stream.closed = any(data == _DONE or _CLOSING.fullmatch(name) for name, data in sent) or _is_closed(
-        stream
-    )
+    stream.lines = [at for *_, at in kept]
+    said_so = any(data == _DONE or _CLOSING.fullmatch(name) for name, data, _ in sent)
+    stream.closed = said_so or _is_closed(stream)
     return stream
+
+
+def parse_reply(text: str, kind: str, may_be_text: bool) -> Any:
+    """JSON, a Stream or plain text, by what it holds: servers often name the wrong content type."""
+    is_object = text.lstrip().startswith("{")
+    if _FIRST_FIELD.match(text) or (kind == EVENT_STREAM and _ANY_FIELD.search(text)):
+        return parse_events(text)
+    if kind.endswith(("ndjson", "jsonl")) or (kind == EVENT_STREAM and is_object):
+        return parse_lines(text)
+    is_page = kind == "text/html" and _MARKUP.match(text)
+    if may_be_text and kind.startswith("text/") and text.strip() and not (is_object or is_page):
+        value = _structure(text)
+        return value if isinstance(value, list) and any(map(_is_object, value)) else text
+    try:
+        return load_json(text)
+    except ValueError:
+        if not is_object:
+            raise
+    return parse_lines(text)
 
 
 class _Event(NamedTuple):

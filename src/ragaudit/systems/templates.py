@@ -2,6 +2,7 @@
 
 import os
 import re
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -23,6 +24,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
 
 _JINJA = _Sandbox(undefined=StrictUndefined, keep_trailing_newline=True)
+_JINJA.filters["b64encode"] = lambda text: b64encode(str(text).encode()).decode()
 
 
 def _chain(node: nodes.Node) -> str | None:

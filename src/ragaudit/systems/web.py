@@ -3,6 +3,7 @@
 import json
 import re
 import ssl
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +17,7 @@ from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
 from ragaudit.core.secrets import excerpt, given_keys, redact, redact_json, secrets
 from ragaudit.core.stored import Record
-from ragaudit.systems.streams import EVENT_STREAM, load_json, parse_events, parse_lines
+from ragaudit.systems.streams import Stream, parse_reply
 
 MAX_REPLY_BYTES = 32_000_000
 
@@ -32,6 +33,15 @@ class RequestAndReply(Record):
 def _forms(key: str) -> list[str]:
     """As a key may be written in an address or in JSON."""
     return [key, quote(key, safe=""), quote_plus(key), json.dumps(key)[1:-1], key.replace("/", "\\/")]
+
+
+def arrival_times(response: httpx.Response, body: object) -> list[float]:
+    """Seconds from the request to each event of a stream, or to the start of a text that was streamed."""
+    lines: list[float] = response.extensions["lines_s"]
+    if isinstance(body, Stream):
+        return [lines[min(at, len(lines) - 1)] for at in body.lines]
+    is_streamed = isinstance(body, str) and "content-length" not in response.headers
+    return [response.extensions["start_s"]] if is_streamed else []
 
 
 class Web:
@@ -93,6 +103,11 @@ class Web:
     ) -> tuple[httpx.Response, str]:
         """The response, whatever its status, and its text."""
         client = self._client()
+        for value in (headers or {}).values():
+            # A password in another form.
+            if value.startswith("Basic ") and _forms(value[6:]) not in self._keys:
+                self.hide(value[6:])
+        started, first, now, lines = time.perf_counter(), 0.0, 0.0, list[float]()
         try:
             # A cookie would carry one case's session over to the next.
             client.cookies.clear()
@@ -101,6 +116,9 @@ class Web:
             async with client.stream(method, address, headers=encoded, json=body) as response:
                 content = bytearray()
                 async for part in response.aiter_bytes():
+                    now = round(time.perf_counter() - started, 3)
+                    first = first if content else now
+                    lines += [now] * part.count(b"\n")
                     content += part
                     if len(content) > MAX_REPLY_BYTES:
                         raise Failed(f"{self.name(url)} sent over the limit of {MAX_REPLY_BYTES:,} bytes.")
@@ -108,6 +126,7 @@ class Web:
             raise self._fault(error, url) from None
         finally:
             self._idle.append(client)
+        response.extensions = {**response.extensions, "start_s": first, "lines_s": [*lines, now]}
         try:
             # An error page only goes into a message, so a bad byte in it must not hide its status.
             text = content.decode(response.encoding or "", "strict" if response.is_success else "replace")
@@ -124,8 +143,8 @@ class Web:
             self.exchanges.append(RequestAndReply(**redact_json(record, self._hidden)))
         return response, text
 
-    def parse(self, url: str, response: httpx.Response, text: str) -> Any:
-        """The JSON of an `exchange` that went well, or a Stream."""
+    def parse(self, url: str, response: httpx.Response, text: str, may_be_text: bool = False) -> Any:
+        """The JSON of an `exchange` that went well, a Stream, or if it may be, its text."""
         if response.is_redirect:
             raise RagauditError(
                 f"{self.name(url)} redirects to {self.name(response.headers.get('location', '?'))}. Keys are "
@@ -134,10 +153,8 @@ class Web:
         if not response.is_success:
             check_status(response.status_code, response.headers.get("retry-after"), text, self.name(url))
         kind = response.headers.get("content-type", "no content type").partition(";")[0]
-        if kind == EVENT_STREAM:
-            return parse_events(text)
         try:
-            return parse_lines(text) if kind.endswith(("ndjson", "jsonl")) else load_json(text)
+            return parse_reply(text, kind, may_be_text)
         except (ValueError, RecursionError):
             raise Failed(
                 f"{self.name(url)} answered {response.status_code} with {excerpt(kind)} that is not JSON: "

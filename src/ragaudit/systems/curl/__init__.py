@@ -1,0 +1,1 @@
+"""Writing the `system` block of params.yaml from a curl command that works."""

@@ -101,7 +101,8 @@ def create_project(root: Path, *, example: bool, system: Json | None = None) -> 
     for folder in ("corpus", "data"):
         (root / folder).mkdir(parents=True, exist_ok=True)
     # Inside an application's repository the project joins it, so that the gate sees the same commits.
-    is_new = ask_git(root, "rev-parse", "HEAD") is None or ask_git(root, "check-ignore", ".") is not None
+    is_within = ask_git(root, "rev-parse", "--show-prefix") or ask_git(root, "rev-parse", "HEAD")
+    is_new = not is_within or ask_git(root, "check-ignore", ".") is not None
     if is_new:
         git(root, "init", "--quiet")
     if not (root / ".dvc").is_dir():

@@ -201,9 +201,17 @@ def test_two_readings_are_put_to_the_user(app, curl, reply, flag, value):
     assert (trace.answer, trace.retrieved[0].text) == (ANSWER, BEST)
 
 
-def test_an_empty_list_of_passages_shows_too_little(app, curl):
-    app.respond = lambda _: {"answer": ANSWER, "sources": []}
-    with pytest.raises(RagauditError, match="sources is empty"):
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        ({"answer": ANSWER, "sources": []}, "sources is empty"),
+        ({"code": 109, "message": "That key is not valid."}, "error 109"),
+        (sse({"data": {"answer": "Hm.", "start_to_think": True}}, {"data": {"answer": ANSWER}}), "reasoning"),
+    ],
+)
+def test_a_reply_that_shows_too_little_writes_no_block(app, curl, reply, message):
+    app.respond = lambda _: reply
+    with pytest.raises(RagauditError, match=message):
         curl(f" {ASK}")
 
 

@@ -109,9 +109,18 @@ class Reply:
         may_repeat = len(pieces) > 2 and (pieces[-2][:12] in pieces[-1] and len(pieces[-1]) > len(before) / 2)
         return [path, self._last(path)] if may_repeat and len(pieces[-2]) > 3 else [path]
 
+    def _refuse_what_is_no_answer(self) -> None:
+        match self._body:
+            case {"code": int(code), "message": str(message)} if code not in (0, 200):
+                raise RagauditError(f"The reply is error {code}: {excerpt(message)} Correct the command.")
+        if any(_word(path) == "starttothink" for path, _ in self._places):  # RAGFlow
+            raise RagauditError('This stream mixes reasoning with the answer. Send "stream": false.')
+
     def answer(self) -> str:
         if isinstance(self._body, str):
             return "@"
+        if not self._choices.given.get("answer"):
+            self._refuse_what_is_no_answer()
         paths = dict.fromkeys(path for path, value in self._places if isinstance(value, str) and value)
         lists = tuple(f"{path}[]" for path, _ in self._places if _PASSAGES.fullmatch(_word(path)))
         texts = {

@@ -32,7 +32,7 @@ _IN_FIGURES = re.compile(r"\d|(?<=\d)[.,](?=\d)|(?<![\w-])[-.](?=\d)")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 
-class Run(NamedTuple):
+class SharedRun(NamedTuple):
     """Indexes `start` to `end` of the quote are in the passage, `shift` further on."""
 
     start: int
@@ -81,7 +81,7 @@ def equal_length(wanted: str, start: int, held: str, at: int) -> int:
     return length
 
 
-def _candidates(wanted: str, held: str, seed: int) -> Iterator[Run]:
+def _candidates(wanted: str, held: str, seed: int) -> Iterator[SharedRun]:
     start = shift = 0
     while start + seed <= len(wanted):
         if wanted[start : start + seed] not in held:
@@ -93,14 +93,14 @@ def _candidates(wanted: str, held: str, seed: int) -> Iterator[Run]:
         end, shift = start + length, at - start
         while start > max(0, -shift) and wanted[start - 1] == held[start + shift - 1]:
             start -= 1
-        yield Run(start, end, shift)
+        yield SharedRun(start, end, shift)
         start = end
 
 
-def _equal_letters(wanted: str, held: str, seed: int) -> list[Run]:
+def _equal_letters(wanted: str, held: str, seed: int) -> list[SharedRun]:
     """In the quote's order. Each letter of either text is used once, by the longest run that has it."""
     if (at := wanted.find(held)) >= 0:
-        return [Run(at, at + len(held), -at)]
+        return [SharedRun(at, at + len(held), -at)]
     ours, theirs, runs = bytearray(len(wanted)), bytearray(len(held)), []
     for start, end, shift in sorted(_candidates(wanted, held, seed), key=lambda run: run.start - run.end):
         while start < end and (ours[start] or theirs[start + shift]):
@@ -109,11 +109,11 @@ def _equal_letters(wanted: str, held: str, seed: int) -> list[Run]:
             end -= 1
         if end - start >= seed // 2:
             ours[start:end] = theirs[start + shift : end + shift] = b"\1" * (end - start)
-            runs.append(Run(start, end, shift))
+            runs.append(SharedRun(start, end, shift))
     return sorted(runs)
 
 
-def _same_figures(quote: Searchable, passage: Searchable, run: Run) -> Iterator[Run]:
+def _same_figures(quote: Searchable, passage: Searchable, run: SharedRun) -> Iterator[SharedRun]:
     """The parts of a run in which every number is whole, and has the same sign and separators."""
 
     def marks(index: int) -> set[str]:
@@ -135,7 +135,7 @@ def _same_figures(quote: Searchable, passage: Searchable, run: Run) -> Iterator[
         while start < end and marks(end) & _INSIDE_NUMBER:
             end -= 1
         if start < end:
-            yield Run(start, end, run.shift)
+            yield SharedRun(start, end, run.shift)
 
 
 def _between(text: Searchable, start: int, end: int) -> Span:
@@ -191,11 +191,11 @@ def _changed_at_an_end(quote: Searchable, passage: Searchable, ours: Span, their
     return False
 
 
-def _gaps(first: Run, second: Run) -> tuple[Span, Span]:
+def _gaps(first: SharedRun, second: SharedRun) -> tuple[Span, Span]:
     return Span(first.end, second.start), Span(first.end + first.shift, second.start + second.shift)
 
 
-def _in_step(runs: list[Run]) -> Iterator[list[Run]]:
+def _in_step(runs: list[SharedRun]) -> Iterator[list[SharedRun]]:
     """Runs that follow each other closely in both texts."""
     group = runs[:1]
     for first, second in pairwise(runs):
@@ -206,7 +206,7 @@ def _in_step(runs: list[Run]) -> Iterator[list[Run]]:
     yield group
 
 
-def _is_altered(quote: Searchable, passage: Searchable, runs: list[Run]) -> bool:
+def _is_altered(quote: Searchable, passage: Searchable, runs: list[SharedRun]) -> bool:
     ends = (Span(0, runs[0].start), runs[0].shift), (Span(runs[-1].end, len(quote.skeleton)), runs[-1].shift)
     return any(_says_otherwise(quote, passage, *_gaps(*pair)) for pair in pairwise(runs)) or any(
         _changed_at_an_end(quote, passage, gap, Span(gap.start + shift, gap.end + shift))
@@ -238,12 +238,12 @@ def _without(spans: list[Span], holes: list[Span]) -> list[Span]:
     return spans
 
 
-def _within(span: Span, runs: list[Run]) -> list[Run]:
-    cut = (Run(max(run.start, span.start), min(run.end, span.end), run.shift) for run in runs)
+def _within(span: Span, runs: list[SharedRun]) -> list[SharedRun]:
+    cut = (SharedRun(max(run.start, span.start), min(run.end, span.end), run.shift) for run in runs)
     return [run for run in cut if run.start < run.end]
 
 
-def held_parts(quote: Searchable, passage: Searchable) -> tuple[list[Span], list[Run]]:
+def held_parts(quote: Searchable, passage: Searchable) -> tuple[list[Span], list[SharedRun]]:
     """The stretches of the quote that the passage holds, as indexes, and the runs that they consist of."""
     wanted, held, scale = quote.skeleton, passage.skeleton, weight(quote)
     seed = _SEED // scale

@@ -13,7 +13,16 @@ from ragaudit.corpus.names import DocumentNames
 from ragaudit.corpus.pieces import SURE_LENGTH, covering_passages, find_pieces
 from ragaudit.corpus.search import Searchable, Span
 
-__all__ = ["Match", "Searchable", "Span", "fold", "found_at", "highlights", "match_quote", "searchable"]
+__all__ = [
+    "EvidenceRanks",
+    "Searchable",
+    "Span",
+    "fold",
+    "found_at",
+    "highlights",
+    "match_quote",
+    "searchable",
+]
 
 # Without its other half, a piece of a long quote needs this many letters to be more than a common phrase.
 _TELLING_LENGTH = 24
@@ -24,7 +33,7 @@ _MOST = 0.8
 searchable = lru_cache(maxsize=4096)(Searchable)
 
 
-class Match(NamedTuple):
+class EvidenceRanks(NamedTuple):
     """Where the passages hold one piece of evidence."""
 
     # The least k such that the top k passages hold it or, of a long quote, a real part.
@@ -41,11 +50,13 @@ def found_at(evidence: Evidence, passages: Sequence[Passage]) -> int | None:
     return next((rank for rank, share in match_quote(evidence, passages, sources).shares if share == 1), None)
 
 
-def match_quote(evidence: Evidence, passages: Sequence[Passage], sources: Sequence[str | None]) -> Match:
+def match_quote(
+    evidence: Evidence, passages: Sequence[Passage], sources: Sequence[str | None]
+) -> EvidenceRanks:
     """`sources` are the passages' documents in the evidence's own terms."""
     quote, doc_id = searchable(evidence.quote), evidence.doc_id
     if not quote.skeleton:
-        return Match()
+        return EvidenceRanks()
     texts = {
         rank: searchable(passage.text)
         for rank, (passage, source) in enumerate(zip(passages, sources, strict=True), 1)
@@ -56,9 +67,13 @@ def match_quote(evidence: Evidence, passages: Sequence[Passage], sources: Sequen
     whole_at, holders = _whole(quote, texts)
     if not whole_at:
         across = [rank for rank, text in texts.items() if interrupted(quote, text)]
-        return Match(across[0], tuple((rank, 1) for rank in across), False) if across else Match()
+        return (
+            EvidenceRanks(across[0], tuple((rank, 1) for rank in across), False)
+            if across
+            else EvidenceRanks()
+        )
     is_plain = not (quote.has_markup or texts[whole_at].has_markup)
-    return Match(whole_at, tuple([(rank, rank >= whole_at) for rank in holders]), is_plain)
+    return EvidenceRanks(whole_at, tuple([(rank, rank >= whole_at) for rank in holders]), is_plain)
 
 
 def _whole(quote: Searchable, texts: dict[int, Searchable]) -> tuple[int | None, list[int]]:
@@ -96,7 +111,7 @@ def _cut_ends(quote: Searchable, texts: dict[int, Searchable], parts: dict[int, 
             parts[whole_at].append(Span(before.end, after.start))
 
 
-def _by_coverage(quote: Searchable, texts: dict[int, Searchable]) -> Match:
+def _by_coverage(quote: Searchable, texts: dict[int, Searchable]) -> EvidenceRanks:
     length, scale = len(quote.skeleton), weight(quote)
     parts = {
         rank: held
@@ -116,7 +131,7 @@ def _by_coverage(quote: Searchable, texts: dict[int, Searchable]) -> Match:
         if is_mostly_quote or letters >= length / 2 or longest >= _REAL_PART / scale:
             first = first or rank
         shares.append((rank, letters / length if first else 0))
-    return Match(first, tuple(shares) if first else (), is_plain=False)
+    return EvidenceRanks(first, tuple(shares) if first else (), is_plain=False)
 
 
 def _partly(quote: Searchable, passage: Searchable) -> list[Span]:

@@ -9,7 +9,7 @@ from zlib import crc32
 from ragaudit.core.errors import some_of
 from ragaudit.core.records import Evidence, Passage, Trace
 from ragaudit.core.retrieval import Grades, Retrieval, Step, ndcg
-from ragaudit.corpus.evidence import Match, fold, match_quote, searchable
+from ragaudit.corpus.evidence import EvidenceRanks, fold, match_quote, searchable
 from ragaudit.corpus.labels import is_relevant, ranks_by_id, ranks_of
 from ragaudit.corpus.names import DocumentNames
 
@@ -114,7 +114,7 @@ def _matches(
     sources: list[str | None],
     names: RunNames,
     has_text: bool,
-) -> list[Match] | None:
+) -> list[EvidenceRanks] | None:
     """None if the passages lack what it takes to tell: their text, id, document or page."""
     by_id = {}
     if ids := {each.passage_id for each in wanted if each.passage_id and not (each.quote and has_text)}:
@@ -130,11 +130,11 @@ def _matches(
         ) is None:
             return None
         else:
-            matches.append(Match(ranks[0] if ranks else None, tuple([(rank, 1) for rank in ranks])))
+            matches.append(EvidenceRanks(ranks[0] if ranks else None, tuple([(rank, 1) for rank in ranks])))
     return matches
 
 
-def _steps(wanted: list[Evidence], matches: list[Match]) -> tuple[Step, ...]:
+def _steps(wanted: list[Evidence], matches: list[EvidenceRanks]) -> tuple[Step, ...]:
     """`wanted` has the highest grades first, and so have the steps of one rank."""
     if len(matches) == 1:
         (found_at, covered, _), grade = matches[0], _grade(wanted[0])

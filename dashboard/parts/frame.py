@@ -5,7 +5,8 @@ from typing import NoReturn
 
 import streamlit as st
 
-from dashboard.parts.text import show
+from dashboard.parts.text import notice, show
+from ragaudit.dataset.recovery import keep_cases
 from ragaudit.storage.project import Project
 from ragaudit.views.markup import STYLE, block, prose
 
@@ -23,7 +24,10 @@ def load_style() -> None:
 def start_page(title: str, purpose: str) -> Project:
     st.title(title, anchor=False)
     show(block(prose(purpose), "muted"))
-    return Project.find()
+    project = Project.find()
+    for message in keep_cases(project):
+        notice(message)
+    return project
 
 
 def section(title: str, purpose: str = "") -> None:

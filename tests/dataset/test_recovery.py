@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from streamlit.testing.v1 import AppTest
 
 from ragaudit.dataset.counts import DatasetChecks
 from ragaudit.dataset.recovery import keep_cases
@@ -101,6 +102,17 @@ def test_an_experiment_in_a_copy_runs_on_the_cases_that_were_put_back(tried, res
     ref = git("for-each-ref", "--format=%(refname)", "refs/exps/*/*/second", cwd=tried.root).stdout.strip()
     assert len(git("show", f"{ref}:data/cases.jsonl", cwd=tried.root).stdout.splitlines()) == 3
     assert len(read_cases(tried.cases)) == 3
+
+
+def test_an_open_dashboard_puts_cases_back(tried, monkeypatch):
+    monkeypatch.chdir(tried.root)
+    page = AppTest.from_string("from dashboard.parts.frame import start_page\nstart_page('A page', '')")
+    page.run(timeout=60)
+    bring(tried, "c")
+    apply(tried)
+    page.run(timeout=60)
+    assert len(read_cases(tried.cases)) == 3
+    assert any("yours are back" in each.proto.body for each in page.get("html"))
 
 
 def test_edits_by_hand_before_and_after_the_apply_all_count(tried, caplog):

@@ -21,6 +21,7 @@ from ragaudit.evaluators.metrics import (
     value_of,
 )
 from ragaudit.experiments.alignment import Side, by_case, held_to, on_common_checks, same_answer_same_verdict
+from ragaudit.experiments.earlier_scores import by_earlier_checks
 from ragaudit.experiments.pairing import Pairing
 from ragaudit.stats import rate
 from ragaudit.stats.clustered import Clusters, cluster_totals, effective_cases, typical_size
@@ -225,7 +226,9 @@ def measure_changes(
     cases: Pairing, judges: Collection[str], exact: Iterable[str] = EXACT
 ) -> Mapping[str, MetricChanges]:
     """For these judges and exact metrics, where either run has them. Only these judges can fail a trace."""
-    sides = same_answer_same_verdict(Side(cases.before), Side(cases.after), judges)
+    old, new = Side(cases.before), Side(cases.after)
+    old, new = by_earlier_checks(old, new, judges), by_earlier_checks(new, old, judges)
+    sides = same_answer_same_verdict(old, new, judges)
     examples = [*sides[0].examples.values(), *sides[1].examples.values(), *cases.gone]
     is_earlier = any(score.retrieval and score.retrieval.precision is None for score in examples)
     changes, clusters = {}, conversations_in([*cases.gone, *cases.before, *cases.after])

@@ -24,7 +24,7 @@ from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.experiments.pool import guess
 from ragaudit.labels.drawn import Answer
-from ragaudit.labels.pools import Candidate
+from ragaudit.labels.pools import PooledAnswer
 from ragaudit.labels.queue import Queue
 from ragaudit.labels.table import read_verdict
 from ragaudit.labels.true_rate import true_rate
@@ -68,7 +68,7 @@ def replay(rows, seed, traces):
         answers.append(Answer(content[:16], verdict.result, 1, verdict.leaning, verdict.by == "exact"))
         if verdict.by != "exact":
             candidates.append(
-                Candidate(content=content, trace=trace, verdict=verdict.result, chance=row["chance"])
+                PooledAnswer(content=content, trace=trace, verdict=verdict.result, chance=row["chance"])
             )
     queue, estimates = Queue(book, candidates, ONE, ValidationSettings(), ["the judge"]), []
     while len(estimates) * STEP < 100 or width(estimates[-1]) > min(NARROW_ENOUGH):

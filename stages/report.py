@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from ragaudit.config.params import load_config
 from ragaudit.pipeline.inputs import Inputs, fingerprints
 from ragaudit.storage.project import DEV, INPUTS, Project, pin_file, scores_file
-from ragaudit.views.summary import print_summary
+from ragaudit.views.summary import summary_text
 
 
 def main(project: Project) -> None:
@@ -14,4 +14,4 @@ def main(project: Project) -> None:
     found = Inputs.load(project.root / pin_file("inputs"))
     found.model_copy(update={"outputs": fingerprints(project, folders)}).save(project.root / INPUTS)
     # A function's files may have been edited while it ran. The check also notes how it left its own.
-    print_summary(project, up_to_date=all(system.kind != "python" for system in variants.values()))
+    print(summary_text(project, up_to_date=all(system.kind != "python" for system in variants.values())))

@@ -1,4 +1,4 @@
-"""One case beside the text that should bear it out."""
+"""One case beside the text that should support it."""
 
 from markupsafe import Markup
 
@@ -6,7 +6,7 @@ from dashboard.dataset.plan import in_words
 from dashboard.dataset.state import passage_search
 from ragaudit.core.records import Evidence
 from ragaudit.corpus.labels import place_in_words
-from ragaudit.dataset.assembly import Entry
+from ragaudit.dataset.assembly import CaseEntry
 from ragaudit.dataset.closed_book_report import ClosedBookReport
 from ragaudit.dataset.locating import Found, Locator
 from ragaudit.views.markup import Tone, badge, block, field, join, marked, passages
@@ -17,7 +17,7 @@ CONTEXT_CHARACTERS = 450
 _TONES: dict[str, Tone] = {"unreviewed": "warn", "approved": "good", "rejected": "bad"}
 
 
-def standing(entry: Entry, closed_book: ClosedBookReport | None) -> Markup:
+def standing(entry: CaseEntry, closed_book: ClosedBookReport | None) -> Markup:
     remembered = closed_book is not None and closed_book.remembers(entry.case)
     by = f" by {entry.reviewer.name}" if entry.reviewer else ""
     model = " (a model)" if entry.reviewer and entry.reviewer.kind == "model" else ""
@@ -33,7 +33,7 @@ def standing(entry: Entry, closed_book: ClosedBookReport | None) -> Markup:
     return block([block(entry.case.id, tag="b"), *([" ", each] for each in badges if each)], "text")
 
 
-def expectation(entry: Entry) -> Markup:
+def expectation(entry: CaseEntry) -> Markup:
     case = entry.case
     unanswerable = [] if case.answerable else [badge("Unanswerable", "warn"), " "]
     dimensions = " · ".join(in_words(f"{name}: {value}") for name, value in case.dimensions.items())
@@ -68,7 +68,7 @@ def _label(evidence: Evidence, locator: Locator) -> Markup:
     return field(heading, note, "muted")
 
 
-def evidence(entry: Entry, locator: Locator) -> Markup:
+def evidence(entry: CaseEntry, locator: Locator) -> Markup:
     missing = "not found" if locator.corpus else "not checked"
     cards = [
         _in_context(found, locator)

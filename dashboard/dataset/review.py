@@ -13,13 +13,13 @@ from dashboard.parts.text import show, show_text
 from ragaudit.core.files import digest
 from ragaudit.core.records import Evidence, Expectation
 from ragaudit.dataset import reviews
-from ragaudit.dataset.assembly import Entry, surroundings
+from ragaudit.dataset.assembly import CaseEntry, surroundings
 from ragaudit.dataset.closed_book_report import ClosedBookReport
 from ragaudit.experiments.results import workspace
 from ragaudit.storage.project import CLOSED_BOOK
 from ragaudit.views.markup import block, field
 
-QUEUES: dict[str, Callable[[Entry], bool]] = {
+QUEUES: dict[str, Callable[[CaseEntry], bool]] = {
     "To review": lambda entry: entry.status == "unreviewed",
     "Drafts": lambda entry: entry.waiting,
     "With a problem": lambda entry: entry.status != "rejected" and bool(entry.checked.problems),
@@ -57,7 +57,7 @@ def _undo(state: State, event: reviews.Review) -> None:
     _go(0, event.case.id)
 
 
-def _current(entries: list[Entry], queue: list[int]) -> int | None:
+def _current(entries: list[CaseEntry], queue: list[int]) -> int | None:
     start, pinned = st.session_state.get(_FROM, 0), st.session_state.get(_PINNED)
     places = [place for place, entry in enumerate(entries) if entry.case.id == pinned] or queue
     return next((place for place in places if place >= start), places[0] if places else None)

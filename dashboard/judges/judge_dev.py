@@ -18,7 +18,7 @@ from ragaudit.core.text import read_text
 from ragaudit.evaluators.judges import Judge, judge_file, parse_judge
 from ragaudit.labels.book import Label, LabelBook, entry, open_books
 from ragaudit.labels.rates import JudgeRates, describe_rate, describe_undecided
-from ragaudit.labels.validation import judge_labels, lone_panel, pair, rates_on
+from ragaudit.labels.validation import judge_labels, pair, rates_on, single_judge_panel
 from ragaudit.storage.events import current_person
 from ragaudit.storage.project import Project
 from ragaudit.views.markup import RESULT_TONES, Content, badge, block, table, tiles
@@ -87,7 +87,7 @@ def _try_edit(project: Project, config: Config, edited: Judge, labels: Labels, b
     left_out = open_books(project, {edited.name: edited})[edited.name].left_out
     labels = {key: label for key, label in labels.items() if not is_among(label.first.trace, left_out)}
     with st.spinner("Judging"):
-        after = judge_labels(lone_panel(project, config, edited), edited.name, labels)
+        after = judge_labels(single_judge_panel(project, config, edited), edited.name, labels)
     show_rates(rates_on(labels, after))
     for title, agrees in (("Fixed", True), ("Broke", False)):
         keys = [
@@ -102,7 +102,7 @@ def _edit_prompt(project: Project, config: Config, judge: Judge, labels: Labels,
     section(
         "Prompt", "Try an edit on judge-dev before you save it. Saving makes an earlier measurement stale."
     )
-    if not lone_panel(project, config, judge).asks_model:
+    if not single_judge_panel(project, config, judge).asks_model:
         notice("A rule decides for this judge, and it reads no prompt. A model would: set `judge.model`.")
     path = judge_file(project, judge.name)
     saved = read_text(path)
@@ -128,7 +128,7 @@ def _edit_prompt(project: Project, config: Config, judge: Judge, labels: Labels,
 
 def _verdicts(project: Project, config: Config, judge: Judge, labels: Labels) -> Verdicts:
     """Empty until the user agrees to whatever is not stored yet."""
-    panel = lone_panel(project, config, judge)
+    panel = single_judge_panel(project, config, judge)
     calls = panel.calls_needed(label.first.trace for label in labels.values())
     if calls and not st.button(f"Ask the judge's model about {calls} labels", type="primary"):
         return {}
@@ -144,7 +144,7 @@ def _correct_label(project: Project, book: LabelBook, wrong: Sequence[str], labe
             list(numbers),
             index=None,
             format_func=lambda key: f"{numbers[key]}. {labels[key].first.trace.question}",
-            placeholder="Was the judge right after all? Choose the label to turn round",
+            placeholder="Was the judge right after all? Choose the label to reverse",
             label_visibility="collapsed",
         )
         if st.button("Turn it round", disabled=key is None) and key:
@@ -174,5 +174,5 @@ def show_judge_dev(project: Project, config: Config, book: LabelBook, labels: La
         if wrong and book.answer_key()[0] == "person":
             _correct_label(project, book, wrong, labels)
     _edit_prompt(project, config, judge, labels, verdicts)
-    if verdicts and lone_panel(project, config, judge).asks_model:
+    if verdicts and single_judge_panel(project, config, judge).asks_model:
         show_candidates(project, config, judge.name)

@@ -10,7 +10,7 @@ from ragaudit.evaluators.judges import load_judges
 from ragaudit.labels.book import on_side, open_books
 from ragaudit.labels.rates import describe_rate
 from ragaudit.labels.standing import JudgeRecord, LabelCounts
-from ragaudit.labels.validation import judge_record, lone_panel
+from ragaudit.labels.validation import judge_record, single_judge_panel
 from ragaudit.views.markup import badge, block, prose, table
 
 
@@ -37,7 +37,7 @@ def show_judge_test(name: str, record: JudgeRecord) -> None:
     else:
         show_rates(test)
         if test.pending:
-            notice(f"Labels added or changed since: {test.pending}. {command} takes them in.")
+            notice(f"Labels added or changed since: {test.pending}. Run {command} to count them.")
     if record.uses:
         rows = [
             [
@@ -58,11 +58,11 @@ project = start_page("Judges", "How often each judge agrees with your labels, an
 config = load_config(project)
 judges = load_judges(project)
 books = open_books(project, judges)
-panels = {name: lone_panel(project, config, judge) for name, judge in judges.items()}
+panels = {name: single_judge_panel(project, config, judge) for name, judge in judges.items()}
 records = {name: judge_record(project, config, book, panels[name]) for name, book in books.items()}
 show(
     table(
-        ["Judge", "Decided by", "Standing", "Judge-dev labels", "Judge-test labels"],
+        ["Judge", "Decided by", "Status", "Judge-dev labels", "Judge-test labels"],
         [
             [
                 block(name, tag="b"),

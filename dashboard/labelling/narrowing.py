@@ -6,7 +6,7 @@ import streamlit as st
 
 from dashboard.parts.frame import section
 from dashboard.parts.text import show
-from ragaudit.experiments.progress import Progress
+from ragaudit.experiments.progress import LabellingProgress
 from ragaudit.labels.true_rate import Corrected
 from ragaudit.views.markup import block, interval_bar, table
 
@@ -23,7 +23,7 @@ def _needed(rate: Corrected, margin: float, labels: int) -> str:
     return f"About {ceil(more * max(1, labels / rate.drawn) if rate.drawn else more):,} more labels."
 
 
-def show_narrowing(progress: Progress) -> None:
+def show_narrowing(progress: LabellingProgress) -> None:
     rates = progress.narrowing()
     labels = max(rates, default=0)
     section("Estimated true rate", f"Of {progress.subject}, with its 95% interval.")

@@ -6,7 +6,7 @@ from dashboard.parts.frame import stop_empty
 from ragaudit.config.params import load_config
 from ragaudit.evaluators.judges import Judge
 from ragaudit.experiments.pool import load_pool, open_queue, pool_stamp
-from ragaudit.experiments.progress import Progress
+from ragaudit.experiments.progress import LabellingProgress
 from ragaudit.labels.queue import Queue
 from ragaudit.labels.reading import Item, Reading
 from ragaudit.storage.events import current_person
@@ -19,13 +19,13 @@ def _pool(_project: Project, stamp: str) -> list[Item]:
 
 
 @st.cache_resource(max_entries=8, show_spinner="Drawing up the queue")
-def _queue(_project: Project, _judge: Judge, stamp: str, version: str) -> tuple[Queue, Progress]:
+def _queue(_project: Project, _judge: Judge, stamp: str, version: str) -> tuple[Queue, LabellingProgress]:
     config = load_config(_project)
     queue = open_queue(_project, config, _judge, current_person(_project), _pool(_project, stamp))
-    return queue, Progress(_project, config, queue)
+    return queue, LabellingProgress(_project, config, queue)
 
 
-def queue_for(project: Project, judge: Judge) -> tuple[Queue, Progress]:
+def queue_for(project: Project, judge: Judge) -> tuple[Queue, LabellingProgress]:
     config = load_config(project)
     return _queue(
         project,

@@ -155,7 +155,7 @@ def test_comparing_and_the_gate():
         ([7], {}, "Give a path"),
         (["absent.csv"], {}, "does not exist"),
         ([CASES], {}, "answer"),
-        ([CASES * 2, system()], {}, "stand twice: b0"),
+        ([CASES * 2, system()], {}, "appear twice: b0"),
         ([CASES, lambda question: 1 / 0], {}, "failed on every question.*ZeroDivisionError"),
         ([traces()], {"judges": ["corectness"]}, "Did you mean 'correctness'"),
         ([traces()], {"judges": lambda trace: True}, "no name"),

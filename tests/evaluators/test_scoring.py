@@ -1,10 +1,10 @@
 import pytest
 
 from ragaudit.core.records import Evidence, Passage, Trace, Verdict
-from ragaudit.evaluators.failures import count_failures
 from ragaudit.evaluators.metrics import by_dimension, measure
 from ragaudit.evaluators.protocol import Judged
 from ragaudit.evaluators.scoring import each_score
+from ragaudit.evaluators.totals import Totals
 
 SPEED = "The ferry struck the pier at 6 knots."
 TIME = "The impact came at 14:32 in fog."
@@ -48,7 +48,7 @@ def scored(passages=((SPEED, "a.md"),), quotes=(SPEED,), verdicts=None, **fields
 def test_the_first_upstream_failure_is_counted_once(fields, expected):
     score = scored(**fields)
     assert score.failure == expected
-    assert count_failures([score]) == ({expected: 1} if expected else {})
+    assert Totals.of([score]).findings().failures == ({expected: 1} if expected else {})
 
 
 def test_errors_and_skips_are_outside_the_rate():

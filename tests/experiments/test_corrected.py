@@ -68,7 +68,7 @@ def test_drawn_labels_of_both_sides_give_a_rate_at_once_with_no_traces_at_hand(p
     assert holds(found, 0.6, width=0.2)
     assert (
         found.basis
-        == "100 labels by people on this run, of which 100 were drawn at random and stand for 300 more"
+        == "100 labels by people on this run, of which 100 were drawn at random and represent 300 more"
     )
 
 
@@ -144,7 +144,7 @@ def test_labels_do_not_speak_for_answers_that_came_after_them(project):
     broken = answers(wording=", reworded", kinds=[("undecided", False)])
     assert holds(corrected(store(project, good[:390] + broken[390:]), NAME), 0.585)
     run = store(project, good[:200] + broken[200:])
-    assert corrected(run, NAME).basis == "no label speaks for 200 answers of this run yet"
+    assert corrected(run, NAME).basis == "no label covers 200 answers of this run yet"
     draw(project, 30)
     assert holds(corrected(run, NAME), 0.3)
 

@@ -131,3 +131,10 @@ def test_the_judges_page_proposes_and_accepts(project, server, page):
         page.get_by_role("button", name="Accept this edit").nth(1).click()
         page.get_by_text("Disagreements: 0").wait_for()
     assert HEDGE in load_judges(project)["groundedness"].fail_when
+
+
+def test_a_model_that_cannot_reword_still_gives_the_other_candidates(project, server):
+    server.respond = lambda call: "Hm." if "improving the rubric" in call.system else respond(call)
+    done = improve(project, "--spend", "--json")
+    assert [each["name"] for each in json.loads(done.stdout)["candidates"]] == ["current", "examples"]
+    assert "small could not reword the rubric" in done.stderr

@@ -13,7 +13,7 @@ from ragaudit.experiments.pool import load_pool
 from ragaudit.labels.agreement import agreements
 from ragaudit.labels.book import tally
 from ragaudit.labels.content import blind
-from ragaudit.labels.pools import Candidate
+from ragaudit.labels.pools import PooledAnswer
 from ragaudit.labels.queue import Queue
 from ragaudit.storage.project import HELDOUT
 from tests.support.labelling import (
@@ -49,7 +49,7 @@ def test_the_queue_draws_most_where_it_is_least_sure_and_still_finds_fails_for_v
         )
         content = book.judge.content(trace(number))
         truth[content] = number >= 380 or (number >= 80 and number % 2 == 0)
-        candidates.append(Candidate(content=content, trace=trace(number), verdict=verdict, chance=chance))
+        candidates.append(PooledAnswer(content=content, trace=trace(number), verdict=verdict, chance=chance))
     queue = Queue(book, candidates, ONE, ValidationSettings())
     drawn = Counter(each.draw.stratum for each in label_many(queue, 100, truth))
     assert drawn["undecided"] > drawn["pass"] > drawn["fail"] >= 14

@@ -5,13 +5,13 @@ import pytest
 
 from ragaudit.config.params import load_config, parse_config
 from ragaudit.evaluators.judges import load_judges, save_judge
-from ragaudit.experiments.progress import Progress
+from ragaudit.experiments.progress import LabellingProgress
 from ragaudit.labels.book import entry, open_books
 from ragaudit.labels.content import side_of
 from ragaudit.labels.final import exit_status, measure_judges
 from ragaudit.labels.renames import JudgeRename
 from ragaudit.labels.standing import too_few
-from ragaudit.labels.validation import JudgeTestEvent, judge_record, lone_panel, validate_judges
+from ragaudit.labels.validation import JudgeTestEvent, judge_record, single_judge_panel, validate_judges
 from ragaudit.storage.events import Events
 from tests.support.commands import ragaudit
 from tests.support.labelling import MODEL, ONE, queue_of, trace
@@ -32,7 +32,7 @@ def give(project, passes, fails, author=ONE):
 
 def record(project, config):
     book = book_of(project)
-    uses = judge_record(project, config, book, lone_panel(project, config, book.judge)).uses
+    uses = judge_record(project, config, book, single_judge_panel(project, config, book.judge)).uses
     return validate_judges(project, config).judges[NAME].to_json() | {"uses": uses}
 
 
@@ -164,7 +164,7 @@ def test_the_labelling_page_and_validation_count_the_same_labels(project):
     book_of(project).add([entry(each, "fail") for each in [*map(reworded, TEST[50:60]), *refusals]], ONE)
     queue = queue_of(project)
     assert (
-        too_few(Progress(project, config, queue).for_validation(queue.labels()), config.validation)
+        too_few(LabellingProgress(project, config, queue).for_validation(queue.labels()), config.validation)
         == record(project, config)["standing"]
         == measure_judges(project, config, [])[NAME].standing
         == "too few labels: needs 1 more fail"

@@ -10,7 +10,7 @@ from ragaudit.core.records import Passage, Trace, Verdict
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.experiments.pool import load_pool, open_queue
 from ragaudit.labels.book import LabelBook, entry, on_side, tally
-from ragaudit.labels.pools import Candidate
+from ragaudit.labels.pools import PooledAnswer
 from ragaudit.labels.queue import Queue
 from ragaudit.labels.reading import Reading
 from ragaudit.labels.standing import too_few
@@ -119,7 +119,7 @@ def simulate(seed, *, size=1000, pass_rate=0.8, tpr=0.95, tnr=0.6, earlier_judge
         for candidates in (before, now):
             result = "pass" if random.random() < (tpr if truth[content] else 1 - tnr) else "fail"
             chance = 0.85 if result == "pass" else 0.2
-            candidates.append(Candidate(content=content, trace=each, verdict=result, chance=chance))
+            candidates.append(PooledAnswer(content=content, trace=each, verdict=result, chance=chance))
         verdicts[content] = Verdict(result=result, reason="", by="model")
     if earlier_judge:
         label_many(Queue(book, before, ONE, needs), earlier_judge, truth)

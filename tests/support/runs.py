@@ -2,8 +2,8 @@
 
 from ragaudit.core.files import write_jsonl
 from ragaudit.core.records import Score, Verdict
-from ragaudit.evaluators.failures import count_failures
 from ragaudit.evaluators.protocol import JudgePin
+from ragaudit.evaluators.totals import Totals
 from ragaudit.experiments.results import workspace
 from ragaudit.experiments.scoring import Scoring, write_results
 from ragaudit.models.spend import Spend
@@ -40,7 +40,7 @@ def store_run(project, variant, scored, *, fingerprint="one", config=None, trace
     manifest.save(project.root / manifest_file(variant))
     write_jsonl(project.root / traces_file(variant), (trace.to_json() for trace in traces))
     pin = JudgePin(fingerprint=fingerprint, by="model", model="a judge")
-    judges, failures = dict.fromkeys(scored[0].verdicts, pin), count_failures(scored)
+    judges, failures = dict.fromkeys(scored[0].verdicts, pin), Totals.of(scored).findings().failures
     scoring = Scoring(manifest=manifest, traces=len(scored), judges=judges, spend=Spend(), failures=failures)
     write_results(project, variant, scored, scoring)
     return workspace(project).run(variant)

@@ -89,7 +89,7 @@ def _ask(system: Callable[..., Any], cases: list[Case], repeats: int, concurrenc
         raise RagauditError(f"system cannot be {system!r:.80}. Give a function that takes the question.")
     if repeated := [case_id for case_id, count in Counter(case.id for case in cases).items() if count > 1]:
         raise RagauditError(
-            f"These cases stand twice: {some_of(repeated)}. Keep one of each, or give them ids."
+            f"These cases appear twice: {some_of(repeated)}. Keep one of each, or give them ids."
         )
     traces = GivenFunction(system, repeats=repeats, concurrency=concurrency, max_error_rate=1).run(
         cases, {}, {}

@@ -1,6 +1,6 @@
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.storage.project import Project
-from ragaudit.views.summary import print_summary, summary
+from ragaudit.views.summary import summary, summary_text
 
 app = new_app()
 
@@ -11,4 +11,4 @@ def status(as_json: JsonFlag = False) -> None:
     if as_json:
         print_json(summary(Project.find()))
     else:
-        print_summary(Project.find())
+        print(summary_text(Project.find()))

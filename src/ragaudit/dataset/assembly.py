@@ -24,7 +24,7 @@ Status = Literal["unreviewed", "approved", "rejected"]
 
 
 @dataclass
-class Entry:
+class CaseEntry:
     """One candidate: `source` as written, `edited` as a reviewer left it, and `checked` as it is used."""
 
     origin: Origin
@@ -60,9 +60,9 @@ def surroundings(checked: Checked, locator: Locator) -> str:
     return digest([found and locator.surroundings(found) for found in checked.found])[:16]
 
 
-def _entry(origin: Origin, source: Case, reviews: Reviews, locator: Locator) -> Entry:
+def _entry(origin: Origin, source: Case, reviews: Reviews, locator: Locator) -> CaseEntry:
     edited = reviews.edited(source)
-    entry = Entry(origin, source, edited, check_case(edited, locator))
+    entry = CaseEntry(origin, source, edited, check_case(edited, locator))
     decision = reviews.decision(edited)
     if decision is None:
         entry.lapsed = edited is source and reviews.was_reviewed(source)
@@ -79,7 +79,7 @@ def _entry(origin: Origin, source: Case, reviews: Reviews, locator: Locator) -> 
 class Dataset:
     """`assignments` are the sides given just now, which only the dataset stage stores."""
 
-    entries: list[Entry]
+    entries: list[CaseEntry]
     assignments: list[Assignment]
     locator: Locator
     reviews: Reviews
@@ -94,7 +94,7 @@ class Dataset:
         return checked
 
     @cached_property
-    def included(self) -> list[Entry]:
+    def included(self) -> list[CaseEntry]:
         return [entry for entry in self.entries if entry.included]
 
     def cases(self, side: Split) -> list[Case]:

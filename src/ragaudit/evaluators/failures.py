@@ -1,6 +1,5 @@
 """Each failing trace's first upstream failure, attributed by rule and counted once."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from ragaudit.core.records import Score, Trace, Verdict
@@ -121,8 +120,3 @@ def with_lost_thread(follow_up: Score, alone: Score) -> Score:
 def in_pipeline_order(modes: Iterable[str]) -> list[str]:
     found = set(modes)
     return [mode for mode in FAILURE_MODES if mode in found] + sorted(found - FAILURE_MODES.keys())
-
-
-def count_failures(scores: Iterable[Score]) -> dict[str, int]:
-    counts = Counter(score.failure for score in scores if score.failure)
-    return {mode: counts[mode] for mode in in_pipeline_order(counts)}

@@ -98,10 +98,6 @@ def overall_result(score: Score) -> str:
     return "error" if is_lost(score, NO_FAILURE) else "undecided" if score.undecided else "skip"
 
 
-def case_values(scores: Iterable[Score], metric: str) -> dict[str, float]:
-    return case_means((score.case_id, value_of(score, metric)) for score in scores)
-
-
 def case_means(results: Iterable[tuple[str, float | None]]) -> dict[str, float]:
     """Each case's mean over those of its repeats that have a value."""
     known = [(case_id, float(value)) for case_id, value in results if value is not None]

@@ -19,11 +19,11 @@ from ragaudit.evaluators.panel import Panel
 from ragaudit.experiments.results import workspace
 from ragaudit.labels.book import LabelBook, open_books
 from ragaudit.labels.content import blind
-from ragaudit.labels.pools import Candidate, Guess
+from ragaudit.labels.pools import Guess, PooledAnswer
 from ragaudit.labels.queue import Queue
 from ragaudit.labels.reading import Item
 from ragaudit.labels.true_rate import answers_in
-from ragaudit.labels.validation import lone_panel
+from ragaudit.labels.validation import single_judge_panel
 from ragaudit.storage.events import Author
 from ragaudit.storage.project import DEV, HELDOUT, Project
 from ragaudit.tables.traces import attach_cases
@@ -89,7 +89,7 @@ def guess(judge: Judge, trace: Trace, verdict: Verdict, by_rule: Verdict) -> tup
     return result, least + (most - least) * leaning
 
 
-def candidates(project: Project, config: Config, book: LabelBook, pool: Sequence[Item]) -> list[Candidate]:
+def candidates(project: Project, config: Config, book: LabelBook, pool: Sequence[Item]) -> list[PooledAnswer]:
     """What is worth a person's label for one judge: not what an exact check decides.
 
     Where a run has no verdict, or one with no leaning, the offline rule gives it, which costs nothing.
@@ -109,7 +109,7 @@ def candidates(project: Project, config: Config, book: LabelBook, pool: Sequence
         cases = sum(each.cases for each in answers)
         for each in answers:
             weights[each.content] = hypot(weights[each.content], each.cases / cases)
-    found: dict[str, Candidate] = {}
+    found: dict[str, PooledAnswer] = {}
     for item in items:
         verdict = item.verdicts.get(name) or by_rule[item.content]
         if verdict.by == "exact" and verdict.result in ("pass", "fail"):
@@ -119,7 +119,7 @@ def candidates(project: Project, config: Config, book: LabelBook, pool: Sequence
             result, chance = guess(judge, item.trace, verdict, by_rule.get(item.content, verdict))
             # All the traces that are in no run count as one more run.
             weight = weights.get(content[:16], 1 / len(items))
-            found[content] = Candidate(
+            found[content] = PooledAnswer(
                 content=content, trace=item.trace, verdict=result, chance=chance, weight=weight
             )
     return list(found.values())
@@ -129,6 +129,6 @@ def open_queue(project: Project, config: Config, judge: Judge, author: Author, p
     book = open_books(project, {judge.name: judge})[judge.name]
     pins = [run.judges.get(judge.name) for run in workspace(project).runs.values()]
     with suppress(RagauditError):  # labelling must not wait for a model's server
-        pins.append(lone_panel(project, config, judge).pins()[judge.name])
+        pins.append(single_judge_panel(project, config, judge).pins()[judge.name])
     judges = [pin.fingerprint for pin in pins if pin]
     return Queue(book, candidates(project, config, book, pool), author, config.validation, judges)

@@ -13,11 +13,11 @@ from ragaudit.labels.drawn import LEAST_SAMPLE, Answer
 from ragaudit.labels.queue import Queue
 from ragaudit.labels.standing import LabelCounts
 from ragaudit.labels.true_rate import Corrected, answers_in, true_rate
-from ragaudit.labels.validation import decidable, lone_panel
+from ragaudit.labels.validation import decidable, single_judge_panel
 from ragaudit.storage.project import Project
 
 
-class Progress:
+class LabellingProgress:
     """The rate is the baseline's, or with no run that of the imported traces. Asked after every label."""
 
     def __init__(self, project: Project, config: Config, queue: Queue) -> None:
@@ -41,7 +41,9 @@ class Progress:
         if new := {key: label for key, label in test.items() if key not in self._decidable}:
             try:
                 found = decidable(
-                    lone_panel(self._project, self._config, self._book.judge), self._book.judge.name, new
+                    single_judge_panel(self._project, self._config, self._book.judge),
+                    self._book.judge.name,
+                    new,
                 )
             except RagauditError:  # labelling must not wait for a model's server
                 found = {}

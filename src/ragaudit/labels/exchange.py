@@ -9,7 +9,7 @@ from ragaudit.core.records import Trace
 from ragaudit.evaluators.judges import Judge, load_judges
 from ragaudit.labels.book import Entry, LabelBook, Mark, entry, open_books
 from ragaudit.labels.content import blind
-from ragaudit.labels.matching import KnownTraces, Match
+from ragaudit.labels.matching import KnownTraces, LabelledRow
 from ragaudit.labels.sheets import ID_COLUMN, SheetEvent, row_id
 from ragaudit.storage.events import Author, Events, current_person
 from ragaudit.storage.project import Project
@@ -64,7 +64,7 @@ def _judge_of(row: Labelled, judges: dict[str, Judge], given: str | None) -> Jud
     return by_name[name]
 
 
-def _entry(judge: Judge, row: Labelled, match: Match) -> Entry | None:
+def _entry(judge: Judge, row: Labelled, match: LabelledRow) -> Entry | None:
     """A comment with no label is kept as a skip, if it was made on a sheet."""
     reason = cell(row, "comment") or cell(row, "reason")
     if row.passed is None and not (reason and match.from_sheet):
@@ -93,7 +93,7 @@ def _news(book: LabelBook, author: Author, entries: dict[str, Entry]) -> list[En
 
 
 def _by_author(
-    judge: Judge, rows: Sequence[Labelled], matches: Sequence[Match], me: Author
+    judge: Judge, rows: Sequence[Labelled], matches: Sequence[LabelledRow], me: Author
 ) -> dict[Author, dict[str, Entry]]:
     batches: defaultdict[Author, dict[str, Entry]] = defaultdict(dict)
     for row, match in zip(rows, matches, strict=True):

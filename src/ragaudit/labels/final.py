@@ -14,8 +14,8 @@ from ragaudit.labels.validation import (
     JudgeTestEvent,
     judge_labels,
     judge_record,
-    lone_panel,
     rates_on,
+    single_judge_panel,
     uses_of,
 )
 from ragaudit.storage.events import Author, Events, current_person
@@ -33,7 +33,7 @@ def measure_judge(project: Project, config: Config, book: LabelBook, author: Aut
     Labels that arrived since the last use, and errors, are judged now.
     """
     name, log = book.judge.name, Events(project, JudgeTestEvent)
-    panel = lone_panel(project, config, book.judge)
+    panel = single_judge_panel(project, config, book.judge)
     by, labels = book.answer_key()
     test = on_side(labels, "test")
     before = judge_record(project, config, book, panel)

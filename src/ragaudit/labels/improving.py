@@ -1,5 +1,6 @@
 """Comparing candidate prompts and models for a judge, by cross-validation on its judge-dev labels."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import unified_diff
 from pathlib import Path
@@ -17,9 +18,11 @@ from ragaudit.labels.book import Label, on_side, open_books, tally
 from ragaudit.labels.proposals import Disagreement, edited, new_examples, wording_request
 from ragaudit.labels.rates import JudgeRates
 from ragaudit.labels.standing import LabelledBy
-from ragaudit.labels.validation import judge_labels, lone_panel, rates_on
+from ragaudit.labels.validation import judge_labels, rates_on, single_judge_panel
 from ragaudit.models.estimate import CostEstimate
 from ragaudit.storage.project import Project
+
+log = logging.getLogger(__name__)
 
 FOLDS = 3
 CURRENT = "current"
@@ -128,7 +131,7 @@ class Improver:
         return parse_judge(text, self._name, self._project)
 
     def _panel(self, text: str) -> Panel:
-        return lone_panel(self._project, self._config, self._judge(text))
+        return single_judge_panel(self._project, self._config, self._judge(text))
 
     def _wrong(self, verdicts: Mapping[str, Verdict], without: Labels) -> list[Disagreement]:
         return [
@@ -177,7 +180,11 @@ class Improver:
         )
         replies = model.client.ask([wording_request(judge, each) for each in parts if each])
         if error := next((reply.error for reply in replies if reply.error), None):
-            raise RagauditError(f"{model.settings.model} could not reword the rubric. {error}")
+            # The other candidates are paid for, and do not depend on this one.
+            log.warning(
+                "%s could not reword the rubric, so no wording is proposed. %s", model.settings.model, error
+            )
+            return
         wordings = iter(replies)
         yield "wording", [edited(text, (each and next(wordings).value) or {}) for each in parts]
 

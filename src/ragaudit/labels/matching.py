@@ -26,7 +26,7 @@ _FIGURE = re.compile(
 )
 
 
-class Match(NamedTuple):
+class LabelledRow(NamedTuple):
     trace: Trace
     # The row came from a blind sheet.
     from_sheet: bool = False
@@ -75,7 +75,7 @@ class KnownTraces:
         self._judge = judge = book.judge
         self._sheets = {
             sheet.tag: {
-                judge.content(row.trace)[:16]: Match(row.trace, True, row.draw, sheet.pools)
+                judge.content(row.trace)[:16]: LabelledRow(row.trace, True, row.draw, sheet.pools)
                 for row in sheet.rows
                 if book.owns(row.judge, sheet.id)
             }
@@ -89,7 +89,7 @@ class KnownTraces:
         self._exact = {judge.content(trace)[:16]: trace for trace in traces}
         self._respaced = {digest(_texts(judge, trace)): trace for trace in self._exact.values()}
 
-    def _by_id(self, row: Labelled, given: str) -> Match | None:
+    def _by_id(self, row: Labelled, given: str) -> LabelledRow | None:
         content, tag = parse_row_id(given)
         if content not in self._exact:
             return None
@@ -99,16 +99,16 @@ class KnownTraces:
                 f"exported as {given}: it was edited, or only some columns were sorted. Restore it, or to "
                 f"label the text as it is now, empty its `{ID_COLUMN}`."
             )
-        return self._sheets.get(tag, {}).get(content) or Match(self._exact[content], bool(tag))
+        return self._sheets.get(tag, {}).get(content) or LabelledRow(self._exact[content], bool(tag))
 
-    def _by_text(self, row: Labelled) -> Match:
+    def _by_text(self, row: Labelled) -> LabelledRow:
         known = self._exact.get(self._judge.content(row.trace)[:16])
-        return Match(known or self._respaced.get(digest(_texts(self._judge, row.trace)), row.trace))
+        return LabelledRow(known or self._respaced.get(digest(_texts(self._judge, row.trace)), row.trace))
 
-    def _sheet_without_ids(self, rows: Sequence[Labelled]) -> list[Match] | None:
+    def _sheet_without_ids(self, rows: Sequence[Labelled]) -> list[LabelledRow] | None:
         """A sheet that lost its ids is known by holding every one of these rows."""
         for sheet in reversed(self._sheets.values()):
-            by_words: dict[tuple[str, str], list[Match]] = {}
+            by_words: dict[tuple[str, str], list[LabelledRow]] = {}
             for each in sheet.values():
                 by_words.setdefault(_asked_and_answered(each.trace), []).append(each)
             found = [
@@ -123,7 +123,7 @@ class KnownTraces:
                 return [matches[0] for matches in found]
         return None
 
-    def match(self, rows: Sequence[Labelled]) -> list[Match]:
+    def match(self, rows: Sequence[Labelled]) -> list[LabelledRow]:
         ids = [str(row.fields.get(ID_COLUMN) or "").strip() for row in rows]
         if not any(ids) and (sheet := self._sheet_without_ids(rows)):
             return sheet

@@ -30,7 +30,7 @@ def band(chance: float) -> int:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Candidate:
+class PooledAnswer:
     """An answer that is worth a label. Whoever labels it sees the trace and nothing else."""
 
     content: str
@@ -63,9 +63,9 @@ class Pool(Record):
         return {content: place for place, each in enumerate(self.strata) for content in each.contents}
 
 
-def _in_bands(candidates: list[Candidate], least: float) -> Iterator[list[Candidate]]:
+def _in_bands(candidates: list[PooledAnswer], least: float) -> Iterator[list[PooledAnswer]]:
     left = sum(each.weight for each in candidates)
-    joined: list[Candidate] = []
+    joined: list[PooledAnswer] = []
     for _, alike in groupby(sorted(candidates, key=lambda each: each.chance), lambda each: band(each.chance)):
         joined += alike
         if least <= (weight := sum(each.weight for each in joined)) <= left - least:
@@ -75,11 +75,11 @@ def _in_bands(candidates: list[Candidate], least: float) -> Iterator[list[Candid
         yield joined
 
 
-def make_pool(candidates: Sequence[Candidate], judges: Iterable[str], stored: Sequence[Pool]) -> Pool:
+def make_pool(candidates: Sequence[PooledAnswer], judges: Iterable[str], stored: Sequence[Pool]) -> Pool:
     """Answers that no earlier pool held get strata of their own, since no label so far speaks for them."""
     contents = {each.content[:16] for each in candidates}
     offered = {content for pool in stored if pool.places.keys() != contents for content in pool.places}
-    groups: defaultdict[tuple[Guess, int, bool], list[Candidate]] = defaultdict(list)
+    groups: defaultdict[tuple[Guess, int, bool], list[PooledAnswer]] = defaultdict(list)
     usual = median([each.weight for each in candidates] or [1])
     for each in candidates:
         # Far heavier answers get strata of their own too, so that they can be drawn more often.

@@ -10,7 +10,7 @@ from ragaudit.config.validation import ValidationSettings
 from ragaudit.core.records import Trace
 from ragaudit.labels.book import Draw, Label, LabelBook, Mark, entry
 from ragaudit.labels.content import side_of
-from ragaudit.labels.pools import Candidate, Pool, Stratum, make_pool
+from ragaudit.labels.pools import Pool, PooledAnswer, Stratum, make_pool
 from ragaudit.storage.events import Author
 
 # While judge-test lacks passes or fails, that verdict gets at least this share of the first labels...
@@ -52,7 +52,7 @@ class Queue:
     def __init__(
         self,
         book: LabelBook,
-        candidates: Iterable[Candidate],
+        candidates: Iterable[PooledAnswer],
         author: Author,
         needs: ValidationSettings,
         judges: Iterable[str] = (),

@@ -115,7 +115,7 @@ def _some(count: int, word: str) -> str:
 def _open(answers: Sequence[Answer]) -> tuple[Part, str]:
     cases = sum(each.cases for each in answers)
     passes = sum(each.cases * (0.5 if each.leaning is None else each.leaning) for each in answers)
-    says = f"the interval lets {_some(len(answers), 'answer')} with no label go either way"
+    says = f"the interval allows for {_some(len(answers), 'answer')} with no label passing or failing"
     return Part(cases, passes, open_below=passes, open_above=cases - passes), says
 
 
@@ -138,7 +138,7 @@ def _from_judge_test(answers: Sequence[Answer], tpr: PassCounts, tnr: PassCounts
     )
     says = (
         f"{_some(len(answers), 'verdict')} corrected by the judge's TPR and TNR on judge-test "
-        "(Rogan-Gladen), assuming that it errs alike in this run"
+        "(Rogan-Gladen), assuming that it makes mistakes as often in this run"
     )
     return (Part.scaled(rate, verdicts.total), says) if rate else None
 
@@ -169,7 +169,7 @@ def true_rate(
     )
     if sampled:
         opening += (
-            f", of which {len(drawn.weights):,} were drawn at random and stand for {len(sampled):,} more"
+            f", of which {len(drawn.weights):,} were drawn at random and represent {len(sampled):,} more"
         )
     found = [(Part(settled.total, settled.passes), opening)]
 
@@ -201,7 +201,7 @@ def true_rate(
     )
     basis = "; ".join(says for _, says in found)
     if sum(each.cases for each in unchecked) > _MOST_UNCHECKED * cases or not (labelled or tpr.total):
-        estimate, basis = None, f"no label speaks for {_some(len(unchecked), 'answer')} of this run yet{why}"
+        estimate, basis = None, f"no label covers {_some(len(unchecked), 'answer')} of this run yet{why}"
     return Corrected(
         estimate,
         basis,

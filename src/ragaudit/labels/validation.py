@@ -38,7 +38,7 @@ class JudgeTestEvent(Event):
     labels: dict[str, JudgedLabel]
 
 
-def lone_panel(project: Project, config: Config, judge: Judge) -> Panel:
+def single_judge_panel(project: Project, config: Config, judge: Judge) -> Panel:
     """A panel of one, since a label answers one judge's question and the others would cost for nothing."""
     return Panel.for_project(project, config, judges={judge.name: judge})
 
@@ -90,7 +90,11 @@ def uses_of(
         # A built-in name brings its own checks, so it makes another judge.
         if name == judge.name or {name, judge.name} & set(BUILT_IN):
             return panel.pins()[judge.name].fingerprint
-        return lone_panel(project, config, judge.model_copy(update={"name": name})).pins()[name].fingerprint
+        return (
+            single_judge_panel(project, config, judge.model_copy(update={"name": name}))
+            .pins()[name]
+            .fingerprint
+        )
 
     return [use for use in uses if book.owns(use.judge, use.id) and use.fingerprint == fingerprint(use.judge)]
 
@@ -126,7 +130,7 @@ def validate_judges(project: Project, config: Config) -> Validation:
     """Models are asked about judge-dev labels only."""
     judges, total = {}, 0
     for name, book in open_books(project, load_judges(project)).items():
-        panel = lone_panel(project, config, book.judge)
+        panel = single_judge_panel(project, config, book.judge)
         _, labels = book.answer_key()
         dev = on_side(labels, "dev")
         rates = rates_on(dev, judge_labels(panel, name, dev))

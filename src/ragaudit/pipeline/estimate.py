@@ -18,7 +18,7 @@ from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.experiments.results import workspace
 from ragaudit.labels.book import on_side, open_books
-from ragaudit.labels.validation import lone_panel
+from ragaudit.labels.validation import single_judge_panel
 from ragaudit.models.budget import Budget
 from ragaudit.models.client import ModelClient
 from ragaudit.models.estimate import CostEstimate
@@ -128,7 +128,7 @@ def forecast(project: Project, config: Config) -> Iterator[Line]:
     for variant in config.variants:
         yield from _variant(project, config, variant, cases, corpus, counted)
     for name, book in open_books(project, load_judges(project)).items():
-        panel = lone_panel(project, config, book.judge)
+        panel = single_judge_panel(project, config, book.judge)
         labelled = [label.first.trace for label in on_side(book.answer_key()[1], "dev").values()]
         if labelled:
             yield from (Line(f"validate, {name}", each) for each in panel.estimate([labelled], counted))

@@ -71,7 +71,7 @@ def _of_a_missing_judge(project: Project, orphans: Orphans) -> Uncounted:
         command = f"{rename}={orphans.candidates[0]}"
     elif orphans.candidates:
         choices = " or ".join(f"`{rename}={each}`" for each in orphans.candidates)
-        why += f"whose file is gone. Several judges ask the like, so say which it became: {choices}"
+        why += f"whose file is gone. Several judges ask much the same, so say which it became: {choices}"
     elif last_judge_file(project, orphans.judge):
         why, command = (
             f"{why}whose file was deleted. If it was renamed, add =NEW_NAME to this command",

@@ -91,7 +91,7 @@ def undecided_in_words(metrics: Mapping[str, Metric], ways: Ways) -> str | None:
     if not counts:
         return None
     return (
-        "The offline rules leave undecided what words alone cannot settle, so those rates are ranges. "
-        f"To close them, name a model ({ways.name_a_model}), or label those answers ({ways.label}): "
+        "The offline rules only compare words, and could not decide some answers. Those rates are ranges. "
+        f"For a single figure, name a model ({ways.name_a_model}), or label those answers ({ways.label}): "
         f"{', '.join(counts)}."
     )

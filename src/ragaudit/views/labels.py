@@ -40,9 +40,7 @@ def judge_table(run: Run) -> Markup:
                 else "",
             ]
         )
-    return table(
-        ["Judge", "Standing", "On judge-test", f"Pass rate of {run.variant}", "Corrected rate"], rows
-    )
+    return table(["Judge", "Status", "On judge-test", f"Pass rate of {run.variant}", "Corrected rate"], rows)
 
 
 def defined(name: str, taxonomy: Taxonomy) -> Content:

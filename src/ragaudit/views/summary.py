@@ -1,12 +1,12 @@
 """The workspace's findings, short enough for a terminal."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 
 from ragaudit.core.bundle import BUNDLE
 from ragaudit.core.files import Json
-from ragaudit.core.terminal import plain, print_table
+from ragaudit.core.terminal import plain, table_text
 from ragaudit.evaluators.metrics import Metric, title
 from ragaudit.experiments.corrected import Corrected, corrected
 from ragaudit.experiments.results import Run, judge_standings, workspace
@@ -119,35 +119,38 @@ def _cell(metric: Metric | None, by_people: Corrected | None) -> str:
     return f"{metric.figure} {metric.counts}\n{metric.interval}{errors}"
 
 
-def print_summary(project: Project, *, up_to_date: bool = False) -> None:
+def _lines(project: Project, up_to_date: bool) -> Iterator[object]:
     experiment = workspace(project)
     stale = None if up_to_date else staleness(experiment)
     all_steps = steps(experiment, stale)
     if runs := list(experiment.runs.values()):
-        print(f"\n{all_steps[1].state}. Each rate has its count and 95% interval.\n")
+        yield f"\n{all_steps[1].state}. Each rate has its count and 95% interval.\n"
         by_people = corrected_by_people(runs)
         metrics = dict.fromkeys(metric for run in runs for metric in headline_metrics(run))
-        print_table(
+        yield table_text(
             ["", *(run.variant for run in runs)],
             (
                 [title(metric), *(_cell(run.metrics.get(metric), by_people[run].get(metric)) for run in runs)]
                 for metric in metrics
             ),
         )
-        print()
+        yield ""
         for run in runs:
-            print(plain(f"{run.variant} (answered {answers_age(run)}): {top_failures(run)}"))
+            yield f"{run.variant} (answered {answers_age(run)}): {top_failures(run)}"
         if lengths := lengths_in_words(runs[0].scoring):
-            print(f"{runs[0].variant}: {lengths}")
-        print(plain("\n".join(judge_standings(runs))))
+            yield f"{runs[0].variant}: {lengths}"
+        yield "\n".join(judge_standings(runs))
         for judge, each in by_people[runs[0]].items():
-            print(plain(f"{runs[0].variant}, {judge}. {each}"))
+            yield f"{runs[0].variant}, {judge}. {each}"
         if advice := undecided_advice(runs[0], by_people[runs[0]]):
-            print(plain(f"{runs[0].variant}: {advice}"))
+            yield f"{runs[0].variant}: {advice}"
         if stale:
-            print(f"Out of date. {stale}")
-    for work in uncounted(project):
-        print(plain(work))
+            yield f"Out of date. {stale}"
+    yield from uncounted(project)
     # In a clone, make has installed ragaudit where the shell may not find it.
     opener = "make" if project.root == BUNDLE.resolve() else "ragaudit"
-    print(f"\nNext: {next_advice(all_steps)}\nOpen the dashboard with `{opener} dashboard`.")
+    yield f"\nNext: {next_advice(all_steps)}\nOpen the dashboard with `{opener} dashboard`."
+
+
+def summary_text(project: Project, *, up_to_date: bool = False) -> str:
+    return "\n".join(map(plain, _lines(project, up_to_date)))

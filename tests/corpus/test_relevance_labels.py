@@ -21,6 +21,11 @@ from ragaudit.views import markup
 A, B = "The bow door was left open.", "No alarm was fitted."
 
 
+@pytest.fixture(autouse=True)
+def outside_any_project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def trace(evidence, retrieved, number=0, answer="Open.", **fields):
     return Trace(
         case_id=f"c{number}",

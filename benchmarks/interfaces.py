@@ -126,7 +126,12 @@ def time_commands(project: Project, scratch: Path) -> None:
         "final judges",
         "upgrade",
     ):
-        took = run_timed("ragaudit", *command.split(), cwd=project.root, allowed=(0, 1))
+        took = run_timed(
+            "ragaudit",
+            *command.split(),
+            cwd=project.root,
+            allowed=(0, 1, 2) if command == "sabotage" else (0, 1),
+        )
         row(f"`ragaudit {command.replace(f'{scratch}/', '')}`", took)
 
 
@@ -148,7 +153,7 @@ def time_compare(page, url: str, note: str = "") -> None:
     views = {
         "Is the change real?": "Latency, cost and noise",
         "By dimension": "Slices are for exploring",
-        "Every experiment": "ExperimentHit rate",
+        "Every experiment": "ExperimentNo failure",
         "Side by side": "What ran",
     }
     rounds = [

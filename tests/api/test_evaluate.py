@@ -181,13 +181,14 @@ def test_a_projects_runs_load_and_its_heldout_cases_stay_unasked(shared_example,
     monkeypatch.chdir(shared_example.root)
     stored = ragaudit.load("HEAD:baseline")
     assert isinstance(stored, ragaudit.Evaluation)
-    assert stored.to_pandas()["answer"].notna().sum() == 127
+    assert stored.to_pandas()["answer"].notna().sum() == 142
     assert ragaudit.compare(stored, "one_passage").metrics["hit_rate"].finding == "worse"
     asked = []
     run = ragaudit.evaluate(
-        "data/cases.jsonl", lambda question: asked.append(question) or "No.", "abstention"
+        "data/cases.jsonl", lambda question, history: asked.append(question) or "No.", "abstention"
     )
-    assert set(asked) == {score.question for score in stored.scores}
+    assert {score.question for score in stored.scores} <= set(asked)
+    assert len(run.scores) == 142
     assert "Not asked: 57 cases" in str(run)
 
 

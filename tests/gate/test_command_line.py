@@ -26,13 +26,13 @@ def ask(question, fault):
         answer = "The captain was Orla Venn, who joined in 1987."
     if fault == "one_document":
         document = "Zeta.md"
-    if fault == "spread" and number is not None and number < 12:
-        if number < 4:
+    if fault == "spread":  # four failures each of three kinds, too few for any one judge to show a drop
+        if number in range(4):
             answer = REFUSAL
-        elif number < 8:
-            answer, text = [text.replace(" passengers", "7 passengers")] * 2
-        else:
+        elif number in range(4, 8):
             answer += " She was built in 1987 by Orla Venn."
+        elif question.endswith(("T0?", "T1?", "T2?", "T3?")):
+            answer = text
     return {"answer": answer, "retrieved": [{"text": text, "doc_id": document}]}
 """
 PARAMS = """

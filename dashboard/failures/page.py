@@ -17,7 +17,7 @@ modes = in_pipeline_order(mode for run in runs for mode in run.scoring.failures)
 # For each row: its mode, title and definition, and each run's count.
 rows = [(mode, *describe_mode(mode), [run.scoring.failures.get(mode, 0) for run in runs]) for mode in modes]
 if any(undecided := [run.scoring.undecided for run in runs]):
-    meaning = "Neither a failure nor fine: an offline rule could not tell. Name a model, or label them."
+    meaning = "Neither a failure nor fine: an offline rule could not tell. Name a model as the judge."
     rows.append(("undecided", UNDECIDED, meaning, undecided))
 
 section(

@@ -3,6 +3,7 @@ import json
 import sys
 from pathlib import Path
 
+import numpy
 import pandas
 import pytest
 from pydantic import ValidationError
@@ -216,3 +217,16 @@ def test_a_trace_that_is_undecided_or_not_judged_never_reads_as_fine():
 
     reworded = {"question": "Who won?", "answer": "The home side", "expected_answer": "the local team"}
     assert list(ragaudit.evaluate([reworded]).to_pandas()["no_failure"]) == ["undecided"]
+    both = ragaudit.evaluate([reworded], judges=["correctness", polite])
+    assert "None of 1 trace is known to fail; 1 could not be judged." in str(both)
+
+
+def test_a_judge_may_return_numpys_bool():
+    def short(trace):
+        return numpy.float64(len(trace.answer)) < 5
+
+    rows = [{"question": "Which city?", "answer": answer} for answer in ("Rome", "Milan")]
+    found = ragaudit.evaluate(
+        rows, judges={"bare": short, "with_reason": lambda t: (short(t), "Its length.")}
+    )
+    assert found.to_pandas()[["bare", "with_reason"]].values.tolist() == [["pass"] * 2, ["fail"] * 2]

@@ -81,7 +81,6 @@ class Totals:
         self._undecided: dict[str, set[int]] = {name: set() for name in self._columns}
         self._lost: Counter[str] = Counter()
         self._failures: Counter[str] = Counter()
-        self._undecided_traces = 0
         self._lengths: list[tuple[int | None, int | None]] = []
         self._retrievals: list[tuple[str, Retrieval]] = []
         self._alike: dict[object, Retrieval] = {}
@@ -116,7 +115,6 @@ class Totals:
             self._lost.update(name for name in self._columns if is_lost(score, name))
         if score.failure:
             self._failures[score.failure] += 1
-        self._undecided_traces += "undecided" in results and score.undecided
         for gap in _left_out(score):
             self._left_out.setdefault(gap, []).append(score.case_id)
         if (found := score.retrieval) and found.ndcg is not None:
@@ -152,8 +150,8 @@ class Totals:
         return Findings(
             traces=self.traces,
             failures={mode: self._failures[mode] for mode in in_pipeline_order(self._failures)},
-            undecided=self._undecided_traces,
-            unjudged=self._columns[NO_FAILURE].count(None) - self._undecided_traces,
+            undecided=len(self._undecided[NO_FAILURE]),
+            unjudged=self._columns[NO_FAILURE].count(None) - len(self._undecided[NO_FAILURE]),
             median_answer_length=_median(answer for answer, _ in self._lengths),
             median_context_length=_median(context for _, context in self._lengths),
             by_k=by_k(self._retrievals),

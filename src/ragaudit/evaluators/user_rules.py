@@ -131,7 +131,7 @@ class UserRule:
         except (Exception, SystemExit) as error:
             path = Path(getattr(getattr(function, "__code__", None), "co_filename", self._judge.name))
             return Verdict(result="error", reason=self._explain(error, path), by="rule")
-        match outcome:
+        match tuple(map(_as_bool, outcome)) if isinstance(outcome, tuple | list) else _as_bool(outcome):
             case None:
                 return Verdict(result="skip", reason=f"{self._name} does not apply.", by="rule")
             case bool(passed):
@@ -143,6 +143,12 @@ class UserRule:
                 reason = f"{self._name} returned {shown}. Return True, False, (bool, reason) or None."
                 return Verdict(result="error", reason=reason, by="rule")
         return Verdict(result="pass" if passed else "fail", reason=reason, by="rule")
+
+
+def _as_bool(value: object) -> object:
+    """Comparing numpy's numbers gives its own kind of bool. Whoever has one has imported numpy."""
+    numpy = sys.modules.get("numpy")
+    return bool(value) if numpy and isinstance(value, numpy.bool_) else value
 
 
 def _is_code(value: object) -> bool:

@@ -1,0 +1,30 @@
+"""Who is at this session: the project's owner, or a guest who came by an invitation's link."""
+
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+import streamlit as st
+
+from ragaudit.storage.events import Author, current_person
+from ragaudit.storage.project import Project
+
+# Where in `st.user` the server puts a guest's name, percent-encoded.
+GUEST = "guest"
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """A guest gets Review, Error analysis and Labelling only, and never a held-out case."""
+
+    author: Author
+    guest: bool
+
+
+def is_guest() -> bool:
+    return bool(st.user.get(GUEST))
+
+
+def visitor(project: Project) -> Visitor:
+    if name := st.user.get(GUEST):
+        return Visitor(Author(name=unquote(str(name)), kind="person"), guest=True)
+    return Visitor(current_person(project), guest=False)

@@ -1,3 +1,4 @@
+import contextlib
 import inspect
 import os
 import re
@@ -27,6 +28,13 @@ def pytest_collection_modifyitems(items):
         heavy = {"shared_example", "browser"} & set(item.fixturenames)
         if heavy or _STARTS_A_PROGRAM.search(inspect.getsource(item.function)):
             item.add_marker("slow")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _outside_the_repository(tmp_path_factory):
+    """The repository is itself a project, in which a command would record what it saw."""
+    with contextlib.chdir(tmp_path_factory.mktemp("cwd")):
+        yield
 
 
 def _copy(original, folder):

@@ -50,6 +50,8 @@ def add_the_readers_files(root):
         "questions": cases[:5],
     }.items():
         write_csv(root / f"{file}.csv", content)
+    (root / "run.trec").write_text("q1 Q0 d2 1 0.9 run\nq1 Q0 d1 2 0.8 run\n")
+    (root / "qrels.txt").write_text("q1 0 d1 1\n")
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=name)

@@ -12,8 +12,8 @@ from ragaudit.core.files import Json
 from ragaudit.core.records import Trace
 from ragaudit.systems.curl.choices import Choices
 from ragaudit.systems.curl.command import read_command
-from ragaudit.systems.curl.reply import Reply
-from ragaudit.systems.curl.request import Request
+from ragaudit.systems.curl.reply import SampleReply
+from ragaudit.systems.curl.request import RequestTemplate
 from ragaudit.systems.http import conversation
 from ragaudit.systems.mapping import ReplyReader
 from ragaudit.systems.sessions import new_session
@@ -34,7 +34,7 @@ class Connection:
     notes: list[str]
 
 
-async def _call(system: Json, request: Request, session_id: str) -> Any:
+async def _call(system: Json, request: RequestTemplate, session_id: str) -> Any:
     """What is sent is the template, filled in, so the call shows that the block works."""
     values = {"env": request.keys.values, "options": request.options, "session_id": session_id}
     url, headers, query, body, proxy = (
@@ -54,13 +54,13 @@ async def _call(system: Json, request: Request, session_id: str) -> Any:
 
 
 def _connect(command: str, choices: Choices) -> Connection:
-    request = Request(read_command(command), choices)
+    request = RequestTemplate(read_command(command), choices)
     choices.require_settled()
     parse_system(system := request.settings())
     body = asyncio.run(_call(system, request, session_id := new_session()))
     if fault := unfinished(body, getattr(body, "closed", False), error_is_mapped=False):
         raise Failed(fault)
-    reply = Reply(body, request.question, choices)
+    reply = SampleReply(body, request.question, choices)
     response = {"answer": (answer := reply.answer())} | reply.passages(answer)
     choices.require_settled()
     if request.session and (issued := reply.session_id(request.session.name, session_id)):

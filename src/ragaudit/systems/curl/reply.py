@@ -86,7 +86,7 @@ def _shown(found: Any) -> str:
     return excerpt(_joined(found))[:60]
 
 
-class Reply:
+class SampleReply:
     def __init__(self, body: Any, question: str, choices: Choices) -> None:
         self._body, self._question, self._choices = body, question, choices
         self._is_stream = isinstance(body, Stream)

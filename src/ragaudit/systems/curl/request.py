@@ -53,14 +53,14 @@ def _is_plain(messages: list[Json]) -> bool:
 
 
 @dataclass
-class Session:
+class SessionField:
     name: str
     # The command left it empty, as for an application that gives each session its id.
     is_empty: bool
     place: Place
 
 
-class Request:
+class RequestTemplate:
     """Changes the call's parts in place."""
 
     def __init__(self, call: Call, choices: Choices) -> None:
@@ -101,7 +101,7 @@ class Request:
                     else f"{_name(place)} is sent empty. For conversations, fill it from {{{{ history }}}}."
                 )
 
-    def _find_session(self) -> Session | None:
+    def _find_session(self) -> SessionField | None:
         """With the command's own id, every case would be asked in one conversation."""
         values = {
             place: value
@@ -133,9 +133,9 @@ class Request:
             raise RagauditError(f"--session: the request has no {excerpt(chosen)}. Name a field, or none.")
         if values[place]:
             self.put(place, _Filled("{{ session_id }}"))
-        return Session(_name(place), not values[place], place)
+        return SessionField(_name(place), not values[place], place)
 
-    def send_issued_id(self, session: Session) -> None:
+    def send_issued_id(self, session: SessionField) -> None:
         is_null = dict(self._places(str(session.place[0])))[session.place] is None
         self.put(session.place, _Filled("{{ session_id or none }}" if is_null else "{{ session_id }}"))
 

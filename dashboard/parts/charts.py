@@ -11,8 +11,8 @@ from ragaudit.evaluators.metrics import Metric
 from ragaudit.stats import Rate
 from ragaudit.stats.corrected import Estimate
 
-# Okabe and Ito's colours, after our own: they stay apart for colour-blind readers.
-COLOURS = ["#1f6f8b", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a7a7a", "#b8a800"]
+# Okabe and Ito's colours, after our own: they stay apart for colour-blind readers, on light and on dark.
+COLOURS = ["#2b8aab", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a7a7a", "#b8a800"]
 
 Figure = Metric | Rate | Estimate | None
 
@@ -24,6 +24,13 @@ def literal(text: str) -> str:
 def load_plotly() -> None:
     """Plotly loads its parts at their first use."""
     go.Figure([{"type": "scatter", "marker": {}, "error_x": {}}], {"xaxis": {}, "template": {}}).to_json()
+
+
+def show_chart(series: list[dict[str, Any]], layout: dict[str, Any], key: str, **options: Any) -> Any:
+    """The browser gives it the theme's text, grid and background: set no colour but those of `COLOURS`."""
+    # Plotly's own template is slow to send, and is light only.
+    figure = go.Figure(series, {"template": {}, "colorway": COLOURS, **layout})
+    return st.plotly_chart(figure, key=key, config={"displayModeBar": False}, **options)
 
 
 def _show(series: list[dict[str, Any]], rows: list[str], x_axis: dict[str, Any], key: str) -> None:
@@ -44,9 +51,8 @@ def _show(series: list[dict[str, Any]], rows: list[str], x_axis: dict[str, Any],
             "showgrid": False,
             "fixedrange": True,
         },
-        "template": {},
     }
-    st.plotly_chart(go.Figure(series, layout), key=key, config={"displayModeBar": False})
+    show_chart(series, layout, key)
 
 
 def _interval_series(name: str, rates: Mapping[str, Figure]) -> dict[str, Any]:

@@ -21,7 +21,8 @@ _OPTIONS = {
     "client.disableDataExport": "true",  # its CSV files would let a spreadsheet run cells as formulas
     "runner.magicEnabled": "false",
     "runner.postScriptGC": "false",
-    "theme.primaryColor": "#1f6f8b",
+    "theme.light.primaryColor": "#1f6f8b",
+    "theme.dark.primaryColor": "#2b8aab",
     "theme.baseFontSize": "15",
 }
 

@@ -5,10 +5,11 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from ragaudit.core.folding import ACCENT, CURRENCIES, SPACED_LETTER, mark_at, skeleton, skeleton_lengths
+from ragaudit.corpus.alignment import whole_extent, with_words_left_out
 from ragaudit.corpus.markup import without_markup
 from ragaudit.corpus.negation import follows_negating_prefix
 
@@ -16,6 +17,7 @@ from ragaudit.corpus.negation import follows_negating_prefix
 _SHORT_QUOTE = 32
 _WORD = 8
 _NEAREST_SIMILARITY = 60
+_FEW_WORDS = 20
 
 _FIGURE = re.compile(rf"[\d{CURRENCIES}]")
 _ACCENTS = re.compile(f"{ACCENT}+")
@@ -82,10 +84,16 @@ class Searchable:
         """The whole words most like a quote that was not found, or None if nothing is much like it."""
         from rapidfuzz.fuzz import partial_ratio_alignment
 
+        # With words left out, a short quote such as a table's row can be more like some other text.
+        if 1 < len(words := list(filter(None, map(skeleton, quote.split())))) <= _FEW_WORDS:
+            rarest = islice(occurrences(min(words, key=self.skeleton.count), self.skeleton), _FEW_WORDS)
+            if whole := with_words_left_out(quote, self.text, map(self.offset, rarest)):
+                return Span(*whole)
         best = partial_ratio_alignment(skeleton(quote), self.skeleton, score_cutoff=_NEAREST_SIMILARITY)
         if best is None or best.dest_start == best.dest_end:
             return None
-        start, end = self.span(best.dest_start, best.dest_end)
+        # That stretch is only as long as the quote, which may have left words out.
+        start, end = whole_extent(quote, self.text, *self.span(best.dest_start, best.dest_end))
         while INSIDE_WORD.match(self.text, start) or _NUMBER_GOES_ON.match(self.text, start):
             start -= 1
         while rest := INSIDE_WORD.match(self.text, end) or _NUMBER_GOES_ON.match(self.text, end):

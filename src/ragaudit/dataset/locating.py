@@ -1,9 +1,7 @@
 """Finding a case's quotes in the corpus."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
 
 from rapidfuzz import fuzz
 
@@ -20,14 +18,6 @@ _SURROUNDINGS = 100
 class Found:
     doc_id: str
     span: Span
-
-
-def _trimmed(text: str) -> Iterator[str]:
-    """The text, and the text without a word at either end, which an alignment often picks up."""
-    parts = text.split()
-    for start, end in product((0, 1), (None, -1)):
-        if kept := parts[start:end]:
-            yield " ".join(kept)
 
 
 class Locator:
@@ -86,10 +76,9 @@ class Locator:
         if elsewhere := self._everywhere(None, evidence.quote):
             return self.quote(elsewhere[0])
         candidates = [
-            Evidence(doc_id=name, quote=text)
+            self.quote(Found(name, span))
             for name in self._likely_documents(evidence)
             if (span := self._searchable(name).nearest(evidence.quote))
-            for text in _trimmed(self.quote(Found(name, span)).quote)
         ]
         return max(candidates, key=lambda each: fuzz.ratio(each.quote, evidence.quote), default=None)
 

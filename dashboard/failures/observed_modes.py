@@ -8,9 +8,8 @@ import streamlit as st
 from dashboard.parts.frame import empty_state, link_to, section
 from dashboard.parts.text import notice, show
 from ragaudit.core.errors import RagauditError
-from ragaudit.evaluators.judges import Input, load_judges, save_judge
+from ragaudit.evaluators.judges import Input, load_judges
 from ragaudit.labels import modes
-from ragaudit.labels.notes import notes_in_sight
 from ragaudit.labels.taxonomy import Taxonomy, TaxonomyFile
 from ragaudit.storage.project import Project
 from ragaudit.views.labels import observed_modes
@@ -18,15 +17,14 @@ from ragaudit.views.labels import observed_modes
 
 def _start_judge(project: Project, taxonomy: Taxonomy) -> None:
     checks = modes.evaluators_of(taxonomy, load_judges(project))
-    mode = st.selectbox("Failure mode", sorted(checks, key=lambda name: bool(checks[name])))
+    # The choice stays when its mode gets a judge, or a second click would write one for the next mode.
+    st.session_state.setdefault("mode-to-judge", min(checks, key=lambda name: bool(checks[name])))
+    mode = st.selectbox("Failure mode", list(checks), key="mode-to-judge")
     name = st.text_input("Name of the judge", "_".join(re.findall(r"\w+", mode.lower()))[:60]).strip()
     inputs = st.multiselect("What the judge sees", get_args(Input), ["question", "passages", "answer"])
     if st.button("Write the judge file", type="primary"):
         try:
-            if name.lower() in map(str.lower, load_judges(project)):
-                raise RagauditError(f"There is a judge '{name}' already. Choose another name.")
-            notes = modes.one_per_trace(notes_in_sight(project))
-            save_judge(project, modes.draft_judge(name, mode, inputs, notes, taxonomy))
+            modes.start_judge(project, name, mode, inputs, taxonomy)
         except RagauditError as error:
             notice(str(error), "bad")
         else:

@@ -176,3 +176,40 @@ def test_a_judge_started_from_a_mode_has_its_examples_and_covers_it(project, not
 
 def test_notes_in_like_words_stand_together(project, notes):
     assert modes.similar_together(notes[:3])[1].text.startswith("wrong depth")
+
+
+def test_starting_a_judge_twice_writes_one_and_replaces_no_other(project, notes):
+    taxonomy = group(project, {"Wrong depth": notes[:1], "Missed": notes[1:2]})
+    before = set(load_judges(project))
+    for _ in range(2):
+        modes.start_judge(project, "depth", "Wrong depth", ["answer"], taxonomy)
+    with pytest.raises(RagauditError, match="There is a judge 'Depth' already"):
+        modes.start_judge(project, "Depth", "Missed", ["answer"], taxonomy)
+    judges = load_judges(project)
+    assert (judges.keys() - before, judges["depth"].failure_mode) == ({"depth"}, "Wrong depth")
+
+
+def test_a_mode_keeps_its_judges_when_it_is_renamed_or_merged_here_or_by_hand(project, notes):
+    file = TaxonomyFile(project)
+    taxonomy = group(project, {"Wrong depth": notes[:1], "Missed": notes[1:2], "Misread": []})
+    modes.start_judge(project, "depth", "Wrong depth", ["answer"], taxonomy)
+
+    def checks():
+        return modes.evaluators_of(TaxonomyFile(project).load(), load_judges(project))
+
+    def merge(name, into):
+        new = (old := file.load()).copy()
+        new.merge(name, into)
+        file.save(old, new, ONE)
+        return new, old
+
+    merge("Wrong depth", "Slip")
+    merge("Misread", "Misunderstood")
+    file.path.write_text(file.path.read_text().replace("Slip", "Wrong figure"))
+    apart = {"Wrong figure": ["depth"], "Missed": [], "Misunderstood": ["correctness"]}
+    assert checks() == apart
+    undo = merge("Wrong figure", "Missed")
+    assert checks() == {"Missed": ["depth"], "Misunderstood": ["correctness"]}
+    file.save(*undo, ONE)
+    assert checks() == apart
+    assert not any("became" in path.read_text() for path in (project.data / "groupings").rglob("*.json"))

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ragaudit.config.parsing import parse_settings
+from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
 from ragaudit.corpus.evidence import fold
-from ragaudit.evaluators.judges import Judge
+from ragaudit.evaluators.judges import Judge, load_judges, save_judge
 from ragaudit.labels.content import side_of
-from ragaudit.labels.notes import Note
+from ragaudit.labels.notes import Note, notes_in_sight
 from ragaudit.labels.taxonomy import Taxonomy
+from ragaudit.storage.project import Project
 
 RETRIEVAL = "retrieval"
 
@@ -93,13 +95,14 @@ def saturation(notes: Sequence[Note], taxonomy: Taxonomy) -> str:
 
 
 def evaluators_of(taxonomy: Taxonomy, judges: Mapping[str, Judge]) -> dict[str, list[str]]:
-    """Per mode: the evaluator that it names and the judges that name it, in any letter case."""
+    """Per mode: the evaluator that it names and the judges that name it, even by a former name."""
     known = {RETRIEVAL: "", **{key: fold(judge.failure_mode or "") for key, judge in judges.items()}}
     return {
         name: [
             key
             for key, checks in known.items()
-            if fold(key) == fold(mode.evaluator or "") or (checks and checks == fold(name))
+            if fold(key) == fold(mode.evaluator or "")
+            or (checks and checks in map(fold, taxonomy.names_of(name)))
         ]
         for name, mode in taxonomy.modes.items()
     }
@@ -142,3 +145,13 @@ def draft_judge(name: str, mode: str, inputs: list[str], notes: Sequence[Note], 
     fine = examples((note for note in notes if note.text is None), 1)
     failing = examples((note for note in notes if taxonomy.placed.get(note.id) == mode), 2)
     return parse_settings(Judge, {**content, "examples": fine + failing}, "The new judge")
+
+
+def start_judge(project: Project, name: str, mode: str, inputs: list[str], taxonomy: Taxonomy) -> None:
+    """Write its file. Doing the same again changes nothing, and no other judge is ever replaced."""
+    judge = draft_judge(name, mode, inputs, one_per_trace(notes_in_sight(project)), taxonomy)
+    taken = [each for key, each in load_judges(project).items() if key.lower() == name.lower()]
+    if not taken:
+        save_judge(project, judge)
+    elif taken[0].to_yaml() != judge.to_yaml():
+        raise RagauditError(f"There is a judge '{name}' already. Choose another name.")

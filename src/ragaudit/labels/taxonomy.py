@@ -8,6 +8,7 @@ import io
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, ConfigDict, Field
@@ -60,6 +61,8 @@ class Taxonomy:
 
     modes: dict[str, FailureMode] = field(default_factory=dict)
     placed: dict[str, str] = field(default_factory=dict)
+    # From a name that is gone to the mode that it was renamed or merged into. It follows from the events.
+    became: Annotated[dict[str, str], Field(exclude=True)] = field(default_factory=dict, compare=False)
 
     def notes_of(self, name: str) -> list[str]:
         return [note for note, mode in self.placed.items() if mode == name]
@@ -82,7 +85,8 @@ class Taxonomy:
         if into != name:
             mode = self.modes.pop(name)
             if into is not None:
-                self.modes.setdefault(into, mode)
+                kept = self.modes.get(into, mode)
+                self.modes[into] = kept.model_copy(update={"evaluator": kept.evaluator or mode.evaluator})
             self.move(self.notes_of(name), into)
 
     def changes_from(self, old: "Taxonomy") -> TaxonomyChanges:
@@ -95,10 +99,25 @@ class Taxonomy:
         # One person may have filled a mode that another had renamed on their own branch.
         for name in sorted(set(taxonomy.placed.values()) - taxonomy.modes.keys()):
             taxonomy.define(name)
+        heirs = {name: self._heir(name, taxonomy) for name in self.modes.keys() - taxonomy.modes.keys()}
+        became = self.became | heirs
+        taxonomy.became = {old: name for old, name in became.items() if name and old not in taxonomy.modes}
         return taxonomy
 
+    def _heir(self, name: str, later: "Taxonomy") -> str | None:
+        """The mode that took over all of its notes, or if it had none, the one new mode that is like it."""
+        heirs = {later.placed.get(note) for note in self.notes_of(name)} or {
+            new for new, mode in later.modes.items() if new not in self.modes and mode == self.modes[name]
+        }
+        return heirs.pop() if len(heirs) == 1 else None
+
+    def names_of(self, name: str) -> list[str]:
+        """With those that it had before, by which a judge's file may know it."""
+        earlier = (self.names_of(old) for old, new in self.became.items() if new == name)
+        return [name, *chain.from_iterable(earlier)]
+
     def copy(self) -> "Taxonomy":
-        return Taxonomy(dict(self.modes), dict(self.placed))
+        return Taxonomy(dict(self.modes), dict(self.placed), dict(self.became))
 
 
 def _changed(old: Mapping[str, T], new: Mapping[str, T]) -> dict[str, T | None]:

@@ -13,7 +13,7 @@ from dashboard.parts.text import show, show_text
 from ragaudit.core.files import digest
 from ragaudit.core.records import Evidence, Expectation
 from ragaudit.dataset import reviews
-from ragaudit.dataset.assembly import CaseEntry, surroundings
+from ragaudit.dataset.assembly import CaseEntry
 from ragaudit.dataset.closed_book_report import ClosedBookReport
 from ragaudit.experiments.results import workspace
 from ragaudit.storage.project import CLOSED_BOOK
@@ -40,9 +40,7 @@ def _go(place: int = 0, pinned: str | None = None) -> None:
 def _decide(state: State, pace: Stopwatch, place: int, decision: reviews.Decision) -> None:
     if not pace.accept():
         return
-    entry = state.dataset.entries[place]
-    seen = surroundings(entry.checked, state.dataset.locator)
-    reviews.decide(state.log, decision, entry.edited, seen, state.person)
+    state.dataset.decide(state.log, decision, state.dataset.entries[place], state.person)
     _go(place + 1)
 
 

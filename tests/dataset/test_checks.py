@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks import nearest
 from ragaudit.core.records import Evidence
 from ragaudit.corpus.chunking import chunk_spans
 from ragaudit.corpus.documents import Document
@@ -30,6 +31,38 @@ def problems(*cases, corpus=CORPUS):
 
 def codes(*cases, corpus=CORPUS):
     return [(each["case_id"], each["code"]) for each in problems(*cases, corpus=corpus)]
+
+
+@pytest.mark.parametrize(
+    ("quote", "meant"),
+    [
+        ("At 14:32 the ferry struck the north pier while knots.", STRUCK),
+        ("At struck the north pier while making about 6 knots.", STRUCK),
+        ("At 14:32 the ferry struck ... making about 16 knots.", STRUCK),
+        ("At 14:32 the ferry struck the north pier while making about 6 mph", STRUCK),
+        (f"{STRUCK} No pilot was awake for nineteen hours.", f"{STRUCK} {PILOT}"),
+        ("| Length | 87.4 m |", "Length overall | 87.4 m"),
+    ],
+)
+def test_the_nearest_text_runs_from_the_quotes_first_word_to_its_last(quote, meant):
+    [problem] = problems(case("a", SPEED, "6 knots", quote))
+    assert problem["nearest"]["quote"] == meant
+
+
+def test_the_nearest_text_is_whole_in_a_script_without_spaces():
+    meant = "渡轮于十四时三十二分以大约六节的航速撞上了北侧码头。"
+    corpus = corpus_of(report=f"当天天气晴朗。{meant}船上没有引航员。")
+    [problem] = problems(case("a", SPEED, "六节", meant.replace("的航速撞上", "")), corpus=corpus)
+    assert problem["nearest"]["quote"] == meant
+
+
+def test_the_nearest_text_restores_the_examples_quotes_with_three_words_left_out():
+    counts = nearest.measure(3, everywhere=False)
+    assert counts["restored"] == counts["quotes"] > 200
+
+
+def test_an_answerable_case_of_an_unanswerable_type_is_pointed_out():
+    assert codes(case("a", SPEED, dimensions={"question_type": "out_of_corpus"})) == [("a", "type_conflict")]
 
 
 def test_a_changed_quote_is_shown_with_the_nearest_text():

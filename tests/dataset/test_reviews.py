@@ -1,8 +1,9 @@
 import pytest
 
-from ragaudit.core.records import Expectation
+from ragaudit.config.dataset import UNANSWERABLE_TYPES
+from ragaudit.core.records import Expectation, Trace
 from ragaudit.dataset import reviews
-from ragaudit.dataset.assembly import surroundings
+from ragaudit.evaluators.judges import load_judges
 from ragaudit.storage.events import Events
 from tests.dataset.support import PERSON, REPORT, STRUCK, case, dataset_of, write_cases, write_report
 
@@ -16,10 +17,9 @@ def log(project):
     return Events(project, reviews.Review)
 
 
-def decide(project, log, decision):
+def decide(project, log, decision, place=0):
     dataset = dataset_of(project)
-    entry = dataset.entries[0]
-    reviews.decide(log, decision, entry.edited, surroundings(entry.checked, dataset.locator), PERSON)
+    return dataset.decide(log, decision, dataset.entries[place], PERSON)
 
 
 def standing(project):
@@ -87,3 +87,50 @@ def test_a_written_case_enters_unreviewed_and_cannot_be_written_twice(project, l
     reviews.write(log, written, PERSON)
     assert dataset_of(project).counts.unreviewed == 2
     assert not dataset_of(project).check_newcomer(written).passed
+
+
+def test_a_rejected_case_stays_out_when_it_is_edited_until_it_is_approved(project, log):
+    rejection = decide(project, log, "reject")
+    for question in ("How fast?", "At what speed?"):
+        reviews.edit(log, SPEED, SPEED.model_copy(update={"question": question}), PERSON)
+        assert standing(project) == ("rejected", False, False)
+    approval = decide(project, log, "approve")
+    assert [each.question for each in dataset_of(project).cases("dev")] == ["At what speed?"]
+    for event in (approval, rejection):
+        log.undo(event.id, PERSON)
+    assert standing(project) == ("unreviewed", False, True)
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_rejecting_one_of_two_identical_lines_keeps_the_case_also_once_that_line_is_gone(project, log, place):
+    write_cases(project, [SPEED, SPEED])
+    decide(project, log, "reject", place)
+    counts = dataset_of(project).counts
+    assert (counts.cases, counts.rejected, counts.left_out) == (1, 1, 0)
+    write_cases(project, [SPEED])
+    assert standing(project) == ("unreviewed", False, True)
+    write_cases(project, [SPEED, SPEED])
+    decide(project, log, "reject", 0)
+    assert [entry.status for entry in dataset_of(project).entries] == ["rejected"] * 2
+
+
+def test_of_two_lines_that_differ_only_in_a_dimension_the_one_on_screen_is_rejected(project, log):
+    write_cases(project, [SPEED.model_copy(update={"dimensions": {"topic": each}}) for each in "ab"])
+    decide(project, log, "reject", 0)
+    assert [each.dimensions["topic"] for each in dataset_of(project).cases("dev")] == ["b"]
+
+
+@pytest.mark.parametrize("kind", UNANSWERABLE_TYPES)
+def test_a_case_that_is_given_an_unanswerable_type_is_judged_on_abstention(project, log, kind):
+    typed = Expectation(question="Who insured her?", dimensions={"question_type": kind})
+    reviews.write(log, reviews.new_case(typed), PERSON)
+    reviews.edit(log, SPEED, SPEED.model_copy(update={"dimensions": typed.dimensions}), PERSON)
+    cases = [entry.case for entry in dataset_of(project).included]
+    abstention = load_judges(project)["abstention"]
+    assert [abstention.applies(Trace(question="", answer="No.").with_case(each)) for each in cases] == [
+        True
+    ] * 2
+
+    reviews.edit(log, SPEED, cases[0].model_copy(update={"answerable": True}), PERSON)
+    again = dataset_of(project).entries[0].case
+    assert again.answerable and "question_type" not in again.dimensions

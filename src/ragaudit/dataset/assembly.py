@@ -13,7 +13,7 @@ from ragaudit.dataset.checks import Checked, Uniqueness, check_case, fail_rival_
 from ragaudit.dataset.counts import DatasetCounts, ProblemReport
 from ragaudit.dataset.drafts import DraftBatch, stored_drafts
 from ragaudit.dataset.locating import Locator
-from ragaudit.dataset.reviews import Review, Reviews
+from ragaudit.dataset.reviews import Decision, Review, Reviews, decide
 from ragaudit.dataset.split import Assignment, Seen, Sides, SplitEvent
 from ragaudit.storage.events import Author, Events
 from ragaudit.storage.project import Project
@@ -38,6 +38,8 @@ class CaseEntry:
     side: Split | None = None
     # Until the dataset stage has stored its side, that depends on which other cases arrive with it.
     settled: bool = False
+    # It was rejected as a copy of another line, which stays.
+    rejected_copy: bool = False
 
     @property
     def case(self) -> Case:
@@ -75,6 +77,26 @@ def _entry(origin: Origin, source: Case, reviews: Reviews, locator: Locator) -> 
     return entry
 
 
+def _has_twin(entry: CaseEntry, entries: Sequence[CaseEntry]) -> bool:
+    """Whether another line that is not rejected holds the same case."""
+    return any(
+        other.edited.id == entry.edited.id
+        and other is not entry
+        and other.status != "rejected"
+        and other.edited.case_hash == entry.edited.case_hash
+        for other in entries
+    )
+
+
+def _reject_copies(entries: Sequence[CaseEntry], reviews: Reviews) -> None:
+    """Never the last of its lines: once the copy is deleted from the file, the case stays."""
+    for event in reviews.rejected_copies:
+        lines = [entry for entry in entries if entry.source.id == event.case.id]
+        copies = [each for each in lines if each.source == event.case and each.status != "rejected"]
+        if copies and _has_twin(copy := copies[-1], lines):
+            copy.status, copy.reviewer, copy.rejected_copy = "rejected", event.author, True
+
+
 @dataclass
 class Dataset:
     """`assignments` are the sides given just now, which only the dataset stage stores."""
@@ -83,6 +105,12 @@ class Dataset:
     assignments: list[Assignment]
     locator: Locator
     reviews: Reviews
+
+    def decide(self, log: Events[Review], decision: Decision, entry: CaseEntry, author: Author) -> Review:
+        """Approve or reject this entry, and no other line that holds the same case."""
+        if entry.rejected_copy or (decision == "reject" and _has_twin(entry, self.entries)):
+            return log.append(Review(author=author, action=decision, case=entry.source, copy_only=True))
+        return decide(log, decision, entry.edited, surroundings(entry.checked, self.locator), author)
 
     def check_newcomer(self, case: Case) -> Checked:
         uniqueness = Uniqueness(self.locator)
@@ -143,6 +171,7 @@ def assemble(
         for source in found
         if origin == "file" or source.id not in in_file
     ]
+    _reject_copies(entries, reviews)
     fail_rival_versions(entry.checked for entry in entries if entry.status != "rejected")
     uniqueness = Uniqueness(locator)
     for entry in sorted(entries, key=lambda entry: (entry.waiting, sides.seniority(entry.case))):

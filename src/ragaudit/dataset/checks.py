@@ -12,6 +12,7 @@ from ragaudit.dataset.duplicates import Duplicates, expect_the_same
 from ragaudit.dataset.locating import Found, Locator
 from ragaudit.dataset.measures import LOCATIONS, overall_location
 from ragaudit.dataset.wording import copied_share
+from ragaudit.tables.parts import has_unanswerable_type
 
 TOO_EASY_SHARE = 0.75
 # Looking for the nearest text is slow, and a list of thousands has one cause. Review shows it for any case.
@@ -54,6 +55,12 @@ def check_case(case: Case, locator: Locator) -> Checked:
     checked = Checked(_as_measured(case, places, locator), [found[0] if found else None for found in places])
     if not case.cluster:
         checked.fail("empty_question", "The question has no words. Write one, or remove the case.")
+    if case.answerable and has_unanswerable_type(case.dimensions):
+        checked.warn(
+            "type_conflict",
+            f"It is marked answerable, so it is not judged on abstention, but its type is "
+            f"{quoted(case.dimensions['question_type'])}. Change one of the two.",
+        )
     for index, (evidence, found) in enumerate(zip(case.evidence, places, strict=True)):
         if found or not locator.corpus:
             continue

@@ -7,7 +7,9 @@ from pydantic import Field
 
 from ragaudit.core.files import Json, digest
 from ragaudit.core.records import Case, Expectation
+from ragaudit.core.stored import added
 from ragaudit.storage.events import Author, Event, Events
+from ragaudit.tables.parts import has_unanswerable_type
 
 Decision = Literal["approve", "reject"]
 
@@ -23,6 +25,8 @@ class Review(Event):
     surroundings: str | None = Field(None, exclude_if=lambda value: value is None)
     # Of an edit: the fields that got a new value.
     changes: Json = Field({}, exclude_if=lambda value: not value)
+    # Of a decision: it is about one of several lines that hold this case, and not about the case.
+    copy_only: bool = added(False)
 
 
 def _identity(case: Case) -> tuple[str, str]:
@@ -38,12 +42,32 @@ class Reviews:
         self._edits: dict[tuple[str, str], Review] = {}
         self._decisions: dict[tuple[str, str], Review] = {}
         self._reviewed_ids: set[str] = set()
+        # One for each rejected copy of a line, oldest first.
+        self.rejected_copies: list[Review] = []
         for event in events:
             if event.action == "write":
                 self.written.append(event.case)
+            elif event.copy_only:
+                self._decide_on_copy(event)
             else:
-                (self._edits if event.action == "edit" else self._decisions)[_identity(event.case)] = event
                 self._reviewed_ids.add(event.case.id)
+                if event.action == "edit":
+                    self._edit(event)
+                else:
+                    self._decisions[_identity(event.case)] = event
+
+    def _decide_on_copy(self, event: Review) -> None:
+        if event.action == "reject":
+            self.rejected_copies.append(event)
+        elif earlier := next((each for each in self.rejected_copies if each.case == event.case), None):
+            self.rejected_copies.remove(earlier)
+
+    def _edit(self, event: Review) -> None:
+        """A rejected case stays out until someone approves it."""
+        before = self.decision(self.edited(event.case))
+        self._edits[_identity(event.case)] = event
+        if before and before.action == "reject":
+            self._decisions[_identity(self.edited(event.case))] = before
 
     def edited(self, source: Case) -> Case:
         edit = self._edits.get(_identity(source)) if self.was_reviewed(source) else None
@@ -60,23 +84,34 @@ class Reviews:
         return next((event for event in reversed(self._events) if event.author == author), None)
 
 
-def decide(log: Events[Review], decision: Decision, case: Case, surroundings: str, author: Author) -> None:
-    log.append(Review(author=author, action=decision, case=case, surroundings=surroundings))
+def decide(log: Events[Review], decision: Decision, case: Case, surroundings: str, author: Author) -> Review:
+    return log.append(Review(author=author, action=decision, case=case, surroundings=surroundings))
 
 
-def edit(log: Events[Review], source: Case, edited: Expectation, author: Author) -> None:
+def _consistent(typed: Expectation, before: Expectation) -> Expectation:
+    """A type such as out_of_corpus makes a case unanswerable, unless it was just marked answerable."""
+    if not (typed.answerable and has_unanswerable_type(typed.dimensions)):
+        return typed
+    if not before.answerable and has_unanswerable_type(before.dimensions):
+        others = {name: value for name, value in typed.dimensions.items() if name != "question_type"}
+        return typed.model_copy(update={"dimensions": others})
+    return typed.model_copy(update={"answerable": False})
+
+
+def edit(log: Events[Review], source: Case, edited: Expectation, author: Author) -> Review:
     """`source` is the case as its file has it, before any edit."""
-    before, after = source.to_json(), edited.to_json()
+    before, after = source.to_json(), _consistent(edited, Reviews(log.read()).edited(source)).to_json()
     fields = Expectation.model_fields
     changes = {
         name: after.get(name, fields[name].default) for name in fields if after.get(name) != before.get(name)
     }
-    log.append(Review(author=author, action="edit", case=source, changes=changes))
+    return log.append(Review(author=author, action="edit", case=source, changes=changes))
 
 
-def new_case(written: Expectation) -> Case:
+def new_case(typed: Expectation) -> Case:
+    written = _consistent(typed, Expectation(question=""))
     return Case.model_validate(written.to_json() | {"id": f"w-{digest(written.to_json())[:8]}"})
 
 
-def write(log: Events[Review], case: Case, author: Author) -> None:
-    log.append(Review(author=author, action="write", case=case))
+def write(log: Events[Review], case: Case, author: Author) -> Review:
+    return log.append(Review(author=author, action="write", case=case))

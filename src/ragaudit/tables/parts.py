@@ -52,11 +52,15 @@ def _answerable(row: Row, dimensions: dict[str, str]) -> bool:
         return answerable
     if (unanswerable := row.get("unanswerable", as_truth)) is not None:
         return not unanswerable
+    return not has_unanswerable_type(dimensions)
+
+
+def has_unanswerable_type(dimensions: dict[str, str]) -> bool:
     if "question_type" not in dimensions:
-        return True
+        return False
     from ragaudit.config.dataset import UNANSWERABLE_TYPES
 
-    return squash(dimensions["question_type"]) not in map(squash, ("unanswerable", *UNANSWERABLE_TYPES))
+    return squash(dimensions["question_type"]) in map(squash, ("unanswerable", *UNANSWERABLE_TYPES))
 
 
 def _history(row: Row, question: str) -> list[Json]:

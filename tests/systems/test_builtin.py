@@ -37,6 +37,12 @@ def test_the_reader_copies_a_sentence_or_a_whole_table_row(warm):
     assert row.startswith("| Shipyard | Dunmarrow, est. 1920. Closed. |")
 
 
+def test_the_reader_copies_as_many_sentences_as_it_is_told(warm):
+    answers = [ask(warm, SPEED, generation={"sentences": count}).answer.split("\n\n") for count in (1, 4)]
+    assert [len(each) for each in answers] == [1, 4]
+    assert answers[1][0] == answers[0][0]
+
+
 def test_the_reader_reads_text_without_spaces(warm):
     documents = {"渡轮.txt": "事故报告\n\n当天天气晴朗。渡轮以六节的速度撞上了北码头。没有人受伤。"}
     assert ask(warm, "渡轮以什么速度撞上码头？", documents).answer == "渡轮以六节的速度撞上了北码头。"

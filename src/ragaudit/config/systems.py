@@ -15,6 +15,7 @@ from ragaudit.core.stored import added
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 ALWAYS = "always"
+Search = Literal["dense", "keyword", "hybrid"]
 # The sections that describe a RAG system, and that a user's application may be handed.
 SECTIONS = ("llm", "embedder", "chunking", "retrieval", "generation", "options")
 
@@ -83,10 +84,28 @@ class RetrievalSettings(Settings):
     similarity_threshold: float = Field(0.25, ge=-1, le=1)
 
 
+class BuiltinChunking(Chunking):
+    titles: bool = added(False)
+
+
+class BuiltinRetrieval(RetrievalSettings):
+    search: Search = added("dense")
+
+
+class Reranker(Settings):
+    model: str | None = Field(None, min_length=1)
+    digest: Label | None = None
+    candidates: int = Field(20, gt=0, le=1000)
+
+
 class Generation(Settings):
     mode: Literal["query", "chat"] = "query"
     system_prompt: str | None = None
     refusal_response: str = Field("NO_RELEVANT_CONTEXT", min_length=1)
+
+
+class BuiltinGeneration(Generation):
+    sentences: Annotated[int, Field(gt=0, le=100)] | None = added(None)
 
 
 class Version(Settings):
@@ -168,8 +187,10 @@ class SystemSettings(Settings):
 class BuiltinSettings(SystemSettings):
     kind: Literal["builtin"] = "builtin"
     embedder: OnnxEmbedder = OnnxEmbedder()
-    chunking: Chunking = Chunking()
-    retrieval: RetrievalSettings = RetrievalSettings()
+    chunking: BuiltinChunking = BuiltinChunking()
+    retrieval: BuiltinRetrieval = BuiltinRetrieval()
+    reranker: Reranker = added(Reranker())
+    generation: BuiltinGeneration = BuiltinGeneration()
 
 
 class LiveSettings(SystemSettings, CallSettings):

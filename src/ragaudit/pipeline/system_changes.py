@@ -105,7 +105,7 @@ def _ways_to_ask(project: Project, settings: SystemSettings) -> Iterator[Callabl
         yield lambda: {"app": read_version(project, Version(command=version.command), dict)}
     if version.url or settings.kind in ("builtin", "anythingllm"):
         # With nothing expected of it, another version shows as a difference and not as an error.
-        update: dict[str, Json] = {name: {"digest": None} for name in ("llm", "embedder")}
+        update: dict[str, Json] = {name: {"digest": None} for name in ("llm", "embedder", "reranker")}
         update["version"] = {"expect": None, "files": [], "env": None, "command": None}
         parts = {name: part for name in update if (part := getattr(settings, name, None))}
         plain = {name: part.model_copy(update=update[name]) for name, part in parts.items()}
@@ -116,7 +116,8 @@ def _is_fixed_by_repository(project: Project, settings: SystemSettings, variant:
     if isinstance(settings, BuiltinSettings):
         embedder_is_known = settings.embedder.model == MINILM or settings.embedder.digest
         on_ollama = then.components.get("llm", {}).get("digest")
-        return bool(embedder_is_known and (settings.llm.digest or not on_ollama))
+        reranker_is_known = not settings.reranker.model or settings.reranker.digest
+        return bool(embedder_is_known and reranker_is_known and (settings.llm.digest or not on_ollama))
     # A function's own code is not enough: whoever names a live version has more behind it than that.
     named = _pin(project, variant).version_files
     return bool(named and named.in_git)
@@ -140,7 +141,7 @@ def live_changes(
             else:
                 fix = "Name its files in this repository under version.files."
                 if settings.kind == "builtin":
-                    fix = "Pin llm.digest and embedder.digest in params.yaml."
+                    fix = "Pin llm.digest, embedder.digest and any reranker.digest in params.yaml."
                 yield Finding("unknown", f"{sentence} {fix}")
         else:
             then, found = flatten(manifest.components), flatten(now)

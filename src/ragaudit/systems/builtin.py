@@ -1,4 +1,4 @@
-"""The built-in RAG system: chunks, embeddings and top-N, then an extractive reader or a language model."""
+"""The built-in RAG system: chunks and a search, then an extractive reader or a language model."""
 
 import time
 from collections.abc import Sequence
@@ -21,12 +21,15 @@ if TYPE_CHECKING:
 
 READER = "extractive reader"
 _KEY = "system.llm"
-_FOR_A_MODEL_ONLY = ("generation.system_prompt", "llm.params.")
+_FOR_A_MODEL_ONLY: tuple[str, ...] = ("generation.system_prompt", "llm.params.")
+_FOR_THE_READER_ONLY = ("generation.sentences",)
 
 
 class BuiltinSystem(AskedSystem[BuiltinSettings]):
     def identify(self) -> Json:
         components = {"embedder": identify_embedder(self.settings.embedder, self.project.home)}
+        if self.settings.reranker.model:
+            components["reranker"] = identify_embedder(self.settings.reranker, self.project.home)
         if self.settings.llm.model:
             from ragaudit.models.pins import identify
 
@@ -34,13 +37,19 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
         return components
 
     def unreached(self) -> dict[str, str]:
+        idle, advice = (
+            _FOR_A_MODEL_ONLY,
+            "The extractive reader has no use for it. Set llm.model, or remove it.",
+        )
         if self.settings.llm.model:
-            return {}
-        return {
-            key: "The extractive reader has no use for it. Set llm.model, or remove it."
-            for key in self.settings.given()
-            if key.startswith(_FOR_A_MODEL_ONLY)
-        }
+            idle, advice = (
+                _FOR_THE_READER_ONLY,
+                "Only the extractive reader uses it. Remove it, or llm.model.",
+            )
+        unreached = {key: advice for key in self.settings.given() if key.startswith(idle)}
+        if not self.settings.reranker.model and self.settings.reranker.digest:
+            unreached["reranker.digest"] = "Set reranker.model, or remove it."
+        return unreached
 
     @cached_property
     def _embedder(self) -> "TextEmbedder":
@@ -57,14 +66,7 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
                 "The built-in system has nothing to search. Put documents in corpus/, or set system.kind in "
                 "params.yaml to evaluate your own application."
             )
-        prefix = self.settings.embedder.query_prefix
-        asked = self._embedder.embed([each.text for each in questions], prefix).copy()
-        # A follow-up is searched for half-way between itself and the questions before it.
-        if follow_ups := [at for at, each in enumerate(questions) if each.asked_before]:
-            before = [" ".join(reversed(questions[at].asked_before)) for at in follow_ups]
-            both = asked[follow_ups] + self._embedder.embed(before, prefix)
-            asked[follow_ups] = both / (both**2).sum(axis=1, keepdims=True) ** 0.5
-        found = retrieve(asked, corpus, self._embedder, self.settings)
+        found = retrieve(self.project, questions, corpus, self._embedder, self.settings)
         return {
             question: fitting(question, passages, self.settings)
             for question, passages in zip(questions, found, strict=True)

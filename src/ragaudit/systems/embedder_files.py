@@ -1,9 +1,9 @@
-"""Finding an ONNX embedding model, on the hub or in a folder, and knowing it by its digests."""
+"""Finding an ONNX embedder or reranker, on the hub or in a folder, and knowing it by its digests."""
 
 from functools import cache
 from pathlib import Path
 
-from ragaudit.config.systems import MINILM, Embedder
+from ragaudit.config.systems import MINILM, Embedder, Reranker
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, file_digest
 
@@ -20,7 +20,7 @@ _MINILM_DIGESTS = {
 
 
 @cache
-def _from_hub(model: str, name: str) -> Path:
+def _from_hub(model: str, name: str, key: str) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     revision = _MINILM_REVISION if model == MINILM else None
@@ -29,37 +29,38 @@ def _from_hub(model: str, name: str) -> Path:
         return Path(cached if isinstance(cached, str) else hf_hub_download(model, name, revision=revision))
     except Exception as error:  # The hub client lets the errors of its HTTP library through.
         raise RagauditError(
-            f"embedder.model: '{model}' is not a folder, and its {name} could not be downloaded from the "
+            f"{key}.model: '{model}' is not a folder, and its {name} could not be downloaded from the "
             f"Hugging Face hub ({type(error).__name__}). Check the name and the connection, or name a folder "
             f"that holds {', '.join(_MINILM_DIGESTS)}."
         ) from error
 
 
-def _locate(model: str, name: str, home: Path) -> Path:
+def _locate(model: str, name: str, home: Path, key: str) -> Path:
     folder = home / Path(model).expanduser()
     if not folder.is_dir():
-        return _from_hub(model, name)
+        return _from_hub(model, name, key)
     for path in (folder / name, folder / Path(name).name):
         if path.is_file():
             return path
-    raise RagauditError(f"embedder.model: the folder {model} has no {name}. Export the model to ONNX there.")
+    raise RagauditError(f"{key}.model: the folder {model} has no {name}. Export the model to ONNX there.")
 
 
-def identify_embedder(settings: Embedder, home: Path) -> Json:
+def identify_embedder(settings: Embedder | Reranker, home: Path) -> Json:
     """The default model's digests are known, so that pinning it reads and downloads nothing."""
+    model, key = str(settings.model), "reranker" if isinstance(settings, Reranker) else "embedder"
     digests = _MINILM_DIGESTS
-    if settings.model != MINILM:
-        digests = {name: file_digest(_locate(settings.model, name, home)) for name in digests}
+    if model != MINILM:
+        digests = {name: file_digest(_locate(model, name, home, key)) for name in digests}
     if settings.digest and not digests[WEIGHTS].startswith(settings.digest.removeprefix("sha256:")):
         raise RagauditError(
-            f"embedder.digest pins {settings.digest}, but {settings.model} has {digests[WEIGHTS]}. "
+            f"{key}.digest pins {settings.digest}, but {model} has {digests[WEIGHTS]}. "
             "Restore that model, or accept this one by changing the digest in params.yaml."
         )
-    return {"name": settings.model, "digest": digests[WEIGHTS], "files": digests}
+    return {"name": model, "digest": digests[WEIGHTS], "files": digests}
 
 
-def verified_file(identity: Json, name: str, home: Path) -> Path:
-    path = _locate(identity["name"], name, home)
+def verified_file(identity: Json, name: str, home: Path, key: str = "embedder") -> Path:
+    path = _locate(identity["name"], name, home, key)
     if file_digest(path) != identity["files"][name]:
         raise RagauditError(
             f"{path} is not the pinned file, whose SHA-256 is {identity['files'][name]}. "

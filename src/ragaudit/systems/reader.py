@@ -102,5 +102,6 @@ class Reader:
             seed = f"Question(text={question.text!r}, repeat={question.repeat})"
             draw, scale = random.Random(seed).random, temperature * _TEMPERATURE_SCALE
             fits = {text: fit - scale * math.log(-math.log(draw())) for text, fit in fits.items()}
-        best = sorted(fits, key=fits.__getitem__, reverse=True)[:_MOST_SENTENCES]
-        return "\n\n".join(text for text in best if fits[text] >= fits[best[0]] - _NEARLY_AS_GOOD)
+        best = sorted(fits, key=fits.__getitem__, reverse=True)[: generation.sentences or _MOST_SENTENCES]
+        floor = -math.inf if generation.sentences else fits[best[0]] - _NEARLY_AS_GOOD
+        return "\n\n".join(text for text in best if fits[text] >= floor)

@@ -17,7 +17,7 @@ def _read_ahead(project: Project) -> None:
     """What Overview and Compare need."""
     from dashboard.compare.paired import compare_ahead
     from dashboard.parts.charts import load_plotly
-    from dashboard.parts.runs import runs_by_name
+    from ragaudit.experiments.listing import list_runs
     from ragaudit.experiments.results import workspace
     from ragaudit.pipeline.staleness import staleness
 
@@ -25,8 +25,7 @@ def _read_ahead(project: Project) -> None:
     # The page says what is wrong.
     with suppress(RagauditError):
         staleness(workspace(project))
-        if runs := runs_by_name(project):
-            compare_ahead(runs)
+        compare_ahead(list_runs(project))
 
 
 @asynccontextmanager

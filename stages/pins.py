@@ -4,6 +4,7 @@ from ragaudit.calls.shared_replies import import_shared_replies
 from ragaudit.config.params import load_config
 from ragaudit.dataset.recovery import keep_cases
 from ragaudit.dataset.seen import update_seen
+from ragaudit.experiments.kept import keep_workspace
 from ragaudit.models.budget import start_budget
 from ragaudit.pipeline.inputs import require_whole_copy
 from ragaudit.pipeline.pins import prune_removed_variants, write_pins
@@ -19,6 +20,7 @@ def main(project: Project) -> None:
     keep_cases(project)
     restore_events(project)
     import_shared_replies(project)
+    keep_workspace(project)
     # The last stage writes this again, so its absence marks a run that did not finish.
     (project.root / INPUTS).unlink(missing_ok=True)
     config = load_config(project)

@@ -5,6 +5,7 @@ from ragaudit.config.params import Config, load_config
 from ragaudit.core.files import Json
 from ragaudit.core.records import Trace
 from ragaudit.evaluators.panel import Panel
+from ragaudit.experiments.kept import keep_new_run
 from ragaudit.experiments.scoring import Scoring, write_results
 from ragaudit.pipeline.stages import last_output
 from ragaudit.storage.project import (
@@ -48,3 +49,4 @@ def main(project: Project, variant: str) -> None:
         scores = with_boundaries(scores, traces, load_corpus(project.root / CORPUS_TEXT), system)
     manifest = Manifest.load(project.root / manifest_file(variant))
     write_results(project, variant, scores, Scoring.of(manifest, scores, panel))
+    keep_new_run(project, variant)

@@ -3,12 +3,12 @@ import streamlit as st
 from dashboard.compare.paired import compare_ahead, show_paired
 from dashboard.parts.charts import interval_chart
 from dashboard.parts.frame import section, start_page
-from dashboard.parts.runs import all_runs, likeliest_pair, pick_run, pick_runs, short_names
+from dashboard.parts.runs import all_runs, asked_run, pick_runs, run_box, short_names
 from dashboard.parts.text import notice, show
 from ragaudit.evaluators.metrics import NO_FAILURE, by_dimension, measure_metric, title
 from ragaudit.experiments.comparison import primary_metric
 from ragaudit.experiments.pairing import incomparable_judges
-from ragaudit.experiments.results import Run, judge_standings
+from ragaudit.experiments.results import Run, judge_standings, workspace
 from ragaudit.pipeline.staleness import staleness
 from ragaudit.views.markup import block
 from ragaudit.views.runs import history_table, metric_table, parameter_table, run_facts
@@ -16,8 +16,7 @@ from ragaudit.views.summary import headline_metrics
 
 project = start_page("Compare", "The workspace, commits and `dvc exp` experiments, side by side.")
 available = all_runs(project)
-newest = next(iter(available.values())).experiment
-if newest.kind == "workspace" and (stale := staleness(newest)):
+if (newest := workspace(project)).runs and (stale := staleness(newest)):
     notice(f"The workspace's results may be out of date. {stale}", "warn")
 
 
@@ -32,7 +31,7 @@ def chosen_runs() -> tuple[list[Run], list[str]]:
         notice(
             "These runs had different cases. “Is the change real?” compares those that they share.", "warn"
         )
-    return runs, short_names(runs)
+    return runs, short_names(available, runs)
 
 
 def side_by_side() -> None:
@@ -55,16 +54,21 @@ def side_by_side() -> None:
 
 
 def paired() -> None:
-    defaults = [run.name for run in likeliest_pair(available)]
+    after = asked_run(available, "run", available.latest())
+    before = asked_run(available, "reference", after and after.origin)
     before_column, after_column, metric_column, wanted_column = st.columns([3, 3, 2, 1.5])
     with before_column:
-        before = pick_run("Before", available, defaults[0], key="before")
+        run_box("Before", available, "reference", before)
     with after_column:
-        after = pick_run("After", available, defaults[1], key="after")
+        run_box("After", available, "run", after)
+    if not (before and after):
+        return
     wanted = wanted_column.number_input("Change to detect", 0.01, 0.5, 0.05, 0.01)
-    measured = (name for run in (before, after) for name, metric in run.metrics.items() if metric.n)
-    metrics = list(dict.fromkeys([primary_metric(before, after), NO_FAILURE, *measured]))
-    show_paired(before, after, metric_column.selectbox("Primary metric", metrics, format_func=title), wanted)
+    measured = (name for run in (before.run, after.run) for name, metric in run.metrics.items() if metric.n)
+    metrics = list(dict.fromkeys([primary_metric(before.run, after.run), NO_FAILURE, *measured]))
+    show_paired(
+        before.run, after.run, metric_column.selectbox("Primary metric", metrics, format_func=title), wanted
+    )
 
 
 def slices() -> None:
@@ -99,9 +103,9 @@ def slices() -> None:
 
 
 def every_run() -> None:
-    variants = list(dict.fromkeys(run.variant for run in available.values()))
+    variants = list(dict.fromkeys(each.run.variant for each in available.runs.values()))
     variant = st.selectbox("Variant", variants)
-    runs = [run for run in available.values() if run.variant == variant]
+    runs = [each.run for each in available.runs.values() if each.run.variant == variant]
     show(history_table(runs), [block(line, "muted") for line in judge_standings(runs)])
 
 

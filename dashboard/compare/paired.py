@@ -5,12 +5,13 @@ from contextlib import suppress
 import streamlit as st
 
 from dashboard.parts.frame import link_to, section
-from dashboard.parts.runs import likeliest_pair
+from dashboard.parts.runs import run_address
 from dashboard.parts.text import notice, show
 from ragaudit.core.errors import RagauditError, some_of
 from ragaudit.core.files import digest
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.comparison import Comparison, compare_stored, primary_metric
+from ragaudit.experiments.listing import Listing
 from ragaudit.experiments.pairing import labels_for
 from ragaudit.experiments.results import Run
 from ragaudit.views.comparison import (
@@ -62,7 +63,7 @@ def _show_flips(comparison: Comparison) -> None:
             show(
                 earlier_turns(trace.history_seen if trace else []), field(f"{side}: {outcome(score)}", answer)
             )
-            link_to("traces", "Open the trace", run=run.name, case=case_id)
+            link_to("traces", "Open the trace", run=run_address(run), case=case_id)
     listed = list(moves)[:FLIPS_LISTED]
     if st.toggle(f"List {len(listed):,} of the {len(moves):,} cases"):
         rows = (
@@ -99,11 +100,11 @@ def _compared(before: Run, after: Run, primary: str) -> Comparison:
     return _remembered(before, after, primary, digest(labels_for(before, after)))
 
 
-def compare_ahead(runs: dict[str, Run]) -> None:
+def compare_ahead(listing: Listing) -> None:
     """Have ready the comparison that is shown first. Its runs have no scores while DVC writes them anew."""
     with suppress(RagauditError):
-        before, after = likeliest_pair(runs)
-        _compared(before, after, primary_metric(before, after))
+        if (latest := listing.latest()) and latest.origin:
+            _compared(latest.origin.run, latest.run, primary_metric(latest.origin.run, latest.run))
 
 
 def show_paired(before: Run, after: Run, primary: str, wanted: float) -> None:

@@ -3,7 +3,7 @@ import streamlit as st
 from dashboard.failures.observed_modes import show_observed_modes
 from dashboard.parts.charts import count_chart
 from dashboard.parts.frame import empty_state, link_to, section, start_page
-from dashboard.parts.runs import all_runs, pick_runs, short_names
+from dashboard.parts.runs import all_runs, pick_runs, run_address, short_names
 from dashboard.parts.text import notice, show
 from ragaudit.evaluators.failures import describe_mode, in_pipeline_order
 from ragaudit.experiments.results import judge_standings
@@ -11,8 +11,9 @@ from ragaudit.views.markup import block
 from ragaudit.views.traces import UNDECIDED
 
 project = start_page("Failures", "Where each run first went wrong. A failing trace is counted once.")
-runs = pick_runs(all_runs(project))
-names = short_names(runs)
+listing = all_runs(project)
+runs = pick_runs(listing)
+names = short_names(listing, runs)
 modes = in_pipeline_order(mode for run in runs for mode in run.scoring.failures)
 # For each row: its mode, title and definition, and each run's count.
 rows = [(mode, *describe_mode(mode), [run.scoring.failures.get(mode, 0) for run in runs]) for mode in modes]
@@ -41,7 +42,7 @@ if rows:
         for column, run, count in zip(columns, runs, counts, strict=True):
             with column:
                 if count:
-                    link_to("traces", f"{count:,} of {run.scoring.traces:,}", run=run.name, mode=mode)
+                    link_to("traces", f"{count:,} of {run.scoring.traces:,}", run=run_address(run), mode=mode)
 else:
     empty_state("No evaluator found a failure", "Read traces on the Error analysis page: they may miss some.")
 for name, run in zip(names, runs, strict=True):

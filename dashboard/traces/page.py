@@ -17,7 +17,7 @@ project = start_page("Traces", "One answer at a time, with the evidence marked i
 asked, runs = st.query_params, all_runs(project)
 run_column, outcome_column, search_column = st.columns([3, 3, 3])
 with run_column:
-    run = pick_run("Run", runs, asked.get("run"), key="run")
+    run = pick_run(runs)
 scores, traces = run.scores, run.traces()
 if traces is None or len(traces) != len(scores):
     stop_empty(

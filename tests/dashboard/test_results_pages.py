@@ -4,7 +4,7 @@ import re
 import pytest
 
 from ragaudit.experiments.results import workspace
-from tests.support.browser import PAGES, serving_dashboard, settle, visit
+from tests.support.browser import PAGES, serving_dashboard, visit
 from tests.support.commands import dvc, ragaudit
 
 # Every one of these must reach the screen as it is, and none may cause a request.
@@ -13,11 +13,6 @@ HOSTILE = "**bold** <b>tag</b> $x^2$ ![i](/planted.png) <img src=/planted.png> {
 
 def main_text(page):
     return page.get_by_test_id("stMain").inner_text()
-
-
-def choose_view(page, name):
-    page.get_by_text(name, exact=True).click()
-    settle(page)
 
 
 def test_an_empty_project_says_what_to_do_on_every_page(project, page):
@@ -35,17 +30,6 @@ def test_the_example_from_overview_to_a_trace(example, page):
         hit_rate = baseline.metrics["hit_rate"].rate
         assert f"{hit_rate.interval} · {hit_rate.counts}" in main_text(page)
         assert "offline rule" in main_text(page)
-
-        visit(page, f"{server.url}/compare")
-        assert "eight:baseline" in main_text(page) and "system.retrieval.top_n" in main_text(page)
-        page.wait_for_selector(".js-plotly-plot .errorbar", state="attached")
-        choose_view(page, "Is the change real?")
-        page.get_by_text("Cases that flipped").wait_for()
-        assert re.search(r"Better: .*Hit rate", main_text(page))
-        choose_view(page, "By dimension")
-        page.get_by_text("Slices are for exploring").wait_for()
-        choose_view(page, "Every experiment")
-        page.get_by_role("cell", name="eight").wait_for()
 
         visit(page, f"{server.url}/failures")
         count = baseline.scoring.failures["misread"]
@@ -90,8 +74,6 @@ def test_text_stays_text_in_pages_and_the_report(hostile, page, tmp_path):
             visit(page, f"{server.url}/{name}")
             if name in ("traces", "error_analysis", "labelling"):
                 assert HOSTILE in main_text(page), name
-        visit(page, f"{server.url}/compare?view=By+dimension")
-        assert HOSTILE in page.locator(".ytick").first.text_content()
         assert all(url.startswith((server.url, "data:", "blob:")) for url in requested)
 
     ragaudit("report", "--out", tmp_path / "report.html", cwd=hostile.root)

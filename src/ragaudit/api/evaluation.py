@@ -171,7 +171,7 @@ def _from_project(project: Project, name: str) -> Evaluation:
     from ragaudit.views.summary import corrected_by_people
 
     run = find_run(project, name)
-    if run.experiment.sha is None and (stale := staleness(run.experiment)):
+    if run.experiment.kind == "workspace" and (stale := staleness(run.experiment)):
         raise RagauditError(
             f"{run.name} is out of date. {stale} Run `dvc repro`, or load a commit such as HEAD."
         )

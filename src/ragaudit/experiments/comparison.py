@@ -8,11 +8,12 @@ from typing_extensions import TypeVar
 
 from ragaudit.config.params import load_config
 from ragaudit.core.errors import RagauditError, suggest
-from ragaudit.core.files import Json, flatten
+from ragaudit.core.files import Json
 from ragaudit.evaluators.metrics import EXACT, NO_FAILURE, Metric, measure_metric
 from ragaudit.evaluators.retrieval_metrics import RETRIEVAL_METRICS
 from ragaudit.experiments.chance import ChangeTest
 from ragaudit.experiments.changes import MetricChanges, measure_changes
+from ragaudit.experiments.differences import parameters
 from ragaudit.experiments.pairing import (
     Pairing,
     ScoredRun,
@@ -223,7 +224,7 @@ def primary_metric(before: Run, after: Run) -> str:
         chosen = load_config(after.experiment.project).gate.primary_metric
     except RagauditError:
         return NO_FAILURE  # Results stay comparable while params.yaml is half edited.
-    is_past = before.experiment.sha and after.experiment.sha
+    is_past = "workspace" not in (before.experiment.kind, after.experiment.kind)
     return NO_FAILURE if is_past and chosen not in (*before.judges, *after.judges, *EXACT) else chosen
 
 
@@ -232,19 +233,8 @@ def compare_stored(before: Run, after: Run, primary: str | None = None) -> Compa
     return compare_runs(before, after, primary or primary_metric(before, after), labels_for(before, after))
 
 
-def _parameters(run: Run) -> Json:
-    manifest = run.manifest
-    return {
-        **flatten(manifest.config, "system."),
-        **flatten(manifest.components, "components."),
-        "corpus": manifest.corpus_sha256[:8],
-        "dataset": manifest.dataset_sha256[:8],
-        **{f"judge.{name}": f"{pin.judged_by} ({pin.fingerprint[:8]})" for name, pin in run.judges.items()},
-    }
-
-
 def parameter_differences(runs: Sequence[Run]) -> dict[str, list[object]]:
     """Each setting, component or judge that differs, with its value in each run (None where absent)."""
-    parameters = [_parameters(run) for run in runs]
-    rows = {key: [each.get(key) for each in parameters] for known in parameters for key in known}
+    found = [parameters(run) for run in runs]
+    rows = {key: [each.get(key) for each in found] for known in found for key in known}
     return {key: values for key, values in rows.items() if any(value != values[0] for value in values)}

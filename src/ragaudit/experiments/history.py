@@ -2,28 +2,29 @@
 
 import re
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache
 
 from ragaudit.core.errors import RagauditError, suggest
-from ragaudit.experiments.results import Experiment, list_variants, prefetch, workspace
+from ragaudit.experiments.results import Experiment, identify_runs, list_variants, prefetch, workspace
 from ragaudit.storage.git import ask_git
 from ragaudit.storage.project import VALIDATION, Project, metrics_file, scoring_file
 
 MAX_COMMITS = 50
-_EXPERIMENT_REF = re.compile(r"refs/exps/[0-9a-f]{2}/[0-9a-f]{38,62}/(.+)")
+_EXPERIMENT_REF = re.compile(r"refs/exps/(?P<base>[0-9a-f]{2}/[0-9a-f]{38,62})/(?P<name>.+)")
 
 
-@lru_cache(maxsize=1000)
+@cache
 def _stored(project: Project, ref: str, sha: str, seconds: str, subject: str) -> Experiment:
     # A commit never changes, so what was read from it is kept.
     named = _EXPERIMENT_REF.fullmatch(ref)
     return Experiment(
         project=project,
-        name=named[1] if named else ref or sha[:7],
+        name=named["name"] if named else ref or sha[:7],
         kind="experiment" if named else "commit",
         sha=sha,
         time=datetime.fromtimestamp(int(seconds), UTC),
         subject="" if named else subject,
+        base=named["base"].replace("/", "") if named else None,
     )
 
 
@@ -34,7 +35,7 @@ def _dvc_experiments(project: Project) -> list[Experiment]:
     for ref, sha, *rest in (line.split("\0") for line in listing.splitlines()):
         if named := _EXPERIMENT_REF.fullmatch(ref):
             # DVC lets experiments on different commits share a name. The newest keeps it.
-            unique = ref + f"@{sha[:7]}" * (named[1] in found)
+            unique = ref + f"@{sha[:7]}" * (named["name"] in found)
             experiment = _stored(project, unique, sha, *rest)
             found[experiment.name] = experiment
     return list(found.values())
@@ -53,6 +54,7 @@ def list_experiments(project: Project) -> list[Experiment]:
         for commit in _commits(project, f"-{MAX_COMMITS}", *line, "--", "results/scores")
     ]
     list_variants(project.root, stored)
+    identify_runs(project.root, stored)
     prefetch(project.root, ((each, VALIDATION) for each in stored))
     prefetch(
         project.root,

@@ -8,7 +8,8 @@ from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Score
 from ragaudit.evaluators.protocol import JudgePin
 from ragaudit.experiments.history import find_experiment
-from ragaudit.experiments.results import Run, workspace
+from ragaudit.experiments.listing import list_runs
+from ragaudit.experiments.results import Experiment, Run, workspace
 from ragaudit.labels.settling import PeopleLabels, people_labels, settle
 from ragaudit.storage.project import Project
 
@@ -74,24 +75,37 @@ def pair_scores(before: Sequence[Score], after: Sequence[Score]) -> Pairing:
     )
 
 
+def _run_in(experiment: Experiment, variant: str | None) -> Run:
+    if experiment.kind == "commit" and not experiment.runs:
+        listing = list_runs(experiment.project)
+        if found := listing.made_on(str(experiment.sha), variant):
+            return found.run
+    return experiment.run(variant or next(iter(experiment.variants), "baseline"))
+
+
 def find_run(project: Project, name: str) -> Run:
-    """By REV:VARIANT, by a variant of the workspace, or by REV alone, which means its baseline."""
+    """By REV:VARIANT, a variant of the workspace, REV alone for its baseline, or a run's name or id.
+
+    A commit that holds no results stands for the run that was made on it, if that is still kept.
+    """
     revision, colon, variant = name.rpartition(":")
     here = workspace(project)
-    if colon:
-        return (find_experiment(project, revision) if revision else here).run(variant)
     try:
-        experiment = find_experiment(project, name)
+        experiment = find_experiment(project, (revision or here.name) if colon else name)
     except RagauditError as error:
         if name in here.variants:
             return here.run(name)
+        if found := list_runs(project).called(name):
+            return found.run
         variants = ", ".join(here.variants) or "none until `dvc repro` has run"
-        raise RagauditError(f"{error} The workspace's variants are: {variants}.") from error
+        raise RagauditError(
+            f"{error} The workspace's variants are: {variants}. `ragaudit runs` lists every run."
+        ) from error
     if name in here.variants:
         raise RagauditError(
             f"'{name}' is both a variant and a revision. Write {here.name}:{name} or {name}:VARIANT."
         )
-    return experiment.run(next(iter(experiment.variants), "baseline"))
+    return _run_in(experiment, variant if colon else None)
 
 
 def labels_for(*runs: Run) -> PeopleLabels:

@@ -14,6 +14,7 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
+from zipfile import BadZipFile, ZipFile
 
 import orjson
 
@@ -27,7 +28,7 @@ from ragaudit.evaluators.protocol import JudgePin, measured_by
 from ragaudit.experiments.scoring import Scoring
 from ragaudit.labels.standing import JudgeRecord, Validation
 from ragaudit.storage.dvc_cache import from_remote, in_cache
-from ragaudit.storage.git import list_files, read_objects
+from ragaudit.storage.git import blob_id, blob_ids, list_files, read_objects
 from ragaudit.storage.project import (
     METRICS,
     VALIDATION,
@@ -40,27 +41,50 @@ from ragaudit.storage.project import (
 from ragaudit.systems.manifest import Manifest
 
 WORKSPACE = "workspace"
+ID_LENGTH = 10
+
+
+def archive_path(project: Project, run_id: str) -> Path:
+    """The copy of a run that this machine keeps, with its files under their names in the project."""
+    return project.local / "runs" / f"{run_id}.zip"
+
+
+def from_archive(project: Project, run_id: str, path: str) -> bytes | None:
+    try:
+        with ZipFile(archive_path(project, run_id)) as archive:
+            return archive.read(path)
+    except (FileNotFoundError, KeyError, BadZipFile, zlib.error):
+        return None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
-    """One state of the project with results: the workspace, a commit or a `dvc exp` experiment."""
+    """One state of the project with results: the workspace, a commit or a `dvc exp` experiment.
+
+    One that was only kept on this machine holds a single run, and has that run's id as its name.
+    """
 
     project: Project
     name: str
-    kind: Literal["workspace", "commit", "experiment"]
+    kind: Literal["workspace", "commit", "experiment", "kept"]
     sha: str | None = None
     time: datetime | None = None
     subject: str = ""
+    # The commit on which an experiment was run.
+    base: str | None = None
     # Small files that were fetched together with other experiments'.
     _fetched: dict[str, bytes | None] = field(default_factory=dict, compare=False, repr=False)
     _listed: dict[str, list[str]] = field(default_factory=dict, compare=False, repr=False)
+    _score_ids: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     def read(self, path: str) -> bytes | None:
         if path in self._fetched:
             return self._fetched[path]
         if self.sha:
             return read_objects(self.project.root, [(self.sha, path)])[0]
+        # A kept run goes with what is known today of the judges that scored it.
+        if self.kind == "kept" and path != VALIDATION:
+            return from_archive(self.project, self.name, path)
         try:
             return (self.project.root / path).read_bytes()
         except FileNotFoundError:  # DVC removes a stage's outputs while the stage runs
@@ -77,7 +101,7 @@ class Experiment:
             list_variants(self.project.root, [self])
         names = (
             self._listed[METRICS]
-            if self.sha
+            if self.kind != "workspace"
             else [p.stem for p in (self.project.root / METRICS).glob("*.json")]
         )
         baseline = "baseline" if "baseline" in names or len(names) < 2 else self._first_variant()
@@ -90,17 +114,17 @@ class Experiment:
             return None  # Results stay readable while params.yaml is half edited.
         return next(iter(variants), None) if isinstance(variants, dict) else None
 
+    def run_of(self, variant: str) -> "Run | None":
+        metrics, scoring = self.read_json(metrics_file(variant)), self.read(scoring_file(variant))
+        if not (metrics and scoring):
+            return None
+        measured = {name: Metric.from_json(stored) for name, stored in metrics.items()}
+        where = f"{scoring_file(variant)} in {self.name}"
+        return Run(self, variant, measured, Scoring.parse(scoring, where))
+
     @cached_property
     def runs(self) -> dict[str, "Run"]:
-        found = {}
-        for variant in self.variants:
-            metrics, scoring = self.read_json(metrics_file(variant)), self.read(scoring_file(variant))
-            if metrics and scoring:
-                measured = {name: Metric.from_json(stored) for name, stored in metrics.items()}
-                found[variant] = Run(
-                    self, variant, measured, Scoring.parse(scoring, f"{scoring_file(variant)} in {self.name}")
-                )
-        return found
+        return {variant: run for variant in self.variants if (run := self.run_of(variant))}
 
     @cached_property
     def validation(self) -> Validation:
@@ -113,7 +137,8 @@ class Experiment:
     def run(self, variant: str) -> "Run":
         if not self.runs:
             raise RagauditError(
-                f"{self.name} holds no results. Run `dvc repro`, and commit dvc.lock and results/."
+                f"{self.name} holds no results. Run `dvc repro`"
+                + (" with its settings, and commit dvc.lock and results/." if self.sha else ".")
             )
         if variant not in self.runs:
             raise RagauditError(f"{self.name} has no results for '{variant}'. {suggest(variant, self.runs)}")
@@ -132,6 +157,16 @@ class Run:
     @property
     def name(self) -> str:
         return f"{self.experiment.name}:{self.variant}"
+
+    @cached_property
+    def id(self) -> str:
+        """The same wherever the run is found, and for a rerun that changed neither settings nor scores."""
+        if self.experiment.kind == "kept":
+            return self.experiment.name
+        scores = self.experiment._score_ids.get(self.variant) or blob_id(self._scores_content)
+        ran = self.manifest.model_dump(include={"config", "components", "corpus_sha256", "dataset_sha256"})
+        judges = {name: pin.fingerprint for name, pin in self.judges.items()}
+        return digest([self.variant, ran, judges, self.model_versions, scores])[:ID_LENGTH]
 
     @property
     def manifest(self) -> Manifest:
@@ -154,20 +189,17 @@ class Run:
         """Empty while DVC is writing them anew."""
         return _parse_scores(self._scores_content, f"{scores_file(self.variant)} in {self.experiment.name}")
 
-    @cached_property
+    @property
     def _scores_content(self) -> bytes:
-        return self.experiment.read(scores_file(self.variant)) or b""
+        """The workspace's are held, since its file may change. Others' are not: there can be hundreds."""
+        if self.experiment.kind != "workspace":
+            return _stored_scores(self)
+        fetched, path = self.experiment._fetched, scores_file(self.variant)
+        return fetched.setdefault(path, self.experiment.read(path) or b"") or b""
 
     def fingerprint(self) -> str:
         """Changes with anything that is known of the run."""
-        return digest(
-            [
-                self.name,
-                self.scoring.to_json(),
-                self.experiment.validation.to_json(),
-                zlib.crc32(self._scores_content),
-            ]
-        )
+        return digest([self.name, self.id, self.scoring.to_json(), self.experiment.validation.to_json()])
 
     def validation(self, judge: str) -> JudgeRecord | None:
         """What is known of the exact judge that scored this run."""
@@ -184,24 +216,31 @@ class Run:
         return measured_by(metric, self.judges, self.standings)
 
     def traces(self) -> dict[TraceId, Trace] | None:
-        """None when neither the DVC cache nor its remote has them."""
-        lines = self._trace_lines()
+        """None when they are not on this machine, nor on DVC's remote."""
+        lines = self.trace_lines()
         return None if lines is None else _parse_traces(lines, self.name)
 
     def trace(self, wanted: TraceId) -> Trace | None:
         """One of `traces()`, without parsing the rest."""
-        lines = self._trace_lines()
+        lines = self.trace_lines()
         return None if lines is None else Trace.parse(_lines_by_id(lines)[wanted], self.name)
 
-    def _trace_lines(self) -> tuple[bytes, ...] | None:
+    def trace_lines(self, *, remote: bool = True) -> tuple[bytes, ...] | None:
         project, md5, sha = self.experiment.project, self.scoring.traces_md5, self.experiment.sha
         if md5 is None:
             return None
         for path in (in_cache(project, md5), project.root / traces_file(self.variant)):
             with suppress(FileNotFoundError):
                 return _read_lines(path, md5)
-        content = from_remote(project, traces_file(self.variant), sha) if sha else None
+        with suppress(FileNotFoundError):
+            return _kept_lines(project, self.id, self.variant)
+        content = from_remote(project, traces_file(self.variant), sha) if sha and remote else None
         return None if content is None else tuple(content.splitlines())
+
+
+@lru_cache(maxsize=12)
+def _stored_scores(run: Run) -> bytes:
+    return run.experiment.read(scores_file(run.variant)) or b""
 
 
 @lru_cache(maxsize=12)
@@ -228,6 +267,13 @@ def _read_lines(path: Path, md5: str) -> tuple[bytes, ...]:
     return tuple(content.splitlines())
 
 
+@lru_cache(maxsize=4)
+def _kept_lines(project: Project, run_id: str, variant: str) -> tuple[bytes, ...]:
+    if (content := from_archive(project, run_id, traces_file(variant))) is None:
+        raise FileNotFoundError(run_id)  # not remembered, as None would be
+    return tuple(content.splitlines())
+
+
 def list_variants(root: Path, stored: Iterable[Experiment]) -> None:
     if unlisted := [each for each in stored if METRICS not in each._listed]:
         files = list_files(root, [str(each.sha) for each in unlisted], METRICS)
@@ -242,6 +288,18 @@ def prefetch(root: Path, wanted: Iterable[tuple[Experiment, str]]) -> None:
         contents = read_objects(root, [(str(experiment.sha), path) for experiment, path in pairs])
         for (experiment, path), content in zip(pairs, contents, strict=True):
             experiment._fetched[path] = content
+
+
+def identify_runs(root: Path, stored: Iterable[Experiment]) -> None:
+    """So that `Run.id` need not read the scores."""
+    if pairs := [(each, name) for each in stored for name in each.variants if name not in each._score_ids]:
+        found = blob_ids(root, [(str(each.sha), scores_file(name)) for each, name in pairs])
+        for (each, name), blob in zip(pairs, found, strict=True):
+            each._score_ids[name] = blob
+
+
+def kept_experiment(project: Project, run_id: str, variant: str) -> Experiment:
+    return Experiment(project=project, name=run_id, kind="kept", _listed={METRICS: [variant]})
 
 
 def workspace(project: Project) -> Experiment:

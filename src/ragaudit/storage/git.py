@@ -1,5 +1,6 @@
 """The few things that we ask of git."""
 
+import hashlib
 import io
 import subprocess
 from dataclasses import dataclass
@@ -71,6 +72,21 @@ def read_blobs(root: Path, wanted: list[str]) -> list[bytes | None]:
         size = reply.readline().split()[-1]
         contents.append(None if size == b"missing" else reply.read(int(size) + 1)[:-1])
     return contents
+
+
+def blob_id(content: bytes) -> str:
+    """Git's SHA-1 of a file."""
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+
+
+def blob_ids(root: Path, wanted: list[tuple[str, str]]) -> list[str]:
+    """`blob_id` of many (commit, path) pairs. Git knows it without reading them, unless it uses SHA-256."""
+    request = "".join(f"{sha}:./{path}\n" for sha, path in wanted).encode()
+    lines = git(root, "cat-file", "--batch-check=%(objectname)", stdin=request).decode().splitlines()
+    return [
+        line if len(line) == 40 else blob_id(read_objects(root, [pair])[0] or b"")
+        for pair, line in zip(wanted, lines, strict=True)
+    ]
 
 
 def list_files(root: Path, commits: list[str], folder: str) -> dict[str, list[str]]:

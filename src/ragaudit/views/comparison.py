@@ -1,6 +1,6 @@
 """A comparison as text and as HTML."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
@@ -141,11 +141,15 @@ def _cases_that_moved(row: list[MetricComparison]) -> Iterator[str]:
         yield f"{_titles(row)}: {'; '.join(listed)}."
 
 
-def comparison_text(comparison: Comparison[ScoredRun], wanted: float = 0.05, everything: bool = False) -> str:
+def comparison_text(
+    comparison: Comparison[ScoredRun],
+    wanted: float = 0.05,
+    everything: bool = False,
+    names: Sequence[str] = (),
+) -> str:
+    a, b = names or (comparison.before.name, comparison.after.name)
     lines = [opening(comparison), *_other_findings(comparison)]
-    lines.append(
-        f"A is {comparison.before.name} and B is {comparison.after.name}. {comparison.cases.sentence}"
-    )
+    lines.append(f"A is {a} and B is {b}. {comparison.cases.sentence}")
     if comparison.cases.shared:
         rows = metric_rows(comparison, everything)
         header = [

@@ -7,10 +7,18 @@ from markupsafe import Markup
 from ragaudit.evaluators.metrics import Metric, title
 from ragaudit.experiments.comparison import parameter_differences
 from ragaudit.experiments.corrected import Corrected
+from ragaudit.experiments.listing import ListedRun
 from ragaudit.experiments.results import Run
 from ragaudit.models.spend import dollars
 from ragaudit.views.markup import Content, block, join, table, tiles
 from ragaudit.views.summary import headline_metrics
+
+
+def whereabouts(listed: ListedRun) -> str:
+    """Such as "workspace, eight, 04 Jan 16:40", in this machine's time."""
+    more = len(listed.places) - 2
+    places = [*listed.places[:2], *[f"{more} more"] * (more > 0)]
+    return ", ".join([*places, f"{listed.time.astimezone():%d %b %H:%M}"])
 
 
 def metric_basis(metric: Metric) -> str:

@@ -2,6 +2,7 @@
 
 from ragaudit.calls.sharing import sharing
 from ragaudit.config.params import Config, load_config
+from ragaudit.core.errors import counted
 from ragaudit.core.files import Json, digest
 from ragaudit.evaluators.panel import Panel
 from ragaudit.labels.standing import Validation
@@ -51,6 +52,6 @@ def main(project: Project) -> None:
     validation.save(project.root / VALIDATION)
     judges = validation.judges.values()
     print(
-        f"{validation.labels:,} labels; "
-        f"{sum(judge.validated for judge in judges)} of {len(judges)} judges validated."
+        f"{counted(validation.labels, 'label')}; "
+        f"{sum(judge.validated for judge in judges)} of {counted(len(judges), 'judge')} validated."
     )

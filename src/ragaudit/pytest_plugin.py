@@ -61,7 +61,7 @@ def ragaudit_gate(request: pytest.FixtureRequest) -> Callable[..., None]:
             for each in run.scores
         )
         if errors > limits.get("max_error_rate", 0) * len(run.scores):
-            pytest.fail(f"{run}\n\n{errors:,} traces have errors, so {path} was not written. Fix them first.")
+            pytest.fail(f"{run}\n\nTraces with errors: {errors:,}. {path} was not written. Fix them first.")
         run.save(path, traces=False)
         request.config.stash.setdefault(_UPDATED, []).append(path)
         return None

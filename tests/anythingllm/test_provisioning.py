@@ -91,7 +91,7 @@ def test_a_hand_edit_in_the_workspace_of_an_earlier_corpus_stops_nothing(bare, s
 EDITS = {
     "topN is 9 instead of 4": lambda workspace: workspace.update(topN=9),
     "openAiPrompt is 'Rhyme.'": lambda workspace: workspace.update(openAiPrompt="Rhyme.", name="Mine now"),
-    "1 documents are not those": lambda workspace: workspace["documents"].pop(),
+    "1 document is not the one": lambda workspace: workspace["documents"].pop(),
     "3 documents are not those": lambda workspace: workspace["documents"].append(workspace["documents"][0]),
     "embedded again": lambda workspace: workspace["documents"][0].update(id=99),
     "pinned": lambda workspace: workspace["documents"][0].update(pinned=True),

@@ -208,7 +208,7 @@ def test_a_trace_that_is_undecided_or_not_judged_never_reads_as_fine():
     rows = [{"question": f"Capital {n}?", "answer": a} for n, a in enumerate(["Rome", "Milan", "", "Turin"])]
     run = ragaudit.evaluate(rows, judges=[polite])
     assert list(run.to_pandas()["no_failure"]) == ["pass", "fail", "skip", "error"]
-    assert "1 of 4 traces fail; 2 could not be judged." in str(run)
+    assert "1 of 4 traces fails; 2 could not be judged." in str(run)
 
     broken = str(ragaudit.evaluate(rows[3:], judges=[polite]))
     assert "None of 1 trace is known to fail; 1 could not be judged." in broken

@@ -240,7 +240,7 @@ def test_check_outside_a_project(tmp_path):
     (tmp_path / "good.csv").write_text(good)
     (tmp_path / "bad.csv").write_text(good + "b,Who steered?,The cook steered.,report.md\n")
 
-    assert "1 of 1 cases pass" in ragaudit("check", "good.csv", "--corpus", "docs", cwd=tmp_path).stdout
+    assert "1 of 1 case passes" in ragaudit("check", "good.csv", "--corpus", "docs", cwd=tmp_path).stdout
     report = json.loads(
         ragaudit("check", "bad.csv", "--corpus", "docs", "--json", cwd=tmp_path, expect=1).stdout
     )

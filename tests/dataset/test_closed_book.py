@@ -64,7 +64,7 @@ def test_an_error_is_not_a_wrong_answer(project):
             project, configure(project, dataset=dataset, judge={"max_error_rate": 0.5}), CASES
         )
     assert (report.asked, report.judged, report.from_memory) == (2, 1, ["known"])
-    assert "1 of 1 questions" in report.summary
+    assert "1 of 1 question" in report.summary
     assert "Errors left out 1" in report.summary
     report.save(project.root / CLOSED_BOOK)
     assert load_stage("closed_book")["ask_again"](project, configure(project, dataset=dataset))

@@ -135,7 +135,7 @@ def test_prose_is_retried_then_an_error_that_is_not_stored(panel, server):
     rows = first.judge([trace(), trace(answer=DEFAULT_REFUSAL)])
     assert list(map(results, rows)) == ["error", "pass"]
     assert len(server.calls) == 3
-    with pytest.raises(RagauditError, match=r"1 of 1 verdicts are errors.*Looks fine to me"):
+    with pytest.raises(RagauditError, match=r"1 of 1 verdict is an error.*Looks fine to me"):
         first.score([trace(), trace(answer=DEFAULT_REFUSAL)])
     assert (
         panel("groundedness", max_error_rate=1).score([trace()])[0].verdicts["groundedness"].result == "error"

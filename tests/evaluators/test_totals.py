@@ -44,7 +44,7 @@ def test_the_range_holds_the_interval_of_any_way_that_they_could_go(rows):
 def test_an_undecided_trace_is_neither_a_failure_nor_fine():
     totals = Totals.of([score(0), score(1, "undecided"), score(2, False, failure="misread")])
     assert str(totals.metrics()["no_failure"]).startswith("0.33 to 0.67")
-    assert failures_in_words(totals.findings()).startswith("1 of 3 traces fail, and 1 more may")
+    assert failures_in_words(totals.findings()).startswith("1 of 3 traces fails, and 1 more may")
 
 
 def test_traces_that_left_a_rate_are_named_with_the_reason(tmp_path):

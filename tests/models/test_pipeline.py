@@ -62,7 +62,7 @@ def test_one_cap_spans_the_stages_and_each_run_asks_only_for_what_is_missing(pro
         assert (len(server.calls), estimate()["calls"]) == (13, 3)
 
         server.respond = lambda call: "Looks fine to me" if QUESTIONS[9] in call.user else verdict("Pass")
-        assert "1 of 10 verdicts are errors" in repro(expect=None).output
+        assert "1 of 10 verdicts is an error" in repro(expect=None).output
         assert len(server.calls) == 16
 
         configure(**judge, max_error_rate=0.1)

@@ -12,7 +12,7 @@ from ragaudit.api.evaluation import Evaluation
 from ragaudit.api.progress import collect_with_bar
 from ragaudit.api.threads import beside_any_loop, in_thread, on_this_loop
 from ragaudit.core.conversations import is_among
-from ragaudit.core.errors import RagauditError, some_of, suggest
+from ragaudit.core.errors import RagauditError, counted, some_of, suggest
 from ragaudit.core.records import Case, Trace
 from ragaudit.evaluators.streaming import Batches, stream_scores
 from ragaudit.pipeline.panels import JudgeChoices, noting_seen, open_panel
@@ -131,7 +131,8 @@ def _evaluate(
         cases = _without_heldout(project, given) if project else given
         if hidden := len(given) - len(cases):
             notes.append(
-                f"Not asked: {hidden:,} cases that this project holds out for `ragaudit final held-out`."
+                f"Not asked: {counted(hidden, 'case')} that this "
+                "project holds out for `ragaudit final held-out`."
             )
         traces = _ask(system, cases, repeats, concurrency)
     if not traces:

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import monotonic
 
+from ragaudit.core.errors import counted
+
 _LOG_EVERY_S = 30
 _log = logging.getLogger(__name__)
 
@@ -23,7 +25,7 @@ class Progress:
     def __str__(self) -> str:
         rate = self.done / (monotonic() - self.started)
         note = f", {self.note()}" if self.note else ""
-        return f"{self.done:,}/{self.total:,}, {rate:,.1f} a second, {self.errors:,} errors{note}"
+        return f"{self.done:,}/{self.total:,}, {rate:,.1f} a second, {counted(self.errors, 'error')}{note}"
 
     async def show(self) -> None:
         """Until cancelled. Work that is over in a moment shows nothing."""

@@ -7,7 +7,7 @@ import typer
 
 from ragaudit.cli import _reading as reading
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, out_of
 from ragaudit.core.terminal import plain
 from ragaudit.corpus.documents import Corpus
 from ragaudit.corpus.extract import project_corpus, read_corpus
@@ -98,7 +98,7 @@ def check(
     else:
         reading.print_notes(source)
         _print(problems)
-        print(f"{len(results) - failed:,} of {len(results):,} cases pass.")
+        print(f"{out_of(len(results) - failed, len(results), 'case', 'passes', 'pass')}.")
     if not locator.corpus and any(each.quote for checked in results for each in checked.case.evidence):
         raise RagauditError("Quotes were not checked, because there are no documents. Add --corpus DIR.")
     if failed:

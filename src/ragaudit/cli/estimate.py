@@ -13,7 +13,7 @@ from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.config.models import Caps
 from ragaudit.config.params import load_config
 from ragaudit.config.systems import LiveSettings
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.terminal import print_table
 from ragaudit.models.spend import dollars
 from ragaudit.pipeline.estimate import Line, forecast
@@ -57,9 +57,9 @@ def _report(lines: list[Line], caps: Caps, as_json: bool, source: Source | None 
             for each in [line.estimate]
         ),
     )
-    print(f"\nIn all: {calls:,} calls, {dollars(cost)}. Retries and hidden reasoning come on top.")
+    print(f"\nIn all: {counted(calls, 'call')}, {dollars(cost)}. Retries and hidden reasoning come on top.")
     if certain:
-        print(f"Not asked, because a rule is certain of them: {certain:,} verdicts.")
+        print(f"Not asked, because a rule is certain of them: {counted(certain, 'verdict')}.")
     if any(line.guessed for line in lines):
         print("“Up to”: the answers to be judged are not there yet, so their length and tokens are guessed.")
     if cost is None:

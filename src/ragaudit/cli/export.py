@@ -8,7 +8,7 @@ import typer
 
 from ragaudit.cli._shared import new_app
 from ragaudit.config.params import load_config
-from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.errors import RagauditError, counted, suggest
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.experiments.pool import load_pool, open_queue
 from ragaudit.labels.book import open_books
@@ -35,7 +35,7 @@ def _sheet(project: Project, out: Path, names: list[str], count: int) -> None:
             "Run `dvc repro`, or bring in traces with `ragaudit import FILE`."
         )
     print(
-        f"Wrote {written:,} traces to {out}{', which is all that are left' * (written < count)}.\n"
+        f"Wrote {counted(written, 'trace')} to {out}{', which is all that are left' * (written < count)}.\n"
         f"Have its column `label` filled in with pass or fail, then run `ragaudit import {out}`. "
         "data/sheets/ keeps how they were drawn: commit it."
     )
@@ -69,4 +69,4 @@ def export(
         )
     protect_labels(project, out)
     write_csv(out, rows)
-    print(f"Wrote {len(rows):,} labels to {out}.")
+    print(f"Wrote {counted(len(rows), 'label')} to {out}.")

@@ -6,6 +6,7 @@ import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.config.params import load_config
+from ragaudit.core.errors import counted
 from ragaudit.core.terminal import plain, print_table
 from ragaudit.storage.project import Project
 
@@ -42,7 +43,7 @@ def held_out(
         return
     for measurement in measurements:
         run = measurement.as_run(project)
-        print(f"{run.variant}, on {measurement.cases:,} of {measurement.heldout:,} held-out cases\n")
+        print(f"{run.variant}, on {measurement.cases:,} of {counted(measurement.heldout, 'held-out case')}\n")
         print_table(
             ["", "Rate (95% interval; count)", "Measured by"],
             ([title(name), run.metrics[name], run.measured_by(name)] for name in headline_metrics(run)),
@@ -61,7 +62,10 @@ def _print_judge(name: str, record: "FinalRecord") -> None:
     if test.undecided:
         print(f"  {describe_undecided(test)}")
     if test.errors:
-        print(f"  {test.errors} errors are in neither rate. Run this again to retry them.")
+        print(
+            f"  {counted(test.errors, 'error is', 'errors are')} "
+            "in neither rate. Run this again to retry them."
+        )
     when = "now" if record.new else f"on {test.at[:10]}, and nothing has changed since"
     uses = sum(use.labelled_by == record.labelled_by for use in record.uses)
     print(f"  Measured {when}. Uses of these judge-test labels so far: {uses}.")

@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
+from ragaudit.core.errors import counted
 from ragaudit.core.terminal import plain, print_table
 from ragaudit.evaluators.metrics import title
 from ragaudit.sabotage.matrix import LEGEND, MATRIX, Matrix, Trial, save_matrix
@@ -21,7 +22,7 @@ def _noticed_by(row: Trial, metrics: list[str]) -> str:
 
 
 def _print(matrix: Matrix) -> None:
-    print(f"Sabotage of {matrix.variant}, on {matrix.cases:,} dev cases.\n")
+    print(f"Sabotage of {matrix.variant}, on {counted(matrix.cases, 'dev case')}.\n")
     print_table(
         ["Change", "Outcome", "Noticed", "Gate fails from", "By evaluator (* fails the gate)"],
         (

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from ragaudit.config.models import Caps, ModelSettings
 from ragaudit.config.parsing import parse_settings
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, out_of
 from ragaudit.core.terminal import plain
 
 # These describe one model at one address, and would be wrong for another.
@@ -36,7 +36,8 @@ class JudgeSettings(ModelSettings, Caps):
     def check_errors(self, errors: int, verdicts: int, reasons: list[str]) -> None:
         if errors > self.max_error_rate * verdicts:
             raise RagauditError(
-                f"{errors:,} of {verdicts:,} verdicts are errors. The first: {plain(reasons[0])}\n"
+                f"{out_of(errors, verdicts, 'verdict', 'is an error', 'are errors')}. "
+                f"The first: {plain(reasons[0])}\n"
                 "A model's other replies are stored, so the next run asks only for what is missing. "
                 "To go on without these, set judge.max_error_rate in params.yaml."
             )

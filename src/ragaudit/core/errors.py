@@ -19,6 +19,16 @@ def suggest(name: str, valid: Iterable[str]) -> str:
     return f"Choose from: {', '.join(shown[:20])}{', ...' if len(shown) > 20 else ''}."
 
 
+def counted(count: int, one: str, several: str = "") -> str:
+    """As in "1 case" and "2 cases". Give `several` where an s is not enough, as for "cases wait"."""
+    return f"{count:,} {one if count == 1 else several or one + 's'}"
+
+
+def out_of(count: int, total: int, thing: str, does: str, do: str) -> str:
+    """As in "1 of 2 cases passes" and "2 of 2 cases pass"."""
+    return f"{count:,} of {counted(total, thing)} {does if 1 in (count, total) else do}"
+
+
 def some_of(names: Iterable[object]) -> str:
     """The first few for a message, and how many are left out."""
     listed = list(map(str, names))

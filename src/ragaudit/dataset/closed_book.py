@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from ragaudit.config.models import ModelSettings
 from ragaudit.config.params import Config
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import Json, file_digest
 from ragaudit.core.records import Case, Trace
 from ragaudit.dataset.closed_book_report import ClosedBookAnswer, ClosedBookReport
@@ -123,7 +123,7 @@ def _ask(
     errors = [reply.error for reply in replies if reply.error]
     if len(errors) > config.judge.max_error_rate * len(replies):
         raise RagauditError(
-            f"Closed book: {len(errors):,} of {len(replies):,} questions got no answer. "
+            f"Closed book: {len(errors):,} of {counted(len(replies), 'question')} got no answer. "
             f"The first: {errors[0]}\nThe rest are stored, so the next `dvc repro` asks only for these. "
             "To go on without them, set judge.max_error_rate."
         )

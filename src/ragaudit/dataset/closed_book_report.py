@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field
 
+from ragaudit.core.errors import counted
 from ragaudit.core.records import Case, Verdict
 from ragaudit.core.stored import Record
 from ragaudit.evaluators.metrics import Metric
@@ -59,5 +60,5 @@ class ClosedBookReport(Record):
         errors = f" Errors left out {metric.errors:,} more." if metric.errors else ""
         return (
             f"With no documents, {self.model} passed the correctness judge on {len(self.from_memory):,} of "
-            f"{metric.n:,} questions{undecided}. Those prove nothing about retrieval.{errors}"
+            f"{counted(metric.n, 'question')}{undecided}. Those prove nothing about retrieval.{errors}"
         )

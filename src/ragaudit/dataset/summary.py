@@ -1,5 +1,6 @@
 """A dataset in a sentence or two."""
 
+from ragaudit.core.errors import counted
 from ragaudit.core.terminal import plain
 from ragaudit.dataset.assembly import Dataset
 from ragaudit.dataset.counts import DatasetCounts
@@ -13,7 +14,7 @@ QUOTES_NOT_CHECKED = "Quotes were not checked, because there are no documents."
 
 
 def summary(counts: DatasetCounts) -> str:
-    text = f"{counts.dev:,} dev and {counts.heldout:,} held-out cases"
+    text = f"{counts.dev:,} dev and {counted(counts.heldout, 'held-out case')}"
     text += f", {counts.unreviewed:,} unreviewed."
     if counts.left_out:
         text += f" {counts.left_out:,} left out: `ragaudit check` says why."
@@ -42,9 +43,12 @@ def why_empty(dataset: Dataset) -> str:
 
 
 def drafting_summary(report: DraftReport) -> str:
-    text = f"The project has {report.drafts:,} drafts."
+    text = f"The project has {counted(report.drafts, 'draft')}."
     if reasons := [f"{count:,} because {reason}" for reason, count in report.rejections.items()]:
-        text += f" Of {report.tries:,} replies, these were turned down: {'; '.join(reasons[:5])}."
+        text += (
+            f" Of {counted(report.tries, 'reply', 'replies')}, "
+            f"these were turned down: {'; '.join(reasons[:5])}."
+        )
     if report.short:
         text += (
             f" Drafting stopped {report.short:,} short: name a more capable model, or raise "

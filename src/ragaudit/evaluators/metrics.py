@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import fsum
 from typing import Self
 
+from ragaudit.core.errors import counted
 from ragaudit.core.files import Json
 from ragaudit.core.records import Score
 from ragaudit.evaluators.retrieval_metrics import RETRIEVAL_METRICS, Exact
@@ -166,7 +167,7 @@ class Metric:
 
     def __str__(self) -> str:
         basis = f" ({self.interval}; {self.counts})" if self.passes else ""
-        errors = f", {self.errors:,} error{'s' * (self.errors != 1)}" if self.errors else ""
+        errors = f", {counted(self.errors, 'error')}" if self.errors else ""
         return f"{self.figure}{basis}{errors}"
 
     def __repr__(self) -> str:

@@ -7,7 +7,7 @@ a changed answer, and every missing result, counted against the new run. Anythin
 from collections.abc import Iterator, Mapping, Sequence
 
 from ragaudit.config.gate import GateSettings, UsageLimits
-from ragaudit.core.errors import RagauditError, some_of, suggest
+from ragaudit.core.errors import RagauditError, counted, out_of, some_of, suggest
 from ragaudit.core.records import Score
 from ragaudit.evaluators.metrics import EXACT, higher_is_better
 from ragaudit.evaluators.retrieval_metrics import RETRIEVAL_METRICS
@@ -53,7 +53,8 @@ def _answers_check(before: Sequence[Score], after: Sequence[Score]) -> Check:
             return Check(
                 name="Answers",
                 status="undecided",
-                sentence=f"No answer is known to be correct, and {len(undecided):,} new ones are undecided.",
+                sentence="No answer is known to be correct, and "
+                f"{counted(len(undecided), 'new one is', 'new ones are')} undecided.",
                 to_label=undecided_answers(likeliest, "candidate", "correctness"),
             )
     sentence = f"The system answered {len(answered) - declined:,} of {len(answered):,} answerable questions."
@@ -66,7 +67,9 @@ def _errors_check(after: Sequence[Score], without_trace: int, tolerated: float) 
         for score in after
     )
     total = len(after) + without_trace
-    sentence = f"{lost:,} of {total:,} questions have no trace, or an error of the system or a judge."
+    sentence = (
+        f"{out_of(lost, total, 'question', 'has', 'have')} no trace, or an error of the system or a judge."
+    )
     if lost > tolerated * total:
         sentence += f" They may be the hard ones. Fix them, or raise gate.max_error_rate from {tolerated:g}."
     return Check(name="Errors", status="undecided" if lost > tolerated * total else "pass", sentence=sentence)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ragaudit.calls.shared_replies import import_shared_replies
 from ragaudit.config.params import Config
-from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.errors import RagauditError, counted, suggest
 from ragaudit.core.files import Json, digest, write_bytes
 from ragaudit.core.records import Verdict
 from ragaudit.core.stored import Record
@@ -113,7 +113,8 @@ class Improver:
         counts = tally(self.labels)
         if min(counts.passes, counts.fails) < FOLDS:
             raise RagauditError(
-                f"{name} has {counts.passes:,} passes and {counts.fails:,} fails on judge-dev, and this "
+                f"{name} has {counted(counts.passes, 'pass', 'passes')} and "
+                f"{counted(counts.fails, 'fail')} on judge-dev, and this "
                 f"needs {FOLDS} of each. Label more on the dashboard's Labelling page."
             )
         self._starts = {"": self._text} | {

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ragaudit.config.parsing import parse_settings
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import Json
 from ragaudit.corpus.evidence import fold
 from ragaudit.evaluators.judges import Judge, load_judges, save_judge
@@ -84,7 +84,7 @@ def saturation(notes: Sequence[Note], taxonomy: Taxonomy) -> str:
     if waiting := sum(note.text is not None and note.id not in taxonomy.placed for note in notes):
         return f"Notes not grouped yet: {waiting}. Group them to see whether new modes are still turning up."
     if not any(curve):
-        return f"No failure in the {len(curve)} traces read so far."
+        return f"No failure in the {counted(len(curve), 'trace')} read so far."
     since = curve.count(curve[-1]) - 1
     if since >= SETTLED_AFTER:
         return f"No new mode in the last {since} traces: the taxonomy looks settled."

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from random import Random
 
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import Json
 from ragaudit.core.records import Trace
 from ragaudit.core.stored import Record
@@ -110,7 +110,7 @@ def protect_labels(project: Project, path: Path) -> None:
     books = open_books(project, load_judges(project)).values() if contents else ()
     if waiting := contents - {content[:16] for book in books for content, _, _ in book.entries()}:
         raise RagauditError(
-            f"{path} holds {len(waiting):,} labels that the project does not have yet. "
+            f"{path} holds {counted(len(waiting), 'label')} that the project does not have yet. "
             f"Run `ragaudit import {path}` first, or name another file."
         )
 

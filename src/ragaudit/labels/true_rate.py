@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import ceil
 
+from ragaudit.core.errors import counted
 from ragaudit.core.files import Json
 from ragaudit.core.records import Score
 from ragaudit.labels.book import AllLabels
@@ -108,14 +109,10 @@ def _together(answers: Sequence[Answer]) -> float:
     return 1 + extra / sum(each.cases for each in answers) if extra else 1
 
 
-def _some(count: int, word: str) -> str:
-    return f"{count:,} {word}{'s' * (count != 1)}"
-
-
 def _open(answers: Sequence[Answer]) -> tuple[Part, str]:
     cases = sum(each.cases for each in answers)
     passes = sum(each.cases * (0.5 if each.leaning is None else each.leaning) for each in answers)
-    says = f"the interval allows for {_some(len(answers), 'answer')} with no label passing or failing"
+    says = f"the interval allows for {counted(len(answers), 'answer')} with no label passing or failing"
     return Part(cases, passes, open_below=passes, open_above=cases - passes), says
 
 
@@ -124,7 +121,8 @@ def _trusted(answers: Sequence[Answer], errors: Sequence[bool]) -> tuple[Part, s
     passes, fails = count_cases(answers, lambda each: each.result == "pass")
     wrong = max(_MAY_BE_WRONG, sum(errors) / (len(errors) + LEAST_SAMPLE))
     says = (
-        f"it assumes that the judge is right in its {_some(len(answers), 'other verdict')}, and the interval "
+        "it assumes that the judge is right in its "
+        f"{counted(len(answers), 'other verdict')}, and the interval "
         f"allows for {wrong:.0%} of them being wrong"
     )
     return Part(passes + fails, passes, below=wrong * passes, above=wrong * fails), says
@@ -137,7 +135,7 @@ def _from_judge_test(answers: Sequence[Answer], tpr: PassCounts, tnr: PassCounts
         PassCounts(*(count / together for count in verdicts)), tpr, PassCounts(*reversed(tnr))
     )
     says = (
-        f"{_some(len(answers), 'verdict')} corrected by the judge's TPR and TNR on judge-test "
+        f"{counted(len(answers), 'verdict')} corrected by the judge's TPR and TNR on judge-test "
         "(Rogan-Gladen), assuming that it makes mistakes as often in this run"
     )
     return (Part.scaled(rate, verdicts.total), says) if rate else None
@@ -163,7 +161,7 @@ def true_rate(
     )
     whose = "people" if given.by == "person" else "a model"
     opening = (
-        f"{_some(len(labelled), 'label')} by {whose} on this run"
+        f"{counted(len(labelled), 'label')} by {whose} on this run"
         if labelled
         else f"labels by {whose} on other answers"
     )
@@ -201,7 +199,7 @@ def true_rate(
     )
     basis = "; ".join(says for _, says in found)
     if sum(each.cases for each in unchecked) > _MOST_UNCHECKED * cases or not (labelled or tpr.total):
-        estimate, basis = None, f"no label covers {_some(len(unchecked), 'answer')} of this run yet{why}"
+        estimate, basis = None, f"no label covers {counted(len(unchecked), 'answer')} of this run yet{why}"
     return Corrected(
         estimate,
         basis,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ragaudit.config.models import Caps
 from ragaudit.config.params import load_config
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import digest, read_json, write_json
 from ragaudit.models.spend import dollars
 from ragaudit.storage.project import Project
@@ -33,7 +33,8 @@ class Budget:
         """
         if self.caps.max_calls is not None and self.calls >= self.caps.max_calls:
             raise RagauditError(
-                f"Stopped at the cap of {self.caps.max_calls:,} calls. {_GO_ON.format('judge.max_calls')}"
+                f"Stopped at the cap of {counted(self.caps.max_calls, 'call')}. "
+                f"{_GO_ON.format('judge.max_calls')}"
             )
         cap = self.caps.max_cost_usd
         if most and cap is not None and self.cost_usd + sum(self._reserved) + most > cap:

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from ragaudit.config.models import Price
+from ragaudit.core.errors import counted
 from ragaudit.core.files import Json
 from ragaudit.models.spend import calls, dollars
 
@@ -38,7 +39,7 @@ class CostEstimate:
         }
 
     def __str__(self) -> str:
-        stored = f" ({self.stored:,} replies are stored already)" if self.stored else ""
+        stored = f" ({counted(self.stored, 'reply is', 'replies are')} stored already)" if self.stored else ""
         tokens = self.input_tokens + self.output_tokens
         return (
             f"{calls(self.calls)} to {self.model}, about {tokens:,} tokens, {dollars(self.cost_usd)}{stored}"

@@ -5,11 +5,12 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, computed_field, field_serializer
 
+from ragaudit.core.errors import counted
 from ragaudit.core.files import Json
 
 
 def calls(count: int) -> str:
-    return f"{count:,} call{'s' * (count != 1)}"
+    return counted(count, "call")
 
 
 def dollars(amount: float | None) -> str:
@@ -60,5 +61,5 @@ class Spend(BaseModel):
         return self.model_dump()
 
     def __str__(self) -> str:
-        reused = f", {self.reused:,} stored replies reused" if self.reused else ""
+        reused = f", {counted(self.reused, 'stored reply', 'stored replies')} reused" if self.reused else ""
         return f"{calls(self.calls)}, {self.tokens:,} tokens, {dollars(self.cost_usd)}{reused}"

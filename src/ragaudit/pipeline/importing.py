@@ -10,7 +10,7 @@ from typing import Literal
 
 from ragaudit.config.params import Config, load_config
 from ragaudit.config.systems import RecordedSettings
-from ragaudit.core.errors import RagauditError, some_of
+from ragaudit.core.errors import RagauditError, counted, some_of
 from ragaudit.core.files import digest
 from ragaudit.pipeline.storing import add_cases, add_documents, store_traces
 from ragaudit.storage.project import Project
@@ -251,7 +251,7 @@ def import_labelled(project: Project, file: Source | Path, judge: str | None) ->
     blank = sum(row.passed is None for row in rows)
     added = import_labels(project, rows, judge, [item.trace for item in load_pool(project)])
     lines = [
-        f"Labels: {added:,} added from {len(rows):,} rows"
+        f"Labels: {added:,} added from {counted(len(rows), 'row')}"
         + (f", {blank:,} of them unlabelled." if blank else "."),
         *source.notes(),
         "Next: `ragaudit status` shows the rates that they correct, and `dvc repro` measures the judges.",

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ragaudit.config.parsing import read_yaml
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import digest
 from ragaudit.core.stored import Record
 from ragaudit.corpus.extract import list_documents
@@ -95,6 +95,7 @@ def require_whole_copy(project: Project) -> None:
     names = [name for name in (untracked or "").split("\0") if not is_clutter(Path(name))]
     if missing := [name for name in names if not (project.root / name).exists()]:
         raise RagauditError(
-            f"This experiment runs in a copy that lacks {len(missing)} file(s) which git does not track, "
+            "This experiment runs in a copy that lacks "
+            f"{counted(len(missing), 'file')} which git does not track, "
             f"such as {missing[0]}. Run `git add corpus data`, then start the experiment again."
         )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ragaudit.core.errors import counted
 from ragaudit.dataset.counts import DatasetChecks
 from ragaudit.experiments.results import Experiment
 from ragaudit.labels.notes import read_notes
@@ -35,14 +36,14 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
         Step(
             "Corpus",
             documents > 0 or bool(runs),
-            f"{documents:,} documents",
+            counted(documents, "document"),
             "Put your documents in corpus/, then run `dvc repro`.",
         ),
         Step(
             "Dataset",
             # Once files have changed, the cases may have been fixed: only a new run can tell.
             has_cases and bool(stale or not checks.left_out),
-            f"{checks.dev:,} dev and {checks.heldout:,} held-out cases"
+            f"{checks.dev:,} dev and {counted(checks.heldout, 'held-out case')}"
             + f", {checks.left_out:,} left out" * bool(checks.left_out)
             if stored
             else "not checked yet",
@@ -60,14 +61,16 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
         Step(
             "Review",
             bool(stored) and not waiting,
-            f"{waiting:,} cases wait for a person" if waiting or not stored else "every case reviewed",
+            f"{counted(waiting, 'case waits', 'cases wait')} for a person"
+            if waiting or not stored
+            else "every case reviewed",
             "Review the cases on the dashboard's Dataset page: a wrong expected answer spoils every score.",
             "dataset",
         ),
         Step(
             "Error analysis",
             by_people >= NOTES_TO_READ,
-            f"{by_people:,} traces read"
+            f"{counted(by_people, 'trace')} read"
             + f" by people, {notes - by_people:,} by a model" * (notes > by_people),
             f"Read {NOTES_TO_READ} or more traces blind, on the dashboard's Error analysis page.",
             "error_analysis",

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ragaudit.config.gate import GateSettings
 from ragaudit.config.params import load_config
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import digest
 from ragaudit.core.stored import Record
 from ragaudit.evaluators.metrics import NO_FAILURE
@@ -122,14 +122,15 @@ class Matrix(Record):
         def listed(words: str, names: list[str]) -> str:
             return f" {words}: {', '.join(names)}." if names else ""
 
-        alarms = self.named("false alarm")
+        alarms, tried = self.named("false alarm"), self.tried(harmful=True)
         return (
-            f"Caught {len(self.named('caught'))} of {self.tried(harmful=True)} breakages that harm answers."
+            f"Caught {len(self.named('caught'))} of "
+            f"{counted(tried, 'breakage that harms', 'breakages that harm')} answers."
             + listed("Slipped through", self.named("slipped through"))
             + listed(
                 "The gate cannot decide, and so does not pass", self.named("cannot decide", harmful=True)
             )
-            + f" Tripped on {len(alarms)} of {self.tried(harmful=False)} harmless changes"
+            + f" Tripped on {len(alarms)} of {counted(self.tried(harmful=False), 'harmless change')}"
             + (f": {', '.join(alarms)}." if alarms else ".")
             + listed("Harmless, but the gate cannot decide", self.named("cannot decide", harmful=False))
         )

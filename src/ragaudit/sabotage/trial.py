@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ragaudit.calls.shared_replies import import_shared_replies
 from ragaudit.config.params import Config, load_config
-from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.errors import RagauditError, counted, suggest
 from ragaudit.core.records import Case, Trace
 from ragaudit.corpus.documents import load_corpus
 from ragaudit.evaluators.panel import Panel
@@ -67,7 +67,7 @@ def _break_system(
     try:
         reason = why_unbreakable(project, settings, row.name, corpus)
         if not reason and not spend and not is_free(settings):
-            reason = f"It would ask the system up to {len(cases):,} questions. Add --spend."
+            reason = f"It would ask the system up to {counted(len(cases), 'question')}. Add --spend."
         if reason:
             return row.model_copy(update={"reason": reason})
         return run_broken(project, settings, row.name, cases, corpus)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from ragaudit.core.errors import counted, out_of
 from ragaudit.core.records import Case
 from ragaudit.corpus.evidence import Searchable
 from ragaudit.evaluators.exact import is_refusal
@@ -62,11 +63,16 @@ def passages(bench: Bench, trials: Sequence[SpikeTrial]) -> SpikeFinding:
         return conclude("passages", [check(name, UNKNOWN, seen, trials)])
     scored = sum(passage.score is not None for passage in listed)
     checks = [
-        check(name, "yes", f"{len(trials)} replies listed {len(listed)} passages.", trials),
+        check(
+            name,
+            "yes",
+            f"{counted(len(trials), 'reply', 'replies')} listed {counted(len(listed), 'passage')}.",
+            trials,
+        ),
         check(
             "Passages have scores",
             "yes" if scored == len(listed) else "no",
-            f"{scored} of {len(listed)} passages have a score.",
+            f"{out_of(scored, len(listed), 'passage', 'has', 'have')} a score.",
             trials,
         ),
     ]

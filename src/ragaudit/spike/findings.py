@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
+from ragaudit.core.errors import counted
 from ragaudit.core.files import Json
 from ragaudit.core.records import Trace
 from ragaudit.core.stored import Record
@@ -104,7 +105,7 @@ class Spike(Record):
     @property
     def description(self) -> str:
         material = "fictional documents of our own" if self.fictional else "the application's own documents"
-        return f"{self.variant} ({self.kind}): {len(self.trials)} questions about {material}"
+        return f"{self.variant} ({self.kind}): {counted(len(self.trials), 'question')} about {material}"
 
 
 def spike_file(project: Project, variant: str) -> Path:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import orjson
 
+from ragaudit.core.errors import counted
 from ragaudit.core.files import write_bytes
 from ragaudit.storage.git import ask_git, list_files
 from ragaudit.storage.journal import EventFiles, event_files
@@ -86,7 +87,7 @@ def count_work(events: Iterable[AbsentEvent]) -> dict[str, int]:
 
 
 def in_words(counts: dict[str, int]) -> str:
-    *others, last = (f"{count:,} {WORK[kind][0]}{'s' * (count != 1)}" for kind, count in counts.items())
+    *others, last = (counted(count, WORK[kind][0]) for kind, count in counts.items())
     return f"{', '.join(others)} and {last}" if others else last
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from ragaudit.config.systems import SystemSettings
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import Json
 from ragaudit.core.records import Case, Trace
 from ragaudit.corpus.documents import Corpus
@@ -23,13 +23,15 @@ class Answers:
 
     def __str__(self) -> str:
         manifest = self.manifest
-        parts = [f"{manifest.traces:,} traces"]
+        parts = [counted(manifest.traces, "trace")]
         if manifest.errors:
             parts.append(f"{manifest.errors:,} of them errors")
         if manifest.cases_without_trace:
-            parts.append(f"none for {manifest.cases_without_trace:,} of the {manifest.cases:,} cases")
+            parts.append(
+                f"none for {manifest.cases_without_trace:,} of the {counted(manifest.cases, 'case')}"
+            )
         if manifest.config["limit"] == manifest.cases:
-            parts.append(f"limited to {manifest.cases:,} cases")
+            parts.append(f"limited to {counted(manifest.cases, 'case')}")
         return ", ".join(parts) + "."
 
 
@@ -38,7 +40,7 @@ def _require_few_errors(traces: Sequence[Trace], settings: SystemSettings, name:
     failed = [trace for trace in traces if trace.error]
     if len(failed) > settings.max_error_rate * len(traces):
         raise RagauditError(
-            f"{name}: the system failed on {len(failed):,} of {len(traces):,} questions. "
+            f"{name}: the system failed on {len(failed):,} of {counted(len(traces), 'question')}. "
             f"The first was {failed[0].case_id}: {failed[0].error}\n"
             f"{settings.what_is_kept()} To score failures as system errors instead, raise "
             "system.max_error_rate in params.yaml."

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from ragaudit.core.errors import counted
 from ragaudit.core.files import Json
 from ragaudit.tables.cells import (
     as_count,
@@ -123,6 +124,8 @@ def located(row: Row) -> list[Json]:
         sure = squash(key).endswith("id") or all(FILE_NAME.fullmatch(name) for name, _ in names)
         return [{"doc_id": name, "grade": grade} for name, grade in names] if sure else []
     if len(names) not in (1, len(pages)):
-        raise row.error(f"{len(names)} documents do not pair with {len(pages)} pages. Give one for each", key)
+        raise row.error(
+            f"{len(names)} documents do not pair with {counted(len(pages), 'page')}. Give one for each", key
+        )
     pairs = zip(names * len(pages), pages, strict=False)
     return [{"doc_id": name, "page": page, "grade": grade} for (name, grade), page in pairs]

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from ragaudit.core.errors import counted
 from ragaudit.core.files import Json
 from ragaudit.tables.cells import (
     NOT_WRITTEN_OUT,
@@ -137,7 +138,9 @@ def name_parts(row: Row, parts: list[Json], key: str | None, field: str = "doc_i
         return
     if len(names) not in (1, len(parts)):
         what = "ids" if field == "id" else "documents"
-        raise row.error(f"{len(names)} {what} do not pair with {len(parts)} texts. Name one for each", key)
+        raise row.error(
+            f"{len(names)} {what} do not pair with {counted(len(parts), 'text')}. Name one for each", key
+        )
     for part, name in zip(parts, names * len(parts), strict=False):
         part[field] = part.get(field) or name
 

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import Json
 from ragaudit.core.text import encoding_of
 from ragaudit.tables import limits
@@ -105,7 +105,7 @@ def _aligned(path: Path, rows: Cells) -> Cells:
         if spilled or (len(cells) == 1 and sum(map(bool, header)) > 1):
             number, count = widest if spilled else (number, 1)
             raise RagauditError(
-                f"{path}, row {number}: the header has {width} cells and this row has {count}. "
+                f"{path}, row {number}: the header has {counted(width, 'cell')} and this row has {count}. "
                 "Put double quotes round any cell that holds a separator or a line break, name every "
                 "column, and remove notes below the table."
             )

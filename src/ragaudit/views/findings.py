@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from ragaudit.core.errors import counted as counted
 from ragaudit.core.retrieval import Figures
 from ragaudit.evaluators.failures import describe_mode
 from ragaudit.evaluators.metrics import NO_FAILURE, Metric, title
@@ -16,10 +17,6 @@ class Ways(NamedTuple):
 
     name_a_model: str
     label: str
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def headline(metrics: Mapping[str, Metric], judges: Iterable[str]) -> list[str]:
@@ -45,14 +42,16 @@ def failures_in_words(findings: Findings) -> str:
     failures, traces = findings.failures, counted(findings.traces, "trace")
     unknown = ""
     if findings.undecided:
-        unknown += f", and {findings.undecided:,} {'more ' * bool(failures)}may: they are undecided"
+        which = "it is" if findings.undecided == 1 else "they are"
+        unknown += f", and {findings.undecided:,} {'more ' * bool(failures)}may: {which} undecided"
     if findings.unjudged:
         unknown += f"; {findings.unjudged:,} could not be judged"
     if not failures:
         return f"none of {traces} {'is known to fail' if unknown else 'fails'}{unknown}."
+    failing = sum(failures.values())
     largest = sorted(failures, key=lambda mode: -failures[mode])[:_MODES_NAMED]
     modes = "; ".join(f"{describe_mode(mode)[0].lower()} {failures[mode]:,}" for mode in largest)
-    return f"{sum(failures.values()):,} of {traces} fail{unknown}. Most: {modes}."
+    return f"{failing:,} of {traces} {'fails' if failing == 1 else 'fail'}{unknown}. Most: {modes}."
 
 
 def left_out_in_words(findings: Findings, without_trace: int = 0) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ragaudit.core.errors import counted
 from ragaudit.labels.improving import FOLDS, Candidate, Improvement
 from ragaudit.labels.rates import describe_rate
 from ragaudit.models.spend import dollars
@@ -32,11 +33,14 @@ def _beats_chance(candidate: Candidate, tried: int) -> bool:
 def candidates_in_words(found: Improvement) -> str:
     others = found.candidates[1:]
     if not others:
-        return f"{found.judge} disagrees with none of {found.labels:,} judge-dev labels. Nothing is proposed."
+        return (
+            f"{found.judge} disagrees with none of "
+            f"{counted(found.labels, 'judge-dev label')}. Nothing is proposed."
+        )
     better = ", ".join(each.name for each in others if _beats_chance(each, len(others)))
     whose = "" if found.labelled_by == "person" else " A model made them, so this is no check against people."
     return (
-        f"Cross-validated in {FOLDS} folds on {found.labels:,} judge-dev labels.{whose} "
+        f"Cross-validated in {FOLDS} folds on {counted(found.labels, 'judge-dev label')}.{whose} "
         + (
             f"Better than the current judge, beyond chance: {better}. "
             if better

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from ragaudit.core.errors import counted
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.metrics import title
 from ragaudit.evaluators.rules import LIMITS
@@ -78,6 +79,6 @@ def observed_modes(project: Project) -> Markup | None:
     if idle := modes.idle_evaluators(notes, taxonomy, judges):
         findings.append(f"Evaluators with no observed mode: {', '.join(idle)}.")
     if by_model := sum(note.author.kind == "model" for note in notes):
-        findings.append(f"A model, not a person, read {by_model} of these {len(notes)} traces.")
+        findings.append(f"A model, not a person, read {by_model} of these {counted(len(notes), 'trace')}.")
     counts = _counts(notes, taxonomy, modes.evaluators_of(taxonomy, judges))
     return join([counts, block("\n".join(findings), "notice", "text", "info")])

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 
 from ragaudit.core.bundle import BUNDLE
+from ragaudit.core.errors import counted
 from ragaudit.core.files import Json
 from ragaudit.core.terminal import plain, table_text
 from ragaudit.evaluators.metrics import Metric, title
@@ -65,7 +66,7 @@ def answers_age(run: Run) -> str:
     seconds = (datetime.now(UTC) - datetime.fromisoformat(answered.oldest).astimezone(UTC)).total_seconds()
     for unit, length in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
         if (count := int(seconds // length)) > 0:
-            return f"{count:,} {unit}{'s' * (count > 1)} ago"
+            return f"{counted(count, unit)} ago"
     return "just now"
 
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ragaudit.core.errors import RagauditError, some_of
+from ragaudit.core.errors import RagauditError, counted, some_of
 from ragaudit.corpus.readers.pdf_forms import filled_fields, with_fields
 from ragaudit.corpus.readers.plain import is_garbled, unix_lines
 from ragaudit.corpus.readers.right_to_left import has_right_to_left, in_reading_order
@@ -47,7 +47,11 @@ def _is_ink_on_paper(page: "PdfPage") -> bool:
 
 
 def _scanned(numbers: list[int], pages: int) -> RagauditError:
-    where = "" if len(numbers) == pages else f" on {len(numbers)} of its {pages} pages ({some_of(numbers)})"
+    where = (
+        ""
+        if len(numbers) == pages
+        else f" on {len(numbers)} of its {counted(pages, 'page')} ({some_of(numbers)})"
+    )
     return RagauditError(f"is scanned{where}. Add a text layer with OCR: `ocrmypdf --redo-ocr IN OUT`.")
 
 

@@ -9,7 +9,7 @@ import socket
 from collections.abc import Iterable, Sequence
 
 from ragaudit.config.anythingllm import AnythingLLMSettings
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import Json, digest
 from ragaudit.core.secrets import excerpt
 from ragaudit.corpus.documents import Document
@@ -78,7 +78,8 @@ def setting_differences(workspace: Workspace, values: Json) -> list[str]:
 def differences(workspace: Workspace, values: Json) -> list[str]:
     found = setting_differences(workspace, values)
     if not workspace.slug.endswith(fingerprint(each.metadata.source for each in workspace.documents)):
-        found.append(f"its {len(workspace.documents):,} documents are not those that were put in it")
+        held = counted(len(workspace.documents), "document is not the one", "documents are not those")
+        found.append(f"its {held} put in it")
     elif workspace.finished and workspace.name != finished_name(workspace):
         found.append("it was renamed, or a document was embedded again")
     if any(each.pinned for each in workspace.documents):

@@ -68,6 +68,11 @@ stages:
       - results/validation.json: {cache: false}
       - results/replies/validate.jsonl: {cache: false}
 
+  # Logs hold personal data, so what this makes stays in production/, out of git and of DVC's cache.
+  production:
+    cmd: ragaudit stage production
+    deps: [results/pins/production.json]
+
   report:
     cmd: ragaudit stage report
     always_changed: true

@@ -29,6 +29,7 @@ STAGES = [
     "run@baseline",
     "score@baseline",
     "validate",
+    "production",
     "report",
 ]
 

@@ -7,6 +7,7 @@ from ragaudit.config.dataset import DatasetSettings
 from ragaudit.config.gate import GateSettings
 from ragaudit.config.judge import JudgeSettings
 from ragaudit.config.parsing import Settings, parse_settings, read_yaml
+from ragaudit.config.production import ProductionSettings
 from ragaudit.config.systems import SystemSettings, resolve_variant
 from ragaudit.config.validation import ValidationSettings
 from ragaudit.core.errors import RagauditError, suggest
@@ -23,6 +24,7 @@ class _Params(Settings):
     dataset: DatasetSettings = DatasetSettings()
     validation: ValidationSettings = ValidationSettings()
     gate: GateSettings = GateSettings()
+    production: ProductionSettings = ProductionSettings()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +34,7 @@ class Config:
     dataset: DatasetSettings
     validation: ValidationSettings
     gate: GateSettings
+    production: ProductionSettings
 
     @property
     def baseline(self) -> str:
@@ -63,6 +66,7 @@ def parse_config(content: Json) -> Config:
         dataset=params.dataset,
         validation=params.validation,
         gate=params.gate,
+        production=params.production,
     )
 
 

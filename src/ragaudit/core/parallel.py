@@ -4,8 +4,11 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, wait
 from contextlib import suppress
+from itertools import chain, islice
 from typing import TypeVar
 
 from ragaudit.core.errors import RagauditError
@@ -14,6 +17,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _MOST_PROCESSES = 8
+_WORTH_PROCESSES = 4
 
 
 def in_processes(function: Callable[[T], R], items: Sequence[T], crashed: Callable[[T], str]) -> Iterator[R]:
@@ -21,12 +25,9 @@ def in_processes(function: Callable[[T], R], items: Sequence[T], crashed: Callab
 
     If a process dies, the error is what `crashed` says of the first item with no result.
     """
-    # Unlike the standard pool, loky's neither forks nor runs the main script again, on any system.
-    # Its processes serve later calls too, and end by themselves when idle.
-    from loky import BrokenProcessPool, cpu_count, get_reusable_executor
+    from loky import BrokenProcessPool
 
-    workers = min(cpu_count(), _MOST_PROCESSES)
-    pool = get_reusable_executor(workers, initializer=_start_worker, initargs=(os.getpid(),))
+    pool, _ = _pool()
 
     def explained(results: Iterator[R]) -> Iterator[R]:
         done = 0
@@ -41,6 +42,40 @@ def in_processes(function: Callable[[T], R], items: Sequence[T], crashed: Callab
         return explained(pool.map(function, items))
     except BrokenProcessPool as error:
         raise RagauditError(crashed(items[0])) from error
+
+
+def streamed(function: Callable[[T], R], items: Iterable[T], crashed: str) -> Iterator[R]:
+    """Like `map`, for more items than fit in memory. A few are not worth starting the processes for."""
+    items = iter(items)
+    first = list(islice(items, _WORTH_PROCESSES))
+    if len(first) < _WORTH_PROCESSES:
+        yield from map(function, first)
+        return
+    from loky import BrokenProcessPool
+
+    pool, workers = _pool()
+    started: deque[Future[R]] = deque()
+    try:
+        for item in chain(first, items):
+            started.append(pool.submit(function, item))
+            if len(started) > 2 * workers:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    except BrokenProcessPool as error:
+        raise RagauditError(crashed) from error
+    finally:
+        # None may still be writing when the caller tidies up.
+        wait([each for each in started if not each.cancel()])
+
+
+def _pool() -> tuple[Executor, int]:
+    # Unlike the standard pool, loky's neither forks nor runs the main script again, on any system.
+    # Its processes serve later calls too, and end by themselves when idle.
+    from loky import cpu_count, get_reusable_executor
+
+    workers = min(cpu_count(), _MOST_PROCESSES)
+    return get_reusable_executor(workers, initializer=_start_worker, initargs=(os.getpid(),)), workers
 
 
 def _start_worker(parent: int) -> None:

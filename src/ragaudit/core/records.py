@@ -139,6 +139,8 @@ class Trace(Expectation):
     tokens: int | None = None
     cost_usd: Finite | None = None
     answered_at: str | None = None
+    # What the user thought of the answer, in the log's own words. A signal, and never a label.
+    feedback: str | None = added(None)
     error: str | None = None
     # The system listed passages that cannot all have reached its model.
     context_cut: bool = False

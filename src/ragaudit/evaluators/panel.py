@@ -57,7 +57,7 @@ class Panel:
         self.judges = judges
         self.settings = settings
         self.refusal = refusal
-        self._local = local
+        self.local = local
         self._budget = budget or Budget(settings)
         self._system_models = {system_model}
         self._checks = ExactChecks(judges, refusal)
@@ -95,7 +95,7 @@ class Panel:
         settings = judge.model_settings(self.settings)
         if not settings.model:
             return self._rules if judge.has_offline_rule else NoModel()
-        asking = ModelJudge(self.judges, settings, self._local, self._budget)
+        asking = ModelJudge(self.judges, settings, self.local, self._budget)
         return self._models.setdefault(settings.model_dump_json(), asking)
 
     def model_of(self, judge: str) -> ModelJudge | None:

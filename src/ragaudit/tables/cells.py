@@ -78,6 +78,11 @@ def as_remark(value: object) -> str | None:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else as_name(value)
 
 
+def as_feedback(value: object) -> str | None:
+    """Here "no" is something that a user said."""
+    return str(value).lower() if isinstance(value, bool) else as_remark(value)
+
+
 def as_error(value: object) -> str | None:
     """A column of errors often says "no", in one way or another, where there was none."""
     remark = as_remark(value or None)

@@ -48,6 +48,9 @@ NAMES = {
     "tokens": "tokens total_tokens",
     "cost_usd": "cost_usd",
     "answered_at": "answered_at timestamp",
+    "feedback": "feedback user_feedback",
+    "user_id": "user_id",
+    "app_version": "app_version",
     "run_id": "run_id",
     "promptfoo_run": "promptfoo_run",
     "repeat": "repeat query_run",
@@ -65,7 +68,7 @@ _VAGUE = (
     *("chunks", "documents", "sources", "sourcedocuments", "timestamp"),
 )
 # A row may well have several ids, a document a name and a number, and a timing two roundings.
-_NAMED_MANY_WAYS = ("case_id", "doc_id", "latency_s")
+_NAMED_MANY_WAYS = ("case_id", "doc_id", "latency_s", "feedback")
 # The names of the keys of a passage or a piece of evidence.
 PART_NAMES = {
     "text": "text quote content page_content chunk passage snippet chunk_text evidence_text body context",

@@ -9,10 +9,14 @@ from ragaudit.tables.columns import Columns, find_columns, squash
 from ragaudit.tables.turns import as_history, role_of, text_of
 
 # True of every turn. Whatever else a row says is about its last.
-_SHARED = ("conversation_id", "dimensions", "split", "written_by", "model", "run_id", "repeat", "answered_at")
+_SHARED = (
+    *("conversation_id", "dimensions", "split", "written_by", "model", "run_id", "repeat", "answered_at"),
+    *("user_id", "app_version"),
+)
 _ON_A_MESSAGE = (
     *("expected_answer", "retrieved", "retrieved_ids", "evidence", "relevant_ids", "relevant_doc_ids"),
     *("answerable", "standalone_question", "label", "latency_s", "latency_ms", "tokens", "answered_at"),
+    "feedback",
 )
 
 

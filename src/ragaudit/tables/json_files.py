@@ -99,6 +99,14 @@ def _may_repeat_a_key(line: bytes, value: object) -> bool:
         return False
 
 
+def line_values(path: Path, line: bytes, number: int) -> list[tuple[int, Any]]:
+    """What one line of JSON Lines holds, whatever the lines round it do."""
+    try:
+        return [(number, orjson.loads(line))]
+    except orjson.JSONDecodeError:
+        return list(_values_in(path, line.decode(errors="replace"), number))
+
+
 def json_values(path: Path) -> Iterator[tuple[int, Any]]:
     """Each value with its line. Standard JSON Lines never become text, which is several times faster."""
     with path.open("rb", buffering=limits.MEGABYTE) as file:

@@ -89,8 +89,8 @@ def memory_rows(rows: Iterable[object]) -> Iterator[tuple[str, Json]]:
 
 
 def parquet_rows(path: Path) -> Iterator[tuple[str, Json]]:
-    from pyarrow import ArrowException  # type: ignore[import-untyped]
-    from pyarrow.parquet import ParquetFile  # type: ignore[import-untyped]
+    from pyarrow import ArrowException
+    from pyarrow.parquet import ParquetFile
 
     try:
         with path.open("rb") as file:

@@ -42,7 +42,7 @@ def _file_rows(path: Path, source: Source) -> Iterator[Placed]:
         case _ if is_run(path):
             return run_rows(path)
         case ".csv" | ".tsv" | ".tab" | ".txt":
-            return csv_rows(path, source.chosen)
+            return csv_rows(path, source)
     raise RagauditError(
         f"{path} is not named as a kind of table that ragaudit reads. "
         "Save it as .jsonl, .json, .csv, .tsv, .xlsx, .parquet or .yaml."
@@ -66,7 +66,12 @@ def _with_top(rows: Iterator[T], count: int) -> tuple[list[T], Iterator[T]]:
 
 def placed_values(source: Source) -> Iterator[Placed]:
     table = source.table
-    rows = _file_rows(table, source) if isinstance(table, Path) else memory_rows(table)
+    return assembled(source, _file_rows(table, source) if isinstance(table, Path) else memory_rows(table))
+
+
+def assembled(source: Source, rows: Iterator[Placed]) -> Iterator[Placed]:
+    """Spans, passages or messages that have a row each are joined."""
+    table = source.table
     for first in rows:
         if is_span(first[1]) and "question" not in dict(source.chosen):
             yield from traces_from_spans(table if isinstance(table, Path) else str(source), first, rows)

@@ -1,6 +1,6 @@
 """Any table as rows that know where they came from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -18,7 +18,7 @@ from ragaudit.tables.columns import Columns, column_named, find_columns, guess_c
 from ragaudit.tables.conversations import are_messages, as_messages, turn_rows
 from ragaudit.tables.promptfoo import with_expected_answer
 from ragaudit.tables.readers import placed_values
-from ragaudit.tables.shapes import at_path, opened, structure_in
+from ragaudit.tables.shapes import Placed, at_path, opened, structure_in
 from ragaudit.tables.source import Source, Table, source_of
 
 T = TypeVar("T")
@@ -157,16 +157,17 @@ def _reshaped(row: Row, source: Source) -> Iterator[Row]:
         raise row.error(f"these are not messages as ragaudit knows them ({error!r}). Check the row") from None
 
 
-def _rows(source: Source, record: type[Record] | None) -> Iterator[Row]:
+def _rows(source: Source, record: type[Record] | None, placed: Iterable[Placed] | None) -> Iterator[Row]:
     chosen = source.chosen
     paths = [name for _, name in chosen if "." in name]
     place = "the start"
     try:
-        for place, values in placed_values(source):
+        for place, values in placed_values(source) if placed is None else placed:
             if record and (version := values.get("format_version")):
                 values = upgraded(values, version, record.upgrades, f"{source}, {place},")
             if len(values) > limits.COLUMNS:
-                raise limits.too_wide(f"{source}, {place},")
+                source.refuse(limits.too_wide(f"{source}, {place},"))
+                continue
             for path in paths:
                 if path not in values and (inner := at_path(values, path))[0]:
                     values = values | {path: inner[1]}
@@ -175,8 +176,11 @@ def _rows(source: Source, record: type[Record] | None) -> Iterator[Row]:
                 _is_plain(values, columns.fields) and not columns.has_assertions
             ):
                 yield row
-            else:
+                continue
+            try:
                 yield from _reshaped(row, source)
+            except RagauditError as error:
+                source.refuse(error)
         return
     except RecursionError:
         problem = _TOO_DEEP
@@ -227,14 +231,17 @@ def _unused(row: Row, record: type[Record] | None) -> list[str]:
     elif record:
         quoted = columns.quotes or columns.fields.keys() & {"evidence", "ideal_context"}
         others = [*map(columns.fields.get, ("passage_id", "page", *([] if quoted else ["doc_id"])))]
+    others += map(columns.fields.get, ("user_id", "app_version", *["feedback"] * (record is Case)))
     return [key for key in row.values if key in columns.unused or key in others]
 
 
-def read_rows(table: Table, record: type[Record] | None = None) -> Iterator[Row]:
-    """Rows that ragaudit stored as that kind of `record` are upgraded."""
+def read_rows(
+    table: Table, record: type[Record] | None = None, placed: Iterable[Placed] | None = None
+) -> Iterator[Row]:
+    """Rows that ragaudit stored as that kind of `record` are upgraded. `placed` is a part of the table."""
     source = source_of(table)
     source.unread_assertions.clear()
-    rows = _rows(source, record)
+    rows = _rows(source, record, placed)
     top = list(islice(rows, limits.ROWS_WITH_EVERY_COLUMN if source.columns else 1))
     if top and "promptfoo_run" in top[0].values:
         top = _one_run([*top, *rows], source, record)
@@ -246,7 +253,7 @@ def read_rows(table: Table, record: type[Record] | None = None) -> Iterator[Row]
             columns = row.columns
             source.fields.update(columns.fields)
             source.unused |= dict.fromkeys(_unused(row, record))
-        if columns.misspelt:
+        if columns.misspelt and source.bad_rows is None:
             key, name = columns.misspelt
             raise row.error(
                 f"this is nearly `{name}`. Spell it so, or add `{source.naming({name: key})}` to read it, "

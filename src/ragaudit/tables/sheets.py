@@ -4,6 +4,7 @@ import csv
 import logging
 import math
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain, islice
@@ -15,6 +16,7 @@ from ragaudit.core.text import encoding_of
 from ragaudit.tables import limits
 from ragaudit.tables.cells import NOT_WRITTEN_OUT, shown
 from ragaudit.tables.columns import Chosen, find_columns, header_strength, squash
+from ragaudit.tables.source import Source
 from ragaudit.tables.writing import SHEET_ERROR, unguard
 
 Cells = Iterator[tuple[int, list[str]]]
@@ -56,7 +58,7 @@ def no_header(path: Path, top: Iterable[list[str]]) -> RagauditError:
     )
 
 
-def under_header(path: Path, rows: Cells, chosen: Chosen) -> Iterator[tuple[str, Json]]:
+def under_header(path: Path, rows: Cells, source: Source) -> Iterator[tuple[str, Json]]:
     number, header = next(rows)
     if len(header) > limits.COLUMNS:
         raise limits.too_wide(path)
@@ -67,7 +69,7 @@ def under_header(path: Path, rows: Cells, chosen: Chosen) -> Iterator[tuple[str,
         if squash(name) in seen and name != "context.span_id":
             raise RagauditError(f"{path}, row {number}: two columns are named {shown(name)}. Rename one.")
         seen.add(squash(name))
-    columns = find_columns(tuple(name for _, name in named), chosen)
+    columns = find_columns(tuple(name for _, name in named), source.chosen)
     watched = [
         (index, name, lost)
         for field, lost in _LOST.items()
@@ -80,14 +82,17 @@ def under_header(path: Path, rows: Cells, chosen: Chosen) -> Iterator[tuple[str,
             cells += [""] * (len(header) - len(cells))
             for index, name, lost in watched:
                 if lost.fullmatch(cells[index]):
-                    raise RagauditError(
+                    problem = (
                         f"{path}, row {number}, {shown(name)}: {shown(cells[index])} is what is left of a "
                         "value that a spreadsheet or an export lost. Restore it, in a cell formatted as text."
                     )
-            yield f"row {number}", {name: unguard(cells[index]) for index, name in named}
+                    source.refuse(RagauditError(problem))
+                    break
+            else:
+                yield f"row {number}", {name: unguard(cells[index]) for index, name in named}
 
 
-def _aligned(path: Path, rows: Cells) -> Cells:
+def _aligned(path: Path, rows: Cells, source: Source) -> Cells:
     """Stop at a row whose cells a stray separator or line break has shifted."""
     number, header = next(rows)
     yield number, header
@@ -102,29 +107,50 @@ def _aligned(path: Path, rows: Cells) -> Cells:
         narrowest = min(narrowest, len(cells))
         # Spare empty cells are harmless only when every row has them.
         spilled = widest[1] > width and (narrowest < widest[1] or any(map(str.strip, cells[width:])))
-        if spilled or (len(cells) == 1 and sum(map(bool, header)) > 1):
-            number, count = widest if spilled else (number, 1)
-            raise RagauditError(
+        # A person leaves out the last cells if they are empty. A program was cut short.
+        short = len(cells) < width if source.bad_rows else len(cells) == 1 and sum(map(bool, header)) > 1
+        if spilled or short:
+            number, count = widest if spilled else (number, len(cells))
+            problem = (
                 f"{path}, row {number}: the header has {counted(width, 'cell')} and this row has {count}. "
                 "Put double quotes round any cell that holds a separator or a line break, name every "
                 "column, and remove notes below the table."
             )
+            source.refuse(RagauditError(problem))
+            widest, narrowest = (0, 0), math.inf
+            continue
         yield number, cells
 
 
-def _csv_cells(path: Path, lines: Iterable[str], separator: str, start: int) -> Cells:
+def _csv_cells(path: Path, lines: Iterator[str], separator: str, start: int, source: Source) -> Cells:
+    taken: list[str] = []
+    again: deque[str] = deque()
+
+    def each_line() -> Iterator[str]:
+        while line := again.popleft() if again else next(lines, ""):
+            taken.append(line)
+            yield line
+
     number = start
-    try:
-        for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
+    while True:
+        try:
+            for cells in csv.reader(each_line(), delimiter=separator, skipinitialspace=True, strict=True):
+                number += 1
+                taken.clear()
+                yield number, cells
+            return
+        except csv.Error as error:
             number += 1
-            yield number, cells
-    except csv.Error as error:
-        if "field limit" in str(error):
-            raise limits.too_large(f"{path}, row {number + 1},", limits.CSV_ROW) from None
-        raise RagauditError(
-            f"{path}, row {number + 1}: a double quote is not closed where its cell ends. "
-            'Put quotes round the whole cell, and write each quote inside it twice ("").'
-        ) from None
+            problem = RagauditError(
+                f"{path}, row {number}: a double quote is not closed where its cell ends. "
+                'Put quotes round the whole cell, and write each quote inside it twice ("").'
+            )
+            if "field limit" in str(error):
+                problem = limits.too_large(f"{path}, row {number},", limits.CSV_ROW)
+        source.refuse(problem)
+        # The open quote has swallowed the rows below it.
+        again.extendleft(reversed(taken[1:]))
+        taken.clear()
 
 
 @cache
@@ -132,8 +158,16 @@ def _say_once(message: str) -> None:
     logging.getLogger(__name__).warning(message)
 
 
-def _encoding(path: Path) -> str:
-    encoding = encoding_of(path.read_bytes(), path)
+def _encoding(path: Path, source: Source) -> str:
+    if source.bad_rows is None:
+        encoding = encoding_of(path.read_bytes(), path)
+    else:  # A log may not fit in memory, and is not refused for a stray byte.
+        with path.open("rb") as file:
+            start = file.read(limits.MEGABYTE)
+        try:
+            encoding = "utf-8-sig" if start.isascii() and b"\0" not in start else encoding_of(start, path)
+        except RagauditError:
+            encoding = "utf-8-sig"
     if not encoding.lower().startswith("utf"):
         _say_once(
             f"{path} is not UTF-8, and is read as {encoding}. If its accents look wrong, save it as UTF-8."
@@ -141,9 +175,10 @@ def _encoding(path: Path) -> str:
     return encoding
 
 
-def csv_rows(path: Path, chosen: Chosen) -> Iterator[tuple[str, Json]]:
+def csv_rows(path: Path, source: Source) -> Iterator[tuple[str, Json]]:
+    chosen = source.chosen
     csv.field_size_limit(limits.CSV_ROW)
-    with path.open(encoding=_encoding(path), newline="") as file:
+    with path.open(encoding=_encoding(path, source), errors="replace", newline="") as file:
         lines = limits.bounded_lines(file, path, limits.CSV_ROW)
         top = list(islice(lines, limits.ROWS_ABOVE_HEADER))
         # Tab comes first so that it wins a table of one column, whose commas are then text.
@@ -161,5 +196,5 @@ def csv_rows(path: Path, chosen: Chosen) -> Iterator[tuple[str, Json]]:
             index = widest[separator][1]
             if not any(map(str.strip, top[index + 1 :])) or is_data(splits[separator][index]):
                 raise no_header(path, splits[separator])
-        cells = _csv_cells(path, chain(top[index:], lines), separator, index)
-        yield from under_header(path, _aligned(path, cells), chosen)
+        cells = _csv_cells(path, chain(top[index:], lines), separator, index, source)
+        yield from under_header(path, _aligned(path, cells, source), source)

@@ -1,7 +1,7 @@
 """A table, what its user said about reading it, and what the reading left out."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -25,6 +25,8 @@ class Source:
     qrels: Path | None = None
     # Names of columns or a sheet that this table may lack, because they go with another one too.
     optional: frozenset[str] = frozenset()
+    # Is told of each bad row, which is then left out. With none, the first stops the reading.
+    bad_rows: Callable[[RagauditError], object] | None = None
 
     # The rest is filled in by reading.
     found: set[str] = field(default_factory=set, init=False)
@@ -35,6 +37,11 @@ class Source:
 
     def __str__(self) -> str:
         return str(self.table) if isinstance(self.table, Path) else "The data"
+
+    def refuse(self, bad_row: RagauditError) -> None:
+        if self.bad_rows is None:
+            raise bad_row
+        self.bad_rows(bad_row)
 
     @cached_property
     def chosen(self) -> Chosen:

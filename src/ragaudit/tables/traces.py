@@ -5,9 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Case, Expectation, Trace, question_key
 from ragaudit.tables.cases import read_cases
-from ragaudit.tables.cells import as_count, as_error, as_name, as_number, as_remark, as_text, as_truth
+from ragaudit.tables.cells import (
+    as_count,
+    as_error,
+    as_feedback,
+    as_name,
+    as_number,
+    as_remark,
+    as_text,
+    as_truth,
+)
 from ragaudit.tables.parts import expectation
 from ragaudit.tables.passages import as_items, may_only_cite, retrieved
 from ragaudit.tables.rows import Row, read_rows
@@ -27,6 +37,7 @@ _DETAILS: dict[str, Callable[[Any], object]] = {
     "tokens": as_count,
     "cost_usd": as_number,
     "answered_at": as_remark,
+    "feedback": as_feedback,
     "error": as_error,
     "context_cut": as_truth,
     "ranked": as_truth,
@@ -56,15 +67,19 @@ def trace_from(row: Row) -> Trace:
     return row.build(Trace, fields)
 
 
-def _traces(source: Source) -> Iterator[Trace]:
+def traces_in(source: Source, rows: Iterable[Row]) -> Iterator[tuple[Row, Trace]]:
     """Two things that a row leaves open are settled by the others."""
     first: tuple[Row, bool] | None = None
     # No sources means that nothing was retrieved only if other rows show sources to be passages, not names.
-    waiting: list[Trace] = []
+    waiting: list[tuple[Row, Trace]] = []
     only_names: bool | None = None
-    for row in read_rows(source, Trace):
-        trace = trace_from(row)
-        if "retrieval_only" not in row.values and not trace.error:
+    for row in rows:
+        try:
+            trace = trace_from(row)
+        except RagauditError as error:
+            source.refuse(error)
+            continue
+        if "retrieval_only" not in row.values and not trace.error and source.bad_rows is None:
             first = first or (row, trace.retrieval_only)
             if trace.retrieval_only != first[1]:
                 raise (row if trace.retrieval_only else first[0]).missing("answer")
@@ -74,10 +89,11 @@ def _traces(source: Source) -> Iterator[Trace]:
             if trace.retrieved or row.get("retrieved", as_items):
                 only_names = not any(passage.text for passage in trace.retrieved or ())
             elif trace.retrieved == [] or waiting:
-                waiting.append(trace)
+                waiting.append((row, trace))
                 continue
-        for each in (*waiting, trace):
-            yield each.model_copy(update={"retrieved": None}) if only_names and each.retrieved == [] else each
+        for its_row, each in (*waiting, (row, trace)):
+            unreported = only_names and each.retrieved == []
+            yield its_row, each.model_copy(update={"retrieved": None}) if unreported else each
         waiting = []
     yield from waiting
 
@@ -85,7 +101,7 @@ def _traces(source: Source) -> Iterator[Trace]:
 def read_traces(table: Table, cases: Sequence[Case] = ()) -> Iterator[Trace]:
     """Row by row, so a bad row raises only when it is reached."""
     source = source_of(table)
-    traces = _traces(source)
+    traces = (trace for _, trace in traces_in(source, read_rows(source, Trace)))
     return with_qrels(attach_cases(traces, cases) if cases else traces, source)
 
 

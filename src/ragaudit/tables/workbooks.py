@@ -159,7 +159,7 @@ def _workbook_rows(path: Path, source: Source) -> Iterator[tuple[str, Json]]:
     read = {key for name in _AS_SHOWN for key in columns.rivals.get(name, [columns.fields.get(name)])}
     read |= {*columns.passages, *(quote for quote, _ in columns.quotes), *filter(ASSERTION.fullmatch, names)}
     cells = _sheet_cells(path, sheet, index + 1, [name in read for name in names])
-    yield from under_header(path, cells, source.chosen)
+    yield from under_header(path, cells, source)
 
 
 def xlsx_rows(path: Path, source: Source) -> Iterator[tuple[str, Json]]:

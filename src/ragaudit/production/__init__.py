@@ -1,0 +1,1 @@
+"""Production logs: reading, storing, masking, checking and judging them."""

@@ -1,0 +1,258 @@
+"""What is kept of each row of a log: its trace, who asked when, and what the exact checks find."""
+
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime, tzinfo
+from email.utils import parsedate_to_datetime
+from functools import lru_cache
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import pyarrow as pa
+
+from ragaudit.core.files import Json
+from ragaudit.core.records import Trace
+from ragaudit.evaluators.citations import markers_are_valid
+from ragaudit.evaluators.exact import is_refusal
+from ragaudit.evaluators.rules.declining import declines
+from ragaudit.production.feedback import read_feedback
+from ragaudit.production.masking import mask_name
+from ragaudit.tables.cells import as_feedback, as_name, as_number, is_nothing, shown
+from ragaudit.tables.columns import Chosen, find_columns, squash
+from ragaudit.tables.rows import Row
+from ragaudit.tables.shapes import structure_in
+from ragaudit.tables.source import source_of
+
+DIMENSION = "dimensions."
+
+# In a log these names can mean nothing else. In another table they can.
+_NAMES = {
+    "trace_id": "trace_id request_id req_id message_id interaction_id event_id log_id uuid",
+    "answered_at": "answered_at timestamp time ts created_at datetime start_time started_at event_time "
+    "logged_at request_time created date",
+    "conversation_id": "conversation_id session_id thread_id chat_id session thread",
+    "user_id": "user_id user end_user_id customer_id enduser_id user_email username email",
+    "app_version": "app_version version release build app_release service_version",
+    "feedback": "feedback user_feedback thumbs thumb thumbs_up stars star_rating rating user_rating "
+    "feedback_score helpful liked vote",
+    "cost_usd": "cost_usd cost total_cost",
+}
+
+
+class Checks(NamedTuple):
+    """None where a check does not apply."""
+
+    error: bool
+    refusal: bool | None
+    empty_retrieval: bool | None
+    broken_citation: bool | None
+
+
+class Kept(NamedTuple):
+    """A row of the store, without its checks and dimensions."""
+
+    id: int
+    # The log gave it no id, so a row that is just like it is another occurrence.
+    unnamed: bool
+    # Differs if a later export has more to say of the trace.
+    checksum: int
+    trace_id: str
+    time: datetime
+    conversation: str | None
+    # The same for a first turn and its follow-ups, where no id ties them together.
+    opening: int
+    follow_up: bool
+    user: int | None
+    version: str | None
+    feedback: str | None
+    rating: float | None
+    rating_column: str | None
+    latency_s: float | None
+    cost_usd: float | None
+    question: str
+    trace: str
+
+
+_NAME = pa.string()
+SCHEMA = pa.schema(
+    {
+        "id": pa.int64(),
+        "unnamed": pa.bool_(),
+        "checksum": pa.int64(),
+        "trace_id": _NAME,
+        "time": pa.timestamp("us", "UTC"),
+        "conversation": _NAME,
+        "opening": pa.int64(),
+        "follow_up": pa.bool_(),
+        "user": pa.int64(),
+        "version": _NAME,
+        "feedback": _NAME,
+        "rating": pa.float64(),
+        "rating_column": _NAME,
+        "latency_s": pa.float64(),
+        "cost_usd": pa.float64(),
+        "question": pa.string(),
+        "trace": pa.string(),
+        **dict.fromkeys(Checks._fields, pa.bool_()),
+    }
+)
+
+_declines = lru_cache(maxsize=2048)(declines)
+
+
+def number_for(*parts: object) -> int:
+    """A hash that fits a column of whole numbers, with room to count on from it."""
+    content = "\0".join(map(str, parts)).encode(errors="replace")
+    return int.from_bytes(blake2b(content, digest_size=8).digest()) >> 2
+
+
+def user_number(user: str) -> int:
+    return number_for(user.strip().casefold())
+
+
+def check(trace: Trace, refusal: str) -> Checks:
+    """As a trace's score has them: `refusal` is its `declined`."""
+    if trace.error:
+        return Checks(True, None, None, None)
+    answer, valid = trace.answer, markers_are_valid(trace)
+    return Checks(
+        False,
+        None
+        if trace.retrieval_only
+        else not answer.strip() or is_refusal(answer, refusal) or _declines(answer),
+        None if trace.retrieved is None else not trace.retrieved,
+        None if valid is None else not valid,
+    )
+
+
+def as_time(value: object) -> datetime:
+    """With no zone, if it names none. 03/04/2026 is refused, since it is two days."""
+    text = str(value).strip()
+    moment = None
+    try:
+        if re.fullmatch(r"\d{9,}(?:\.\d*)?|\d\.\d+e\+\d+", text) and len(text) != 14:
+            number = float(text)
+            moment = datetime.fromtimestamp(
+                next(number / 1000**n for n in range(9) if number / 1000**n < 1e11), UTC
+            )
+        elif text[:4].isdigit():
+            moment = datetime.fromisoformat(text.replace("/", "-").replace(" UTC", "Z").upper())
+        elif re.search(r"\d (?:GMT|UTC?|[+-]\d{4})$", text):
+            moment = parsedate_to_datetime(text)
+    except (ValueError, OverflowError, OSError, StopIteration):
+        pass
+    # Programs write 1970 or the year 1 where they have no time.
+    if moment is None or not 1990 < moment.year < 2200:
+        raise ValueError(f"{shown(value)} is not a time. Write it like 2026-03-04T17:30:00Z")
+    return moment
+
+
+def in_zone(moment: datetime, zone: tzinfo) -> datetime:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+
+
+@lru_cache(maxsize=256)
+def log_columns(header: tuple[str, ...], chosen: Chosen = ()) -> dict[str, list[str]]:
+    """The columns that may hold each field of a log, the likeliest first."""
+    columns = find_columns(header, chosen)
+    spelt = {squash(key.rpartition("metadata.")[2]): key for key in reversed(columns.unused)}
+    found = {}
+    for field, names in _NAMES.items():
+        keys = [*(columns.rivals.get(field) or [columns.fields.get(field)])]
+        if field not in dict(chosen):
+            keys += map(spelt.get, map(squash, names.split()))
+        found[field] = [key for key in keys if key]
+    return found
+
+
+def with_metadata(row: Row) -> Row:
+    """What the row's `metadata` holds, as columns."""
+    if "metadata" not in row.values or not isinstance(inner := structure_in(row.values["metadata"]), dict):
+        return row
+    values = row.values | {f"metadata.{name}": each for name, each in inner.items()}
+    return Row(row.source, row.place, values, row.columns)
+
+
+def _id_in(value: Any) -> str | None:
+    if isinstance(value, dict):
+        value = value.get("id") or value.get("email")
+    return None if is_nothing(value) else as_name(value)
+
+
+def keep(row: Row, trace: Trace, zone: tzinfo) -> tuple[Kept, Trace, bool]:
+    """Also the trace as it is stored, and whether its time named no zone."""
+    row = with_metadata(row)
+    columns, values = log_columns(tuple(row.values), source_of(row.source).chosen), row.values
+
+    def first(field: str, convert: Callable[[Any], Any]) -> Any:
+        for key in columns[field]:
+            if not is_nothing(values[key]):
+                return row.cell(key, convert)
+        return None
+
+    if (moment := first("answered_at", as_time)) is None:
+        raise row.error(
+            f"it has no time. Say which column holds that, as in {row.naming({'answered_at': 'NAME'})}"
+        )
+    user, conversation = first("user_id", _id_in), first("conversation_id", _id_in)
+    given, turn = first("trace_id", _id_in), len(trace.history)
+    second = int(in_zone(moment, UTC).timestamp())
+    if given:
+        identity = number_for(given, trace.question, turn)
+    else:
+        # Each export may number its rows from 1, so a bare `id` does not tell traces apart.
+        identity = number_for(second, user, conversation, trace.question, turn, trace.answer)
+    feedback, rating, rated_in = read_feedback({key: values[key] for key in columns["feedback"]})
+    details: Json = {
+        "trace_id": given or trace.case_id or f"{Path(str(row.source)).name}, {row.place}",
+        "case_id": None,
+        "answered_at": moment.isoformat(),
+        "conversation_id": conversation,
+        "feedback": first("feedback", as_feedback),
+    }
+    if trace.cost_usd is None:
+        details["cost_usd"] = first(
+            "cost_usd", lambda cell: None if isinstance(cell, dict) else as_number(cell)
+        )
+    trace = trace.model_copy(update=details)
+    version = first("app_version", _id_in)
+    opening = next((each.content for each in trace.history if each.role == "user"), trace.question)
+    kept = Kept(
+        id=identity,
+        unnamed=not given,
+        checksum=crc32(
+            repr(
+                (
+                    feedback,
+                    rating,
+                    user,
+                    conversation,
+                    version,
+                    trace.dimensions,
+                    second,
+                    trace.error,
+                    len(trace.answer),
+                    len(trace.retrieved or ()),
+                    trace.latency_s,
+                    trace.cost_usd,
+                )
+            ).encode()
+        ),
+        trace_id=mask_name(trace.trace_id) or "",
+        time=in_zone(moment, zone),
+        conversation=mask_name(conversation),
+        opening=number_for(user, opening),
+        follow_up=bool(turn),
+        user=user_number(user) if user else None,
+        version=version,
+        feedback=feedback,
+        rating=rating,
+        rating_column=rated_in,
+        latency_s=trace.latency_s,
+        cost_usd=trace.cost_usd,
+        question=trace.question,
+        trace=trace.model_dump_json(exclude_defaults=True),
+    )
+    return kept, trace, moment.tzinfo is None

@@ -1,5 +1,7 @@
 """Judge one variant's traces and measure them."""
 
+import os
+
 from ragaudit.calls.sharing import sharing
 from ragaudit.config.params import Config, load_config
 from ragaudit.core.files import Json
@@ -7,7 +9,7 @@ from ragaudit.core.records import Trace
 from ragaudit.evaluators.panel import Panel
 from ragaudit.experiments.kept import keep_new_run
 from ragaudit.experiments.scoring import Scoring, write_results
-from ragaudit.pipeline.stages import last_output
+from ragaudit.pipeline.stages import STORED_VERDICTS_ONLY, last_output
 from ragaudit.storage.project import (
     CORPUS_TEXT,
     Project,
@@ -42,7 +44,8 @@ def main(project: Project, variant: str) -> None:
     panel = Panel.for_project(project, config, variant)
     traces = Trace.load_lines(project.root / traces_file(variant))
     with sharing(project, replies_file("score", variant)):
-        scores = panel.score(traces)
+        stored_only = STORED_VERDICTS_ONLY in os.environ
+        scores = list(panel.each_score(traces, stored_only=True)) if stored_only else panel.score(traces)
     if panel.asks_model:
         print(f"{variant}: {panel.spend}")
     if (system := config.system(variant)).chunking:

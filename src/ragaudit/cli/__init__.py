@@ -28,6 +28,7 @@ COMMANDS = {
     "final": "Measure on held-out cases or judge-test labels, on record",
     "runs": "List the runs that can be compared, or name one",
     "compare": "Say whether one run is better or worse than another",
+    "sweep": "Find the best of many settings, for a fraction of the calls",
     "sabotage": "Break the system on purpose, to test the evals",
     "gate": "Fail a CI job when the system got worse",
     "report": "Write the findings as one HTML file",

@@ -24,7 +24,7 @@ JUDGE = "correctness"
 INSTRUCTIONS = "Answer the question from your own knowledge, in one short sentence."
 
 
-def _live_model(config: Config) -> tuple[ModelSettings, str] | None:
+def live_model(config: Config) -> tuple[ModelSettings, str] | None:
     """The model to ask and the key that names it. That of a user's application is never called unasked."""
     settings, system = config.dataset.closed_book, config.system(config.baseline)
     if settings.model:
@@ -37,7 +37,7 @@ def _source(project: Project, config: Config) -> Path | tuple[ModelSettings, str
     if not settings.enabled:
         return None
     if settings.model or not settings.recorded:
-        return _live_model(config)
+        return live_model(config)
     if not (project.root / settings.recorded).is_file():
         raise RagauditError(
             f"params.yaml: dataset.closed_book.recorded names {settings.recorded}, which is not a file. "

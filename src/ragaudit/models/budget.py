@@ -1,17 +1,25 @@
 """One cap on what all models may spend, over a whole `dvc repro` or a whole command."""
 
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 from ragaudit.config.models import Caps
 from ragaudit.config.params import load_config
+from ragaudit.config.parsing import Settings
 from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import digest, read_json, write_json
 from ragaudit.models.spend import dollars
 from ragaudit.storage.project import Project
 
 _GO_ON = "Every reply so far is stored: run it again to go on with a fresh allowance, or raise {}."
+_ALLOWANCE = "RAGAUDIT_ALLOWANCE"
+
+
+class CapReached(RagauditError):
+    """No fault of what was being asked, and the end of all asking."""
 
 
 class Budget:
@@ -32,7 +40,7 @@ class Budget:
         go one at a time for as long as `expected` fits.
         """
         if self.caps.max_calls is not None and self.calls >= self.caps.max_calls:
-            raise RagauditError(
+            raise CapReached(
                 f"Stopped at the cap of {counted(self.caps.max_calls, 'call')}. "
                 f"{_GO_ON.format('judge.max_calls')}"
             )
@@ -42,7 +50,7 @@ class Budget:
                 return False
             if round(self.cost_usd + expected, 12) > cap:
                 advice = _GO_ON if expected <= cap else "Raise {}, or lower max_tokens."
-                raise RagauditError(
+                raise CapReached(
                     f"Stopped at the cost cap of {dollars(cap)}: {dollars(self.cost_usd)} is spent and the "
                     f"next call could cost {dollars(expected)}. {advice.format('judge.max_cost_usd')}"
                 )
@@ -72,6 +80,8 @@ def start_budget(project: Project) -> None:
 
 def project_budget(project: Project, caps: Caps | None = None) -> Budget:
     """The budget that every model in this process shares, and within `dvc repro` every stage."""
+    if allowance := os.environ.get(_ALLOWANCE):
+        return _within(allowance)
     caps = caps or load_config(project).judge
     # It matters whether the user set a cap, or only has the default.
     given = caps.model_dump(include=set(Caps.model_fields), exclude_unset=True)
@@ -82,3 +92,27 @@ def project_budget(project: Project, caps: Caps | None = None) -> Budget:
 def _shared(project: Project, **given: float | None) -> Budget:
     ledger = _ledger(project) if "DVC_STAGE" in os.environ else None
     return Budget(Caps.model_validate(given), ledger)
+
+
+class _Allowance(Settings):
+    caps: Caps
+    ledger: Path
+
+
+@cache
+def _within(allowance: str) -> Budget:
+    given = _Allowance.model_validate_json(allowance)
+    return Budget(given.caps, given.ledger)
+
+
+@contextmanager
+def one_allowance(project: Project, caps: Caps) -> Iterator[Callable[[], Budget]]:
+    """One cap for this process and then for the experiments that it starts. Yields what reads the total."""
+    given = Caps(**caps.model_dump(include=set(Caps.model_fields), exclude_unset=True))
+    ledger = project.local / "budgets" / f"{os.urandom(8).hex()}.json"
+    os.environ[_ALLOWANCE] = _Allowance(caps=given, ledger=ledger).model_dump_json(exclude_unset=True)
+    try:
+        yield lambda: Budget(given, ledger)
+    finally:
+        del os.environ[_ALLOWANCE]
+        ledger.unlink(missing_ok=True)

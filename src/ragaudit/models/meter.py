@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from ragaudit.calls.faults import NoRoom
 from ragaudit.config.models import ModelSettings
-from ragaudit.core.errors import RagauditError
-from ragaudit.models.budget import Budget
+from ragaudit.models.budget import Budget, CapReached
 from ragaudit.models.completions import Completion
 from ragaudit.models.ollama import OllamaModel
 from ragaudit.models.prices import longest_reply, price_of
@@ -106,7 +105,7 @@ class Meter:
             else "Give"
         )
         silent = " and its replies report no cost" if self._answered else ""
-        raise RagauditError(
+        raise CapReached(
             f"{self._key}.model '{self._name}' has no known price{silent}, so the cost cap of {dollars(cap)} "
             f"cannot be kept. {if_free} it a price under {self._key} in params.yaml, in dollars for a "
             "million tokens, as in `price: {input: 0.15, output: 0.6}`; or limit the calls with "

@@ -9,6 +9,9 @@ from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import Json, Upgrades, parse_record
 from ragaudit.storage.project import Project
 
+# With this variable set, scoring asks no model. A verdict that needs one is an error until the next run.
+STORED_VERDICTS_ONLY = "RAGAUDIT_STORED_VERDICTS_ONLY"
+
 
 def stage_scripts() -> dict[str, Path]:
     return {path.stem: path for path in sorted((BUNDLE / "stages").glob("[a-z]*.py"))}

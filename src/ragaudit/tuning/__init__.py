@@ -1,0 +1,1 @@
+"""What to change: diagnosing a system, and sweeping its settings."""

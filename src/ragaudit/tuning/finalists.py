@@ -1,0 +1,130 @@
+"""Making a finalist an ordinary DVC experiment, in a copy of the workspace."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from filelock import FileLock
+
+from ragaudit.config.params import Config
+from ragaudit.config.systems import LiveSettings, SystemSettings
+from ragaudit.core.bundle import code_digest
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import digest
+from ragaudit.dataset import closed_book
+from ragaudit.evaluators.panel import Panel
+from ragaudit.experiments.history import find_experiment
+from ragaudit.pipeline.inputs import read_inputs
+from ragaudit.pipeline.scaffold import require_current_pipeline
+from ragaudit.pipeline.stages import STORED_VERDICTS_ONLY
+from ragaudit.pipeline.staleness import findings
+from ragaudit.storage.git import ask_git
+from ragaudit.storage.project import Project
+from ragaudit.tuning.trials import Trial
+
+_LINES_SHOWN = 8
+# DVC sets the workspace aside for a moment as it starts. So it has a process of its own, which outlives a
+# kill of the sweep, and a lock, for which the next sweep waits.
+_LOCKED_DVC = """
+import sys, filelock, dvc.cli
+with filelock.FileLock(sys.argv[1]):
+    sys.exit(dvc.cli.main(sys.argv[2:]))
+"""
+
+
+def _lock(project: Project) -> Path:
+    (project.local / "sweeps").mkdir(parents=True, exist_ok=True)
+    return project.local / "sweeps" / "experiment.lock"
+
+
+def prepare(project: Project) -> None:
+    """Before anything is read or paid for."""
+    with FileLock(_lock(project)):
+        require_current_pipeline(project)
+        if not ask_git(project.root, "rev-parse", "--verify", "HEAD"):
+            raise RagauditError(
+                "DVC's experiments need a git commit to start from. Commit the project first."
+            )
+
+
+def _is_free(system: SystemSettings) -> bool:
+    return system.kind == "recorded" or not (isinstance(system, LiveSettings) or system.llm.model)
+
+
+def would_pay_for_more(project: Project, now: Config, trial: Trial) -> bool:
+    """Whether the whole pipeline would call a model or an application for more than the swept variant."""
+    config = trial.config
+    asks_model = Panel.for_project(project, config).asks_model
+    if asks_model and not trial.dev.judges:
+        return True
+    stale = any(each.kind == "changed" for each in findings(project, live=True))
+    rerun = [
+        system
+        for name, system in config.variants.items()
+        if name != trial.dev.variant and (stale or system.asks_always or system != now.variants.get(name))
+    ]
+    if asks_model and (stale or rerun):
+        return True
+    if closed_book.live_model(config) and (
+        stale or closed_book.live_model(config) != closed_book.live_model(now)
+    ):
+        return True
+    return not all(map(_is_free, rerun))
+
+
+def _untracked(project: Project) -> list[str]:
+    """DVC would leave these out of the copy. Results are made anew, and events are read where they are."""
+    others = ["ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"]
+    listed = ask_git(project.root, *others, "--", ".", ":!results", ":!dvc.lock") or ""
+    return [name for name in listed.split("\0") if name and (project.root / name).exists()]
+
+
+def _name(project: Project, trial: Trial, number: int, arguments: Sequence[str]) -> str:
+    """The same only for the same result, so that a sweep that is resumed finds its experiments."""
+    said = [(each.case_hash, each.answer, each.error, repr(each.retrieved)) for each in trial.traces]
+    judges = [pin.fingerprint for pin in Panel.for_project(project, trial.config).pins().values()]
+    start = [ask_git(project.root, "rev-parse", "HEAD"), read_inputs(project).inputs, code_digest()]
+    result = [start, arguments, trial.identity, sorted(said, key=repr), judges, bool(trial.dev.judges)]
+    return f"sweep-{number}-{digest(result)[:6]}"
+
+
+def _dvc(project: Project, arguments: Sequence[str], environment: dict[str, str]) -> None:
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    with TemporaryFile("w+", errors="replace") as errors:
+        dvc = subprocess.Popen(
+            [sys.executable, "-P", "-c", _LOCKED_DVC, _lock(project), *arguments],
+            cwd=project.root,
+            env=os.environ | {"PATH": path} | environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+            start_new_session=True,
+        )
+        try:
+            failed = dvc.wait()
+        except KeyboardInterrupt:
+            if sys.platform != "win32":
+                os.killpg(dvc.pid, signal.SIGINT)
+            dvc.wait()
+            raise
+        errors.seek(0)
+        if failed:
+            raise RagauditError("\n".join(errors.read().strip().splitlines()[-_LINES_SHOWN:]))
+
+
+def run_experiment(trial: Trial, number: int, overrides: Sequence[str], message: str, whole: bool) -> str:
+    """Its name. Without `whole`, only the swept variant is run and scored."""
+    project, variant = trial.dev.project, trial.dev.variant
+    arguments = [*(f"--set-param={each}" for each in overrides), *[f"score@{variant}"] * (not whole)]
+    name = _name(project, trial, number, arguments)
+    with suppress(RagauditError):
+        return find_experiment(project, name).name
+    copied = [f"--copy-paths={each}" for each in _untracked(project)]
+    command = ["exp", "run", "--temp", "--name", name, "--message", message, *copied, *arguments]
+    _dvc(project, command, {} if trial.dev.judges else {STORED_VERDICTS_ONLY: "1"})
+    return name

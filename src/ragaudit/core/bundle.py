@@ -17,6 +17,7 @@ _NO_PART_IN_RESULTS = (
     "report",
     "sabotage",
     "spike",
+    "tuning",
     "views",
 )
 

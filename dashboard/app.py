@@ -23,7 +23,9 @@ SECTIONS = {
     ],
 }
 
-st.set_page_config(page_title="ragaudit", page_icon=DASHBOARD / "icon.svg", layout="wide")
+st.set_page_config(
+    page_title="ragaudit", page_icon=DASHBOARD / "icon.svg", layout="wide", initial_sidebar_state=210
+)
 st.logo(DASHBOARD / "logo.svg", size="large", icon_image=DASHBOARD / "icon.svg")
 load_style()
 page = st.navigation(

@@ -23,10 +23,12 @@ from dashboard.parts.text import notice
 Value = str | Sequence[str] | None
 WidgetArguments = dict[str, Any]
 
+# Streamlit does not see what the script adds, so the next `write` adds it again.
+_PINNED = "pinned to the address"
 _PIN = """<div class="ra-unseen"></div><script>{{
-const asked = new URLSearchParams(location.search), url = new URL(location);
-for (const [name, value] of new URLSearchParams("{pins}"))
-  if (!asked.has(name)) url.searchParams.append(name, value);
+const pins = new URLSearchParams("{pins}"), url = new URL(location);
+for (const name of pins.keys()) url.searchParams.delete(name);
+for (const [name, value] of pins) url.searchParams.append(name, value);
 history.replaceState(history.state, "", url); // for {query}
 }}</script>"""
 
@@ -45,16 +47,23 @@ def _whole() -> dict[str, Value]:
 
 def write(**values: Value) -> None:
     """One step for Back. None takes a name out of the address."""
-    changed = _whole() | values
+    changed = st.session_state.pop(_PINNED, {}) | _whole() | values
     # An empty list is written as an empty value, since no value at all stands for the default.
     st.query_params.from_dict({name: value or "" for name, value in changed.items() if value is not None})
 
 
 def pin(**values: Value) -> None:
     """Adds what the page chose by default, which may be something else tomorrow. Makes no step for Back."""
-    pins = urlencode({name: value for name, value in values.items() if value}, doseq=True)
+    missing = {name: value for name, value in values.items() if value and name not in st.query_params}
+    st.session_state.setdefault(_PINNED, {}).update(missing)
+    pins = urlencode(missing, doseq=True)
     # The script runs again only when its text changes.
     st.html(_PIN.format(pins=pins, query=urlencode(_whole(), doseq=True)), unsafe_allow_javascript=True)
+
+
+def forget_pins() -> None:
+    """At the start of a page."""
+    st.session_state.pop(_PINNED, None)
 
 
 def bound(name: str, value: object, clears: Collection[str] = (), *, typed: bool = False) -> WidgetArguments:

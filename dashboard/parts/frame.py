@@ -5,6 +5,7 @@ from typing import NoReturn
 
 import streamlit as st
 
+from dashboard.parts import address
 from dashboard.parts.text import notice, show
 from ragaudit.dataset.recovery import keep_cases
 from ragaudit.storage.project import Project
@@ -22,6 +23,7 @@ def load_style() -> None:
 
 
 def start_page(title: str, purpose: str) -> Project:
+    address.forget_pins()
     st.title(title, anchor=False)
     show(block(prose(purpose), "muted"))
     project = Project.find()

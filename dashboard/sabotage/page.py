@@ -1,10 +1,35 @@
 import streamlit as st
 
+from dashboard.parts import address
 from dashboard.parts.frame import section, start_page, stop_empty
-from dashboard.parts.text import show
-from ragaudit.sabotage.matrix import LEGEND, load_matrix
-from ragaudit.views.markup import block, table, tiles
-from ragaudit.views.sabotage import matrix_table
+from dashboard.parts.text import notice, show
+from ragaudit.sabotage.matrix import LEGEND, Trial, load_matrix
+from ragaudit.views.explanations import explanations
+from ragaudit.views.markup import Content, block, prose, table, tiles
+from ragaudit.views.sabotage import (
+    matrix_table,
+    meaning_and_advice,
+    needs_attention,
+    outcome_badge,
+    worst_first,
+)
+
+
+def finding_card(alike: list[Trial]) -> Content:
+    meaning, advice = meaning_and_advice(alike[0])
+    changes = (
+        block(
+            [
+                outcome_badge(row),
+                block(f" {row.title} ", tag="b"),
+                block(row.description, "muted", tag="span"),
+            ]
+        )
+        for row in alike
+    )
+    to_do = block([block("What to do: ", tag="b"), prose(advice)])
+    return block([changes, block(meaning, "text", "meaning"), to_do], "card")
+
 
 project = start_page("Sabotage", "Would the evals notice? The system and its traces are broken on purpose.")
 matrix = load_matrix(project)
@@ -37,26 +62,41 @@ show(
     )
 )
 
+rows = {row.name: row for row in worst_first(matrix)}
+# Changes with the same meaning and advice share a card.
+alike: dict[tuple[str, str], list[Trial]] = {}
+for row in filter(needs_attention, rows.values()):
+    alike.setdefault(meaning_and_advice(row), []).append(row)
+if alike:
+    section("What needs attention")
+    show(map(finding_card, alike.values()))
+else:
+    notice("Nothing that was tried slipped through, and no harmless change tripped the gate.", "good")
+
+section("Cases to read", "Damage that no evaluator noticed, and harmless changes that one took for damage.")
+name = st.selectbox(
+    "Change",
+    rows,
+    format_func=lambda name: f"{rows[name].title}: {rows[name].outcome}",
+    **address.choice("change", rows),
+)
+address.pin(change=name)
+if not needs_attention(chosen := rows[name]):
+    show(finding_card([chosen]))
+examples = [
+    [block(text, "text") for text in (each.case_id, each.question, each.before, each.after)]
+    for each in chosen.examples
+]
+header = ["Case", "Question", "Answer", "Changed answer"]
+show(table(header, examples) if examples else block("This change left no such case.", "muted"))
+
 section("Breakages", f"{LEGEND} A tinted count fails the gate.")
 show(matrix_table(matrix, harmful=True), block(matrix.footing, "muted"))
+with st.expander("What each metric means"):
+    show(explanations(matrix.metrics))
 section("Harmless changes", "These must trip nothing.")
 show(matrix_table(matrix, harmful=False))
 
 if skipped := [[row.title, block(row.reason, "text")] for row in matrix.rows if row.reason]:
     section("Not run")
     show(table(["Change", "Why"], skipped))
-
-if with_examples := {row.title: row for row in matrix.rows if row.examples}:
-    section(
-        "Cases to read", "Damage that no evaluator noticed, and harmless changes that one took for damage."
-    )
-    chosen = with_examples[st.selectbox("Change", list(with_examples))]
-    show(
-        table(
-            ["Case", "Question", "Answer", "Changed answer"],
-            (
-                [block(text, "text") for text in (each.case_id, each.question, each.before, each.after)]
-                for each in chosen.examples
-            ),
-        )
-    )

@@ -1,12 +1,15 @@
 import orjson
 import streamlit as st
 
+from dashboard.parts import address
 from dashboard.parts.frame import empty_state, section, start_page
 from dashboard.parts.text import notice, show
 from ragaudit.config.params import load_config
-from ragaudit.spike.findings import QUESTIONS, Probe, SpikeTrial, load_spikes
+from ragaudit.core.errors import out_of
+from ragaudit.spike.findings import QUESTIONS, Probe, SpikeFinding, SpikeTrial, load_spikes
 from ragaudit.spike.standing import asked_held_out, why_outdated
-from ragaudit.views.markup import Content, Tone, badge, block, field, passages, table
+from ragaudit.views.markup import Content, Tone, badge, block, field, passages, prose, table
+from ragaudit.views.spike import advice, meaning, worst_first
 
 TONES: dict[str, Tone] = {"yes": "good", "no": "bad", "could not tell": "warn"}
 
@@ -15,6 +18,18 @@ def check_line(check: Probe) -> Content:
     trials = f" Trials: {', '.join(map(str, check.trials))}." if check.trials else ""
     label = badge(check.answer, TONES[check.answer] if check.counts else "neutral")
     return block([block([label, " ", check.name]), block(check.seen + trials, "text", "muted")], "passage")
+
+
+def finding_card(number: int, finding: SpikeFinding, *, with_checks: bool = True) -> Content:
+    heading = [badge(finding.answer, TONES[finding.answer]), block(f" {number}. {finding.question}", tag="b")]
+    checks: Content = list(map(check_line, finding.checks))
+    if not (to_do := advice(finding)):
+        checks = block([block("Checks", "muted", tag="summary"), checks], tag="details")
+    words = [
+        block(meaning(finding), "meaning"),
+        block([block("What to do: ", tag="b"), prose(to_do)]) if to_do else "",
+    ]
+    return block([heading, words, checks if with_checks else ""], "card")
 
 
 def as_json(value: object) -> str:
@@ -55,7 +70,11 @@ if not spikes:
     )
     show(table(["What a spike finds out"], ([question] for question in QUESTIONS.values())))
     st.stop()
-spike = spikes[st.selectbox("Variant", list(spikes)) if len(spikes) > 1 else next(iter(spikes))]
+spike = spikes[
+    st.selectbox("Variant", spikes, width=320, **address.choice("variant", spikes, clears=["trial"]))
+]
+findings = worst_first(spike.findings)
+numbers = {each.key: number for number, each in enumerate(spike.findings, 1)}
 with st.spinner("Asking the system for its version"):
     outdated = why_outdated(project, load_config(project), spike)
 if outdated:
@@ -65,27 +84,27 @@ if asked_held_out(project, spike):
     notice(
         "This spike asked a held-out question, so its answers are hidden. Run `ragaudit spike` again.", "warn"
     )
-    rows = ([each.question, badge(each.answer, TONES[each.answer])] for each in spike.findings)
-    show(table(["Question", "Finding"], rows))
+    show(finding_card(numbers[each.key], each, with_checks=False) for each in findings)
     st.stop()
 for problem in spike.problems:
     notice(problem, "bad")
 
+doubts = [each for each in findings if each.answer != "yes"]
+attention = out_of(len(doubts), len(findings), "finding", "needs", "need")
 show(
+    block(f"{attention} attention." if doubts else "The system behaves as an evaluation assumes.", "large"),
     block(f"{spike.description}, on {spike.measured_at[:10]}. Yes is always the good answer.", "muted"),
-    table(
-        ["Question", "Finding", "Checks"],
-        (
-            [
-                block(f"{number}. {finding.question}", tag="strong"),
-                badge(finding.answer, TONES[finding.answer]),
-                map(check_line, finding.checks),
-            ]
-            for number, finding in enumerate(spike.findings, 1)
-        ),
-    ),
 )
+show(finding_card(numbers[each.key], each) for each in findings)
 
-section("Trials", "Each question as it was put, with its requests and replies. Keys are removed.")
-trials = {f"{trial.number}. {trial.purpose}": trial for trial in spike.trials}
-show_trial(trials[st.selectbox("Trial", list(trials))])
+if trials := {str(trial.number): trial for trial in spike.trials}:
+    section("Trials", "Each question as it was put, with its requests and replies. Keys are removed.")
+    telling = (str(number) for each in doubts for check in each.deciding for number in check.trials)
+    chosen = st.selectbox(
+        "Trial",
+        trials,
+        format_func=lambda number: f"{number}. {trials[number].purpose}",
+        **address.choice("trial", trials, next(telling, None)),
+    )
+    address.pin(variant=spike.variant, trial=chosen)
+    show_trial(trials[chosen])

@@ -9,7 +9,7 @@ from ragaudit.core.files import write_jsonl
 from ragaudit.core.records import Passage, Trace, Verdict
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.experiments.pool import load_pool, open_queue
-from ragaudit.labels.book import LabelBook, entry, on_side, tally
+from ragaudit.labels.book import LabelBook, entry, on_side, open_books, tally
 from ragaudit.labels.pools import PooledAnswer
 from ragaudit.labels.queue import Queue
 from ragaudit.labels.reading import Reading
@@ -151,3 +151,17 @@ def press(page, key):
     return page.evaluate(
         "Promise.race([window.nextTrace, new Promise((_, no) => setTimeout(no, 60000, 'no next trace'))])"
     )
+
+
+def label_undecided(run, mark, count, author=ONE):
+    """Label for correctness some traces whose outcome hangs on that verdict alone."""
+    project, traces = run.experiment.project, run.traces()
+    hanging = [
+        traces[each.id]
+        for each in run.scores
+        if each.undecided
+        and [name for name, verdict in each.verdicts.items() if verdict.result == "undecided"]
+        == ["correctness"]
+    ]
+    book = open_books(project, load_judges(project))["correctness"]
+    book.add([entry(each, mark) for each in hanging[:count]], author)

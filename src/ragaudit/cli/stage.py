@@ -1,5 +1,6 @@
 """`ragaudit stage NAME [VARIANT]`: run one of the scripts under stages/."""
 
+from ragaudit.pipeline.last_error import keeping_error
 from ragaudit.pipeline.stages import load_stage, stage_scripts
 from ragaudit.storage.project import Project
 
@@ -9,4 +10,6 @@ def app(arguments: list[str], prog_name: str) -> None:
         print(f"Usage: {prog_name} NAME [VARIANT]\n\n  Run one stage: {', '.join(stage_scripts())}.")
         return
     name, *variant = arguments
-    load_stage(name)["main"](Project.find(), *variant)
+    project = Project.find()
+    with keeping_error(project, "@".join(arguments)):
+        load_stage(name)["main"](project, *variant)

@@ -21,6 +21,7 @@ from ragaudit.views.comparison import comparison_table, comparison_words
 from ragaudit.views.labels import judge_table, observed_modes
 from ragaudit.views.markup import STYLE, Content, block, interval_bar, join, passages, table
 from ragaudit.views.sabotage import matrix_table
+from ragaudit.views.settled import settled
 from ragaudit.views.summary import (
     corrected_by_people,
     headline_metrics,
@@ -177,6 +178,8 @@ def _manifests(runs: Sequence[Run]) -> Iterator[Content]:
 def render_report(baseline: Run, against: Run | None, stale: str | None) -> str:
     """`baseline` beside its experiment's other variants, and compared with `against` if given."""
     variants = [run for run in baseline.experiment.runs.values() if run is not baseline]
+    baseline, *variants = settled([baseline, *variants])
+    against = settled([against])[0] if against else None
     comparisons = [compare_stored(against, baseline)] if against else []
     comparisons += [compare_stored(baseline, run) for run in variants]
     runs = [baseline, *filter(None, [against]), *variants]

@@ -1,5 +1,12 @@
 """What each metric means, in a sentence."""
 
+from collections.abc import Iterable
+
+from markupsafe import Markup
+
+from ragaudit.evaluators.metrics import title
+from ragaudit.views.markup import table
+
 _METRICS = {
     "no_failure": "The share of cases in which no judge or check found a failure.",
     "hit_rate": "The share of cases for which some of the evidence was retrieved.",
@@ -28,3 +35,7 @@ _METRICS = {
 
 def explain(metric: str) -> str:
     return _METRICS.get(metric, f"The share of answers that the {metric} judge passed.")
+
+
+def explanations(metrics: Iterable[str]) -> Markup:
+    return table(["Metric", "Meaning"], ([title(name), explain(name)] for name in metrics))

@@ -17,6 +17,7 @@ from ragaudit.labels.taxonomy import Taxonomy, TaxonomyFile
 from ragaudit.storage.project import Project
 from ragaudit.views.markup import Content, badge, block, join, prose, table
 from ragaudit.views.runs import metric_cell
+from ragaudit.views.settled import as_judged
 
 
 def _rates(test: JudgeRates) -> Content:
@@ -27,7 +28,7 @@ def _rates(test: JudgeRates) -> Content:
 def judge_table(run: Run) -> Markup:
     rows: list[list[Content]] = []
     for name, pin in run.judges.items():
-        known, estimate = run.validation(name), corrected(run, name)
+        known, estimate = run.validation(name), corrected(as_judged(run), name)
         rows.append(
             [
                 [block(title(name), tag="b"), block(LIMITS.get(name, "") * (pin.by == "rule"), "muted")],
@@ -35,13 +36,15 @@ def judge_table(run: Run) -> Markup:
                 if known and known.validated
                 else prose(run.measured_by(name)),
                 _rates(known.test) if known and known.test else block("not measured", "muted"),
-                metric_cell(run.metrics.get(name)),
+                metric_cell(as_judged(run).metrics.get(name)),
                 [block(str(estimate.estimate or "none"), tag="b"), block(prose(estimate.basis), "muted")]
                 if estimate
                 else "",
             ]
         )
-    return table(["Judge", "Status", "On judge-test", f"Pass rate of {run.variant}", "Corrected rate"], rows)
+    return table(
+        ["Judge", "Status", "On judge-test", f"Its own pass rate for {run.variant}", "Corrected rate"], rows
+    )
 
 
 def defined(name: str, taxonomy: Taxonomy) -> Content:

@@ -11,8 +11,9 @@ from typing import Literal
 from markupsafe import Markup, escape
 
 from ragaudit.core.records import Evidence, Passage
-from ragaudit.corpus.evidence import highlights
-from ragaudit.corpus.labels import labelled_ranks
+from ragaudit.corpus.evidence import highlights, match_quote
+from ragaudit.corpus.labels import is_relevant, labelled_ranks
+from ragaudit.corpus.names import DocumentNames
 
 Tone = Literal["neutral", "info", "good", "warn", "bad"]
 Content = str | Iterable["Content"]
@@ -87,8 +88,26 @@ def marked(text: str, spans: Iterable[tuple[int, int]]) -> Markup:
     return join([*pieces, text[position:]])
 
 
+def _ranks_with(evidence: Sequence[Evidence | str], retrieved: Sequence[Passage], hit: bool) -> set[int]:
+    """The passages that the retrieval metrics count: no lone fragment, nor another document's words."""
+    pieces = [Evidence(quote=each) if isinstance(each, str) else each for each in evidence if each]
+    sources = DocumentNames(each.doc_id for each in pieces if each.doc_id).sources(retrieved)
+
+    def quoted_in(sources: Sequence[str | None]) -> set[int]:
+        found = (match_quote(each, retrieved, sources) for each in pieces if each.quote and is_relevant(each))
+        return {rank for each in found for rank, _ in each.shares}
+
+    ranks = labelled_ranks(pieces, retrieved) | quoted_in(sources)
+    # Where a system has its own names for all documents, a hit rests on the words alone.
+    return quoted_in([None] * len(retrieved)) if hit and not ranks else ranks
+
+
 def passages(
-    retrieved: Sequence[Passage] | None, evidence: Sequence[Evidence | str], *, blind: bool = False
+    retrieved: Sequence[Passage] | None,
+    evidence: Sequence[Evidence | str],
+    *,
+    blind: bool = False,
+    hit: bool = False,
 ) -> Markup:
     """The passages with the evidence marked. `blind` leaves out the scores, which betray a configuration."""
     if not retrieved:
@@ -97,7 +116,7 @@ def passages(
         )
         return field("Passages", missing, "muted")
     quotes = [each if isinstance(each, str) else each.quote for each in evidence]
-    labelled = labelled_ranks([each for each in evidence if not isinstance(each, str)], retrieved)
+    holding = _ranks_with(evidence, retrieved, hit)
     cards = []
     for rank, passage in enumerate(retrieved, 1):
         page = f"page {passage.page}" if passage.page and not blind else None
@@ -107,9 +126,10 @@ def passages(
         )
         spans = [(span.start, span.end) for span in highlights(quotes, passage.text)]
         # Passages without the evidence scroll, so that those with it are on the first screen.
-        holds = bool(spans) or rank in labelled
-        styles = ("text", "passage", "short") if quotes and not holds else ("text", "passage")
-        heading = block([source, [" ", badge("evidence", "warn")] if holds else ""], "muted")
+        holds = rank in holding
+        styles = ("text", "passage", "short") if quotes and not (holds or spans) else ("text", "passage")
+        mark = badge("evidence", "warn") if holds else badge("matching words only") if spans else ""
+        heading = block([source, " ", mark], "muted")
         cards.append(block([heading, block(marked(passage.text, spans), *styles)], "card"))
     return join(cards)
 

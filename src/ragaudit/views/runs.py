@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup
 
+from ragaudit.core.errors import counted
 from ragaudit.evaluators.metrics import Metric, title
 from ragaudit.experiments.comparison import parameter_differences
 from ragaudit.experiments.corrected import Corrected
 from ragaudit.experiments.listing import ListedRun
 from ragaudit.experiments.results import Run
 from ragaudit.models.spend import dollars
+from ragaudit.views.explanations import explain
 from ragaudit.views.markup import Content, block, join, table, tiles
+from ragaudit.views.settled import as_judged
 from ragaudit.views.summary import headline_metrics
 
 
@@ -22,7 +25,7 @@ def whereabouts(listed: ListedRun) -> str:
 
 
 def metric_basis(metric: Metric) -> str:
-    errors = f" · {metric.errors:,} errors" if metric.errors else ""
+    errors = f" · {counted(metric.errors, 'error')}" if metric.errors else ""
     return (f"{metric.interval} · {metric.counts}" if metric.n else "not measurable") + errors
 
 
@@ -47,16 +50,19 @@ def metric_table(runs: Sequence[Run], names: Sequence[str], metrics: Sequence[st
 
 
 def headline_tiles(run: Run, by_people: Mapping[str, Corrected]) -> Markup:
+    """Say the judges' standing beside these."""
+
     def tile(name: str) -> tuple[str, str, Content]:
         metric = run.metrics[name]
         if name in by_people and (rate := by_people[name].estimate):
-            judged = f"The judge alone: {metric.figure} ({run.measured_by(name)})"
+            judged = f"The judge alone: {as_judged(run).metrics[name].figure}"
             basis = [
                 block(f"{rate.low:.2f} to {rate.high:.2f} · corrected by people's labels"),
                 block(judged),
+                block(explain(name), "meaning"),
             ]
             return title(name), f"{rate.value:.2f}", basis
-        basis = [block(metric_basis(metric)), block(run.measured_by(name))]
+        basis = [block(metric_basis(metric)), block(explain(name), "meaning")]
         return title(name), metric.figure if metric.n else "–", basis
 
     return tiles(tile(name) for name in headline_metrics(run) if name in run.metrics)

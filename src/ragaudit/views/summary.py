@@ -10,8 +10,9 @@ from ragaudit.core.files import Json
 from ragaudit.core.terminal import plain, table_text
 from ragaudit.evaluators.metrics import Metric, title
 from ragaudit.experiments.corrected import Corrected, corrected
-from ragaudit.experiments.results import Run, judge_standings, workspace
+from ragaudit.experiments.results import Run, judge_standings
 from ragaudit.labels.settling import people_labels
+from ragaudit.pipeline.last_error import last_error
 from ragaudit.pipeline.staleness import staleness
 from ragaudit.pipeline.steps import next_advice, steps
 from ragaudit.pipeline.uncounted import uncounted
@@ -25,6 +26,7 @@ from ragaudit.views.findings import (
     lengths_in_words,
     undecided_in_words,
 )
+from ragaudit.views.settled import as_judged, settled_workspace
 
 
 def headline_metrics(run: Run) -> list[str]:
@@ -41,7 +43,10 @@ def top_failures(run: Run) -> str:
 def corrected_by_people(runs: Sequence[Run]) -> dict[Run, dict[str, Corrected]]:
     """By judge, the rates that people's labels have corrected. These are the main figures."""
     labelled = people_labels(runs[0].experiment.project) if runs else {}
-    found = {run: {name: corrected(run, name) for name in run.judges if labelled.get(name)} for run in runs}
+    found = {
+        run: {name: corrected(as_judged(run), name) for name in run.judges if labelled.get(name)}
+        for run in runs
+    }
     return {
         run: {name: each for name, each in row.items() if each and each.estimate and each.by_people}
         for run, row in found.items()
@@ -52,10 +57,9 @@ def main_figure(run: Run, metric: str, by_people: Mapping[str, Corrected]) -> Me
     return (metric in by_people and by_people[metric].estimate) or run.metrics[metric]
 
 
-def undecided_advice(run: Run, settled: Container[str]) -> str | None:
-    """`settled` are the judges that have a corrected rate."""
+def undecided_advice(run: Run, with_corrected_rate: Container[str]) -> str | None:
     label = "the dashboard's Labelling page, or `ragaudit export sheet.xlsx --judge NAME --to-label 50`"
-    still_open = {name: metric for name, metric in run.metrics.items() if name not in settled}
+    still_open = {name: metric for name, metric in run.metrics.items() if name not in with_corrected_rate}
     return undecided_in_words(still_open, Ways("judge.model in params.yaml", label))
 
 
@@ -71,14 +75,15 @@ def answers_age(run: Run) -> str:
 
 
 def summary(project: Project) -> Json:
-    experiment = workspace(project)
+    experiment, runs = settled_workspace(project)
     stale = staleness(experiment)
     all_steps = steps(experiment, stale)
-    by_people = corrected_by_people(list(experiment.runs.values()))
+    by_people = corrected_by_people(runs)
     return {
         "out_of_date": stale,
+        "error": last_error(project),
         "variants": {
-            name: {
+            run.variant: {
                 "metrics": {
                     m: value.to_json()
                     | {"footing": run.measured_by(m)}
@@ -98,7 +103,7 @@ def summary(project: Project) -> Json:
                 "left_out": [each.to_json() for each in run.scoring.left_out],
                 "answered_at": run.manifest.to_json()["answered_at"],
             }
-            for name, run in experiment.runs.items()
+            for run in runs
         },
         "uncounted": [each.to_json() for each in uncounted(project)],
         "steps": [asdict(step) for step in all_steps],
@@ -106,8 +111,9 @@ def summary(project: Project) -> Json:
     }
 
 
-def _cell(metric: Metric | None, by_people: Corrected | None) -> str:
+def _cell(run: Run, name: str, by_people: Corrected | None) -> str:
     """On several lines, so that several variants fit a narrow terminal."""
+    metric = (as_judged(run) if by_people else run).metrics.get(name)
     if metric is None or not metric.n:
         return str(metric or Metric(None))
     errors = f"\n{metric.errors:,} with errors" if metric.errors else ""
@@ -121,17 +127,17 @@ def _cell(metric: Metric | None, by_people: Corrected | None) -> str:
 
 
 def _lines(project: Project, up_to_date: bool) -> Iterator[object]:
-    experiment = workspace(project)
+    experiment, runs = settled_workspace(project)
     stale = None if up_to_date else staleness(experiment)
     all_steps = steps(experiment, stale)
-    if runs := list(experiment.runs.values()):
+    if runs:
         yield f"\n{all_steps[1].state}. Each rate has its count and 95% interval.\n"
         by_people = corrected_by_people(runs)
         metrics = dict.fromkeys(metric for run in runs for metric in headline_metrics(run))
         yield table_text(
             ["", *(run.variant for run in runs)],
             (
-                [title(metric), *(_cell(run.metrics.get(metric), by_people[run].get(metric)) for run in runs)]
+                [title(metric), *(_cell(run, metric, by_people[run].get(metric)) for run in runs)]
                 for metric in metrics
             ),
         )
@@ -147,6 +153,8 @@ def _lines(project: Project, up_to_date: bool) -> Iterator[object]:
             yield f"{runs[0].variant}: {advice}"
         if stale:
             yield f"Out of date. {stale}"
+    if error := last_error(project):
+        yield error
     yield from uncounted(project)
     # In a clone, make has installed ragaudit where the shell may not find it.
     opener = "make" if project.root == BUNDLE.resolve() else "ragaudit"

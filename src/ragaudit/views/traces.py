@@ -8,10 +8,13 @@ from ragaudit.core.records import Score, Trace, Turn
 from ragaudit.corpus.labels import place_in_words
 from ragaudit.evaluators.failures import describe_mode
 from ragaudit.evaluators.metrics import overall_result, title
-from ragaudit.experiments.results import Run
-from ragaudit.views.markup import RESULT_TONES, Content, badge, block, field, join, table
+from ragaudit.experiments.results import Run, judge_standings
+from ragaudit.views.markup import RESULT_TONES, Content, badge, block, field, join, prose, table
 
 UNDECIDED = "Undecided"
+_NOT_THE_JUDGE = {"exact": "exact check", "person": "a person"}
+# The outcomes of a trace that has no failure mode.
+_OUTCOMES = {"error": "Judge error", "undecided": UNDECIDED, "pass": "No failure found", "skip": "Not judged"}
 
 
 def earlier_turns(history: Sequence[Turn]) -> Markup:
@@ -36,7 +39,7 @@ def question_and_answer(trace: Trace) -> Markup:
 def verdicts(score: Score, run: Run) -> Markup:
     rows: list[list[Content]] = [
         [
-            [title(name), block(run.measured_by(name) if verdict.by != "exact" else "exact check", "muted")],
+            [title(name), block(_NOT_THE_JUDGE.get(verdict.by, ""), "muted")],
             badge(verdict.result, RESULT_TONES[verdict.result]),
             verdict.reason,
         ]
@@ -48,11 +51,22 @@ def verdicts(score: Score, run: Run) -> Markup:
         rank = f", first at rank {1 / found.reciprocal_rank:.0f}" if found.reciprocal_rank else ""
         reason = f"{found.recall:.0%} of the evidence was retrieved{rank}."
         rows.insert(0, ["Retrieval", badge(result, RESULT_TONES[result]), reason])
-    return table(["Evaluator", "Result", "Reason"], rows)
+    standings = [block(prose(line), "muted") for line in judge_standings([run])]
+    return join([table(["Evaluator", "Result", "Reason"], rows), standings])
+
+
+def outcome_of(score: Score) -> str:
+    """Its failure mode, or else its result over all judges."""
+    return score.failure or overall_result(score)
+
+
+def outcome_title(mode: str) -> str:
+    return _OUTCOMES.get(mode) or describe_mode(mode)[0]
 
 
 def outcome(score: Score) -> str:
-    if score.failure:
-        return describe_mode(score.failure)[0]
-    words = {"error": "Judge error", "undecided": UNDECIDED, "pass": "No failure found", "skip": "Not judged"}
-    return words[overall_result(score)]
+    return outcome_title(outcome_of(score))
+
+
+def outcome_badge(score: Score) -> Markup:
+    return badge(outcome(score), RESULT_TONES[overall_result(score)])

@@ -14,7 +14,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import replacing
 from ragaudit.core.stored import Record
-from ragaudit.experiments.results import Run, archive_path, from_archive, workspace
+from ragaudit.experiments.results import Run, archive_path, from_archive, kept_experiment, workspace
 from ragaudit.storage.events import Event, Events
 from ragaudit.storage.git import ask_git
 from ragaudit.storage.journal import event_files
@@ -139,6 +139,17 @@ def _last_in_workspace(project: Project) -> dict[str, str]:
     return {
         each.variant: each.run for each in read_log(project) if each.in_workspace and each.worktree == here
     }
+
+
+def latest_runs(project: Project) -> dict[str, Run]:
+    """The workspace's, with the last one kept for each variant whose results DVC is making anew."""
+    runs = {variant: run for variant, run in workspace(project).runs.items() if run.scores}
+    for variant, run_id in _last_in_workspace(project).items():
+        is_missing = variant not in runs and (project.root / pin_file("score", variant)).exists()
+        if is_missing and (run := kept_experiment(project, run_id, variant).run_of(variant)):
+            runs[variant] = run
+    baseline = "baseline" if "baseline" in runs else workspace(project).first_variant()
+    return dict(sorted(runs.items(), key=lambda each: (each[0] != baseline, each[0])))
 
 
 def keep_workspace(project: Project) -> None:

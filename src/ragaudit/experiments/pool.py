@@ -8,7 +8,7 @@ from math import hypot
 from pathlib import Path
 
 from ragaudit.config.judge import JudgeSettings
-from ragaudit.config.params import Config
+from ragaudit.config.params import Config, load_config
 from ragaudit.core.conversations import is_among
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
@@ -16,7 +16,7 @@ from ragaudit.core.records import Case, Trace, Verdict
 from ragaudit.dataset.heldout import heldout_questions
 from ragaudit.evaluators.judges import Judge
 from ragaudit.evaluators.panel import Panel
-from ragaudit.experiments.results import workspace
+from ragaudit.experiments.kept import latest_runs
 from ragaudit.labels.book import LabelBook, open_books
 from ragaudit.labels.content import blind
 from ragaudit.labels.pools import Guess, PooledAnswer
@@ -25,7 +25,7 @@ from ragaudit.labels.reading import Item
 from ragaudit.labels.true_rate import answers_in
 from ragaudit.labels.validation import single_judge_panel
 from ragaudit.storage.events import Author
-from ragaudit.storage.project import DEV, HELDOUT, Project
+from ragaudit.storage.project import DEV, HELDOUT, Project, pin_file
 from ragaudit.tables.traces import attach_cases
 
 
@@ -45,14 +45,27 @@ def pool_stamp(project: Project) -> str:
     return digest(stamps)
 
 
+def _cases(project: Project) -> list[Case]:
+    with suppress(FileNotFoundError):
+        return [case for path in (DEV, HELDOUT) for case in Case.load_lines(project.root / path)]
+    if not (project.root / pin_file("dataset")).exists():
+        return []
+    # DVC has removed them, to make them anew.
+    from ragaudit.corpus.extract import project_corpus
+    from ragaudit.dataset.assembly import load_dataset
+    from ragaudit.dataset.locating import Locator
+
+    dataset = load_dataset(project, Locator(project_corpus(project)), load_config(project).dataset)
+    return dataset.cases("dev") + dataset.cases("heldout")
+
+
 def _all_traces(project: Project) -> Iterator[tuple[str, Trace, dict[str, Verdict]]]:
-    for variant, run in workspace(project).runs.items():
-        # While DVC rewrites a run, either may be missing.
+    for variant, run in latest_runs(project).items():
         traces = run.traces() or {}
         yield from ((variant, traces[each.id], each.verdicts) for each in run.scores if each.id in traces)
-    splits = [project.root / path for path in (DEV, HELDOUT)]
-    cases = [case for path in splits if path.exists() for case in Case.load_lines(path)]
-    for path in _imported_files(project):
+    imported = _imported_files(project)
+    cases = _cases(project) if imported else []
+    for path in imported:
         for trace in attach_cases(Trace.load_lines(path), cases):
             yield f"{path.stem} (imported)", trace, {}
 
@@ -104,7 +117,7 @@ def candidates(project: Project, config: Config, book: LabelBook, pool: Sequence
         for item, each in zip(lacking, rule.judge([item.trace for item in lacking]), strict=True)
     }
     weights: defaultdict[str, float] = defaultdict(float)
-    for run in workspace(project).runs.values():
+    for run in latest_runs(project).values():
         answers = answers_in(run.scores, name)
         cases = sum(each.cases for each in answers)
         for each in answers:
@@ -127,7 +140,7 @@ def candidates(project: Project, config: Config, book: LabelBook, pool: Sequence
 
 def open_queue(project: Project, config: Config, judge: Judge, author: Author, pool: Sequence[Item]) -> Queue:
     book = open_books(project, {judge.name: judge})[judge.name]
-    pins = [run.judges.get(judge.name) for run in workspace(project).runs.values()]
+    pins = [run.judges.get(judge.name) for run in latest_runs(project).values()]
     with suppress(RagauditError):  # labelling must not wait for a model's server
         pins.append(single_judge_panel(project, config, judge).pins()[judge.name])
     judges = [pin.fingerprint for pin in pins if pin]

@@ -7,7 +7,7 @@ from ragaudit.config.params import Config
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.experiments.corrected import shapeable
-from ragaudit.experiments.results import workspace
+from ragaudit.experiments.kept import latest_runs
 from ragaudit.labels.book import Label, on_side, tally
 from ragaudit.labels.drawn import LEAST_SAMPLE, Answer
 from ragaudit.labels.queue import Queue
@@ -23,7 +23,7 @@ class LabellingProgress:
     def __init__(self, project: Project, config: Config, queue: Queue) -> None:
         self._project, self._config, self._book = project, config, queue.book
         name = queue.book.judge.name
-        run = next((run for run in workspace(project).runs.values() if name in run.judges), None)
+        run = next((run for run in latest_runs(project).values() if name in run.judges), None)
         self.subject = "the baseline" if run else "the imported traces"
         self._answers = (
             answers_in(run.scores, name)

@@ -104,10 +104,10 @@ class Experiment:
             if self.kind != "workspace"
             else [p.stem for p in (self.project.root / METRICS).glob("*.json")]
         )
-        baseline = "baseline" if "baseline" in names or len(names) < 2 else self._first_variant()
+        baseline = "baseline" if "baseline" in names or len(names) < 2 else self.first_variant()
         return sorted(names, key=lambda name: (name != baseline, name))
 
-    def _first_variant(self) -> str | None:
+    def first_variant(self) -> str | None:
         try:
             variants = parse_yaml(decode(self.read("params.yaml") or b""), "params.yaml").get("variants")
         except RagauditError:

@@ -16,7 +16,7 @@ from ragaudit.experiments.chance import ChangeTest
 from ragaudit.experiments.changes import measure_changes
 from ragaudit.experiments.pairing import pair_scores
 from ragaudit.labels.drawn import Answer
-from ragaudit.labels.pools import Candidate
+from ragaudit.labels.pools import PooledAnswer
 from ragaudit.labels.queue import Queue
 from ragaudit.labels.true_rate import true_rate
 from tests.support.labelling import ONE, label_many, memory_book
@@ -94,7 +94,7 @@ def corrected_coverage(setting: Setting, draws: int) -> list[float]:
             result, chance = (
                 ("pass", 0.85) if random.random() < (0.9 if truth[content] else 0.3) else ("fail", 0.2)
             )
-            candidates.append(Candidate(content=content, trace=trace, verdict=result, chance=chance))
+            candidates.append(PooledAnswer(content=content, trace=trace, verdict=result, chance=chance))
             answers.append(Answer(content[:16], result, conversation=score.conversation))
         label_many(Queue(book, candidates, ONE, ValidationSettings()), 50, truth)
         alone = [each._replace(conversation=None) for each in answers]

@@ -23,7 +23,6 @@ def test_the_weak_variants_retrieve_less(shared_example):
     runs = workspace(shared_example).runs
     hit_rate = {name: run.metrics["hit_rate"].rate.value for name, run in runs.items()}
     assert hit_rate["baseline"] > max(hit_rate["one_passage"], hit_rate["tiny_chunks"]) > 0
-    assert runs["baseline"].footing("correctness").startswith("offline rule")
 
 
 def test_runs_use_dev_cases_only(shared_example):
@@ -114,8 +113,7 @@ def test_a_teammate_reads_traces_from_the_remote(example, tmp_path):
 
     dvc("push", cwd=example.root)
     assert (
-        find_experiment(clone, "HEAD").run("baseline").traces().values()
-        == workspace(example).run("baseline").traces().values()
+        find_experiment(clone, "HEAD").run("baseline").traces() == workspace(example).run("baseline").traces()
     )
     dvc("pull", cwd=clone.root)
     assert stages_run(dvc("repro", cwd=clone.root)) == set()

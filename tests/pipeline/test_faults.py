@@ -138,8 +138,8 @@ def test_a_damaged_store_and_dvc_cache_give_the_same_results(server, undisturbed
 def test_two_experiments_at_once_pay_once(server, undisturbed, tmp_path):
     expected, calls = undisturbed
     project, before = paid_project(tmp_path / "project", server), len(server.calls)
-    for name, cap in (("one", 10), ("two", 20)):
-        dvc("exp", "run", "--queue", "-n", name, "-S", f"+judge.max_cost_usd={cap}", cwd=project.root)
+    for name, cap in (("one", 1000), ("two", 2000)):
+        dvc("exp", "run", "--queue", "-n", name, "-S", f"+judge.max_calls={cap}", cwd=project.root)
     dvc("exp", "run", "--run-all", "--jobs", "2", cwd=project.root)
     assert results(find_experiment(project, "one")) == results(find_experiment(project, "two")) == expected
     assert len(server.calls) - before == calls

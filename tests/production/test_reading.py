@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from ragaudit.core.errors import RagauditError
-from ragaudit.production import reading
+from ragaudit.production import pieces
 from ragaudit.production.table import trace_table
 from tests.support.logs import GOOD, empty_logs, row, write
 
@@ -117,7 +117,7 @@ def test_every_format_in_a_folder(tmp_path, suffix, packed):
 
 @pytest.mark.parametrize("named", [True, False])
 def test_overlapping_unordered_exports_add_each_trace_once(tmp_path, named, monkeypatch):
-    monkeypatch.setattr(reading, "_PIECE_BYTES", 1)
+    monkeypatch.setattr(pieces, "_PIECE_BYTES", 1)
     monkeypatch.setattr("ragaudit.core.parallel._WORTH_PROCESSES", 1000)
     every = [row(n, day) | ({} if named else {"trace_id": None}) for day in (1, 2, 3) for n in range(300)]
     chance, logs = random.Random(1), empty_logs(tmp_path)

@@ -15,9 +15,9 @@ from ragaudit.pipeline.importing import (
     Kind,
     import_cases,
     import_labelled,
-    import_traces,
     kind_of,
 )
+from ragaudit.pipeline.importing_logs import Signs, import_logs, import_users_traces, signs_of_a_log
 from ragaudit.pipeline.scaffold import define_merge_driver
 from ragaudit.storage.project import Project
 
@@ -26,10 +26,17 @@ app = new_app()
 
 @app.command()
 def import_(
-    file: Annotated[Path, typer.Argument(help="JSON Lines, JSON, CSV, xlsx, Parquet, YAML or a TREC run.")],
+    file: Annotated[
+        Path,
+        typer.Argument(
+            help="JSON Lines, JSON, CSV, xlsx, Parquet, YAML or a TREC run. Logs also as gzip or a folder."
+        ),
+    ],
     kind: Annotated[
         str | None,
-        typer.Option("--as", metavar="cases|traces|labels", help="What it holds, if the columns do not say."),
+        typer.Option(
+            "--as", metavar="cases|traces|labels|logs", help="What it holds, if the columns do not say."
+        ),
     ] = None,
     judge: Annotated[
         str | None, typer.Option(metavar="NAME", help="The judge whose question the labels answer.")
@@ -42,16 +49,18 @@ def import_(
     qrels: reading.Qrels = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Bring in cases, traces or labels: your own table, or a file from SQuAD, BEIR, MTRAG, Ragas, DeepEval,
-    promptfoo, Phoenix or OpenTelemetry. Importing twice changes nothing."""
+    """Bring in cases, traces, labels or production logs: your own table, or a file from SQuAD, BEIR, MTRAG,
+    Ragas, DeepEval, promptfoo, Phoenix or OpenTelemetry. Importing twice changes nothing."""
     project = Project.find()
     if kind is not None and kind not in get_args(Kind):
         raise RagauditError(f"--as cannot be '{kind}'. {suggest(kind, get_args(Kind))}")
     source = reading.source(file, column, sheet, qrels)
-    kind = kind or ("labels" if judge else "cases" if documents else kind_of(source))
+    kind = kind or ("labels" if judge else "cases" if documents else None)
+    signs = signs_of_a_log(project, source) if kind in (None, "traces") and not qrels else Signs()
+    kind = kind or ("logs" if signs.certain else kind_of(source))
     if (judge and kind != "labels") or (documents and kind != "cases"):
         raise RagauditError("--judge goes with labels only, and --documents with cases. Leave it out.")
-    if qrels and kind == "labels":
+    if qrels and kind in ("labels", "logs"):
         raise RagauditError("--qrels goes with cases or traces. Leave it out.")
 
     define_merge_driver(project)
@@ -59,7 +68,9 @@ def import_(
     if kind == "cases":
         done = import_cases(project, source, documents)
     elif kind == "traces":
-        done = import_traces(project, source)
+        done = import_users_traces(project, source, signs)
+    elif kind == "logs":
+        done = import_logs(project, source)
     else:
         done = import_labelled(project, source, judge)
     if as_json:

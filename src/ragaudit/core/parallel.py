@@ -1,5 +1,6 @@
 """Work spread over the machine's cores."""
 
+import gc
 import os
 import signal
 import threading
@@ -88,5 +89,7 @@ def _start_worker(parent: int) -> None:
                 time.sleep(1)
         os._exit(1)
 
+    # Walking many short-lived records again and again would take a fifth of the time.
+    gc.set_threshold(50_000)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=watch, daemon=True).start()

@@ -1,4 +1,4 @@
-"""The traces that people may read: the workspace's dev runs and imported traces, never held-out questions."""
+"""The traces that people may read: the workspace's dev runs, imports and logs, never held-out questions."""
 
 import re
 from collections import defaultdict
@@ -24,6 +24,7 @@ from ragaudit.labels.queue import Queue
 from ragaudit.labels.reading import Item
 from ragaudit.labels.true_rate import answers_in
 from ragaudit.labels.validation import single_judge_panel
+from ragaudit.production.state import Folder
 from ragaudit.storage.events import Author
 from ragaudit.storage.project import DEV, HELDOUT, Project, pin_file
 from ragaudit.tables.traces import attach_cases
@@ -42,7 +43,7 @@ def pool_stamp(project: Project) -> str:
     for path in (*sorted(results), *_imported_files(project), *sides):
         with suppress(FileNotFoundError):
             stamps.append((str(path), path.stat().st_mtime_ns))
-    return digest(stamps)
+    return digest([stamps, Folder.of(project).stamp()])
 
 
 def _cases(project: Project) -> list[Case]:
@@ -68,6 +69,12 @@ def _all_traces(project: Project) -> Iterator[tuple[str, Trace, dict[str, Verdic
     for path in imported:
         for trace in attach_cases(Trace.load_lines(path), cases):
             yield f"{path.stem} (imported)", trace, {}
+    if Folder.of(project).parts():
+        from ragaudit.production.opening import project_logs
+        from ragaudit.production.to_read import traces_to_read
+
+        for trace, verdicts in traces_to_read(project_logs(project, load_config(project))):
+            yield "production", trace, verdicts
 
 
 def load_pool(project: Project) -> list[Item]:

@@ -27,8 +27,13 @@ def blind(trace: Trace) -> Json:
     return trace.model_dump(mode="json", include=_READABLE)
 
 
+def blind_with_id(trace: Trace) -> Json:
+    """With the id by which a label or a note leads back to the log."""
+    return blind(trace) | trace.model_dump(include={"trace_id"})
+
+
 # In a record, a trace that is stored blind.
-Blind = Annotated[Trace, PlainSerializer(blind)]
+Blind = Annotated[Trace, PlainSerializer(blind_with_id)]
 
 
 def side_of(asked: str | Expectation) -> Side:

@@ -8,7 +8,7 @@ from ragaudit.core.files import Json
 from ragaudit.core.records import Trace
 from ragaudit.evaluators.judges import Judge, load_judges
 from ragaudit.labels.book import Entry, LabelBook, Mark, entry, open_books
-from ragaudit.labels.content import blind
+from ragaudit.labels.content import blind_with_id
 from ragaudit.labels.matching import KnownTraces, LabelledRow
 from ragaudit.labels.sheets import ID_COLUMN, SheetEvent, row_id
 from ragaudit.storage.events import Author, Events, current_person
@@ -145,7 +145,7 @@ def export_labels(books: Iterable[LabelBook]) -> Iterator[Json]:
                             "judge": book.judge.name,
                             "label": mark,
                             "reason": label.reasons.get(name),
-                            **blind(label.first.trace),
+                            **blind_with_id(label.first.trace),
                             "side": f"judge-{label.first.side}",
                             "author": name,
                             "author_kind": by,

@@ -9,7 +9,7 @@ from ragaudit.core.conversations import is_among
 from ragaudit.core.files import Json
 from ragaudit.core.records import Trace
 from ragaudit.dataset.heldout import heldout_questions
-from ragaudit.labels.content import blind
+from ragaudit.labels.content import blind_with_id
 from ragaudit.storage.events import Author, Event, Events
 from ragaudit.storage.project import Project
 
@@ -42,7 +42,7 @@ class NoteEvent(Event):
 
     @field_serializer("trace")
     def _as_read(self, trace: Trace) -> Json:
-        return blind(trace)
+        return blind_with_id(trace)
 
     @cached_property
     def as_note(self) -> Note:

@@ -23,7 +23,7 @@ from ragaudit.tables.source import Source, Table, source_of
 from ragaudit.tables.squad import squad_documents
 from ragaudit.tables.traces import read_traces
 
-Kind = Literal["cases", "traces", "labels"]
+Kind = Literal["cases", "traces", "labels", "logs"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -199,7 +199,7 @@ def import_cases(project: Project, file: Source | Path, with_documents: bool = F
     )
 
 
-def import_traces(project: Project, file: Source | Path) -> ImportedTraces:
+def import_traces(project: Project, file: Source | Path, private: bool = False) -> ImportedTraces:
     source = source_of(file)
     runs: list[str] = []
     if "promptfoo_run" in _first_row(source).values:
@@ -207,10 +207,10 @@ def import_traces(project: Project, file: Source | Path) -> ImportedTraces:
     stem = Path(str(source)).stem
     if len(runs) > 1:
         variants = [re.sub(r"\W+", "_", run.lower()).strip("_") for run in runs]
-        stored = [store_traces(project, replace(source, sheet=run), f"{stem}-{run}") for run in runs]
+        stored = [store_traces(project, replace(source, sheet=run), f"{stem}-{run}", private) for run in runs]
     else:
         variants = ["imported"]
-        stored = [store_traces(project, source, f"{stem}-{source.sheet}" if source.sheet else stem)]
+        stored = [store_traces(project, source, f"{stem}-{source.sheet}" if source.sheet else stem, private)]
     names = [each.path.relative_to(project.root).as_posix() for each in stored]
     from_here = quote(os.path.relpath(stored[0].path))
     lines = [
@@ -218,6 +218,7 @@ def import_traces(project: Project, file: Source | Path) -> ImportedTraces:
             f"Traces: {each.count:,} {'stored' if each.new else 'already'} in {name}."
             for each, name in zip(stored, names, strict=True)
         ),
+        *["They look like real users', so they are masked, and git ignores them."] * private,
         *source.notes(),
         f"Next: `ragaudit score {from_here} --out scores.jsonl` judges them as they are.",
         "To see them in the dashboard, add this under `variants` in params.yaml and run `dvc repro`:",

@@ -15,6 +15,7 @@ from ragaudit.core.files import digest, file_digest, json_line, write_bytes, wri
 from ragaudit.core.records import Case, Trace
 from ragaudit.core.text import read_text
 from ragaudit.dataset.recovery import keep_cases
+from ragaudit.production.masking import masked
 from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
 from ragaudit.tables.source import Source
@@ -101,15 +102,14 @@ class StoredTraces:
     new: bool
 
 
-def store_traces(project: Project, source: Source, name: str) -> StoredTraces:
-    """Under that name, with a digest added if that name holds other traces."""
+def store_traces(project: Project, source: Source, name: str, private: bool = False) -> StoredTraces:
+    """Under that name, with a digest added if it is taken. `private` ones are masked and not in git."""
     name = re.sub(r"[^\w.-]+", "-", name)[:120].strip(".-") or "traces"
     project.data.mkdir(exist_ok=True)
     with TemporaryDirectory(dir=project.data, prefix=".", suffix=".partial") as folder:
         staged = Path(folder, "traces.jsonl")
-        write_jsonl(
-            staged, (trace.model_dump(exclude_defaults=True) for trace in read_traces(source)), Trace.upgrades
-        )
+        traces = map(masked, read_traces(source)) if private else read_traces(source)
+        write_jsonl(staged, (trace.model_dump(exclude_defaults=True) for trace in traces), Trace.upgrades)
         with staged.open("rb") as file:
             count = sum(1 for _ in file)
         content = file_digest(staged)
@@ -117,6 +117,9 @@ def store_traces(project: Project, source: Source, name: str) -> StoredTraces:
             target = project.data / "traces" / f"{stem}.jsonl"
             if not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
+                if private:
+                    with (target.parent / ".gitignore").open("a", encoding="utf-8") as ignored:
+                        ignored.write(f"/{target.name}\n")
                 staged.replace(target)
                 return StoredTraces(target, count, new=True)
             if file_digest(target) == content:

@@ -1,9 +1,7 @@
 """What is kept of each row of a log: its trace, who asked when, and what the exact checks find."""
 
-import re
 from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
-from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
@@ -17,28 +15,14 @@ from ragaudit.core.records import Trace
 from ragaudit.evaluators.citations import markers_are_valid
 from ragaudit.evaluators.exact import is_refusal
 from ragaudit.evaluators.rules.declining import declines
+from ragaudit.production.columns import as_time, in_zone, log_columns, with_metadata
 from ragaudit.production.feedback import read_feedback
 from ragaudit.production.masking import mask_name
-from ragaudit.tables.cells import as_feedback, as_name, as_number, is_nothing, shown
-from ragaudit.tables.columns import Chosen, find_columns, squash
+from ragaudit.tables.cells import as_feedback, as_name, as_number, is_nothing
 from ragaudit.tables.rows import Row
-from ragaudit.tables.shapes import structure_in
 from ragaudit.tables.source import source_of
 
 DIMENSION = "dimensions."
-
-# In a log these names can mean nothing else. In another table they can.
-_NAMES = {
-    "trace_id": "trace_id request_id req_id message_id interaction_id event_id log_id uuid",
-    "answered_at": "answered_at timestamp time ts created_at datetime start_time started_at event_time "
-    "logged_at request_time created date",
-    "conversation_id": "conversation_id session_id thread_id chat_id session thread",
-    "user_id": "user_id user end_user_id customer_id enduser_id user_email username email",
-    "app_version": "app_version version release build app_release service_version",
-    "feedback": "feedback user_feedback thumbs thumb thumbs_up stars star_rating rating user_rating "
-    "feedback_score helpful liked vote",
-    "cost_usd": "cost_usd cost total_cost",
-}
 
 
 class Checks(NamedTuple):
@@ -125,54 +109,6 @@ def check(trace: Trace, refusal: str) -> Checks:
         None if trace.retrieved is None else not trace.retrieved,
         None if valid is None else not valid,
     )
-
-
-def as_time(value: object) -> datetime:
-    """With no zone, if it names none. 03/04/2026 is refused, since it is two days."""
-    text = str(value).strip()
-    moment = None
-    try:
-        if re.fullmatch(r"\d{9,}(?:\.\d*)?|\d\.\d+e\+\d+", text) and len(text) != 14:
-            number = float(text)
-            moment = datetime.fromtimestamp(
-                next(number / 1000**n for n in range(9) if number / 1000**n < 1e11), UTC
-            )
-        elif text[:4].isdigit():
-            moment = datetime.fromisoformat(text.replace("/", "-").replace(" UTC", "Z").upper())
-        elif re.search(r"\d (?:GMT|UTC?|[+-]\d{4})$", text):
-            moment = parsedate_to_datetime(text)
-    except (ValueError, OverflowError, OSError, StopIteration):
-        pass
-    # Programs write 1970 or the year 1 where they have no time.
-    if moment is None or not 1990 < moment.year < 2200:
-        raise ValueError(f"{shown(value)} is not a time. Write it like 2026-03-04T17:30:00Z")
-    return moment
-
-
-def in_zone(moment: datetime, zone: tzinfo) -> datetime:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
-
-
-@lru_cache(maxsize=256)
-def log_columns(header: tuple[str, ...], chosen: Chosen = ()) -> dict[str, list[str]]:
-    """The columns that may hold each field of a log, the likeliest first."""
-    columns = find_columns(header, chosen)
-    spelt = {squash(key.rpartition("metadata.")[2]): key for key in reversed(columns.unused)}
-    found = {}
-    for field, names in _NAMES.items():
-        keys = [*(columns.rivals.get(field) or [columns.fields.get(field)])]
-        if field not in dict(chosen):
-            keys += map(spelt.get, map(squash, names.split()))
-        found[field] = [key for key in keys if key]
-    return found
-
-
-def with_metadata(row: Row) -> Row:
-    """What the row's `metadata` holds, as columns."""
-    if "metadata" not in row.values or not isinstance(inner := structure_in(row.values["metadata"]), dict):
-        return row
-    values = row.values | {f"metadata.{name}": each for name, each in inner.items()}
-    return Row(row.source, row.place, values, row.columns)
 
 
 def _id_in(value: Any) -> str | None:

@@ -34,6 +34,8 @@ def read_feedback(cells: Mapping[str, Any]) -> tuple[str | None, float | None, s
             if any(inner):
                 return inner
             continue
+        # Langfuse lists the values of a score.
+        cell = cell[-1] if isinstance(cell, list) and cell else cell
         text = str(cell).strip()
         with suppress(ValueError):
             if type(cell) is not bool and (number := as_number(cell)) is not None:

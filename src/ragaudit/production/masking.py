@@ -1,4 +1,4 @@
-"""E-mail addresses, phone numbers, card numbers and keys, replaced by names such as EMAIL_A.
+"""E-mail addresses, phone numbers, card numbers and keys, replaced by names such as EMAIL-7301.
 
 Within a trace the same value gets the same name and another value another, however each is spelt. So a judge
 still sees whether the answer's number is the passage's. The names say nothing of the values.
@@ -6,8 +6,8 @@ still sees whether the answer's number is the passage's. The names say nothing o
 
 import re
 from collections.abc import Callable
-from string import ascii_uppercase
 
+from ragaudit.core.files import digest
 from ragaudit.core.records import Trace, Turn
 from ragaudit.core.secrets import looks_generated
 
@@ -30,13 +30,16 @@ _NAMED_KEY = re.compile(
 )
 _GAP = r"[ \u00a0\u2009\u202f./\u2010-\u2013-]"
 # Digits with what may stand between them.
-_NUMBER = re.compile(rf"(?<![A-Za-z\d])(?:\(?[+＋] ?|\()?\d+(?:(?:\) ?-?|{_GAP}?\(|{_GAP})\d+){{0,40}}")
+_NUMBER = re.compile(
+    rf"(?<![A-Za-z\d])(?<!EMAIL-|PHONE-)(?<!CARD-)(?<!KEY-)"
+    rf"(?:\(?[+＋] ?|\()?\d+(?:(?:\) ?-?|{_GAP}?\(|{_GAP})\d+){{0,40}}"
+)
 _DATE = re.compile(
     r"(?:19|20)\d\d([./-])[01]?\d\1[0-3]?\d(?!\d)|[0-3]?\d([./-])[0-3]?\d\2(?:19|20)\d\d(?!\d)"
 )
 _SPELT_AS_PHONE = re.compile(
     rf"(?:1{_GAP}?)?(?:\(\d{{3}}\) ?-?|\d{{3}}{_GAP})\d{{3}}{_GAP}\d{{4}}"
-    rf"|\(\d{{2,5}}\).*|\(?0(?![.,]\d{{3}})\d.{{7,}}"
+    rf"|\(\d{{2,5}}\).*|\(?0(?:\D*\d){{8,}}"
     rf"|1[3-9]\d{_GAP}?\d{{4}}{_GAP}?\d{{4}}|[2-9]\d\d[2-9]\d{{6}}"
 )
 _CALLED = re.compile(
@@ -45,7 +48,10 @@ _CALLED = re.compile(
     re.IGNORECASE,
 )
 _PAID_WITH = re.compile(r"(?:card|visa|amex|karte|carte|tarjeta|卡)\D{0,25}\Z", re.IGNORECASE)
-_AN_AMOUNT = re.compile(r"(?:[$€£¥]\s?|\d[.,])\Z")
+_AN_AMOUNT = re.compile(r"[$€£¥]\s?\Z")
+# The rules look for an answer's numbers in its passages, where a 1 or a 2 would stand by chance.
+_FIRST = 7301
+_NAME = re.compile(r"(?:EMAIL|PHONE|CARD|KEY)-\d{4}")
 
 
 def _passes_luhn(digits: str) -> bool:
@@ -69,11 +75,6 @@ def _kind_of(number: str, digits: str, before: str) -> str | None:
     return None
 
 
-def _letters(number: int) -> str:
-    """No digits, which a rule would compare with the amounts in the passages."""
-    return (_letters(number // 26 - 1) if number >= 26 else "") + ascii_uppercase[number % 26]
-
-
 class Mask:
     """Masks the texts of one trace."""
 
@@ -87,7 +88,7 @@ class Mask:
         if (at := self._place(kind, value)) is None:
             at = len(values)
             values.append(value)
-        return f"{kind}_{_letters(at)}"
+        return f"{kind}-{_FIRST + at}"
 
     def _place(self, kind: str, value: str) -> int | None:
         for at, known in enumerate(self._values.get(kind, ())):
@@ -109,11 +110,10 @@ class Mask:
 
     def _named_key(self, found: re.Match[str]) -> str:
         value = found["value"]
-        if (
-            re.fullmatch(r"[A-Za-z_.-]+|[\d.-]+", value)
-            and not looks_generated(value)
-            and "://" not in found[0]
-        ):
+        word = re.fullmatch(r"[A-Za-z_.-]+|[\d.-]+", value) and (
+            value[1:].islower() or not looks_generated(value)
+        )
+        if _NAME.fullmatch(value) or (word and not re.match(r"(?i)://|p\w+\W?\s?[:=]", found[0])):
             return found[0]
         self._keys.add(value)
         return found[0].removesuffix(value) + self._name("KEY", value)
@@ -133,7 +133,7 @@ class Mask:
                     continue
                 number = text[first.start() : last.end()]
                 # A bracket round the whole number is not part of it.
-                number = number.removeprefix("(") if ")" not in number else number
+                number = number.removeprefix("(") if number.count("(") > number.count(")") else number
                 digits = "".join(str(int(each)) for each in re.findall(r"\d", number.replace("(0)", "")))
                 if len(digits) < 7:
                     break
@@ -198,8 +198,6 @@ def mask_name(name: str | None) -> str | None:
     """An id must stay apart from the others, and may well look like a key or a number."""
     if not name or not ("@" in name or name[0] == "+"):
         return name
-    from ragaudit.core.files import digest
-
     if re.fullmatch(r"\+[\d ()-]{7,}", name):
         return f"phone-{digest(name)[:10]}"
     return _EMAIL.sub(lambda found: f"email-{digest(found[0])[:10]}", name)

@@ -14,7 +14,7 @@ from ragaudit.evaluators.panel import Panel
 from ragaudit.models.budget import Budget, project_budget
 from ragaudit.production.judging import has_errors, judge_samples, production_panel
 from ragaudit.production.pending import new_files, update_stamp
-from ragaudit.production.state import Folder
+from ragaudit.production.state import Folder, State
 from ragaudit.production.store import Added, Logs
 from ragaudit.storage.project import Project
 from ragaudit.tables.source import Source
@@ -60,6 +60,8 @@ def read_logs(
         logs = Logs(
             Folder(Path(folder)), settings, panel.refusal, heldout_questions(project) if project else ()
         )
+        if project:
+            logs.folder.save(State(forgotten=Folder.of(project).state().forgotten))
         added = logs.add(paths, Source(Path(), settings.columns, settings.sheet))
         if not added.added:
             raise RagauditError(f"There are no traces in {some_of(paths)}. Check the path.")

@@ -24,11 +24,13 @@ from ragaudit.core.files import digest
 from ragaudit.core.parallel import streamed
 from ragaudit.core.records import Expectation, Trace
 from ragaudit.evaluators.exact import DEFAULT_REFUSAL
-from ragaudit.production.checks import DIMENSION, SCHEMA, Checks, as_time, check, in_zone
+from ragaudit.production.checks import DIMENSION, SCHEMA, Checks, check
+from ragaudit.production.columns import as_time, in_zone
 from ragaudit.production.files import log_files
 from ragaudit.production.masking import mask, masked
-from ragaudit.production.reading import Writer, Written, pieces, write_table
+from ragaudit.production.pieces import pieces
 from ragaudit.production.state import FileRead, Folder, file_stamp
+from ragaudit.production.writing import Writer, Written, write_table
 from ragaudit.tables.source import Source
 
 _CRASHED = "A process that reads the logs was killed or ran out of memory. Free some memory and run it again."
@@ -133,9 +135,11 @@ class Logs:
             bad_rows=[row for file in read.values() for row in file.bad_rows],
             unused_columns=list(unused),
         )
-        if not written and not self.folder.parts() and added.bad_rows:
+        # In the pipeline, one day's file may be spoilt or lack a column, and must not hold up the next.
+        strict = how.hints != "params" or not self.folder.parts()
+        if strict and not written and added.bad_rows:
             raise RagauditError(added.bad_rows[0])
-        for name, column in how.chosen if written and not self.folder.parts() else ():
+        for name, column in how.chosen if strict and written else ():
             if column and column not in how.found:
                 raise RagauditError(
                     f"{how.naming({name: column})}: the logs have no such column. {suggest(column, unused)}"

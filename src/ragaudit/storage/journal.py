@@ -88,12 +88,21 @@ class EventFiles:
         within = self._repo.prefix / "data" / self._kind if self._repo else Path()
         return {tree: tree / within for tree in worktrees(self._home) if tree / within != self.folder}
 
+    def copies(self) -> list[Path]:
+        """The folders that may hold these events, in every worktree and journal."""
+        journals = [each / self._kind for each in _journals(self._repo)] if self._repo else []
+        return [
+            self.folder,
+            *self.other_worktrees().values(),
+            *journals,
+            *(each / _ELSEWHERE for each in journals),
+        ]
+
     def others(self, known: Collection[str], *, fetched: bool = False) -> dict[str, bytes]:
         """The content of every other file in the repository. `fetched` includes the remotes' branches."""
         if self._repo is None:
             return {}
-        journals = [each / self._kind for each in _journals(self._repo)]
-        folders = [*self.other_worktrees().values(), *journals, *(each / _ELSEWHERE for each in journals)]
+        folders = self.copies()[1:]
         paths = {name: folder / name for folder in folders for name in event_files(folder) - set(known)}
         stashes = (ask_git(self._home, "stash", "list", "--format=%H") or "").split()
         remotes = (ask_git(self._home, "rev-parse", "--remotes") or "").split() if fetched else []

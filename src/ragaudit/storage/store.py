@@ -134,6 +134,17 @@ class Store:
 
         self._use(write)
 
+    def erase(self, keys: Iterable[str]) -> None:
+        """So that they cannot be read from the file either."""
+
+        def delete(database: sqlite3.Connection) -> None:
+            with database:
+                database.executemany("DELETE FROM items WHERE key = ?", ((key,) for key in keys))
+            database.execute("VACUUM")
+            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+        self._use(delete)
+
     def fill_gaps_from(self, other: Path) -> None:
         def copy(database: sqlite3.Connection) -> None:
             with database:

@@ -176,6 +176,8 @@ def read_otel(row: Json) -> TraceSpan:
         variables=payload(flat.get("llm.prompt_template.variables")),
         incomplete=bool(as_count(flat.get("dropped"))),
         session=as_name(first_of(flat, "session.id", "gen_ai.conversation.id", "langfuse.session.id")),
+        user=as_name(first_of(flat, "user.id", "enduser.id", "langfuse.user.id")),
+        version=as_name(first_of(flat, "service.version", "langfuse.release", "metadata.app_version")),
         model=as_name(first_of(flat, "llm.model_name", "gen_ai.response.model", "gen_ai.request.model")),
         tokens=_tokens(flat),
         cost_usd=as_number(flat.get("llm.cost.total")),

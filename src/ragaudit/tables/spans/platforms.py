@@ -6,7 +6,7 @@ from typing import Any
 from ragaudit.core.files import Json
 from ragaudit.tables.cells import as_count, as_name, as_number, as_remark
 from ragaudit.tables.columns import find_columns
-from ragaudit.tables.spans.span import TraceSpan, first_of, kind_of, payload, seconds
+from ragaudit.tables.spans.span import TraceSpan, first_of, kind_of, payload, seconds, users_score
 
 _LANGFUSE_TRACE = {"id", "timestamp", "name", "input", "output"}
 _LANGFUSE_ONLY = {"sessionId", "projectId", "project_id", "htmlPath", "bookmarked", "observations"}
@@ -50,6 +50,9 @@ def read_run(run: Json, parent_id: str | None = None) -> Iterator[TraceSpan]:
         variables=payload(run.get("inputs")) if run["run_type"] == "prompt" else None,
         # The run's own `session_id` is its project.
         session=as_name(first_of(metadata, "thread_id", "session_id", "conversation_id")),
+        user=as_name(first_of(metadata, "user_id", "user")),
+        version=as_name(first_of(metadata, "app_version", "revision_id")),
+        feedback=_object(users_score(_object(run.get("feedback_stats")))).get("avg"),
         model=as_name(metadata.get("ls_model_name")),
         tokens=as_count(run.get("total_tokens")) or None,
         cost_usd=as_number(run.get("total_cost")),
@@ -94,6 +97,7 @@ def _observation(row: Json, trace_id: Any) -> TraceSpan:
         given=payload(row.get("input")),
         returned=payload(row.get("output")),
         session=as_name(first_of(row, "sessionId", "session_id")),
+        user=as_name(first_of(row, "userId", "user_id")),
         model=as_name(first_of(row, "model", "providedModelName", "provided_model_name")),
         tokens=as_count(usage.get("total")) or None,
         cost_usd=as_number(costs.get("total", row.get("calculatedTotalCost"))) or None,
@@ -119,6 +123,11 @@ def read_langfuse(row: Json) -> Iterator[TraceSpan]:
         given=payload(trace.get("input")),
         returned=payload(trace.get("output")),
         session=as_name(first_of(trace, "sessionId", "session_id")),
+        user=as_name(first_of(trace, "userId", "user_id")),
+        version=as_name(first_of(trace, "release", "version")),
+        feedback=users_score(
+            trace | {each.get("name"): each.get("value") for each in _objects(trace.get("scores"))}
+        ),
         cost_usd=as_number(trace.get("totalCost")) or None,
     )
     for observation in _objects(row.get("observations")):

@@ -23,6 +23,7 @@ _KINDS: dict[Kind, str] = {
     "grader": "evaluator guardrail",
 }
 _KIND_OF = {word: kind for kind, words in _KINDS.items() for word in words.split()}
+_FROM_A_USER = re.compile(r"user.?(?:feedback|score|rating)|thumb|^feedback$|^stars?$", re.IGNORECASE)
 _HIDDEN = re.compile(r"[\W_]*(?:redacted|(?:fully )?masked|truncated due to size[\w ]*)[\W_]*", re.IGNORECASE)
 
 
@@ -45,6 +46,10 @@ class TraceSpan:
     # The recorder dropped part of it.
     incomplete: bool = False
     session: str | None = None
+    user: str | None = None
+    # Of the application.
+    version: str | None = None
+    feedback: Any = None
     model: str | None = None
     tokens: int | None = None
     cost_usd: float | None = None
@@ -58,6 +63,11 @@ def kind_of(word: object) -> Kind:
 
 def first_of(row: Json, *keys: str) -> Any:
     return next((row[key] for key in keys if key in row and row[key] not in (None, "")), None)
+
+
+def users_score(scores: dict[Any, Any]) -> Any:
+    """Of a platform's scores by name, the one that a user gave. The others come from evaluators."""
+    return next((score for name, score in scores.items() if _FROM_A_USER.search(str(name))), None)
 
 
 def seconds(moment: Any) -> float | None:

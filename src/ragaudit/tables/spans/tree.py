@@ -268,6 +268,9 @@ class Tree:
             "answered_at": root.start and datetime.fromtimestamp(root.start, UTC).isoformat("T", "seconds"),
             "error": failed or (NO_ANSWER if problem == NO_ANSWER and not retrieval_only else None),
         }
+        for column, name in (("user_id", "user"), ("app_version", "version"), ("feedback", "feedback")):
+            if given := [value for span in self.spans if (value := getattr(span, name)) is not None]:
+                row[column] = given[0]
         return ExtractedTrace(
             row,
             start=root.start or 0,

@@ -1,0 +1,158 @@
+"""The masked copies of traces that a project holds outside its logs, and removing them."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ragaudit.calls.sharing import REPLIES, sharing
+from ragaudit.config.params import load_config
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import json_bytes, write_bytes
+from ragaudit.core.records import Trace
+from ragaudit.evaluators.panel import Panel
+from ragaudit.labels.notes import read_notes
+from ragaudit.labels.taxonomy import TaxonomyFile
+from ragaudit.storage.events import PROGRAM
+from ragaudit.storage.journal import EventFiles
+from ragaudit.storage.project import REPLIES_FOLDER, Project
+from ragaudit.storage.store import Store
+
+_EVENTS = ("labels", "notes", "sheets", "reviews", "splits", "judge_tests")
+_TRACE_ID = re.compile(rb'"trace_id": ?("(?:[^"\\]|\\.)*")')
+
+
+def _events(project: Project) -> list[Path]:
+    folders = dict.fromkeys(folder for kind in _EVENTS for folder in EventFiles(project, kind).copies())
+    return [path for folder in folders for path in sorted(folder.glob("*.json"))]
+
+
+def _imports(project: Project) -> list[Path]:
+    return sorted((project.data / "traces").glob("*.jsonl"))
+
+
+def mentioned_ids(project: Project) -> set[str]:
+    paths = (*_events(project), *_imports(project))
+    return {orjson.loads(name) for path in paths for name in _TRACE_ID.findall(path.read_bytes())}
+
+
+def _parsed(content: bytes) -> Any:
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(content)
+    return None
+
+
+@dataclass
+class Copies:
+    """`traces` are masked, by their `trace_id`, which a log may have given to several."""
+
+    project: Project
+    traces: Mapping[str, Sequence[Trace]]
+    # The ids of the cases that were drafted from them.
+    cases: set[str] = field(default_factory=set)
+
+    def _is_copy(self, value: Any) -> bool:
+        if not isinstance(value, dict):
+            return False
+        if self.cases and any(str(value.get(name)) in self.cases for name in ("id", "case_id")):
+            return True
+        if isinstance(name := value.get("trace_id"), str):
+            known = self.traces.get(name, ())
+            return any(value.get("question", each.question) == each.question for each in known) and (
+                "question" in value or any(value.get("answered_at") == each.answered_at for each in known)
+            )
+        return any(map(self._is_copy, value.values()))
+
+    def _holds(self, value: Any) -> bool:
+        inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        return self._is_copy(value) or any(map(self._holds, inner))
+
+    def _from_events(self) -> Iterator[Path]:
+        """An event about several traces keeps the others."""
+        events = {path: _parsed(path.read_bytes()) for path in _events(self.project)}
+        drafted = (each for each in events.values() if each and self._is_copy(each.get("source_trace")))
+        self.cases |= {each["case"]["id"] for each in drafted}
+        for path, event in events.items():
+            if self._is_copy(event):
+                path.unlink()
+                yield path
+            elif self._holds(event):
+                lists = {name: each for name, each in event.items() if isinstance(each, list)}
+                event |= {name: [it for it in each if not self._holds(it)] for name, each in lists.items()}
+                write_bytes(path, json_bytes(event, orjson.OPT_INDENT_2) + b"\n")
+                yield path
+
+    def _from_imports(self) -> Iterator[Path]:
+        for path in _imports(self.project):
+            lines = path.read_bytes().splitlines(keepends=True)
+            if len(kept := [line for line in lines if not self._is_copy(_parsed(line))]) < len(lines):
+                write_bytes(path, b"".join(kept))
+                yield path
+
+    def _from_results(self) -> Iterator[Path]:
+        """They are deleted whole, and `dvc repro` makes them again."""
+        names = [json_bytes(name) for name in (*self.traces, *self.cases)]
+        mention = re.compile(b"|".join(map(re.escape, names)))
+        for folder in ("results", ".dvc/cache/files"):
+            for path in filter(Path.is_file, sorted((self.project.root / folder).rglob("*"))):
+                if mention.search(content := path.read_bytes()) and any(
+                    self._holds(_parsed(part)) for part in (content, *content.splitlines())
+                ):
+                    path.unlink()
+                    yield path
+
+    def _from_replies(self) -> Iterator[Path]:
+        """A judge that was measured on a label may have quoted the trace."""
+        project, used = self.project, self.project.local / "forgotten.partial"
+        traces = [trace for each in self.traces.values() for trace in each]
+        with sharing(project, str(used)), suppress(RagauditError):
+            if (panel := Panel.for_project(project, load_config(project))).asks_model:
+                panel.judge(traces, stored_only=True)
+        keys = {orjson.loads(line)["key"] for line in used.read_bytes().splitlines() if line}
+        used.unlink()
+        if not keys:
+            return
+        with Store(project.local, REPLIES) as store:
+            store.erase(keys)
+        for path in sorted((project.root / REPLIES_FOLDER).rglob("*.jsonl")):
+            lines = path.read_bytes().splitlines(keepends=True)
+            if len(kept := [line for line in lines if (_parsed(line) or {}).get("key") not in keys]) < len(
+                lines
+            ):
+                write_bytes(path, b"".join(kept) or b"\n")
+                yield path
+
+    def _from_taxonomy(self) -> Iterator[Path]:
+        notes = {note.id for note in read_notes(self.project) if self._is_copy(note.trace.to_json())}
+        file = TaxonomyFile(self.project)
+        if notes and notes & (before := file.load()).placed.keys():
+            after = before.copy()
+            after.move(notes, None)
+            file.save(before, after, PROGRAM)
+            yield file.path
+
+    def remove(self) -> list[Path]:
+        """The files that were changed or deleted."""
+        steps = (
+            self._from_replies,
+            self._from_taxonomy,
+            self._from_events,
+            self._from_imports,
+            self._from_results,
+        )
+        return [path for step in steps for path in step()] if self.traces else []
+
+    def in_judges(self) -> list[str]:
+        """An example is part of a judge, which only its owner should change."""
+        from ragaudit.evaluators.judges import load_judges
+
+        said = {(each.question, each.answer) for traces in self.traces.values() for each in traces}
+        return [
+            f"data/judges/{name}.yaml"
+            for name, judge in load_judges(self.project).items()
+            if any((each.question, each.answer) in said for each in judge.examples)
+        ]

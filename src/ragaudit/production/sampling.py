@@ -25,7 +25,7 @@ def allocate(sizes: np.ndarray, budget: int) -> np.ndarray:
     if sizes[0] and wanted[1:].any():
         share = max(_MOST_SUSPECTS, sizes[1:].sum() / sizes.sum())
         wanted[1:] *= min(1, wanted[0] * share / (1 - share) / wanted[1:].sum())
-    counts = np.minimum(sizes, 1)
+    counts: np.ndarray = np.minimum(sizes, 1)
     # One at a time, so that a larger budget keeps all that a smaller one drew.
     for _ in range(budget - counts.sum()):
         counts[np.argmax(np.where(counts < sizes, wanted / (counts + 0.5), -1))] += 1

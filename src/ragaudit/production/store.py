@@ -118,7 +118,7 @@ class Logs:
 
     def _write(self, read: dict[Path, FileRead], how: Source, scratch: Path) -> tuple[Added, list[Written]]:
         writer = Writer(how, self.settings, self.refusal, scratch, self.checked_by)
-        written, counts, unused = [], Counter[str](), {}
+        written, counts, unused = [], Counter[str](), dict[str, None]()
         for each in streamed(
             writer, (piece for file in read for piece in pieces(file, how, scratch)), _CRASHED
         ):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -42,7 +42,7 @@ def _clusters(table: pa.Table) -> np.ndarray:
     named = table["conversation"].combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
     opening = table["opening"].to_numpy()
     tied = np.isin(opening, opening[table["follow_up"].to_numpy() & (named < 0)])
-    return np.select([named >= 0, tied], [-1 - named, opening], table["id"].to_numpy())
+    return np.asarray(np.select([named >= 0, tied], [-1 - named, opening], table["id"].to_numpy()))
 
 
 def checked(logs: Logs) -> pd.DataFrame:
@@ -68,8 +68,8 @@ def checked(logs: Logs) -> pd.DataFrame:
 
 def days(frame: pd.DataFrame) -> Iterator[Day]:
     ids, stratum = frame.id.to_numpy(), strata(frame)
-    for day, rows in frame.groupby("day").indices.items():
-        rows = rows[np.argsort(ids[rows])]
+    for day, own in frame.groupby("day").indices.items():
+        rows = np.asarray(own)[np.argsort(ids[own])]
         yield Day(str(day)[:10], rows, sha256(ids[rows].tobytes() + stratum[rows].tobytes()).hexdigest()[:16])
 
 
@@ -102,9 +102,10 @@ def trace_table(logs: Logs) -> pd.DataFrame:
         if found
         else pd.DataFrame(columns=["id", "weight", "failure", *names])
     )
-    sample = sample.astype(
-        {"id": "int64", "weight": float, "failure": "category"} | dict.fromkeys(names, _RESULT)
+    types: dict[str, Any] = {"id": "int64", "weight": float, "failure": "category"} | dict.fromkeys(
+        names, _RESULT
     )
+    sample = sample.astype(types)
     sample["failure"] = sample.failure.cat.set_categories([*sample.failure.cat.categories, "system_error"])
     frame = frame.join(sample.set_index("id"), on="id")
     # No judge is needed to know these, so each stands for itself.

@@ -1,6 +1,6 @@
 """The report's sections, in the order in which a reader needs them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,8 +18,9 @@ from ragaudit.report.limits import limits
 from ragaudit.sabotage.matrix import LEGEND, load_matrix
 from ragaudit.views import runs as views
 from ragaudit.views.comparison import comparison_table, comparison_words
+from ragaudit.views.explanations import explain
 from ragaudit.views.labels import judge_table, observed_modes
-from ragaudit.views.markup import STYLE, Content, block, interval_bar, join, passages, table
+from ragaudit.views.markup import STYLE, Content, block, interval_bar, join, passages, prose, table
 from ragaudit.views.sabotage import matrix_table
 from ragaudit.views.settled import settled
 from ragaudit.views.summary import (
@@ -33,6 +34,8 @@ from ragaudit.views.traces import question_and_answer, verdicts
 
 EXAMPLES_PER_MODE = 2
 WANTED_SENSITIVITY = 0.05
+# As columns of one table on A4.
+RUNS_ACROSS = 5
 
 # The policy lets nothing load and no script run, whatever the traces hold.
 _PAGE = Markup("""<!doctype html>
@@ -40,6 +43,7 @@ _PAGE = Markup("""<!doctype html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>{title}</title><style>{style}</style></head><body>{body}</body></html>
 """)
+_GROUP = Markup('<tbody><tr><td rowspan="{}">{}</td>{}</tr></tbody>')
 
 
 def _source(run: Run) -> Markup:
@@ -48,8 +52,9 @@ def _source(run: Run) -> Markup:
     return Markup('<a href="#{}">{}</a>').format(f"run-{run.manifest.run_id}", name)
 
 
-def _folded(summary: Content, content: Content) -> Markup:
-    return block([block(summary, tag="summary"), content], tag="details")
+def _foldable(summary: Content, content: Content) -> Markup:
+    """Open to begin with, since not every browser can be told to print what is folded."""
+    return Markup("<details open>{}</details>").format(join([block(summary, tag="summary"), content]))
 
 
 def _heading(text: str, tag: str = "h2") -> Markup:
@@ -71,7 +76,9 @@ def _findings(run: Run, comparisons: Sequence[Comparison]) -> Iterator[Content]:
     if (matrix := load_matrix(project)) and matrix.is_current(project):
         lines.append(f"Sabotage. {matrix.summary}")
     yield _heading("Findings")
-    yield _bullets([*lines, *judge_standings([run]), *filter(None, [undecided_advice(run, by_people)])])
+    yield _bullets(
+        [*lines, *judge_standings([run]), *map(prose, filter(None, [undecided_advice(run, by_people)]))]
+    )
     yield views.headline_tiles(run, by_people)
 
 
@@ -80,54 +87,76 @@ def _heldout(baseline: Run) -> list[Run]:
     return [each.as_run(project) for each in measurements_here(project)]
 
 
-def _results(runs: Sequence[Run], comparisons: Sequence[Comparison]) -> Iterator[Content]:
-    yield _heading("Results on the dev cases")
-    rows: list[list[Content]] = []
+def _rates(runs: Sequence[Run], names: Sequence[Content], metrics: Iterable[str]) -> Markup:
+    """A metric's runs stand below each other, so that any number of them fits the paper."""
     by_people = corrected_by_people(runs)
-    for name in headline_metrics(runs[0]):
-        said: set[str] = set()
-        for index, run in enumerate(each for each in runs if name in each.metrics):
-            rate = main_figure(run, name, by_people[run])
-            corrected = block(f"Corrected: {rate}", tag="b") if name in by_people[run] else ""
-            basis = block(run.measured_by(name), "muted", "unbroken") if name in run.judges else ""
+    groups = []
+    for metric in metrics:
+        rows: list[list[Content]] = []
+        having = [(run, name) for run, name in zip(runs, names, strict=True) if metric in run.metrics]
+        standings = [run.measured_by(metric) if metric in run.judges else "" for run, _ in having]
+        shared = standings[0] if len(set(standings)) == 1 else ""
+        for (run, name), standing in zip(having, standings, strict=True):
+            rate = main_figure(run, metric, by_people[run])
+            corrected = block(f"Corrected: {rate}", tag="b") if metric in by_people[run] else ""
+            figures = block(views.metric_cell(run.metrics[metric]))
             rows.append(
                 [
-                    "" if index else block(title(name), tag="b"),
-                    _source(run),
+                    name,
                     interval_bar(rate.low, rate.value, rate.high or 0) if rate.low is not None else "",
-                    [corrected, block(views.metric_cell(run.metrics[name]), "unbroken")],
-                    basis if basis not in said else "",
+                    [corrected, figures, block("" if shared else standing, "muted")],
                 ]
             )
-            said.add(basis)
-    yield table(["Metric", "Run", "From 0 to 1", "Rate, 95% interval and count", ""], rows)
-    yield _folded("Every metric", views.metric_table(runs, [*map(_source, runs)], list(runs[0].metrics)))
+        about = [block(title(metric), tag="b"), block(explain(metric), "muted"), block(shared, "muted")]
+        groups.append(_GROUP.format(len(rows), join(about), _rows(rows)))
+    head = [
+        block(name, tag="th") for name in ("Metric", "Run", "From 0 to 1", "Rate, 95% interval and count")
+    ]
+    return block([block(block(head, tag="tr"), tag="thead"), groups], "table", "rates", tag="table")
+
+
+def _rows(rows: Iterable[Sequence[Content]]) -> Markup:
+    return Markup("</tr><tr>").join(join(block(cell, tag="td") for cell in row) for row in rows)
+
+
+def _results(runs: Sequence[Run], comparisons: Sequence[Comparison]) -> Iterator[Content]:
+    names, headline = [*map(_source, runs)], headline_metrics(runs[0])
+    yield [_heading("Results on the dev cases"), _rates(runs, names, headline)]
+    others = [name for name in runs[0].metrics if name not in headline]
+    yield _foldable("The other metrics", _rates(runs, names, others))
     for each in comparisons:
         settings = views.parameter_table([each.before, each.after], ["Before", "After"])
-        yield _folded(["Case by case: ", _pair(each)], [settings, comparison_table(each, WANTED_SENSITIVITY)])
+        changes = comparison_table(each, WANTED_SENSITIVITY)
+        yield _foldable(["Case by case: ", _pair(each)], [settings, changes])
     project = runs[0].experiment.project
     if final := _heldout(runs[0]):
         yield _heading("Results on the held-out cases")
         yield block(use_in_words(heldout_uses(project)), tag="p")
         uses = zip(measurements_here(project), final, strict=True)
         names = [join([f"Use {each.use}: ", _source(run)]) for each, run in uses]
-        yield views.metric_table(final[-4:], names[-4:], headline_metrics(final[-1]))
+        yield _rates(final[-4:], names[-4:], headline_metrics(final[-1]))
+
+
+def _failure_counts(modes: Sequence[str], runs: Sequence[Run]) -> Markup:
+    rows = (
+        [
+            [block(describe_mode(mode)[0], tag="b"), block(describe_mode(mode)[1], "muted")],
+            *(
+                block(f"{run.scoring.failures.get(mode, 0):,} of {run.scoring.traces:,}", "unbroken")
+                for run in runs
+            ),
+        ]
+        for mode in modes
+    )
+    return table(["Failure mode", *map(_source, runs)], rows)
 
 
 def _failures(runs: Sequence[Run]) -> Iterator[Content]:
     modes = in_pipeline_order(mode for run in runs for mode in run.scoring.failures)
     yield _heading("Where it fails")
     yield block("Each failing trace is counted once, at the first step that went wrong.", tag="p")
-    yield table(
-        ["Failure mode", *map(_source, runs)],
-        (
-            [
-                [block(describe_mode(mode)[0], tag="b"), block(describe_mode(mode)[1], "muted")],
-                *(f"{run.scoring.failures.get(mode, 0):,} of {run.scoring.traces:,}" for run in runs),
-            ]
-            for mode in modes
-        ),
-    )
+    for start in range(0, len(runs), RUNS_ACROSS):
+        yield _failure_counts(modes, runs[start : start + RUNS_ACROSS])
     for kind, counts in (
         ("Undecided traces", [run.scoring.undecided for run in runs]),
         ("Traces that could not be judged", [run.scoring.unjudged for run in runs]),
@@ -135,7 +164,13 @@ def _failures(runs: Sequence[Run]) -> Iterator[Content]:
         if any(counts):
             each = [[_source(run), f" {count:,}. "] for run, count in zip(runs, counts, strict=True)]
             yield block([f"{kind}, which are neither a failure nor fine: ", each], tag="p")
-    baseline = runs[0]
+    if observed := observed_modes(runs[0].experiment.project):
+        yield [_heading("Found by reading traces", "h3"), observed]
+
+
+def _examples(baseline: Run) -> Iterator[Content]:
+    if baseline.scoring.failures:
+        yield _heading("Examples of each failure")
     traces = baseline.traces()
     if traces is None:
         yield block("No examples are shown, because the traces are not on this machine.", "muted")
@@ -146,10 +181,9 @@ def _failures(runs: Sequence[Run]) -> Iterator[Content]:
             trace = (traces or {})[score.id]
             left = block([question_and_answer(trace), verdicts(score, baseline)])
             right = block(passages(trace.retrieved, trace.evidence))
-            examples += [block([f"{score.case_id} in ", _source(baseline)]), block([left, right], "sides")]
-        yield _folded(f"Examples: {describe_mode(mode)[0]}", examples)
-    if observed := observed_modes(baseline.experiment.project):
-        yield [_heading("Found by reading traces", "h3"), observed]
+            name = block([f"{score.case_id} in ", _source(baseline)], "caption")
+            examples += [name, block([left, right], "sides")]
+        yield _foldable(describe_mode(mode)[0], examples)
 
 
 def _trust(run: Run) -> Iterator[Content]:
@@ -157,7 +191,7 @@ def _trust(run: Run) -> Iterator[Content]:
     yield [_heading("How far to trust the judges"), judge_table(run)]
     if (matrix := load_matrix(project)) and matrix.is_current(project):
         tables = [matrix_table(matrix, harmful=True), matrix_table(matrix, harmful=False)]
-        yield _folded("Sabotage: would the evals notice?", [block(LEGEND, "muted"), tables])
+        yield _foldable("Sabotage: would the evals notice?", [block(LEGEND, "muted"), tables])
     yield [_heading("Limits"), _bullets(list(limits(run)))]
 
 
@@ -169,9 +203,9 @@ def _manifests(runs: Sequence[Run]) -> Iterator[Content]:
             run.manifest.to_json() | {"judges": run.scoring.to_json()["judges"]},
         )
         yield Markup('<div id="{}"></div>').format(f"run-{run_id}")
-        yield _folded(
-            ["Manifest of ", _source(run), f", {run_id}"],
-            block(orjson.dumps(record, option=orjson.OPT_INDENT_2).decode(), tag="pre"),
+        text = block(orjson.dumps(record, option=orjson.OPT_INDENT_2).decode(), tag="pre")
+        yield block(
+            [block(["Manifest of ", _source(run), f", {run_id}"], tag="summary"), text], tag="details"
         )
 
 
@@ -192,6 +226,7 @@ def render_report(baseline: Run, against: Run | None, stale: str | None) -> str:
         _results(runs, comparisons),
         _failures(runs),
         _trust(baseline),
+        _examples(baseline),
         _manifests(runs),
     ]
     style = "".join(

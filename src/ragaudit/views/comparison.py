@@ -10,6 +10,7 @@ from ragaudit.evaluators.metrics import NO_FAILURE, title
 from ragaudit.experiments.comparison import Comparison, Finding, MetricComparison
 from ragaudit.experiments.pairing import ScoredRun
 from ragaudit.experiments.usage import USAGE_FIGURES
+from ragaudit.views.explanations import explain
 from ragaudit.views.findings import counted
 from ragaudit.views.markup import Content, Tone, badge, block, table
 
@@ -105,7 +106,10 @@ def comparison_table(comparison: Comparison[ScoredRun], wanted: float, everythin
         more = each.more_cases(wanted)
         rows.append(
             [
-                [_titles(row), [block(words, "muted") for words in judged_by]],
+                [
+                    _titles(row),
+                    [block(words, "muted") for words in (*(explain(one.metric) for one in row), *judged_by)],
+                ],
                 badge(each.finding, FINDING_TONES[each.finding]),
                 *(f"{rate.figure} ({rate.counts})" if rate else "" for rate in (each.before, each.after)),
                 each.reason,

@@ -73,7 +73,7 @@ def tiles(figures: Iterable[tuple[str, str, Content]]) -> Markup:
 def table(header: Sequence[Content], rows: Iterable[Sequence[Content]]) -> Markup:
     head = block([block(name, tag="th") for name in header], tag="tr")
     body = [block([block(cell, tag="td") for cell in row], tag="tr") for row in rows]
-    return block(block([head, body], "table", tag="table"), "scroll")
+    return block(block([block(head, tag="thead"), body], "table", tag="table"), "scroll")
 
 
 def marked(text: str, spans: Iterable[tuple[int, int]]) -> Markup:

@@ -28,3 +28,17 @@ def main(project: Project) -> None:
 
         added, judged = update(project, config)
         print(plain("\n".join([f"Production: {added.added:,} new traces, {judged:,} judged.", *added.notes])))
+        _prepare_page(project, config)
+
+
+def _prepare_page(project: Project, config: Config) -> None:
+    from ragaudit.production.opening import project_logs
+    from ragaudit.production.store import read_columns
+
+    logs = project_logs(project, config)
+    # The page summarises a few traces in a moment, and loading the embedder would slow every run.
+    if len(read_columns(logs.folder.parts(), ["id"])) > 2000:
+        from ragaudit.production.summary import project_summary
+        from ragaudit.views.production import headline
+
+        print(plain(headline(project_summary(logs, project))))

@@ -32,6 +32,7 @@ COMMANDS = {
     "sweep": "Find the best of many settings, for a fraction of the calls",
     "sabotage": "Break the system on purpose, to test the evals",
     "gate": "Fail a CI job when the system got worse",
+    "monitor": "Show what fails in production logs, and since when",
     "report": "Write the findings as one HTML file",
     "reproduce": "Say what differs between a manifest and now",
     "workspaces": "List or remove the AnythingLLM workspaces that ragaudit made",

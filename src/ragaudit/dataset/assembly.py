@@ -65,6 +65,9 @@ def surroundings(checked: Checked, locator: Locator) -> str:
 def _entry(origin: Origin, source: Case, reviews: Reviews, locator: Locator) -> CaseEntry:
     edited = reviews.edited(source)
     entry = CaseEntry(origin, source, edited, check_case(edited, locator))
+    if source.id in reviews.from_traces and edited.answerable and not edited.accepted_answers:
+        message = "It needs an expected answer. Edit it: write one, or say that the documents have none."
+        entry.checked.fail("no_expected_answer", message)
     decision = reviews.decision(edited)
     if decision is None:
         entry.lapsed = edited is source and reviews.was_reviewed(source)
@@ -164,6 +167,7 @@ def assemble(
 ) -> Dataset:
     # A draft or a written case that was copied into the cases file is one case, and the file has its text.
     in_file = {case.id for case in cases}
+    drafts = [*drafts, *(event.case for event in reviews.from_traces.values())]
     sources: dict[Origin, Sequence[Case]] = {"file": cases, "page": reviews.written, "draft": drafts}
     entries = [
         _entry(origin, source, reviews, locator)

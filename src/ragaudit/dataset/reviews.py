@@ -7,11 +7,19 @@ from pydantic import Field
 
 from ragaudit.core.files import Json, digest
 from ragaudit.core.records import Case, Expectation
-from ragaudit.core.stored import added
+from ragaudit.core.stored import Record, added
 from ragaudit.storage.events import Author, Event, Events
 from ragaudit.tables.parts import has_unanswerable_type
 
 Decision = Literal["approve", "reject"]
+
+
+class SourceTrace(Record):
+    """The trace that a case was drafted from. `failure` says what was wrong with it, if anything was."""
+
+    trace_id: str | None = None
+    answered_at: str | None = None
+    failure: str | None = None
 
 
 class Review(Event):
@@ -27,6 +35,8 @@ class Review(Event):
     changes: Json = Field({}, exclude_if=lambda value: not value)
     # Of a decision: it is about one of several lines that hold this case, and not about the case.
     copy_only: bool = added(False)
+    # Of a case that was written from a trace, and is a draft until it is approved.
+    source_trace: SourceTrace | None = added(None)
 
 
 def _identity(case: Case) -> tuple[str, str]:
@@ -39,13 +49,17 @@ class Reviews:
     def __init__(self, events: Sequence[Review]) -> None:
         self._events = events
         self.written: list[Case] = []
+        # By the case's id. Two people may draft the same question.
+        self.from_traces: dict[str, Review] = {}
         self._edits: dict[tuple[str, str], Review] = {}
         self._decisions: dict[tuple[str, str], Review] = {}
         self._reviewed_ids: set[str] = set()
         # One for each rejected copy of a line, oldest first.
         self.rejected_copies: list[Review] = []
         for event in events:
-            if event.action == "write":
+            if event.source_trace:
+                self.from_traces.setdefault(event.case.id, event)
+            elif event.action == "write":
                 self.written.append(event.case)
             elif event.copy_only:
                 self._decide_on_copy(event)

@@ -95,6 +95,11 @@ class Folder:
         """The judges' replies are kept apart from the project's, which go into git."""
         return self.path / "replies"
 
+    @property
+    def summary(self) -> Path:
+        """Alerts, topics and the vectors of questions. All of it can be made anew."""
+        return self.path / "summary"
+
     def make(self) -> None:
         """Git ignores it whatever the project's .gitignore says, and other users cannot read it."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -244,5 +244,10 @@ class Logs:
         }
         return {number: shown[text] for number, text in asked.items() if text in shown}
 
+    def with_trace_id(self, trace_id: str) -> np.ndarray:
+        table = read_columns(self.folder.parts(), ["id", "trace_id"])
+        found: np.ndarray = table["id"].filter(pc.equal(table["trace_id"], trace_id)).to_numpy()
+        return found
+
     def _hides(self, asked: Expectation) -> bool:
         return bool(self.hidden) and is_among(asked, self.hidden)

@@ -9,6 +9,7 @@ from ragaudit.evaluators.metrics import title
 from ragaudit.evaluators.totals import Findings
 from ragaudit.gate.check import Check
 from ragaudit.gate.decision import Decision
+from ragaudit.views import markdown
 from ragaudit.views.findings import counted, left_out_in_words
 
 _WORDS = {"pass": "Pass", "fail": "Fail", "undecided": "Cannot decide"}
@@ -66,18 +67,11 @@ def decision_text(decision: Decision) -> str:
     return "\n".join([*table, *map(plain, (*_remarks(decision), "", _headline(decision)))])
 
 
-def _literal(text: str) -> str:
-    """Text that Markdown shows as it is. The word joiner keeps GitHub from making mentions and links."""
-    escaped = re.sub(r"[\\`*_\[\]<>|&~#$]", r"\\\g<0>", " ".join(plain(text).split()))
-    return re.sub(r"(?<!\w)@|#|:(?=//)|www(?=\.)", "\\g<0>\u2060", escaped)
-
-
 def as_markdown(decision: Decision) -> str:
-    lines = [f"## ragaudit gate. {_literal(_headline(decision))}", ""]
+    lines = [f"## ragaudit gate. {markdown.literal(_headline(decision))}", ""]
     if rows := _rows(decision):
-        table = [_HEADER, ["---"] * len(_HEADER), *([_literal(cell) for cell in row] for row in rows)]
-        lines += [*(f"| {' | '.join(row)} |" for row in table), ""]
-    return "\n".join([*lines, *(f"- {_literal(remark)}" for remark in _remarks(decision)), ""])
+        lines += [*markdown.table(_HEADER, rows), ""]
+    return "\n".join([*lines, *(f"- {markdown.literal(remark)}" for remark in _remarks(decision)), ""])
 
 
 def _xml_text(text: str) -> str:

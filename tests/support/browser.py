@@ -13,6 +13,7 @@ PAGES = [
     "compare",
     "failures",
     "traces",
+    "production",
     "spike",
     "dataset",
     "error_analysis",

@@ -1,0 +1,50 @@
+"""The one action that makes a draft case of a trace."""
+
+import streamlit as st
+
+from dashboard.dataset.state import load_state, passage_search
+from dashboard.parts.frame import link_to
+from dashboard.parts.text import notice
+from dashboard.parts.visitor import visitor
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import digest
+from ragaudit.core.records import Trace
+from ragaudit.storage.project import Project
+
+
+def _draft(project: Project, trace: Trace, failure: str | None) -> tuple[str, str | None]:
+    """What to say, and the id of the case to review."""
+    from ragaudit.production import cases
+    from ragaudit.systems.embedder import TextEmbedder
+
+    state = load_state(project)
+    if entry := cases.entry_for(state.dataset, trace):
+        if entry.side == "heldout":
+            return "The dataset has this question already.", None
+        return f"The dataset has this question already, as {entry.case.id}.", entry.case.id
+    search = passage_search(state.dataset.locator)[0]
+    evidence = cases.suggested_evidence(trace, search, TextEmbedder(project).embed)
+    case = cases.draft_case(state.log, trace, failure, evidence, visitor(project).author).case
+    found = "check the suggested evidence" if evidence else "add evidence if the documents have any"
+    return f"Drafted {case.id}. Write its expected answer, {found}, and approve it.", case.id
+
+
+def draft_button(project: Project, trace: Trace, failure: str | None) -> None:
+    """Nothing for a trace of a case. `failure` says what was wrong with the answer, if that is known."""
+    if trace.accepted_answers or trace.evidence or not trace.answerable:
+        return
+    key = digest([trace.key, trace.trace_id])[:12]
+
+    # In a callback, so that the press counts for the trace that was on screen.
+    def press() -> None:
+        try:
+            st.session_state["drafted"] = key, *_draft(project, trace, failure)
+        except RagauditError as error:
+            st.session_state["drafted"] = key, str(error), None
+
+    st.button("Make a draft case", f"draft-{key}", on_click=press, icon=":material/add:")
+    about, message, case_id = st.session_state.get("drafted", ("", "", None))
+    if about == key:
+        notice(message, "good" if case_id else "warn")
+        if case_id:
+            link_to("dataset", "Review it", tab="Review", case=case_id, edit="1")

@@ -1,82 +1,71 @@
 from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 
 import streamlit as st
 
+from dashboard.parts import address
 from dashboard.parts.frame import start_page, stop_empty
+from dashboard.parts.out_of_date import warn_if_out_of_date
 from dashboard.parts.runs import all_runs, pick_run
-from dashboard.parts.text import show
-from dashboard.parts.trace import show_trace
-from ragaudit.evaluators.failures import describe_mode
-from ragaudit.views.markup import badge, block, field
-from ragaudit.views.traces import UNDECIDED, outcome, verdicts
+from dashboard.traces.reader import read_traces
+from ragaudit.core.records import Score, TraceId
+from ragaudit.experiments.results import Run
+from ragaudit.views.settled import settled
+from ragaudit.views.trace_list import search_words, searched_text, slices_of
+from ragaudit.views.traces import outcome_of, outcome_title
 
-ALL = "All traces"
-LISTED = 300
+FILTERS = ("mode", "slice", "search")
+PLACE = ("case", "repeat")
 
-project = start_page("Traces", "One answer at a time, with the evidence marked in its passages.")
-asked, runs = st.query_params, all_runs(project)
-run_column, outcome_column, search_column = st.columns([3, 3, 3])
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def searched_texts(_run: Run, traces_md5: str | None) -> dict[TraceId, str]:
+    return {each.id: searched_text(each) for each in (_run.traces() or {}).values()}
+
+
+def narrowed(
+    scores: Sequence[Score],
+    label: str,
+    name: str,
+    values_of: Callable[[Score], Iterable[str]],
+    title: Callable[[str], str] = str,
+) -> Sequence[Score]:
+    """By a select box. Its choice stays, also in a run that has no such trace."""
+    counts, asked = Counter(value for score in scores for value in values_of(score)), address.read(name)
+    chosen = st.selectbox(
+        label,
+        ["", *sorted({*counts, asked} - {""}, key=title)],
+        format_func=lambda value: (
+            f"{title(value)} ({counts[value]:,})" if value else f"All ({len(scores):,})"
+        ),
+        **address.bound(name, asked, PLACE),
+    )
+    return [score for score in scores if chosen in values_of(score)] if chosen else scores
+
+
+project = start_page("Traces", "Each answer, with its verdicts and the evidence marked in its passages.")
+listing, above = all_runs(project), st.container()
+run_column, search_column, outcome_column, slice_column = st.columns([4, 3, 3, 3])
 with run_column:
-    run = pick_run(runs)
-scores, traces = run.scores, run.traces()
-if traces is None or len(traces) != len(scores):
+    # With no filter, another run opens on the same case.
+    [run] = settled([pick_run(listing, clears=PLACE if any(map(address.read, FILTERS)) else ())])
+with above:
+    warn_if_out_of_date([run])
+if len(run.trace_lines() or ()) != len(run.scores) or not run.scores:
     stop_empty(
         "These traces are not on this machine",
         "Git holds the scores, and DVC the traces. Run `dvc pull` to fetch them, or `dvc repro`.",
     )
 
-outcomes = [outcome(score) for score in scores]
-counts = {ALL: len(scores), **dict(Counter(outcomes).most_common())}
-linked = UNDECIDED if asked.get("mode") == "undecided" else describe_mode(asked.get("mode", ""))[0]
-wanted = outcome_column.selectbox(
-    "Outcome",
-    list(counts),
-    list(counts).index(linked) if linked in counts else 0,
-    format_func=lambda name: f"{name} ({counts[name]:,})",
+matching: Sequence[Score] = run.scores
+search = search_column.text_input(
+    "Search", placeholder="Id, question or answer", **address.text("search", clears=PLACE)
 )
-search = (
-    search_column.text_input("Search ids, questions and answers", asked.get("case", "")).casefold().strip()
-)
-matching = [index for index, name in enumerate(outcomes) if wanted in (ALL, name)]
-if search:
-    texts = [f"{each.case_id}\n{each.question}\n{traces[each.id].answer}".casefold() for each in scores]
-    matching = [index for index in matching if scores[index].case_id.casefold() == search] or [
-        index for index in matching if search in texts[index]
-    ]
-if not matching:
-    stop_empty("No trace matches", "Clear the search, or choose another outcome.")
-
-key = f"position {run.name} {wanted} {search}"
-position = min(st.session_state.setdefault(key, 0), len(matching) - 1)
-
-
-def move(step: int) -> None:
-    st.session_state[key] = (position + step) % len(matching)
-
-
-def label(place: int) -> str:
-    score = scores[matching[place]]
-    return f"{place + 1:,} of {len(matching):,} · {score.case_id} · {score.question[:140]}"
-
-
-# Only the neighbourhood is listed: sending thousands of questions would slow every step.
-start = max(0, position - LISTED // 2)
-list_column, previous_column, next_column = st.columns([7, 1.3, 1.3], vertical_alignment="bottom")
-list_column.selectbox("Trace", range(start, min(len(matching), start + LISTED)), format_func=label, key=key)
-previous_column.button("Previous", on_click=move, args=(-1,), shortcut="Left", width="stretch")
-next_column.button("Next", on_click=move, args=(1,), shortcut="Right", width="stretch")
-
-score = scores[matching[position]]
-trace = traces[score.id]
-facts = [
-    *(f"{name}: {value}" for name, value in score.dimensions.items()),
-    *([f"repeat {trace.repeat + 1}"] if trace.repeat else []),
-    *filter(None, [trace.model, None if trace.latency_s is None else f"{trace.latency_s:.2f} s"]),
-]
-show(
-    badge(outcome(score), "bad" if score.failure else "neutral"),
-    block(" " + " · ".join(facts), "muted", tag="span"),
-    [" ", badge("Not all passages can have reached the model", "warn")] if trace.context_cut else "",
-)
-reasoning = field("Reasoning", trace.reasoning, "muted") if trace.reasoning else ""
-show_trace(trace, blind=False, below_answer=[reasoning, verdicts(score, run)])
+if words := search_words(search):
+    texts = searched_texts(run, run.scoring.traces_md5)
+    matching = [score for score in matching if all(word in texts[score.id] for word in words)]
+with outcome_column:
+    matching = narrowed(matching, "Outcome", "mode", lambda score: [outcome_of(score)], outcome_title)
+with slice_column:
+    matching = narrowed(matching, "Dimension", "slice", slices_of)
+read_traces(run, matching)

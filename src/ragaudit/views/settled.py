@@ -75,7 +75,7 @@ def _with_labels(run: Run, experiment: Experiment, labels: PeopleLabels) -> Run:
     known = _fields(run) | {"experiment": experiment}
     scores = settle(run.scores, labels) if any(labels.values()) else []
     if not scores or all(map(is_, scores, run.scores)):
-        return Run(**known)
+        return run if experiment is run.experiment else Run(**known)
     totals = Totals.of(scores)
     known["metrics"] = run.metrics | totals.metrics()
     known["scoring"] = run.scoring.model_copy(update=dict(totals.findings()))

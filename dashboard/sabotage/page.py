@@ -74,11 +74,12 @@ else:
     notice("Nothing that was tried slipped through, and no harmless change tripped the gate.", "good")
 
 section("Cases to read", "Damage that no evaluator noticed, and harmless changes that one took for damage.")
+worth_reading = (name for name, row in rows.items() if row.examples or row.outcome == "slipped through")
 name = st.selectbox(
     "Change",
     rows,
     format_func=lambda name: f"{rows[name].title}: {rows[name].outcome}",
-    **address.choice("change", rows),
+    **address.choice("change", rows, next(worth_reading, None)),
 )
 address.pin(change=name)
 if not needs_attention(chosen := rows[name]):

@@ -170,6 +170,12 @@ def test_the_page_shows_the_matrix_or_how_to_get_one(sabotaged, tmp_path, page):
         visit(page, f"{server.url}/sabotage")
         shown = page.inner_text("body")
         assert all(text in shown for text in ("Changed number", "<b>?", "**a**"))
+        slipped = stored["rows"][0] | {"name": "last_of_all", "outcome": "slipped through", "cells": {}}
+        (root / MATRIX).write_text(json.dumps(stored | {"rows": [*stored["rows"], slipped]}))
+        visit(page, f"{server.url}/sabotage")
+        page.wait_for_url("**/sabotage?change=last_of_all")
+        first = page.locator(".ra-card", has_text="What to do").first.inner_text()
+        assert all(text in first for text in ("Last of all", "reach your users", "fix a judge"))
         (root / MATRIX).write_text(json.dumps(stored | {"measured_on": "something else"}))
         visit(page, f"{server.url}/sabotage")
         assert "have changed since" in page.inner_text("body") and "Caught" not in page.inner_text("body")

@@ -306,3 +306,9 @@ def test_from_the_command_to_the_page(project, server, page, monkeypatch):
         assert "raw-text" in kept and not any(each in kept for each in (KEY, PASSWORD, TOKEN, "own prompt"))
         visit(page, f"{dashboard.url}/spike")
         assert 'it answered: "<b>Quorrin</b> ![i](/planted.png) [hidden]"' in page.inner_text("body")
+        first = page.locator(".ra-card").first.inner_text()
+        assert all(text in first for text in ("5. Does it refuse", "answers from memory", "What to do"))
+        [trial, *_] = next(each for each in printed["findings"][4]["checks"] if each["answer"] == "no")[
+            "trials"
+        ]
+        page.wait_for_url(f"**/spike?variant=baseline&trial={trial}")

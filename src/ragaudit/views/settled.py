@@ -85,7 +85,10 @@ def _with_labels(run: Run, experiment: Experiment, labels: PeopleLabels) -> Run:
 def settled(runs: Iterable[Run]) -> list[Run]:
     """People's labels decide undecided verdicts, as in `compare` and the gate, and count in each standing."""
     stored = list(map(as_judged, runs))
-    labels = labels_for(*stored)
+    try:
+        labels = labels_for(*stored)
+    except RagauditError:
+        return stored  # A judge's file is half edited: the results are out of date, and still readable.
     workspaces = (run.experiment for run in stored if run.experiment.kind == "workspace")
     today = next((_Workspace(**_fields(each)) for each in workspaces), None)
     return [

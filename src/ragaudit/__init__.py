@@ -9,6 +9,7 @@ _NAMES = {
     "api.evaluating": ("evaluate", "aevaluate"),
     "api.evaluation": ("Evaluation", "load"),
     "api.comparing": ("compare", "assert_no_regression"),
+    "api.merging": ("merge",),
     "core.errors": ("RagauditError",),
     "core.records": ("Case", "Evidence", "Passage", "Score", "Trace", "Turn", "Verdict"),
 }

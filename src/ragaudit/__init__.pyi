@@ -5,6 +5,7 @@ from ragaudit.api.evaluating import aevaluate as aevaluate
 from ragaudit.api.evaluating import evaluate as evaluate
 from ragaudit.api.evaluation import Evaluation as Evaluation
 from ragaudit.api.evaluation import load as load
+from ragaudit.api.merging import merge as merge
 from ragaudit.core.errors import RagauditError as RagauditError
 from ragaudit.core.records import Case as Case
 from ragaudit.core.records import Evidence as Evidence

@@ -16,6 +16,7 @@ from ragaudit.core.errors import RagauditError, counted, some_of, suggest
 from ragaudit.core.records import Case, Trace
 from ragaudit.evaluators.streaming import Batches, stream_scores
 from ragaudit.pipeline.panels import JudgeChoices, noting_seen, open_panel
+from ragaudit.production.masking import masked
 from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
 from ragaudit.tables.source import Source
@@ -34,6 +35,7 @@ class Options(TypedDict, total=False):
     qrels: str | os.PathLike[str]
     name: str
     refusal: str
+    mask: bool
     repeats: int
     system_concurrency: int
     cache: str | os.PathLike[str]
@@ -117,6 +119,7 @@ def _evaluate(
     known, name, cache = (settings.pop(key, None) for key in ("cases", "name", "cache"))
     repeats, concurrency = (settings.pop(key, 1) for key in ("repeats", "system_concurrency"))
     columns, sheet, qrels = (settings.pop(key, None) for key in ("columns", "sheet", "qrels"))
+    private = settings.pop("mask", False)
     source = Source(_table(data), columns or {}, sheet, "python", qrels and Path(qrels).expanduser())
     project = Project.nearest()
     panel = open_panel(project, judges, cache and Path(cache), model=model, base_url=base_url, **settings)
@@ -137,6 +140,7 @@ def _evaluate(
         traces = _ask(system, cases, repeats, concurrency)
     if not traces:
         raise RagauditError(" ".join(["The data holds no rows to evaluate.", *notes]))
+    traces = list(map(masked, traces)) if private else traces
     stream = noting_seen(project, stream_scores(panel, Batches(lambda: traces)))
     scores = list(stream) if panel.asks_model else collect_with_bar(stream, "judge", len(traces))
     return Evaluation.of(name or "run", traces, scores, panel, project, notes + source.notes())

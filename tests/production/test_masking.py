@@ -4,7 +4,7 @@ import pytest
 
 import ragaudit
 from ragaudit.core.records import Passage, Trace, Turn
-from ragaudit.production.masking import mask, masked
+from ragaudit.production.masking import mask, mask_name, masked
 
 KEY = "4fT9x2LmQ8" * 3
 PRIVATE = {
@@ -110,6 +110,25 @@ def test_one_value_has_one_name_in_the_whole_trace():
     assert trace.retrieved[0].text == "Desk: PHONE-7301, EMAIL-7302"
     assert "example.org" not in str(trace) and trace.trace_id == "0af7651916cd43dd8448eb211c80319c"
     assert masked(trace) == trace
+
+
+def test_ids_stay_apart():
+    private = [
+        "a@example.org",
+        "b@example.org",
+        "whatsapp:+14155550132",
+        "415-555-0132",
+        "a.pdf?token=4fT9x2LmQ8",
+    ]
+    assert len({*private, *map(mask_name, private)}) == 10
+    for plain in [
+        "req-360",
+        "4155550132",
+        "2026-03-01",
+        "1.4.0+20260301",
+        "0af7651916cd43dd8448eb211c80319c",
+    ]:
+        assert mask_name(plain) == plain
 
 
 def test_verdicts_hold():

@@ -8,6 +8,7 @@ import pytest
 
 from ragaudit.core.errors import RagauditError
 from ragaudit.production import pieces
+from ragaudit.production.forgetting import count, what_to_forget
 from ragaudit.production.table import trace_table
 from tests.support.logs import GOOD, empty_logs, row, write
 
@@ -48,6 +49,13 @@ def test_exact_checks(tmp_path):
         [False, False, False, True],
         [False, False, None, None],
     ]
+
+
+def test_a_failed_request_is_an_error_however_it_is_logged(tmp_path):
+    asked = {key: row(0)[key] for key in ("question", "timestamp")}
+    rows = [asked | {"status": 503}, row(1, status="TIMEOUT"), row(2, error=None, error_message="No index")]
+    table, _ = read(tmp_path, [*rows, row(3, status=200, error_message=""), row(4, status="ok")])
+    assert table.error.tolist() == [True, True, True, False, False]
 
 
 @pytest.mark.parametrize(
@@ -135,6 +143,33 @@ def test_every_occurrence_counts(tmp_path):
     ]
     assert logs.add(numbered).added == 2
     assert trace_table(logs).trace_id.tolist()[2:] == ["a.jsonl, line 3", "b.jsonl, line 4", "1", "1"]
+
+
+def test_a_short_id_may_come_again_on_another_day(tmp_path):
+    rows = [row(0, day, trace_id="req-1", question="Hi?") for day in (1, 1, 2)]
+    rows += [row(0, trace_id=None, id=name) for name in ("a", "b", "b")]
+    assert sorted(read(tmp_path, rows)[0].trace_id) == ["a", "b", "req-1", "req-1"]
+
+
+def test_spans_keep_their_user_release_and_feedback(tmp_path):
+    export = {
+        "id": "t1",
+        "timestamp": "2026-03-01T10:00:00Z",
+        "name": "ask",
+        "input": "Open?",
+        "output": "Yes.",
+    }
+    export |= {"sessionId": "s", "userId": "ann", "release": "2.0"}
+    export["scores"] = [{"name": "toxicity", "value": 1}, {"name": "user-feedback", "value": 0}]
+    table, _ = read(tmp_path, [export], "langfuse.jsonl.gz")
+    assert table.loc[0, ["trace_id", "conversation", "version", "feedback"]].tolist() == [
+        "t1",
+        "s",
+        "2.0",
+        "down",
+    ]
+    logs = empty_logs(tmp_path)
+    assert count(logs, what_to_forget(logs, "ann", None, None)) == 1
 
 
 def test_feedback_that_comes_later_is_kept_in_either_order(tmp_path):

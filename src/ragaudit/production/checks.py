@@ -23,6 +23,7 @@ from ragaudit.tables.rows import Row
 from ragaudit.tables.source import source_of
 
 DIMENSION = "dimensions."
+_UNIQUE_ID = 16
 
 
 class Checks(NamedTuple):
@@ -135,10 +136,12 @@ def keep(row: Row, trace: Trace, zone: tzinfo) -> tuple[Kept, Trace, bool]:
     user, conversation = first("user_id", _id_in), first("conversation_id", _id_in)
     given, turn = first("trace_id", _id_in), len(trace.history)
     second = int(in_zone(moment, UTC).timestamp())
+    # A bare `id` that is a number may only count the rows of one export.
+    given = given or (trace.case_id if not str(trace.case_id).isdigit() else None)
     if given:
-        identity = number_for(given, trace.question, turn)
+        # A short id may be used again, as when a server restarts.
+        identity = number_for(given, trace.question, turn, len(given) < _UNIQUE_ID and second // 86400)
     else:
-        # Each export may number its rows from 1, so a bare `id` does not tell traces apart.
         identity = number_for(second, user, conversation, trace.question, turn, trace.answer)
     feedback, rating, rated_in = read_feedback({key: values[key] for key in columns["feedback"]})
     details: Json = {

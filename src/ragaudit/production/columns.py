@@ -1,14 +1,16 @@
 """Which columns of a log hold its ids, times, users, versions and feedback."""
 
 import re
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, tzinfo
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
+from itertools import chain
 
-from ragaudit.tables.cells import shown
+from ragaudit.tables.cells import as_error, shown
 from ragaudit.tables.columns import Chosen, find_columns, squash
 from ragaudit.tables.rows import Row
-from ragaudit.tables.shapes import structure_in
+from ragaudit.tables.shapes import Placed, structure_in
 
 # In a log these names can mean nothing else. In another table they can.
 _NAMES = {
@@ -21,7 +23,10 @@ _NAMES = {
     "feedback": "feedback user_feedback thumbs thumb thumbs_up stars star_rating rating user_rating "
     "feedback_score helpful liked vote",
     "cost_usd": "cost_usd cost total_cost",
+    "error": "error_message exception",
+    "status": "status status_code http_status",
 }
+_FAILED = re.compile(r"[45]\d\d(?:\.0)?|error|fail(?:ed|ure)?|time[ _d]*out", re.IGNORECASE)
 
 
 def as_time(value: object) -> datetime:
@@ -62,6 +67,20 @@ def log_columns(header: tuple[str, ...], chosen: Chosen = ()) -> dict[str, list[
             keys += map(spelt.get, map(squash, names.split()))
         found[field] = [key for key in keys if key]
     return found
+
+
+def with_errors(rows: Iterable[Placed], chosen: Chosen) -> Iterator[Placed]:
+    """A request that failed often has no answer, and only a status to say why."""
+    for place, values in rows:
+        columns = log_columns(tuple(values), chosen)
+        if len(keys := columns["error"]) > ("error" in values) or columns["status"]:
+            statuses = (
+                f"Status {values[key]}" for key in columns["status"] if _FAILED.fullmatch(str(values[key]))
+            )
+            problem = next(filter(None, chain((as_error(values[key]) for key in keys), statuses)), None)
+            if problem and "error" not in dict(chosen):
+                values = values | {find_columns(tuple(values), chosen).fields.get("error", "error"): problem}
+        yield place, values
 
 
 def with_metadata(row: Row) -> Row:

@@ -48,6 +48,7 @@ _CALLED = re.compile(
     re.IGNORECASE,
 )
 _PAID_WITH = re.compile(r"(?:card|visa|amex|karte|carte|tarjeta|卡)\D{0,25}\Z", re.IGNORECASE)
+_SPACED_NUMBER = re.compile(r"\(?\d{1,4}[ ).-][\d ().-]{7,}")
 _AN_AMOUNT = re.compile(r"[$€£¥]\s?\Z")
 # The rules look for an answer's numbers in its passages, where a 1 or a 2 would stand by chance.
 _FIRST = 7301
@@ -196,11 +197,15 @@ def _with(trace: Trace, masking: Callable[[str], str]) -> Trace:
 
 def mask_name(name: str | None) -> str | None:
     """An id must stay apart from the others, and may well look like a key or a number."""
-    if not name or not ("@" in name or name[0] == "+"):
+    if not name:
         return name
-    if re.fullmatch(r"\+[\d ()-]{7,}", name):
-        return f"phone-{digest(name)[:10]}"
-    return _EMAIL.sub(lambda found: f"email-{digest(found[0])[:10]}", name)
+    if "@" in name or "+" in name:
+        name = _EMAIL.sub(lambda found: f"email-{digest(found[0])[:10]}", name)
+        name = re.sub(r"(?<!\w)\+\d[\d ()-]{6,}\d", lambda found: f"phone-{digest(found[0])[:10]}", name)
+    if _SPACED_NUMBER.fullmatch(name) and name[0] != "0" and _NAME.fullmatch(mask(name)):
+        return f"number-{digest(name)[:10]}"
+    # An address with a signature or a token.
+    return mask(name) if "=" in name else name
 
 
 def masked(trace: Trace) -> Trace:

@@ -12,7 +12,7 @@ from ragaudit.config.production import ProductionSettings
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Trace
 from ragaudit.production.checks import DIMENSION, SCHEMA, check, keep
-from ragaudit.production.columns import log_columns, with_metadata
+from ragaudit.production.columns import log_columns, with_errors, with_metadata
 from ragaudit.production.masking import mask, mask_name
 from ragaudit.production.pieces import Piece, rows_of
 from ragaudit.tables.rows import read_rows
@@ -61,7 +61,9 @@ class Writer:
         source.bad_rows = lambda error: done.bad_rows.append(str(error))
         rows, dimensions, header = [], [], None
         try:
-            for row, trace in traces_in(source, read_rows(source, Trace, rows_of(piece, source))):
+            for row, trace in traces_in(
+                source, read_rows(source, Trace, with_errors(rows_of(piece, source), source.chosen))
+            ):
                 try:
                     kept, trace, naive = keep(row, trace, zone)
                 except RagauditError as error:

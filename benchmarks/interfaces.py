@@ -11,18 +11,21 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
 import orjson
+import psutil
 import pypdfium2
 
 from benchmarks.measuring import run_timed
 from ragaudit.core.files import read_jsonl, write_jsonl
 from ragaudit.corpus.extract import read_corpus
 from ragaudit.experiments.results import workspace
-from ragaudit.storage.project import Project, scores_file, traces_file
+from ragaudit.experiments.scoring import write_results
+from ragaudit.storage.project import Project, traces_file
 from tests.support.browser import PAGES, chromium, new_page, serving_dashboard, visit, wait_until_serving
 from tests.support.commands import commit_all, environment, free_port, git
 
@@ -73,15 +76,20 @@ def new_project(root: Path, data: Path, cases: int, documents: int) -> Project:
 
 
 def copy_experiments(project: Project, count: int) -> None:
-    """Real experiments would take hours. These are git plumbing's copies, each with its own scores."""
+    """Real experiments would take hours. These are git plumbing's, each with a setting of its own, and with
+    the other variant's scores for up to a third of the cases."""
     root, head = project.root, git("rev-parse", "HEAD", cwd=project.root).stdout.strip()
-    path = root / scores_file("baseline")
-    scores = list(read_jsonl(path))
+    run, chance = workspace(project).run("baseline"), random.Random(0)
+    pairs = list(zip(run.scores, workspace(project).run("one_passage").scores, strict=True))
     for number in range(count):
-        write_jsonl(path, (score | {"latency_s": number / 10} for score in scores))
+        share, latency = chance.random() / 3, {"latency_s": chance.uniform(0.5, 3)}
+        scores = [pair[chance.random() < share].model_copy(update=latency) for pair in pairs]
+        config = run.manifest.config | {"chunking": run.manifest.config["chunking"] | {"size": 500 + number}}
+        manifest = run.manifest.model_copy(update={"config": config})
+        write_results(project, "baseline", scores, run.scoring.model_copy(update={"manifest": manifest}))
         sha = git("stash", "create", cwd=root).stdout.strip()
         git("update-ref", f"refs/exps/{head[:2]}/{head[2:]}/copy-{number}", sha, cwd=root)
-    git("checkout", "--", path, cwd=root)
+    git("checkout", "--", "results", cwd=root)
 
 
 def time_stages(project: Project) -> None:
@@ -147,22 +155,55 @@ def charted(page, expected: str) -> float:
     return page.evaluate(DRAWN, expected)
 
 
-def time_compare(page, url: str, note: str = "") -> None:
-    page.goto(f"{url}/compare")
-    row(f"Compare, first visit{note}", f"{charted(page, 'What ran') / 1000:.2f} s")
+def server_seconds(server) -> float:
+    """Its CPU time, with that of the git commands that it ran."""
+    return sum(psutil.Process(server.pid).cpu_times()[:4])
+
+
+def time_switch(page, server, target, expected: str) -> tuple[float, float]:
+    """Milliseconds until it is drawn, and of the server's CPU."""
+    before = server_seconds(server)
+    return acting(page, target.click, expected), (server_seconds(server) - before) * 1000
+
+
+def time_verdicts(page, server, what: str) -> None:
+    started, before = time.perf_counter(), server_seconds(server)
+    page.get_by_test_id("stProgress").wait_for(state="detached", timeout=900_000)
+    page.evaluate(DRAWN, "Quality against")
+    row(what, f"{time.perf_counter() - started:.1f} s, {server_seconds(server) - before:.1f} s of CPU")
+
+
+def time_compare(page, server, note: str = "") -> None:
+    page.goto(f"{server.url}/compare")
+    row(f"Compare, first visit{note}", f"{charted(page, 'Quality against') / 1000:.2f} s")
+    time_verdicts(page, server, f"Compare: until every run has its verdict{note}")
     views = {
         "Is the change real?": "Latency, cost and noise",
-        "By dimension": "Slices are for exploring",
-        "Every experiment": "ExperimentNo failure",
+        "Cases": "Failure mode, in any run",
         "Side by side": "What ran",
+        "By dimension": "Slices are for exploring",
+        "Experiments": "Quality against",
     }
-    rounds = [
-        {name: acting(page, page.get_by_text(name, exact=True).click, text) for name, text in views.items()}
-        for _ in range(4)
-    ]
-    for name in views:
-        later = median(each[name] for each in rounds[1:])
-        row(f"Compare: switch to “{name}”{note}", f"{rounds[0][name]:.0f} ms, then {later:.0f} ms")
+    times: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for turn in range(4):
+        for name, text in views.items():
+            view = page.get_by_role("radio", name=name, exact=True)
+            times[f"switch to “{name}”"].append(time_switch(page, server, view, text))
+            if name == "Cases":
+                case = page.locator(".ra-cases a.ra-row").nth(turn)
+                expected = f"{turn + 1} of "
+                times["open a case"].append(time_switch(page, server, case, expected))
+        heading = page.get_by_role("link", name="Latency")
+        times["sort the table"].append(time_switch(page, server, heading, f"Latency {'↑↓'[turn % 2]}"))
+        run = page.locator(".ra-runs a.ra-row:not(.ra-current)").nth(turn)
+        expected = f"baseline{run.inner_text()}"  # the headings of "What differs"
+        times["choose a run not yet opened"].append(time_switch(page, server, run, expected))
+    for name, (first, *later) in times.items():
+        wall, cpu = (median(each) for each in zip(*later, strict=True))
+        row(
+            f"Compare: {name}{note}",
+            f"{first[0]:.0f} ms, then {wall:.0f} ms ({cpu:.0f} ms of the server's CPU)",
+        )
 
 
 def time_pages(project: Project) -> None:
@@ -171,7 +212,7 @@ def time_pages(project: Project) -> None:
         row("`ragaudit dashboard`, until it answers", f"{time.perf_counter() - started:.1f} s")
     with chromium() as browser, serving_dashboard(project.root) as server:
         page = new_page(browser)
-        time_compare(page, server.url)
+        time_compare(page, server)
         for name in PAGES:
             title = (name or "overview").replace("_", " ").capitalize()
             link = page.get_by_test_id("stSidebarNavLink").filter(has_text=title)
@@ -233,15 +274,15 @@ def time_cold_compare(project: Project) -> float:
     with chromium() as browser, serving_dashboard(project.root) as server:
         page = new_page(browser)
         page.goto(f"{server.url}/compare")
-        return charted(page, "What ran") / 1000
+        return charted(page, "Quality against") / 1000
 
 
 def experiments(scratch: Path, data: Path) -> None:
-    """50 experiments of 1,000 dev cases."""
+    """200 experiments of 1,000 dev cases."""
     project = new_project(scratch / "project", data, 1430, 50)
     run_timed("dvc", "repro", cwd=project.root)
     commit_all(project.root)
-    copy_experiments(project, 50)
+    copy_experiments(project, 200)
     row("dev cases", len(workspace(project).run("baseline").scores))
     time_bare_streamlit(scratch)
     with chromium() as browser, serving_dashboard(project.root) as server:
@@ -249,15 +290,18 @@ def experiments(scratch: Path, data: Path) -> None:
         visit(page, server.url)
         page.wait_for_selector(CHART, state="attached")
         link = page.get_by_test_id("stSidebarNavLink").filter(has_text="Compare")
-        row("Compare, first opened from Overview", f"{acting(page, link.click, 'Every metric'):.0f} ms")
-    cold = sorted(time_cold_compare(project) for _ in range(5))
-    row("Compare, cold server and browser", f"{cold[2]:.2f} s ({cold[0]:.2f} to {cold[-1]:.2f})")
+        row("Compare, first opened from Overview", f"{acting(page, link.click, 'Quality against'):.0f} ms")
+    cold = sorted(time_cold_compare(project) for _ in range(3))
+    row("Compare, cold server and browser", f"{cold[1]:.2f} s ({cold[0]:.2f} to {cold[-1]:.2f})")
     with chromium() as browser, serving_dashboard(project.root) as server:
         page = new_page(browser)
-        time_compare(page, server.url)
+        time_compare(page, server)
+        link = page.get_by_role("link", name="Make reference").first
+        row("Compare: choose another reference", f"{acting(page, link.click, 'Comparing the runs'):.0f} ms")
+        time_verdicts(page, server, "Compare: until every run has its verdict against it")
         command = ["dvc", "repro", "--force", "--quiet"]
         with subprocess.Popen(command, cwd=project.root, env=environment(), stdout=subprocess.DEVNULL):
-            time_compare(page, server.url, ", during `dvc repro`")
+            time_compare(page, server, ", during `dvc repro`")
 
 
 def traces(scratch: Path, data: Path) -> None:

@@ -15,7 +15,7 @@ from ragaudit.storage.project import Project
 
 def _read_ahead(project: Project) -> None:
     """What Overview and Compare need."""
-    from dashboard.compare.paired import compare_ahead
+    from dashboard.compare.chosen import compare_ahead
     from dashboard.parts.charts import load_plotly
     from ragaudit.experiments.listing import list_runs
     from ragaudit.experiments.results import workspace

@@ -1,131 +1,129 @@
+from pathlib import Path
+
 import streamlit as st
 
-from dashboard.compare.paired import compare_ahead, show_paired
-from dashboard.parts.charts import interval_chart
+from dashboard.compare.cases import show_cases
+from dashboard.compare.chosen import Chosen
+from dashboard.compare.experiments import show_experiments
+from dashboard.compare.links import Links, follow_links
+from dashboard.compare.metrics import show_paired, show_side_by_side, show_slices
+from dashboard.parts import address
 from dashboard.parts.frame import section, start_page
-from dashboard.parts.runs import all_runs, asked_run, pick_runs, run_box, short_names
+from dashboard.parts.runs import all_runs, asked_run, asked_runs, run_address, run_box, runs_box
 from dashboard.parts.text import notice, show
-from ragaudit.evaluators.metrics import NO_FAILURE, by_dimension, measure_metric, title
+from dashboard.parts.visitor import visitor
+from ragaudit.core.errors import RagauditError
+from ragaudit.evaluators.metrics import NO_FAILURE, title
 from ragaudit.experiments.comparison import primary_metric
-from ragaudit.experiments.pairing import incomparable_judges
-from ragaudit.experiments.results import Run, judge_standings, workspace
+from ragaudit.experiments.listing import ListedRun
+from ragaudit.experiments.naming import LONGEST_NAME, name_run
+from ragaudit.experiments.results import judge_standings
 from ragaudit.pipeline.staleness import staleness
+from ragaudit.views.comparison import comparison_tone, comparison_words
 from ragaudit.views.markup import block
-from ragaudit.views.runs import history_table, metric_table, parameter_table, run_facts
-from ragaudit.views.summary import headline_metrics
-
-project = start_page("Compare", "The workspace, commits and `dvc exp` experiments, side by side.")
-available = all_runs(project)
-if (newest := workspace(project)).runs and (stale := staleness(newest)):
-    notice(f"The workspace's results may be out of date. {stale}", "warn")
+from ragaudit.views.runs import parameter_table
 
 
-def chosen_runs() -> tuple[list[Run], list[str]]:
-    runs = pick_runs(available)
-    if unlike := {name for run in runs[1:] for name in incomparable_judges(runs[0], run)}:
-        notice(
-            f"These runs had different judges, so do not compare them on: {', '.join(sorted(unlike))}.",
-            "warn",
-        )
-    if len({run.manifest.dataset_sha256 for run in runs}) > 1:
-        notice(
-            "These runs had different cases. “Is the change real?” compares those that they share.", "warn"
-        )
-    return runs, short_names(available, runs)
-
-
-def side_by_side() -> None:
-    runs, names = chosen_runs()
-    headline = list(dict.fromkeys(name for run in runs for name in headline_metrics(run)))
-    interval_chart(
-        {
-            name: {title(metric): run.metrics[metric] for metric in headline if metric in run.metrics}
-            for name, run in zip(names, runs, strict=True)
-        },
-        key="runs",
-    )
-    show([block(line, "muted") for line in judge_standings(runs)])
-    section("What differs")
-    show(parameter_table(runs, names))
-    section("Every metric")
-    show(metric_table(runs, names, list(dict.fromkeys(name for run in runs for name in run.metrics))))
-    section("What ran")
-    show(run_facts(runs, names))
-
-
-def paired() -> None:
-    after = asked_run(available, "run", available.latest())
-    before = asked_run(available, "reference", after and after.origin)
-    before_column, after_column, metric_column, wanted_column = st.columns([3, 3, 2, 1.5])
-    with before_column:
-        run_box("Before", available, "reference", before)
-    with after_column:
-        run_box("After", available, "run", after)
-    if not (before and after):
-        return
-    wanted = wanted_column.number_input("Change to detect", 0.01, 0.5, 0.05, 0.01)
-    measured = (name for run in (before.run, after.run) for name, metric in run.metrics.items() if metric.n)
-    metrics = list(dict.fromkeys([primary_metric(before.run, after.run), NO_FAILURE, *measured]))
-    show_paired(
-        before.run, after.run, metric_column.selectbox("Primary metric", metrics, format_func=title), wanted
-    )
-
-
-def slices() -> None:
-    runs, names = chosen_runs()
-    dimensions = list(
-        dict.fromkeys(name for run in runs for score in run.scores for name in score.dimensions)
-    )
-    if not dimensions:
-        notice("These cases have no dimensions. Add some, such as `question_type`, to slice the results.")
-        return
-    dimension_column, metric_column = st.columns(2)
-    dimension = dimension_column.selectbox("Dimension", dimensions)
-    metrics = list(dict.fromkeys(name for run in runs for name in (*headline_metrics(run), *run.metrics)))
-    metric = metric_column.selectbox("Metric", metrics, format_func=title)
-    interval_chart(
-        {
-            name: {
-                value: measure_metric(part, metric)
-                for value, part in by_dimension(run.scores, dimension).items()
-            }
-            for name, run in zip(names, runs, strict=True)
-        },
-        key="slices",
-    )
-    measured_by = "; ".join(dict.fromkeys(run.measured_by(metric) for run in runs))
-    show(
-        block(
-            f"Slices are for exploring: among many, some differ by chance. {title(metric)}: {measured_by}.",
-            "muted",
-        )
-    )
-
-
-def every_run() -> None:
-    variants = list(dict.fromkeys(each.run.variant for each in available.runs.values()))
-    variant = st.selectbox("Variant", variants)
-    runs = [each.run for each in available.runs.values() if each.run.variant == variant]
-    show(history_table(runs), [block(line, "muted") for line in judge_standings(runs)])
+def show_change(chosen: Chosen) -> None:
+    if chosen.run:
+        pair = [chosen.reference, chosen.run]
+        section("What differs")
+        show(block(parameter_table([each.run for each in pair], [each.label for each in pair]), "differs"))
+    show_experiments(chosen)
 
 
 VIEWS = {
-    "Side by side": side_by_side,
-    "Is the change real?": paired,
-    "By dimension": slices,
-    "Every experiment": every_run,
+    "Experiments": show_change,
+    "Is the change real?": show_paired,
+    "Cases": show_cases,
+    "Side by side": show_side_by_side,
+    "By dimension": show_slices,
 }
-VIEWS[
-    st.segmented_control(
-        "View",
-        list(VIEWS),
-        default="Side by side",
-        required=True,
-        key="view",
-        bind="query-params",
-        label_visibility="collapsed",
-    )
-]()
+WITH_MORE_RUNS = ("Cases", "Side by side", "By dimension")
 
-# Done while the browser draws, so that the next view opens at once.
-compare_ahead(available)
+
+def naming_form(listed: ListedRun) -> None:
+    # The key ties what is typed to this run, whatever is chosen meanwhile.
+    with st.form(f"name {listed.id}", border=False):
+        show(block(listed.label, "text", tag="b"))
+        name = st.text_input(
+            "Name", listed.label if listed.is_named else "", LONGEST_NAME, key=f"name of {listed.id}"
+        )
+        if st.form_submit_button("Save the name"):
+            try:
+                name_run(listed, name, visitor(project).author)
+            except RagauditError as error:
+                notice(str(error), "bad")
+            else:
+                st.rerun()
+
+
+def show_verdict(chosen: Chosen) -> None:
+    if chosen.run is None:
+        notice(
+            "Nothing came before this run. Try a change, as with `dvc exp run -S KEY=VALUE`, "
+            "or choose a run to set against it."
+        )
+    elif chosen.run.id == chosen.reference.id:
+        notice("This run is the reference itself. Choose another to set against it.")
+    else:
+        comparison = chosen.against_reference(chosen.run)
+        notice(comparison_words(comparison), comparison_tone(comparison))
+
+
+project = start_page("Compare", "What you changed, and what happened. Every run is here, committed or not.")
+st.html(Path(__file__).with_name("style.css"))
+follow_links()
+listing = all_runs(project)
+latest = listing.latest() or next(iter(listing.runs.values()))
+
+# Notices come and go in a container of their own, so that what is below them is not drawn anew.
+with st.container():
+    run = asked_run(listing, "run", latest if latest.origin and not address.read("reference") else None)
+    reference = asked_run(listing, "reference", (run.origin or run) if run else latest)
+    also = asked_runs(listing, "also", [])
+    is_unknown = reference is None or (run is None and address.read("run"))
+    here = [each.run for each in (reference, run, *also) if each and each.in_workspace]
+    if here and (stale := staleness(here[0].experiment)):
+        notice(f"The workspace's results may be out of date. {stale}", "warn")
+
+reference_column, run_column, metric_column, name_column = st.columns(
+    [4, 4, 2.2, 1.6], vertical_alignment="bottom"
+)
+with reference_column:
+    run_box("Reference", listing, "reference", reference, clears=["repeats"])
+with run_column:
+    run_box("Run", listing, "run", run, clears=["repeats"])
+if reference is None or is_unknown:
+    st.stop()
+
+pair = [reference.run, (run or reference).run]
+measured = (name for each in pair for name, metric in each.metrics.items() if metric.n)
+metrics = list(dict.fromkeys([primary_metric(*pair), NO_FAILURE, *measured]))
+with metric_column:
+    primary = st.selectbox("Primary metric", metrics, format_func=title, **address.choice("metric", metrics))
+with name_column, st.popover("Name", width="stretch"):
+    for each in dict.fromkeys(filter(None, (run, reference))):
+        naming_form(each)
+    show(block("A named run is kept for good. An empty name takes yours back.", "muted"))
+
+pins = {"reference": run_address(reference.run), "run": run and run_address(run.run), "metric": primary}
+address.pin(**pins)
+links = Links({name: st.query_params.get_all(name) for name in st.query_params} | pins)
+chosen = Chosen(listing=listing, reference=reference, run=run, also=also, primary=primary, links=links)
+with st.container():
+    show_verdict(chosen)
+    if latest.origin and latest not in (reference, run):
+        opening = {"run": run_address(latest.run), "reference": run_address(latest.origin.run)}
+        show(block(["The latest run is ", links.to(latest.label, **opening), "."], "muted"))
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    view = st.segmented_control(
+        "View", list(VIEWS), required=True, label_visibility="collapsed", **address.choice("view", VIEWS)
+    )
+    if view in WITH_MORE_RUNS:
+        runs_box("More runs", listing, "also", also, clears=["repeats"], hide_label=True)
+with st.container(key=f"view-{list(VIEWS).index(view or 'Experiments')}"):
+    VIEWS[view or "Experiments"](chosen)
+if view != "Side by side":
+    show([block(line, "muted") for line in judge_standings(chosen.runs)])

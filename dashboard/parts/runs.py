@@ -97,12 +97,25 @@ def run_box(
 
 
 def runs_box(
-    label: str, listing: Listing, name: str, chosen: Sequence[ListedRun], clears: Collection[str] = ()
+    label: str,
+    listing: Listing,
+    name: str,
+    chosen: Sequence[ListedRun],
+    clears: Collection[str] = (),
+    *,
+    hide_label: bool = False,
 ) -> None:
     labels = {run_address(each.run): each.label for each in (*listing.runs.values(), *chosen)}
     bound = address.bound(name, [run_address(each.run) for each in chosen], clears)
     st.multiselect(
-        label, labels, None, labels.__getitem__, max_selections=MOST_RUNS, placeholder="Choose runs", **bound
+        label,
+        labels,
+        None,
+        labels.__getitem__,
+        max_selections=MOST_RUNS,
+        placeholder=label,
+        label_visibility="collapsed" if hide_label else "visible",
+        **bound,
     )
 
 

@@ -14,6 +14,7 @@ from ragaudit.experiments.results import Run, judge_standings
 from ragaudit.pipeline.staleness import staleness
 from ragaudit.storage.project import Project
 from ragaudit.views.comparison import comparison_text, not_shown, usage_rows
+from ragaudit.views.differences import value_in_words
 from ragaudit.views.findings import counted, left_out_in_words
 from ragaudit.views.runs import whereabouts
 
@@ -106,8 +107,8 @@ def compare(
         if comparison.cases.shared and not everything and (count := not_shown(comparison)):
             print(f"Not shown: {counted(count, 'metric')} that hardly moved. Add --all to see them.")
         print()
-        for key, (old, new) in parameter_differences(runs).items():
-            print(plain(f"{key}: {old} -> {new}"))
+        for key, values in parameter_differences(runs).items():
+            print(plain(f"{key}: " + " -> ".join(value_in_words(key, each) for each in values)))
         if comparison.cases.shared:
             for figure, old, new in usage_rows(comparison):
                 if everything or {old, new} != {"unknown"}:

@@ -92,13 +92,13 @@ class MetricChanges:
         return [case for case, change in self.most.items() if change < 0]
 
 
-def _goodness(score: Score, metric: str) -> float | None:
+def goodness(score: Score, metric: str) -> float | None:
     value = value_of(score, metric)
     return None if value is None else float(value if higher_is_better(metric) else 1 - value)
 
 
 def _outcome(score: Score, metric: str) -> _Outcome | None:
-    if (value := _goodness(score, metric)) is not None:
+    if (value := goodness(score, metric)) is not None:
         return value
     if not is_undecided(score, metric):
         return None
@@ -149,7 +149,7 @@ def _measured(
 
 def _read(side: Side, metric: str) -> tuple[dict[str, float], list[str], list[str]]:
     """Each case's mean, the cases that have a trace with no value, and those where it is undecided."""
-    values = side.each(lambda score: _goodness(score, metric))
+    values = side.each(lambda score: goodness(score, metric))
     lacking = [case for case, value in zip(side.ids, values, strict=True) if value is None]
     undecided = (
         list(compress(side.ids, side.each(lambda score: is_undecided(score, metric)))) if lacking else []

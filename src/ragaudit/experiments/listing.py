@@ -177,6 +177,7 @@ def _what_changed(each: ListedRun, baseline: str, stems: dict[ListedRun, str]) -
     if not ancestors:
         return variant
     start = next((one for one in ancestors if not (each.is_experiment and one.is_experiment)), ancestors[-1])
+    start = start if changed(ancestors[0].run, each.run) else ancestors[0]
     settings, rest = changes_in_words(start.run, each.run)
     if settings:
         stems[each] = settings if variant == baseline else f"{variant}, {settings}"

@@ -51,6 +51,13 @@ def comparison_words(comparison: Comparison[ScoredRun]) -> str:
     return " ".join([opening(comparison), *_other_findings(comparison), comparison.cases.sentence])
 
 
+def comparison_tone(comparison: Comparison[ScoredRun]) -> Tone:
+    """The primary metric's, and a warning where another one is worse."""
+    if comparison.finding != "worse" and any(each.finding == "worse" for each in comparison.metrics.values()):
+        return "warn"
+    return "info" if comparison.finding == "cannot tell" else FINDING_TONES[comparison.finding]
+
+
 def _moved(each: MetricComparison) -> bool:
     unlikely = each.difference is not None and each.difference.p_value <= _WORTH_SHOWING
     could_move = len(each.undecided) + max(len(each.improved), len(each.worsened)) >= _FEWEST_FOR_A_FINDING
@@ -90,15 +97,33 @@ def gaps(comparison: Comparison[ScoredRun]) -> Iterator[str]:
         )
 
 
+def usage_in_words(name: str, value: float) -> str:
+    """As `USAGE_FIGURES` has it, but never with an exponent."""
+    if name.endswith("_s") and value < 0.001:
+        return "under 1 ms"
+    if name.endswith("_usd") and 0 < value < 0.0001:
+        return f"${value:.7f}"
+    return USAGE_FIGURES[name][1].format(value)
+
+
 def usage_rows(comparison: Comparison[ScoredRun]) -> Iterator[list[str]]:
     """Each figure's title, and its value before and after."""
-    for name, (figure, form) in USAGE_FIGURES.items():
+    for name, (figure, _) in USAGE_FIGURES.items():
         old, new = (getattr(side, name) for side in comparison.usage)
-        before, after = ("unknown" if each is None else form.format(each) for each in (old, new))
-        yield [figure, before, after + (f" ({new / old:.2f} times)" if old and new else "")]
+        before, after = ("unknown" if each is None else usage_in_words(name, each) for each in (old, new))
+        yield [
+            figure,
+            before,
+            after + (f" ({new / old:.2f} times)" if old and new and before != after else ""),
+        ]
 
 
-def comparison_table(comparison: Comparison[ScoredRun], wanted: float, everything: bool = True) -> Markup:
+def comparison_table(
+    comparison: Comparison[ScoredRun],
+    wanted: float,
+    everything: bool = True,
+    names: Sequence[str] = ("Before", "After"),
+) -> Markup:
     rows: list[list[Content]] = []
     for row in metric_rows(comparison, everything):
         each, run = row[0], comparison.after
@@ -116,7 +141,7 @@ def comparison_table(comparison: Comparison[ScoredRun], wanted: float, everythin
                 "" if more is None else f"{more:,}",
             ]
         )
-    header = ["Metric", "Finding", "Before", "After", "Change, with its 95% interval"]
+    header = ["Metric", "Finding", *names, "Change, with its 95% interval"]
     return table([*header, f"More cases to detect {wanted:g}"], rows)
 
 

@@ -8,9 +8,11 @@ from ragaudit.core.errors import counted
 from ragaudit.evaluators.metrics import Metric, title
 from ragaudit.experiments.comparison import parameter_differences
 from ragaudit.experiments.corrected import Corrected
+from ragaudit.experiments.differences import SETTING
 from ragaudit.experiments.listing import ListedRun
 from ragaudit.experiments.results import Run
 from ragaudit.models.spend import dollars
+from ragaudit.views.differences import difference_row
 from ragaudit.views.explanations import explain
 from ragaudit.views.markup import Content, block, join, table, tiles
 from ragaudit.views.settled import as_judged
@@ -98,30 +100,16 @@ def run_facts(runs: Sequence[Run], names: Sequence[str]) -> Markup:
 
 
 def parameter_table(runs: Sequence[Run], names: Sequence[str]) -> Markup:
-    rows = [
-        [key, *("–" if value is None else block(str(value)[:300], "text") for value in values)]
-        for key, values in parameter_differences(runs).items()
-    ]
-    return (
-        table(["", *names], rows) if rows else block("Settings, components and data are the same.", "muted")
-    )
-
-
-def history_table(runs: Sequence[Run]) -> Markup:
-    """A row for each run, with the settings that differ among them."""
-    differing = {
-        key: values for key, values in parameter_differences(runs).items() if key.startswith("system.")
-    }
-    settings = dict(list(differing.items())[:4])
-    metrics = list(dict.fromkeys(name for run in runs for name in headline_metrics(run)))
-    rows = (
-        [
-            [run.experiment.name, block(run.experiment.subject[:50], "muted")],
-            *("–" if values[index] is None else str(values[index])[:40] for values in settings.values()),
-            *(metric_cell(run.metrics.get(name), "div") for name in metrics),
-        ]
-        for index, run in enumerate(runs)
-    )
-    return table(
-        ["Experiment", *(key.removeprefix("system.") for key in settings), *map(title, metrics)], rows
+    """The settings that differ from the first run's. Versions that may only follow from them are folded."""
+    found = parameter_differences(runs)
+    if not found:
+        return block("Settings, components and data are the same.", "muted")
+    has_settings = any(key.startswith(SETTING) for key in found)
+    folded = {key: values for key, values in found.items() if has_settings and key.startswith("components.")}
+    shown = table(["", *names], (difference_row(*each) for each in found.items() if each[0] not in folded))
+    if not folded:
+        return shown
+    rest = table(["", *names], (difference_row(*each) for each in folded.items()))
+    return join(
+        [shown, block([block("Versions that differ too", "muted", tag="summary"), rest], tag="details")]
     )

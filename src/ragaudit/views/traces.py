@@ -23,8 +23,7 @@ def earlier_turns(history: Sequence[Turn]) -> Markup:
     return field("Earlier turns", block(turns), "history") if history else Markup()
 
 
-def question_and_answer(trace: Trace) -> Markup:
-    """Nothing here gives away the configuration or a verdict, so blind reading can use it."""
+def question_and_expectation(trace: Trace) -> Markup:
     parts = [earlier_turns(trace.history_seen), field("Question", trace.question, "large")]
     if trace.accepted_answers or not trace.answerable:
         unanswerable = [] if trace.answerable else [badge("Unanswerable", "warn"), " "]
@@ -32,8 +31,16 @@ def question_and_answer(trace: Trace) -> Markup:
     if trace.evidence:
         quotes = [block([each.quote, block(place_in_words(each), "muted")]) for each in trace.evidence]
         parts.append(field("Evidence", quotes))
-    parts.append(field("System error", trace.error) if trace.error else field("Answer", trace.answer))
     return join(parts)
+
+
+def answer(trace: Trace) -> Markup:
+    return field("System error", trace.error) if trace.error else field("Answer", trace.answer)
+
+
+def question_and_answer(trace: Trace) -> Markup:
+    """Nothing here gives away the configuration or a verdict, so blind reading can use it."""
+    return join([question_and_expectation(trace), answer(trace)])
 
 
 def verdicts(score: Score, run: Run) -> Markup:

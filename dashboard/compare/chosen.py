@@ -1,0 +1,60 @@
+"""The runs that the address chooses, and their comparisons."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import streamlit as st
+
+from dashboard.compare.links import Links
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import digest
+from ragaudit.experiments.comparison import Comparison, compare_runs, primary_metric
+from ragaudit.experiments.listing import ListedRun, Listing
+from ragaudit.experiments.pairing import labels_for
+from ragaudit.experiments.results import Run
+from ragaudit.labels.settling import PeopleLabels
+
+
+@st.cache_resource(max_entries=10, show_spinner=False, hash_funcs={Run: Run.fingerprint, dict: digest})
+def _compared(before: Run, after: Run, primary: str, labels: PeopleLabels) -> Comparison:
+    return compare_runs(before, after, primary, labels)
+
+
+def compare_ahead(listing: Listing) -> None:
+    """Have ready the comparison that is shown first. Its runs have no scores while DVC writes them anew."""
+    if (latest := listing.latest()) and latest.origin:
+        pair = latest.origin.run, latest.run
+        with suppress(RagauditError):
+            _compared(*pair, primary_metric(*pair), labels_for(*pair))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Chosen:
+    """`run` is set against `reference`. `also` are further runs to show beside them."""
+
+    listing: Listing
+    reference: ListedRun
+    run: ListedRun | None
+    also: list[ListedRun]
+    primary: str
+    links: Links
+
+    @property
+    def columns(self) -> list[ListedRun]:
+        return list({each.id: each for each in (self.reference, self.run, *self.also) if each}.values())
+
+    @property
+    def runs(self) -> list[Run]:
+        return [each.run for each in self.columns]
+
+    @property
+    def names(self) -> list[str]:
+        return [each.label for each in self.columns]
+
+    @cached_property
+    def labels(self) -> PeopleLabels:
+        return labels_for(self.reference.run, *(each.run for each in self.listing.runs.values()))
+
+    def against_reference(self, other: ListedRun) -> Comparison:
+        return _compared(self.reference.run, other.run, self.primary, self.labels)

@@ -1,0 +1,71 @@
+"""Many runs against one reference, each in a few figures. They are stored, as there can be hundreds."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from ragaudit.core.bundle import code_digest
+from ragaudit.core.errors import RagauditError
+from ragaudit.core.files import digest, json_bytes
+from ragaudit.core.stored import Record
+from ragaudit.experiments.comparison import Comparison, Finding, compare_runs
+from ragaudit.experiments.results import Run
+from ragaudit.experiments.usage import Usage
+from ragaudit.labels.settling import PeopleLabels
+from ragaudit.storage.store import Store
+
+
+class Summary(Record):
+    """The finding on the primary metric, the other metrics that moved, and what all its answers took."""
+
+    finding: Finding
+    # The change with its interval, or why there is none.
+    change: str
+    # The middle of that interval, to sort by.
+    size: float = 0
+    worse: list[str] = []
+    better: list[str] = []
+    # Of the two runs' cases, those that only one has as they are.
+    unshared: int = 0
+    usage: Usage
+
+    @classmethod
+    def of(cls, comparison: Comparison) -> "Summary":
+        primary, cases = comparison.metrics[comparison.primary], comparison.cases
+        others = [each for each in comparison.metrics.values() if each is not primary]
+        change = primary.difference
+        return cls(
+            finding=primary.finding,
+            change=str(change) if change else primary.reason,
+            size=(change.low + change.high) / 2 if change else 0,
+            worse=[each.metric for each in others if each.finding == "worse"],
+            better=[each.metric for each in others if each.finding == "better"],
+            unshared=len(cases.removed) + len(cases.added) + len(cases.edited),
+            usage=Usage.of(comparison.after.scores),
+        )
+
+
+_parse = lru_cache(maxsize=2000)(Summary.parse)
+
+
+class Summaries:
+    def __init__(self, reference: Run, primary: str, labels: PeopleLabels) -> None:
+        self._reference, self._primary, self._labels = reference, primary, labels
+        self._prefix = digest([reference.id, primary, labels, code_digest()])[:24]
+
+    def _store(self) -> Store:
+        return Store(self._reference.experiment.project.local, "comparisons")
+
+    def known(self, runs: Iterable[Run]) -> dict[str, Summary]:
+        """By id, those that have been worked out."""
+        with self._store() as store:
+            found = store.get_many(self._prefix + run.id for run in runs)
+        return {key.removeprefix(self._prefix): _parse(each, store.path) for key, each in found.items()}
+
+    def work_out(self, run: Run) -> Summary:
+        try:
+            summary = Summary.of(compare_runs(self._reference, run, self._primary, self._labels))
+        except RagauditError as error:  # One run with no scores must not cost the others their verdicts.
+            summary = Summary(finding="not comparable", change=str(error), usage=Usage.of([]))
+        with self._store() as store:
+            store.put(self._prefix + run.id, json_bytes(summary.to_json()))
+        return summary

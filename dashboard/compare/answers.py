@@ -112,7 +112,9 @@ def _steps(chosen: Chosen, case_id: str, listed: Sequence[str]) -> Content:
 
 def show_answers(chosen: Chosen, row: Row, metric: str, listed: Sequence[str]) -> None:
     shown = _shown_repeats(row, metric)
-    traces = [score and each.run.trace(score.id) for each, score in zip(chosen.columns, shown, strict=True)]
+    traces = [
+        each.run.trace(score.id) if score else None for each, score in zip(chosen.columns, shown, strict=True)
+    ]
     first = next(filter(None, traces), None)
     sides = []
     for place, (each, cell) in enumerate(zip(chosen.columns, row.cells, strict=True)):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import streamlit as st
 
@@ -26,7 +27,7 @@ _SECONDS_AT_ONCE = 0.06
 _SECONDS_A_TURN = 0.45
 
 
-def _sort_key(column: str, each: ListedRun, summary: Summary | None, primary: str) -> object:
+def _sort_key(column: str, each: ListedRun, summary: Summary | None, primary: str) -> Any:
     """None where it is not known."""
     if column == "run":
         return each.label.casefold()
@@ -128,7 +129,12 @@ def show_experiments(chosen: Chosen) -> None:
         options = {"*": "Every variant"} | {name: name for name in variants}
         bound = address.choice("variant", options, clears=["page"])
         wanted = st.selectbox(
-            "Variant", options, format_func=options.get, label_visibility="collapsed", width=220, **bound
+            "Variant",
+            options,
+            format_func=options.__getitem__,
+            label_visibility="collapsed",
+            width=220,
+            **bound,
         )
         runs = [each for each in runs if wanted in ("*", each.run.variant) or each.id == chosen.reference.id]
     headings = {

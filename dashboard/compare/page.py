@@ -9,6 +9,7 @@ from dashboard.compare.links import Links, follow_links
 from dashboard.compare.metrics import show_paired, show_side_by_side, show_slices
 from dashboard.parts import address
 from dashboard.parts.frame import section, start_page
+from dashboard.parts.out_of_date import warn_if_out_of_date
 from dashboard.parts.runs import all_runs, asked_run, asked_runs, run_address, run_box, runs_box
 from dashboard.parts.text import notice, show
 from dashboard.parts.visitor import visitor
@@ -18,7 +19,6 @@ from ragaudit.experiments.comparison import primary_metric
 from ragaudit.experiments.listing import ListedRun
 from ragaudit.experiments.naming import LONGEST_NAME, name_run
 from ragaudit.experiments.results import judge_standings
-from ragaudit.pipeline.staleness import staleness
 from ragaudit.views.comparison import comparison_tone, comparison_words
 from ragaudit.views.markup import block
 from ragaudit.views.runs import parameter_table
@@ -83,9 +83,7 @@ with st.container():
     reference = asked_run(listing, "reference", (run.origin or run) if run else latest)
     also = asked_runs(listing, "also", [])
     is_unknown = reference is None or (run is None and address.read("run"))
-    here = [each.run for each in (reference, run, *also) if each and each.in_workspace]
-    if here and (stale := staleness(here[0].experiment)):
-        notice(f"The workspace's results may be out of date. {stale}", "warn")
+    warn_if_out_of_date(each.run for each in (reference, run, *also) if each)
 
 reference_column, run_column, metric_column, name_column = st.columns(
     [4, 4, 2.2, 1.6], vertical_alignment="bottom"
@@ -107,9 +105,13 @@ with name_column, st.popover("Name", width="stretch"):
         naming_form(each)
     show(block("A named run is kept for good. An empty name takes yours back.", "muted"))
 
-pins = {"reference": run_address(reference.run), "run": run and run_address(run.run), "metric": primary}
+pins = {
+    "reference": run_address(reference.run),
+    "run": run_address(run.run) if run else None,
+    "metric": primary,
+}
 address.pin(**pins)
-links = Links({name: st.query_params.get_all(name) for name in st.query_params} | pins)
+links = Links({**{name: st.query_params.get_all(name) for name in st.query_params}, **pins})
 chosen = Chosen(listing=listing, reference=reference, run=run, also=also, primary=primary, links=links)
 with st.container():
     show_verdict(chosen)

@@ -81,7 +81,9 @@ def telling_repeats(row: Row, metric: str) -> list[Score | None]:
         return [next(iter(cell.scores), None) for cell in row.cells]
 
     def best(firsts: Sequence[Score], cell: Cell) -> tuple[Score, Score]:
-        return max(product(firsts, cell.scores), key=lambda pair: _contrast(*pair, cell.move, metric))
+        return max(
+            product(firsts, cell.scores), key=lambda pair: _contrast(pair[0], pair[1], cell.move, metric)
+        )
 
     if lead := min((cell for cell in others if cell.scores), key=lambda cell: not cell.move, default=None):
         first = best(reference.scores, lead)[0]

@@ -72,7 +72,7 @@ class _Settled(Run):
 
 
 def _with_labels(run: Run, experiment: Experiment, labels: PeopleLabels) -> Run:
-    known = _fields(run) | {"experiment": experiment}
+    known: dict[str, Any] = _fields(run) | {"experiment": experiment}
     scores = settle(run.scores, labels) if any(labels.values()) else []
     if not scores or all(map(is_, scores, run.scores)):
         return run if experiment is run.experiment else Run(**known)

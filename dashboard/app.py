@@ -12,6 +12,7 @@ SECTIONS = {
         ("compare", "Compare", "compare_arrows"),
         ("failures", "Failures", "troubleshoot"),
         ("traces", "Traces", "receipt_long"),
+        ("sweep", "Sweep", "tune"),
         ("production", "Production", "monitoring"),
     ],
     "Build the evals": [

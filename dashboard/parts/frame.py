@@ -39,7 +39,7 @@ def section(title: str, purpose: str = "") -> None:
         show(block(prose(purpose), "muted"))
 
 
-def link_to(page: str, label: str, **query: str) -> None:
+def link_to(page: str, label: str, **query: str | list[str]) -> None:
     st.page_link(page_script(page), label=label, icon=":material/arrow_forward:", query_params=query)
 
 

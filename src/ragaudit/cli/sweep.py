@@ -22,7 +22,7 @@ def _print(sweep: Sweep) -> None:
     paragraphs = [
         [f"{text.name(each)}: {each.reason}" for each in sweep.settings if each.reason],
         [text.finding, *text.rivals],
-        [text.spent, *sweep.notes],
+        [text.spent, *text.basis, *sweep.notes],
         [f"Experiment {each.experiment}: {text.name(each)}" for each in sweep.settings if each.experiment],
         [f"{command}  # {why}" for command, why in text.commands],
     ]

@@ -10,23 +10,23 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from math import inf
 from random import Random
+from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ragaudit.stats.paired import MeanChange
+from ragaudit.stats.significance import ALPHA
 
 Array = NDArray[np.float64]
 Standing = Literal["best", "tied", "stopped", "behind"]
 
-# 99%, since each setting is looked at several times.
-Z_CLEAR = 2.576
 _FIRST_ROUND = 40
 _GROWTH = 1.5
 # The budget stops no setting while only so many are left.
 _ALWAYS_KEPT = 3
-_LEAST_CASES_A_SETTING = 250
+_CASES_TO_CHOOSE_BY = 250
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,17 @@ class Outcomes:
 
 
 class Gap(NamedTuple):
-    """One setting minus another, with its 99% interval. No `value` while unknown results leave it open."""
+    """One setting minus another, with an interval that allows for the number of settings.
+
+    No `value` while unknown results leave it open.
+    """
 
     value: float | None
     low: float
     high: float
 
 
-def changes(one: Outcomes, other: Outcomes, favouring_one: bool) -> Array:
+def _changes(one: Outcomes, other: Outcomes, favouring_one: bool) -> Array:
     """`one` minus `other` on the cases that both had. NaN where either was not measured."""
     n = min(len(one), len(other))
     change = one.most[:n] - other.least[:n] if favouring_one else one.least[:n] - other.most[:n]
@@ -103,10 +106,13 @@ def round_sizes(clusters: Sequence[int], applies: Sequence[bool]) -> list[int]:
     return [*sizes, len(clusters)]
 
 
-def usual_budget(settings: int, cases: int) -> int:
-    """A quarter of the full grid, unless that is too little to choose by."""
-    enough = max(settings * _LEAST_CASES_A_SETTING, (_ALWAYS_KEPT + 1) * cases)
-    return min(settings * cases, max(settings * cases // 4, enough))
+def usual_budget(settings: int, sizes: Sequence[int]) -> int:
+    """A quarter of the full grid. With few cases or few settings that is too little to choose by."""
+    first, cases = sizes[0], sizes[-1]
+    each = max(cases // 4, min(cases // 2, _CASES_TO_CHOOSE_BY))
+    return min(
+        settings * cases, max(settings * each, settings * first + (_ALWAYS_KEPT + 1) * (cases - first))
+    )
 
 
 @dataclass
@@ -118,6 +124,8 @@ class Race:
     budget: float = inf
     outcomes: dict[int, Outcomes] = field(default_factory=dict, init=False)
     standings: dict[int, Standing] = field(default_factory=dict, init=False)
+    # How many standard errors are "clearly".
+    z: float = field(default=0, init=False)
 
     @property
     def best(self) -> int | None:
@@ -129,6 +137,8 @@ class Race:
         It may be asked for the same again, because what a disqualified leader had beaten gets another chance.
         """
         entrants = list(range(settings))
+        # So a setting that is as good as any is dropped at most 5% of the time, over all rivals and rounds.
+        self.z = NormalDist().inv_cdf(1 - ALPHA / max(2, len(self.sizes) * (settings - 1)))
         while out := self._run_among(entrants, measure):
             entrants = [each for each in entrants if each not in out]
 
@@ -141,39 +151,40 @@ class Race:
                 return set(alive) - measured.keys()
             self.outcomes |= measured
             leader, *others = ranking(measured)
-            self.standings |= {each: "behind" for each in others if self._is_behind(each, leader)}
+            self._drop(others, leader)
             others = _by_promise({each: measured[each] for each in others if each not in self.standings})
             alive = _with_thrifty([leader, *others], measured)
             if size < self.sizes[-1]:
-                room = self._room(number)
+                room = self._room(number, len(alive))
                 self.standings |= dict.fromkeys(alive[room:], "stopped")
                 alive = sorted(alive[:room])
-        self.standings |= dict.fromkeys(alive, "tied") | {leader: "best"}
-        for each, standing in self.standings.items():
-            if standing == "stopped" and self._is_behind(each, leader):
-                self.standings[each] = "behind"
+        self.standings |= dict.fromkeys(alive, "tied")
+        self.standings[leader] = "best"
+        self._drop([each for each, standing in self.standings.items() if standing == "stopped"], leader)
         return set()
 
-    def _room(self, number: int) -> int:
+    def _room(self, number: int, alive: int) -> int:
         """How many settings may go on. What the last three leave is spread over the rounds to come."""
         size, next_size, *later = self.sizes[number:]
         spent = sum(map(len, self.outcomes.values()))
         spare = self.budget - spent - _ALWAYS_KEPT * (self.sizes[-1] - size)
-        if spare >= len(self.outcomes) * (self.sizes[-1] - size) - _ALWAYS_KEPT * (self.sizes[-1] - size):
-            return len(self.outcomes)
+        if spare >= (alive - _ALWAYS_KEPT) * (self.sizes[-1] - size):
+            return alive
         return _ALWAYS_KEPT + max(0, int(spare / max(1, len(later) - 1) / (next_size - size)))
 
-    def _is_behind(self, setting: int, leader: int) -> bool:
-        """However the unknown results go."""
-        mean = _mean_change(changes(self.outcomes[setting], self.outcomes[leader], True), self.clusters)
-        return mean is not None and mean.z(0) < -Z_CLEAR
+    def _drop(self, settings: Sequence[int], leader: int) -> None:
+        """Those that are clearly behind, however the unknown results go."""
+        for each in settings:
+            mean = _mean_change(_changes(self.outcomes[each], self.outcomes[leader], True), self.clusters)
+            if mean and mean.z(0) < -self.z:
+                self.standings[each] = "behind"
 
     def gap(self, setting: int, other: int) -> Gap | None:
         one, two = self.outcomes[setting], self.outcomes[other]
-        least, most = (_mean_change(changes(one, two, side), self.clusters) for side in (False, True))
+        least, most = (_mean_change(_changes(one, two, side), self.clusters) for side in (False, True))
         if least is None or most is None:
             return None
-        return Gap(least.value if least.value == most.value else None, least.low(Z_CLEAR), most.high(Z_CLEAR))
+        return Gap(least.value if least.value == most.value else None, least.low(self.z), most.high(self.z))
 
 
 def ranking(outcomes: Mapping[int, Outcomes]) -> list[int]:

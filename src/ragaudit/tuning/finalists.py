@@ -56,25 +56,27 @@ def _is_free(system: SystemSettings) -> bool:
     return system.kind == "recorded" or not (isinstance(system, LiveSettings) or system.llm.model)
 
 
-def would_pay_for_more(project: Project, now: Config, trial: Trial) -> bool:
-    """Whether the whole pipeline would call a model or an application for more than the swept variant."""
-    config = trial.config
+def only_variants(now: Config, trial: Trial) -> list[str] | None:
+    """The variants to run, where the whole pipeline would pay for more than was asked. Otherwise None."""
+    project, config = trial.dev.project, trial.config
     asks_model = Panel.for_project(project, config).asks_model
-    if asks_model and not trial.dev.judges:
-        return True
     stale = any(each.kind == "changed" for each in findings(project, live=True))
-    rerun = [
-        system
+    paying = [
+        name
         for name, system in config.variants.items()
-        if name != trial.dev.variant and (stale or system.asks_always or system != now.variants.get(name))
+        if name != trial.dev.variant
+        and (stale or system.asks_always or system != now.variants.get(name))
+        and (not _is_free(system) or (asks_model and trial.dev.judges))
     ]
-    if asks_model and (stale or rerun):
-        return True
-    if closed_book.live_model(config) and (
-        stale or closed_book.live_model(config) != closed_book.live_model(now)
+    # The stages that remain, closed_book and validate, ask the judges' model and the system's.
+    remembering = closed_book.live_model(config)
+    if (
+        paying
+        or (asks_model and (stale or not trial.dev.judges))
+        or (remembering and (stale or remembering != closed_book.live_model(now)))
     ):
-        return True
-    return not all(map(_is_free, rerun))
+        return [name for name in config.variants if name not in paying]
+    return None
 
 
 def _untracked(project: Project) -> list[str]:
@@ -117,10 +119,12 @@ def _dvc(project: Project, arguments: Sequence[str], environment: dict[str, str]
             raise RagauditError("\n".join(errors.read().strip().splitlines()[-_LINES_SHOWN:]))
 
 
-def run_experiment(trial: Trial, number: int, overrides: Sequence[str], message: str, whole: bool) -> str:
-    """Its name. Without `whole`, only the swept variant is run and scored."""
-    project, variant = trial.dev.project, trial.dev.variant
-    arguments = [*(f"--set-param={each}" for each in overrides), *[f"score@{variant}"] * (not whole)]
+def run_experiment(
+    trial: Trial, number: int, overrides: Sequence[str], message: str, only: list[str] | None
+) -> str:
+    """Its name. With `only`, no more is run than those variants' scores need."""
+    project = trial.dev.project
+    arguments = [*(f"--set-param={each}" for each in overrides), *(f"score@{each}" for each in only or ())]
     name = _name(project, trial, number, arguments)
     with suppress(RagauditError):
         return find_experiment(project, name).name

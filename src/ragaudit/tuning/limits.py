@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from math import sqrt
-from statistics import fmean, pstdev
+from statistics import NormalDist, fmean, pstdev
 
 from ragaudit.config.gate import UsageLimits
 from ragaudit.config.parsing import parse_settings
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Score
 from ragaudit.experiments.usage import USAGE_FIGURES, Usage
-from ragaudit.stats.racing import Z_CLEAR
 from ragaudit.stats.significance import binomial_tail
 
 # The share of the answers that may take longer.
@@ -25,11 +24,11 @@ def read_limits(of_the_gate: UsageLimits, given: Sequence[str]) -> dict[str, flo
 
 
 def _is_clearly_over(scores: Sequence[Score], name: str, limit: float) -> bool:
-    figures = [getattr(each, name.partition("_")[2]) for each in scores if not each.error]
+    figures: list[float] = [getattr(each, name.partition("_")[2]) for each in scores if not each.error]
     if name in _QUANTILES:
         within = sum(figure <= limit for figure in figures)
         return binomial_tail(within, len(figures), 1 - _QUANTILES[name]) < _CHANCE
-    return fmean(figures) - Z_CLEAR * pstdev(figures) / sqrt(len(figures)) > limit
+    return fmean(figures) - NormalDist().inv_cdf(1 - _CHANCE) * pstdev(figures) / sqrt(len(figures)) > limit
 
 
 def broken_limit(scores: Sequence[Score], limits: dict[str, float], all_cases: bool) -> str | None:

@@ -17,9 +17,10 @@ from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.protocol import measured_by
 from ragaudit.models.budget import Budget, CapReached, one_allowance
 from ragaudit.models.spend import dollars
+from ragaudit.pipeline.inputs import read_inputs
 from ragaudit.pipeline.panels import standings
 from ragaudit.stats.racing import Outcomes, Race, is_faster, round_sizes, usual_budget
-from ragaudit.storage.project import Project
+from ragaudit.storage.project import Project, traces_file
 from ragaudit.systems.kinds import make_system
 from ragaudit.systems.system import now
 from ragaudit.tuning import finalists
@@ -135,16 +136,19 @@ def _keep_finalists(sweep: Sweep, config: Config, racing: _Racing, chosen: dict[
     for place, number in chosen.items():
         trial, tried = racing.trials[number], settings[place]
         _log.info("Making an experiment of %s", plain(racing.names[number]))
-        whole = not finalists.would_pay_for_more(project, config, trial)
+        only = finalists.only_variants(config, trial)
         try:
-            name = finalists.run_experiment(trial, number + 1, tried.overrides, racing.names[number], whole)
+            name = finalists.run_experiment(trial, number + 1, tried.overrides, racing.names[number], only)
         except RagauditError as error:
             settings[place] = tried.model_copy(update={"reason": f"Its experiment failed:\n{error}"})
             continue
         settings[place] = tried.model_copy(update={"experiment": name})
         calls += sweep.cases * trial.system.asks_always
-        if not whole:
-            more[f"The experiments ran only {sweep.variant}, so that nothing else was paid for."] = None
+        if left := [name for name in trial.config.variants if only and name not in only]:
+            never = [name for name in left if not (project.root / traces_file(name)).exists()]
+            said = f"The experiments did not run {', '.join(left)} again, which would have cost calls."
+            missing = f" `dvc exp apply` will miss the results of {', '.join(never)}: `dvc repro` makes them."
+            more[said + missing * bool(never)] = None
         if not trial.dev.judges and Panel.for_project(project, trial.config).asks_model:
             more[
                 "No judge was called. Its verdicts count as errors until you apply one and run `dvc repro`."
@@ -154,15 +158,15 @@ def _keep_finalists(sweep: Sweep, config: Config, racing: _Racing, chosen: dict[
 
 def _race(racing: _Racing, settings: int, thorough: bool) -> Race:
     dev, count = racing.dev, len(racing.trials)
-    whole = count * len(dev.cases)
-    budget = whole if thorough else usual_budget(count, len(dev.cases))
+    sizes, whole = round_sizes(dev.clusters, dev.applies), count * len(dev.cases)
+    budget = whole if thorough else usual_budget(count, sizes)
     judged = "" if dev.metric in EXACT and dev.metric != NO_FAILURE else ", and their judging"
     _log.info(
         "%s",
         f"Racing {count:,} settings of {dev.variant} on {len(dev.cases):,} dev cases, by {dev.metric}. "
         f"That takes up to {budget:,} of the grid's {whole:,} calls{judged}. Stored answers are reused.",
     )
-    race = Race(np.array(dev.clusters), round_sizes(dev.clusters, dev.applies), budget)
+    race = Race(np.array(dev.clusters), sizes, budget)
     race.run(settings, racing.measure)
     racing.require_values()
     if all(number in racing.out and racing.out[number][0] == "failed" for number in racing.trials):
@@ -181,6 +185,7 @@ def run_sweep(project: Project, request: Request) -> Sweep:
     first = next(each.config for each in grid if each.config)
     dev = DevCases.load(project, first, variant, request.metric or config.gate.primary_metric, request.seed)
     import_shared_replies(project)
+    inputs = read_inputs(project).inputs
     with one_allowance(project, caps) as spent:
         racing = _Racing(dev, grid, limits, spent)
         race = _race(racing, len(grid), request.thorough)
@@ -195,6 +200,7 @@ def run_sweep(project: Project, request: Request) -> Sweep:
             seed=request.seed,
             cases=len(dev.cases),
             limits=limits,
+            inputs=inputs,
             settings=settings,
             estimate=expected(settings[0], race, dev.metric),
             cheapest=thriftiest,

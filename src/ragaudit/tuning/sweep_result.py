@@ -6,7 +6,7 @@ import orjson
 
 from ragaudit.core.files import Json, digest
 from ragaudit.core.stored import Record
-from ragaudit.evaluators.metrics import Metric
+from ragaudit.evaluators.metrics import Metric, higher_is_better
 from ragaudit.experiments.usage import Usage
 from ragaudit.stats.racing import Gap
 from ragaudit.storage.project import Project
@@ -20,6 +20,13 @@ class Round(NamedTuple):
     cases: int
     least: float
     most: float
+
+    def certain(self, metric: str) -> float:
+        """The worse end."""
+        return self.least if higher_is_better(metric) else self.most
+
+    def __str__(self) -> str:
+        return f"{self.least:.2f}" + f" to {self.most:.2f}" * (self.most != self.least)
 
 
 class Tried(Record):
@@ -66,6 +73,8 @@ class Sweep(Record):
     seed: int
     cases: int
     limits: dict[str, float]
+    # The project's files as they were, for the page to say what has changed since.
+    inputs: dict[str, str]
     # The best first.
     settings: list[Tried]
     estimate: Expected | None = None
@@ -88,6 +97,17 @@ class Sweep(Record):
         return next(iter(self.having("best")), None)
 
     @property
+    def experiments(self) -> list[str]:
+        return [each.experiment for each in self.settings if each.experiment]
+
+    def neighbours(self, key: str) -> list[Tried]:
+        """The first setting, and those that differ from it only in `key`, by their value of that."""
+        rest = self.settings[0].values | {key: None}
+        found = [each for each in self.settings if each.values | {key: None} == rest]
+        numeric = all(isinstance(each.values[key], int | float) for each in found)
+        return sorted(found, key=lambda each: each.values[key] if numeric else value_text(each.values[key]))
+
+    @property
     def id(self) -> str:
         """The same sweep, run again, replaces its result."""
         grid = sorted(each.overrides for each in self.settings)
@@ -105,9 +125,10 @@ class Sweep(Record):
             "stopped": [each.values for each in self.having("stopped")],
             "cheapest": values(self.cheapest),
             "fastest": values(self.fastest),
-            "experiments": [each.experiment for each in self.settings if each.experiment],
+            "experiments": self.experiments,
         }
-        return found | self.to_json() | found | {"settings": [each.to_json() for each in self.settings]}
+        rest = self.model_dump(mode="json", exclude={*found, "inputs", "settings"})
+        return found | rest | {"settings": [each.to_json() for each in self.settings]}
 
 
 def value_text(value: object) -> str:

@@ -1,10 +1,11 @@
 """A sweep's result in words, for the command and the page."""
 
+from ragaudit.core.errors import counted
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.usage import USAGE_FIGURES
 from ragaudit.models.spend import calls, dollars
 from ragaudit.stats.racing import Gap
-from ragaudit.tuning.sweep_result import Standing, Sweep, Tried, setting_name, short_keys
+from ragaudit.tuning.sweep_result import Standing, Sweep, Tried, setting_name, short_keys, value_text
 
 STANDINGS: dict[Standing, str] = {
     "best": "best",
@@ -26,10 +27,22 @@ class SweepText:
         return setting_name(tried.values, self.keys)
 
     @property
+    def label(self) -> str:
+        when = f"{self.sweep.at[:16].replace('T', ' ')} UTC"
+        return f"{', '.join(self.keys.values())} by {title(self.sweep.metric)} · {when}"
+
+    @property
+    def basis(self) -> list[str]:
+        sweep = self.sweep
+        limits = [f"{name} at most {most:g}" for name, most in sweep.limits.items()]
+        judge = [f"Measured by: {sweep.measured_by}."] * (sweep.measured_by != "exact")
+        return judge + [f"Limits: {', '.join(limits)}."] * bool(limits)
+
+    @property
     def header(self) -> list[str]:
         figures = [USAGE_FIGURES[name][0] for name in self._figures]
         rate = f"{title(self.sweep.metric)} (95% interval; count)"
-        return ["Setting", "Standing", "Cases", rate, "Against the best (99%)", *figures]
+        return [*self.keys.values(), "Standing", "Cases", rate, "Against the best", *figures]
 
     @property
     def _figures(self) -> list[str]:
@@ -38,15 +51,15 @@ class SweepText:
     def row(self, tried: Tried) -> list[str]:
         measured = [f"{tried.cases:,}", str(tried.metric)] if tried.cases else ["", ""]
         figures = [usage_text(tried, name) for name in self._figures]
-        return [self.name(tried), STANDINGS[tried.standing], *measured, gap_text(tried.gap), *figures]
+        values = [value_text(tried.values[key]) for key in self.keys]
+        return [*values, STANDINGS[tried.standing], *measured, gap_text(tried.gap), *figures]
 
     @property
     def finding(self) -> str:
         sweep = self.sweep
         if not (best := sweep.best):
             return "No setting keeps the limits." if sweep.having("over a limit") else "No setting finished."
-        basis = "" if sweep.measured_by == "exact" else f". Measured by: {sweep.measured_by}"
-        found = f"Best: {self.name(best)}. {title(sweep.metric)} {best.metric}{basis}."
+        found = f"Best: {self.name(best)}. {title(sweep.metric)} {best.metric}."
         return found + f"\nAllowing for the choosing, expect {sweep.estimate} on new cases." * bool(
             sweep.estimate
         )
@@ -56,7 +69,9 @@ class SweepText:
         sweep, lines = self.sweep, []
         tied, stopped = sweep.having("tied"), sweep.having("stopped")
         if tied:
-            lines.append(f"Cannot be told from it on all {sweep.cases:,} cases: {_settings(len(tied))}.")
+            lines.append(
+                f"Cannot be told from it on all {sweep.cases:,} cases: {counted(len(tied), 'setting')}."
+            )
             for label, place, figure in (
                 ("Cheapest", sweep.cheapest, sweep.cost_figure),
                 ("Fastest", sweep.fastest, "median_latency_s"),
@@ -64,10 +79,11 @@ class SweepText:
                 if place is not None and figure:
                     chosen = sweep.settings[place]
                     basis = f"{USAGE_FIGURES[figure][0].lower()} {usage_text(chosen, figure)}"
-                    lines.append(f"{label} of those and the best: {self.name(chosen)} ({basis}).")
+                    basis += f"; against the best {gap_text(chosen.gap)}" * bool(chosen.gap)
+                    lines.append(f"{label} of those and the best: {self.name(chosen)}; {basis}.")
         if stopped:
             lines.append(
-                f"Stopped early to save calls, without being shown worse: {_settings(len(stopped))}. "
+                f"Stopped to save calls, and not shown to be worse: {counted(len(stopped), 'setting')}. "
                 "`--thorough` goes on with them."
             )
         if sweep.best and not (tied or stopped) and sweep.having("behind"):
@@ -92,16 +108,13 @@ class SweepText:
         runs = f"workspace {name}" if variant == "baseline" else f"workspace:{variant} {name}:{variant}"
         return [
             (f"ragaudit compare {runs} --metric {metric}", "what else it changes"),
-            (f"dvc exp apply {name} && dvc repro", "take it"),
+            (f"dvc exp apply {name}", "take it"),
+            ("dvc repro", "run what the experiment left out, if anything"),
             (
                 "ragaudit final held-out" + f" --variant {variant}" * (variant != "baseline"),
                 "confirm it, once",
             ),
         ]
-
-
-def _settings(count: int) -> str:
-    return f"{count:,} setting{'s' * (count != 1)}"
 
 
 def gap_text(gap: Gap | None) -> str:

@@ -1,0 +1,74 @@
+"""A sweep's time beside that of `dvc exp run --queue` on the same grid.
+
+    python -m benchmarks.sweep_time DATA FOLDER sweep|queue
+
+Both start from the same project of 1,000 SQuAD cases. FOLDER keeps it, with every vector already stored.
+DVC's queue worker talks through files under .dvc/tmp, and ends itself when the queue is empty.
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+from benchmarks.measuring import run_timed
+from tests.support.commands import commit_all
+
+GRID = [
+    "-Ssystem.chunking.size=500,1000",
+    "-S+system.retrieval.search=dense,keyword,hybrid",
+    "-Ssystem.retrieval.top_n=1,2,4,8",
+]
+
+
+def prepare(data, root):
+    run_timed("ragaudit", "init", root)
+    shutil.copytree(
+        data / "qa/squad2/corpus", root / "corpus", dirs_exist_ok=True, copy_function=shutil.copyfile
+    )
+    (root / "corpus").chmod(0o755)
+    cases = map(json.loads, (data / "qa/squad2/cases.jsonl").read_text().splitlines())
+    distinct = list({case["question"].lower(): case for case in cases if case["answerable"]}.values())
+    chosen = distinct[::2][:1000]
+    (root / "data/cases.jsonl").write_text(
+        "".join(json.dumps(case | {"split": "dev"}) + "\n" for case in chosen)
+    )
+    run_timed("dvc", "repro", cwd=root)
+    commit_all(root)
+    # These embed every chunk, and the sentences that the reader can meet.
+    for size in (500, 1000):
+        widest = ["-S+system.retrieval.search=hybrid", "-Ssystem.retrieval.top_n=16"]
+        run_timed("dvc", "exp", "run", "--temp", f"-Ssystem.chunking.size={size}", *widest, cwd=root)
+    run_timed("dvc", "exp", "remove", "--all-commits", cwd=root)
+
+
+def sweep(root):
+    took = run_timed("ragaudit", "sweep", *GRID, "--metric", "hit_rate", "--json", cwd=root)
+    found = json.loads(took.output)
+    print(f"sweep: {took.seconds:.0f} s, {found['calls']:,} of {found['grid_calls']:,} calls")
+    print(found["best"], found["experiments"])
+
+
+def queue(root):
+    queued = run_timed("dvc", "exp", "run", "--queue", *GRID, cwd=root)
+    try:
+        ran = run_timed("dvc", "exp", "run", "--run-all", "--jobs", 2, cwd=root)
+    finally:
+        run_timed("dvc", "queue", "stop", "--kill", cwd=root)
+    made = run_timed("dvc", "exp", "list", "--name-only", cwd=root).output.split()
+    print(f"queue: {queued.seconds + ran.seconds:.0f} s with two workers, {len(made)} experiments")
+
+
+def main(data, folder, which):
+    if not (original := Path(folder, "project")).exists():
+        prepare(Path(data), original)
+    with TemporaryDirectory(dir=folder) as copy:
+        {"sweep": sweep, "queue": queue}[which](shutil.copytree(original, Path(copy, "project")))
+    print(f"Load: {psutil.getloadavg()[1]:.1f}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:4])

@@ -6,6 +6,7 @@ import streamlit as st
 
 from dashboard.dataset.plan import in_words
 from dashboard.dataset.state import State
+from dashboard.parts import address
 from dashboard.parts.frame import empty_state
 from dashboard.parts.text import notice, show
 from ragaudit.dataset.summary import QUOTES_NOT_CHECKED
@@ -32,7 +33,10 @@ def checks_tab(state: State) -> None:
         return
     codes = Counter(problem.code for problem in problems)
     code = st.selectbox(
-        "Problem", list(codes), format_func=lambda each: f"{in_words(each)} ({codes[each]:,})"
+        "Problem",
+        list(codes),
+        format_func=lambda each: f"{in_words(each)} ({codes[each]:,})",
+        **address.choice("problem", codes),
     )
     rows = [
         [

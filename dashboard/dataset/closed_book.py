@@ -19,7 +19,7 @@ def _headline(experiment: Experiment, report: ClosedBookReport) -> None:
     remembered = report.metric
     figure = remembered.figure if remembered.n else "–"
     source = "recorded answers" if report.recorded else "asked with no documents"
-    unasked = f"{report.not_recorded:,} more have no recorded answer" if report.not_recorded else ""
+    unasked = f"{report.not_recorded:,} more with no recorded answer" if report.not_recorded else ""
     show(
         tiles(
             [

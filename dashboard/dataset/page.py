@@ -10,9 +10,13 @@ from dashboard.dataset.plan import plan_tab
 from dashboard.dataset.review import review_tab
 from dashboard.dataset.split import split_tab
 from dashboard.dataset.state import State, load_state
+from dashboard.parts import address
+from dashboard.parts.acting import with_desks
 from dashboard.parts.frame import start_page
 from dashboard.parts.text import notice, show
+from dashboard.parts.visitor import is_guest
 from ragaudit.pipeline.inputs import changed_inputs
+from ragaudit.storage.project import Project
 from ragaudit.views.markup import badge, block
 
 TABS = {
@@ -40,19 +44,32 @@ def standing(state: State) -> Markup:
     return block(([each, " "] for each in badges if each), "text")
 
 
-state = load_state(start_page("Dataset", "Every number that you report is a statement about these cases."))
-if state.dataset.entries:
-    show(standing(state))
-else:
-    notice(
-        "No cases yet. Write one, import a file, or have a model draft them: set `dataset.draft.model` in "
-        "params.yaml and run `dvc repro`."
-    )
+def show_tabs(state: State) -> None:
+    if state.entries:
+        show(standing(state))
+    else:
+        notice(
+            "No cases yet. Write one, import a file, or have a model draft them: set `dataset.draft.model` "
+            "in params.yaml and run `dvc repro`."
+        )
+    # Fixed for the visit, so that adding the first case does not switch tabs.
+    first = st.session_state.setdefault("dataset-first-tab", "Review" if state.entries else "Add cases")
+    tabs = st.tabs(list(TABS), **address.choice("tab", TABS, first, clears=["problem"]))
+    for tab, (name, draw) in zip(tabs, TABS.items(), strict=True):
+        if tab.open:
+            with tab:
+                draw(state)
+            address.pin(tab=name)
 
-# Fixed for the visit, so that adding the first case does not switch tabs.
-first = st.session_state.setdefault("dataset-first-tab", "Review" if state.dataset.entries else "Add cases")
-tabs = st.tabs(list(TABS), default=first, key="tab", on_change="rerun", bind="query-params")
-for tab, draw in zip(tabs, TABS.values(), strict=True):
-    if tab.open:
-        with tab:
-            draw(state)
+
+@with_desks
+def show_dataset(project: Project) -> None:
+    state = load_state(project)
+    (review_tab if state.guest else show_tabs)(state)
+
+
+show_dataset(
+    start_page("Review", "Is each question fair, and its expected answer right?")
+    if is_guest()
+    else start_page("Dataset", "Every number that you report is a statement about these cases.")
+)

@@ -6,6 +6,7 @@ from dashboard.dataset.state import State
 from dashboard.parts.frame import section
 from dashboard.parts.text import notice, show
 from ragaudit.config.dataset import UNANSWERABLE_TYPES
+from ragaudit.core.errors import counted
 from ragaudit.dataset.drafts import DraftReport
 from ragaudit.dataset.plan import Coverage, Cuts, coverage, tally
 from ragaudit.dataset.summary import drafting_summary
@@ -37,7 +38,7 @@ def _dimensions(state: State) -> None:
         with columns[shortest]:
             show(
                 table([in_words(name).capitalize(), "Target", "Actual", "Cases", ""], map(_row, values)),
-                block(f"Of the {values[0].total:,} cases that have this dimension.", "muted"),
+                block(f"Of {counted(values[0].total, 'case')} with this dimension.", "muted"),
             )
 
 
@@ -75,7 +76,7 @@ def _drafting(state: State) -> None:
     elif report.model:
         notice(drafting_summary(report), "warn" if report.short else "info")
     else:
-        notice(f"Run `dvc repro` to draft {state.config.dataset.draft.count:,} cases.")
+        notice(f"Run `dvc repro` to draft {counted(state.config.dataset.draft.count, 'case')}.")
 
 
 def plan_tab(state: State) -> None:

@@ -1,57 +1,28 @@
-"""A judge on its judge-dev labels: where it errs, and what an edit of its prompt would change."""
+"""A judge on its judge-dev labels: where it errs."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 import streamlit as st
 
-from dashboard.judges.candidates import show_candidates
+from dashboard.judges.prompt import edit_prompt
+from dashboard.judges.verdicts import MAX_SHOWN, Labels, Verdicts, errors_in_words, show_rates, show_traces
+from dashboard.parts.acting import Desk, Outcome, refused
 from dashboard.parts.frame import empty_state, section
-from dashboard.parts.judge_view import judge_view
-from dashboard.parts.text import notice, show
+from dashboard.parts.judge_view import label_in_words
+from dashboard.parts.text import notice, show, show_text
+from dashboard.parts.undoing import Steps, event_steps
 from ragaudit.config.params import Config
-from ragaudit.core.conversations import is_among
-from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import digest, write_bytes
+from ragaudit.core.errors import counted
 from ragaudit.core.records import Verdict
-from ragaudit.core.text import read_text
-from ragaudit.evaluators.judges import Judge, judge_file, parse_judge
-from ragaudit.labels.book import Label, LabelBook, entry, open_books
-from ragaudit.labels.rates import JudgeRates, describe_rate, describe_undecided
+from ragaudit.evaluators.judges import Judge
+from ragaudit.labels.book import LabelBook, entry
+from ragaudit.labels.improving import agrees
 from ragaudit.labels.validation import judge_labels, pair, rates_on, single_judge_panel
-from ragaudit.storage.events import current_person
+from ragaudit.storage.events import Author, History, current_person
 from ragaudit.storage.project import Project
-from ragaudit.views.markup import RESULT_TONES, Content, badge, block, table, tiles
-
-MAX_SHOWN = 200
-
-Labels = Mapping[str, Label]
-Verdicts = Mapping[str, Verdict]
-
-
-def show_rates(rates: JudgeRates) -> None:
-    figures = []
-    for name, rate, meaning in (
-        ("tpr", rates.tpr, "labelled passes that it passed"),
-        ("tnr", rates.tnr, "labelled fails that it failed"),
-    ):
-        figure, _, basis = describe_rate(rate).partition(" ")
-        figures.append((f"{name}: {meaning}", figure, basis) if rate else (name, "none", "No such labels."))
-    show(tiles(figures))
-    remarks = [
-        "Weighted: the queue draws some kinds of trace more often, so a label counts for those it stands for."
-        if any(rate and rate.weighted for rate in (rates.tpr, rates.tnr))
-        else "",
-        describe_undecided(rates),
-        f"Errors, in neither rate: {rates.errors}." if rates.errors else "",
-        f"Not put to the judge, or decided by an exact check: {rates.skipped}." if rates.skipped else "",
-    ]
-    if any(remarks):
-        show(block(" ".join(filter(None, remarks)), "muted"))
-
-
-def _agrees(label: Label, verdict: Verdict) -> bool:
-    return verdict.result == ("pass" if label.passed else "fail")
+from ragaudit.views.markup import Content, table
 
 
 def _confusion(labels: Labels, verdicts: Verdicts) -> Content:
@@ -65,92 +36,79 @@ def _confusion(labels: Labels, verdicts: Verdicts) -> Content:
     )
 
 
-def _show_traces(title: str, judge: Judge, keys: Sequence[str], labels: Labels, verdicts: Verdicts) -> None:
-    rows = []
-    for number, key in enumerate(keys[:MAX_SHOWN], 1):
-        trace, verdict = labels[key].first.trace, verdicts[key]
-        mark = "pass" if labels[key].passed else "fail"
-        summary = [
-            badge(f"label: {mark}", RESULT_TONES[mark]),
-            " ",
-            badge(f"judge: {verdict.result}", RESULT_TONES[verdict.result]),
-            f" {number}. {trace.question}",
-            block(verdict.reason, "muted", "text"),
-        ]
-        rows.append(block([block(summary, tag="summary"), judge_view(judge, trace)], "card", tag="details"))
-    more = f", of which the first {MAX_SHOWN} are shown" if len(keys) > MAX_SHOWN else ""
-    show(block(f"{title}: {len(keys)}{more}", "large"), rows)
-
-
-def _try_edit(project: Project, config: Config, edited: Judge, labels: Labels, before: Verdicts) -> None:
-    # A label that has become one of the examples can no longer test the prompt.
-    left_out = open_books(project, {edited.name: edited})[edited.name].left_out
-    labels = {key: label for key, label in labels.items() if not is_among(label.first.trace, left_out)}
-    with st.spinner("Judging"):
-        after = judge_labels(single_judge_panel(project, config, edited), edited.name, labels)
-    show_rates(rates_on(labels, after))
-    for title, agrees in (("Fixed", True), ("Broke", False)):
-        keys = [
-            key
-            for key, label in labels.items()
-            if _agrees(label, after[key]) == agrees != _agrees(label, before[key])
-        ]
-        _show_traces(title, edited, keys, labels, after)
-
-
-def _edit_prompt(project: Project, config: Config, judge: Judge, labels: Labels, before: Verdicts) -> None:
-    section(
-        "Prompt", "Try an edit on judge-dev before you save it. Saving makes an earlier measurement stale."
-    )
-    if not single_judge_panel(project, config, judge).asks_model:
-        notice("A rule decides for this judge, and it reads no prompt. A model would: set `judge.model`.")
-    path = judge_file(project, judge.name)
-    saved = read_text(path)
-    with st.form(digest([judge.name, saved]), border=False):
-        text = st.text_area("Judge file", saved, height=380, label_visibility="collapsed")
-        with st.container(horizontal=True):
-            trying = st.form_submit_button(
-                f"Try on {len(labels)} labels", type="primary", disabled=not before
-            )
-            saving = st.form_submit_button("Save")
-    if not (trying or saving):
-        return
-    try:
-        edited = parse_judge(text, judge.name, project)
-        if trying:
-            _try_edit(project, config, edited, labels, before)
-        else:
-            write_bytes(path, text.encode())
-            st.rerun()
-    except RagauditError as error:
-        notice(str(error), "bad")
-
-
 def _verdicts(project: Project, config: Config, judge: Judge, labels: Labels) -> Verdicts:
-    """Empty until the user agrees to whatever is not stored yet."""
+    """The stored ones. The model is asked for the others only when the user says so."""
     panel = single_judge_panel(project, config, judge)
-    calls = panel.calls_needed(label.first.trace for label in labels.values())
-    if calls and not st.button(f"Ask the judge's model about {calls} labels", type="primary"):
-        return {}
-    with st.spinner("Judging"):
-        return judge_labels(panel, judge.name, labels)
+    traces = [label.first.trace for label in labels.values()]
+    # Errors are not stored, so this is the only record that a label was asked about.
+    errors: dict[str, Verdict] = st.session_state.setdefault(
+        f"errors {panel.pins()[judge.name].fingerprint}", {}
+    )
+
+    def ask() -> None:
+        verdicts = judge_labels(panel, judge.name, labels)
+        errors.update({key: each for key, each in verdicts.items() if each.result == "error"})
+
+    desk = Desk(project, current_person(project), "asking", judge.name)
+    desk.showing(list(labels))
+    if calls := panel.calls_needed(traces):
+        desk.button(f"Ask the judge's model about {counted(calls, 'label')}", ask, type="primary")
+        desk.show_outcome()
+    stored = judge_labels(panel, judge.name, labels, stored_only=True)
+    known = {
+        key: errors.get(key, each) if each.result == "error" else each
+        for key, each in stored.items()
+        if each.result != "error" or key in errors or not calls
+    }
+    if message := errors_in_words(known):
+        show_text(message, "notice", "warn")
+    answered = any(each.result != "error" and each.by != "exact" for each in known.values())
+    if calls and answered and len(known) < len(labels):
+        notice(f"The figures below leave out {counted(len(labels) - len(known), 'label')} with no verdict.")
+    return known if answered or not calls else {}
+
+
+def _reversals(book: LabelBook, author: Author) -> Steps:
+    """Judge-test labels stay out of sight here."""
+    history = book.history(author)
+    done, undone = (
+        [event for event in events if event.labels[0].settles and event.labels[0].side == "dev"]
+        for events in (history.done, history.undone)
+    )
+    return event_steps(book.log, History(done, undone), label_in_words)
 
 
 def _correct_label(project: Project, book: LabelBook, wrong: Sequence[str], labels: Labels) -> None:
+    author = current_person(project)
+    if not (wrong or any(_reversals(book, author))):
+        return
+    desk = Desk(project, author, "labels", book.judge.name, "reversing")
+    desk.showing(wrong)
     numbers = {key: number for number, key in enumerate(wrong[:MAX_SHOWN], 1)}
-    with st.container(horizontal=True):
-        key = st.selectbox(
-            "Wrong label",
-            list(numbers),
-            index=None,
-            format_func=lambda key: f"{numbers[key]}. {labels[key].first.trace.question}",
-            placeholder="Was the judge right after all? Choose the label to reverse",
-            label_visibility="collapsed",
-        )
-        if st.button("Turn it round", disabled=key is None) and key:
-            turned = entry(labels[key].first.trace, "fail" if labels[key].passed else "pass", settles=True)
-            book.add([turned], current_person(project))
-            st.rerun()
+    fields = desk.fields(wrong)
+
+    def reverse() -> Outcome | None:
+        if (key := fields["label"]) is None:
+            return Outcome("Choose a label first.", "info", done=False)
+        if not (now := book.labels("person").get(key)) or now.last_event != labels[key].last_event:
+            return refused("Not changed: that trace was labelled again in the meantime. Look at it afresh.")
+        book.add([entry(now.first.trace, "fail" if now.passed else "pass", settles=True)], author)
+        return None
+
+    with desk.form():
+        with st.container(horizontal=True):
+            st.selectbox(
+                "Wrong label",
+                list(numbers),
+                index=None,
+                format_func=lambda key: f"{numbers[key]}. {labels[key].first.trace.question}",
+                placeholder="Was the judge right after all? Choose the label to reverse",
+                label_visibility="collapsed",
+                key=fields.key("label", None),
+            )
+            desk.button("Turn it round", reverse, fields, disabled=not wrong)
+            last = desk.undo_buttons(partial(_reversals, book, author), in_form=True)
+        desk.show_outcome(last)
 
 
 def show_judge_dev(project: Project, config: Config, book: LabelBook, labels: Labels) -> None:
@@ -168,11 +126,9 @@ def show_judge_dev(project: Project, config: Config, book: LabelBook, labels: La
         wrong = [
             key
             for key, verdict in verdicts.items()
-            if verdict.result not in ("skip", "undecided") and not _agrees(labels[key], verdict)
+            if verdict.result not in ("skip", "undecided", "error") and not agrees(labels[key], verdict)
         ]
-        _show_traces("Disagreements", judge, wrong, labels, verdicts)
-        if wrong and book.answer_key()[0] == "person":
+        show_traces("Disagreements", judge, wrong, labels, verdicts)
+        if book.answer_key()[0] == "person":
             _correct_label(project, book, wrong, labels)
-    _edit_prompt(project, config, judge, labels, verdicts)
-    if verdicts and single_judge_panel(project, config, judge).asks_model:
-        show_candidates(project, config, judge.name)
+    edit_prompt(project, config, judge, labels, verdicts)

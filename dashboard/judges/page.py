@@ -1,16 +1,21 @@
 import streamlit as st
 
-from dashboard.judges.judge_dev import show_judge_dev, show_rates
+from dashboard.judges.judge_dev import show_judge_dev
+from dashboard.judges.verdicts import show_rates
+from dashboard.parts.acting import with_desks
 from dashboard.parts.agreement import show_agreement
 from dashboard.parts.frame import link_to, section, start_page
 from dashboard.parts.judge_view import pick_judge
 from dashboard.parts.text import notice, show
 from ragaudit.config.params import load_config
+from ragaudit.config.validation import ValidationSettings
+from ragaudit.core.errors import counted
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.labels.book import on_side, open_books
 from ragaudit.labels.rates import describe_rate
 from ragaudit.labels.standing import JudgeRecord, LabelCounts
 from ragaudit.labels.validation import judge_record, single_judge_panel
+from ragaudit.storage.project import Project
 from ragaudit.views.markup import badge, block, prose, table
 
 
@@ -18,8 +23,7 @@ def labelled(counts: LabelCounts) -> str:
     return f"{counts.passes} pass, {counts.fails} fail"
 
 
-def show_judge_test(name: str, record: JudgeRecord) -> None:
-    needs = config.validation
+def show_judge_test(name: str, record: JudgeRecord, needs: ValidationSettings) -> None:
     section(
         "Judge-test",
         f"Validated means at least {needs.min_passes} passes and {needs.min_fails} fails from people, with "
@@ -54,43 +58,47 @@ def show_judge_test(name: str, record: JudgeRecord) -> None:
             show(table(["When", "By", "Judge", "Labels", "TPR", "TNR"], rows))
 
 
-project = start_page("Judges", "How often each judge agrees with your labels, and where it does not.")
-config = load_config(project)
-judges = load_judges(project)
-books = open_books(project, judges)
-panels = {name: single_judge_panel(project, config, judge) for name, judge in judges.items()}
-records = {name: judge_record(project, config, book, panels[name]) for name, book in books.items()}
-show(
-    table(
-        ["Judge", "Decided by", "Status", "Judge-dev labels", "Judge-test labels"],
-        [
+@with_desks
+def show_judges(project: Project) -> None:
+    config = load_config(project)
+    judges = load_judges(project)
+    books = open_books(project, judges)
+    panels = {name: single_judge_panel(project, config, judge) for name, judge in judges.items()}
+    records = {name: judge_record(project, config, book, panels[name]) for name, book in books.items()}
+    show(
+        table(
+            ["Judge", "Decided by", "Status", "Judge-dev labels", "Judge-test labels"],
             [
-                block(name, tag="b"),
-                panels[name].pins()[name].judged_by,
-                badge(record.standing, "good" if record.validated else "warn"),
-                labelled(record.dev_labels),
-                labelled(record.test_labels),
-            ]
-            for name, record in records.items()
-        ],
+                [
+                    block(name, tag="b"),
+                    panels[name].pins()[name].judged_by,
+                    badge(record.standing, "good" if record.validated else "warn"),
+                    labelled(record.dev_labels),
+                    labelled(record.test_labels),
+                ]
+                for name, record in records.items()
+            ],
+        )
     )
-)
-with st.container(horizontal=True, vertical_alignment="center"):
-    judge = pick_judge(judges)
-    link_to("labelling", "Label traces for it", judge=judge.name)
-by, labels = books[judge.name].answer_key()
-if by == "model":
-    notice(
-        "A model made these labels, so the rates say how far two machines agree. "
-        "Your first label for this judge takes their place.",
-        "warn",
-    )
-if earlier := [label.asked for label in labels.values() if label.asked != judge.question]:
-    notice(
-        f"{len(earlier)} labels answered another wording of this judge's question: {earlier[-1]}\n"
-        "If its meaning has changed, save the judge under a new name and label afresh.",
-        "warn",
-    )
-show_judge_test(judge.name, records[judge.name])
-show_judge_dev(project, config, books[judge.name], on_side(labels, "dev"))
-show_agreement(books[judge.name].labels("person"))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        judge = pick_judge(judges)
+        link_to("labelling", "Label traces for it", judge=judge.name)
+    by, labels = books[judge.name].answer_key()
+    if by == "model":
+        notice(
+            "A model made these labels, so the rates say how far two machines agree. "
+            "Your first label for this judge takes their place.",
+            "warn",
+        )
+    if earlier := [label.asked for label in labels.values() if label.asked != judge.question]:
+        notice(
+            f"{counted(len(earlier), 'label')} answered another wording of this judge's question: "
+            f"{earlier[-1]}\nIf its meaning has changed, save the judge under a new name and label afresh.",
+            "warn",
+        )
+    show_judge_test(judge.name, records[judge.name], config.validation)
+    show_judge_dev(project, config, books[judge.name], on_side(labels, "dev"))
+    show_agreement(books[judge.name].labels("person"))
+
+
+show_judges(start_page("Judges", "How often each judge agrees with your labels, and where it does not."))

@@ -6,6 +6,7 @@ import streamlit as st
 
 from dashboard.parts.frame import section
 from dashboard.parts.text import show
+from ragaudit.core.errors import counted
 from ragaudit.experiments.progress import LabellingProgress
 from ragaudit.labels.true_rate import Corrected
 from ragaudit.views.markup import block, interval_bar, table
@@ -20,7 +21,8 @@ def _needed(rate: Corrected, margin: float, labels: int) -> str:
     if not more:
         return "The interval is that narrow."
     # The queue also draws from the other runs.
-    return f"About {ceil(more * max(1, labels / rate.drawn) if rate.drawn else more):,} more labels."
+    more = ceil(more * max(1, labels / rate.drawn) if rate.drawn else more)
+    return f"About {counted(more, 'more label')}."
 
 
 def show_narrowing(progress: LabellingProgress) -> None:

@@ -1,31 +1,40 @@
+from functools import partial
+
 import streamlit as st
 
 from dashboard.labelling.narrowing import show_narrowing
+from dashboard.parts import address
+from dashboard.parts.acting import Desk, Fields, Outcome, with_desks
 from dashboard.parts.agreement import show_agreement
 from dashboard.parts.frame import empty_state, start_page
-from dashboard.parts.judge_view import judge_view, pick_judge
-from dashboard.parts.pacing import session_pace
+from dashboard.parts.judge_view import judge_view, label_in_words, pick_judge
 from dashboard.parts.pool import queue_for
 from dashboard.parts.text import show
+from dashboard.parts.undoing import InHand, Steps, event_steps
+from dashboard.parts.visitor import visitor
+from ragaudit.core.conversations import is_among
 from ragaudit.dataset.seen import SeenQuestions
 from ragaudit.evaluators.judges import load_judges
-from ragaudit.labels.book import Label, Mark, tally
+from ragaudit.labels.book import Label, LabelEvent, Mark, tally
 from ragaudit.labels.queue import Offer, Queue
 from ragaudit.labels.standing import too_few
 from ragaudit.views.markup import Content, badge, block, prose
 
 PILES = {
-    "New traces": (
+    "new": (
+        "New traces",
         Queue.draw,
         "Nothing left to label for this judge",
         "Run `dvc repro` with more cases or weaker variants, or bring in traces with `ragaudit import FILE`.",
     ),
-    "Second opinion": (
+    "second": (
+        "Second opinion",
         Queue.second_opinion,
         "No labels by other people to check",
         "Merge their branch, then label the same traces here, blind, to see how far you agree.",
     ),
-    "Disputed or skipped": (
+    "disputed": (
+        "Disputed or skipped",
         Queue.unsettled,
         "Nothing to settle",
         "Traces on which people disagree, and those that were skipped, wait here.",
@@ -36,28 +45,50 @@ KEYS: dict[Mark, str] = {"pass": "P", "fail": "F", "skip": "S"}
 project = start_page(
     "Labelling", "Answer the judge's question yourself, blind to its verdict and the variant."
 )
-judges = load_judges(project)
+who = visitor(project)
 with st.container(horizontal=True, horizontal_alignment="distribute"):
-    judge = pick_judge(judges)
+    judge = pick_judge(load_judges(project))
     pile = st.segmented_control(
-        "Pile", list(PILES), default="New traces", required=True, label_visibility="collapsed"
+        "Pile",
+        list(PILES),
+        required=True,
+        format_func=lambda name: PILES[name][0],
+        label_visibility="collapsed",
+        wrap=True,
+        **address.choice("pile", PILES),
     )
-queue, progress = queue_for(project, judge)
+queue, progress = queue_for(project, judge, who.author)
+book = queue.book
 seen = SeenQuestions(project)
-pace = session_pace()
 
 
-def answer(offer: Offer, mark: Mark, reason_key: str) -> None:
-    if pace.accept():
-        queue.answer(offer, mark, st.session_state.get(reason_key))
+def answer(hand: InHand[Offer], offer: Offer | None, mark: Mark, fields: Fields) -> Outcome | None:
+    if offer is None:
+        return None
+    now = queue.labels().get(offer.content)
+    if offer.settles and now and now.settled:
+        hand.drop(offer.content)
+        return Outcome(f"Not stored: {now.settled.author} has settled that trace in the meantime.", "warn")
+    queue.answer(offer, mark, fields["reason"])
+    hand.drop(offer.content)
+    earlier = now.marks.get(who.author.name) if now and pile != "disputed" else None
+    if earlier in (None, mark):
+        return None
+    return Outcome(f"That replaces your “{earlier}” from another tab. Undo brings it back.", "warn")
 
 
-def undo() -> None:
-    if pace.accept():
-        queue.book.undo(queue.author)
+def steps(hand: InHand[Offer]) -> Steps:
+    def show_again(event: LabelEvent) -> None:
+        offer = queue.again(event)
+        hand.hold(offer.content, offer)
+
+    def move_on(event: LabelEvent) -> None:
+        hand.drop(book.contents(event)[0])
+
+    return event_steps(book.log, book.history(who.author), label_in_words, show_again, move_on)
 
 
-def status(labels: dict[str, Label]) -> Content:
+def standing(labels: dict[str, Label]) -> Content:
     given, counted, needs = tally(labels), progress.for_validation(labels), queue.needs
     badges = [
         [badge(f"{count} of {least} {kind}", "good" if count >= least else "neutral"), " "]
@@ -66,67 +97,74 @@ def status(labels: dict[str, Label]) -> Content:
             ("fails", counted.fails, needs.min_fails),
         )
     ]
-    enough = (
-        "" if too_few(counted, needs) else prose("That is enough to validate: run `ragaudit final judges`.")
-    )
+    advice = "." if who.guest else ": run `ragaudit final judges`."
     return [
-        f"{queue.author.name} · {given.passes} passed, {given.fails} failed · for validation: ",
+        f"{who.author.name} · {given.passes} passed, {given.fails} failed · for validation: ",
         badges,
-        enough,
+        "" if too_few(counted, needs) else prose(f"That is enough to validate{advice}"),
     ]
 
 
-@st.fragment
+def show_trace(offer: Offer | None, labels: dict[str, Label]) -> None:
+    if offer is None:
+        _, _, nothing_left, advice = PILES[pile]
+        title = "No traces to label for this judge yet" if pile == "new" and not labels else nothing_left
+        empty_state(title, "Try another judge or pile above." if who.guest else advice)
+        return
+    seen.add([offer.trace])
+    said = labels[offer.content].marks if offer.settles and offer.content in labels else {}
+    show(
+        block(", ".join(f"{name}: {mark}" for name, mark in said.items()), "text"),
+        judge_view(judge, offer.trace),
+    )
+
+
+@with_desks
 def label_one() -> None:
+    desk = Desk(project, who.author, "labels", judge.name, pile)
+    hand: InHand[Offer] = desk.kept(InHand)
     labels = queue.labels()
-    take, nothing_left, advice = PILES[pile]
-    offer = take(queue, labels)
+    offer = hand.top(
+        lambda each: judge.content(each.trace) == each.content and not is_among(each.trace, book.left_out)
+    ) or PILES[pile][1](queue, labels)
+    content = offer.content if offer else ""
+    if offer:
+        hand.hold(content, offer)
+    desk.showing(content, judge.question)
+    rubrics = (("Pass:", judge.pass_when), ("Fail:", judge.fail_when))
     show(
         block(judge.question, "large", "text"),
         block(
-            [
-                block([block(name, tag="b"), f" {rubric}"], "muted", "text")
-                for name, rubric in (("Pass:", judge.pass_when), ("Fail:", judge.fail_when))
-                if rubric
-            ],
+            [block([block(name, tag="b"), f" {text}"], "muted", "text") for name, text in rubrics if text],
             "halves",
         ),
     )
-    controls = st.container(horizontal=True, vertical_alignment="center")
-    standing = st.container()
+    controls, status = st.container(key="answers", gap="xsmall"), st.container()
     # The trace goes out before its buttons do.
-    if offer is None:
-        unstarted = take is Queue.draw and not labels
-        empty_state("No traces to label for this judge yet" if unstarted else nothing_left, advice)
-    else:
-        seen.add([offer.trace])
-        said = labels[offer.content].marks if offer.settles else {}
-        show(
-            block(", ".join(f"{name}: {mark}" for name, mark in said.items()), "text"),
-            judge_view(judge, offer.trace),
-        )
-    reason_key = pace.key("reason", offer.content if offer else "")
+    show_trace(offer, labels)
+    undone = (each for each in book.history(who.author).undone if book.contents(each) == [content])
+    reason = next((each.labels[0].reason or "" for each in undone), "")
+    fields = desk.fields(content)
     with controls:
-        for mark, shortcut in KEYS.items():
-            st.button(
-                mark.title(),
-                key=pace.key(mark, offer.content if offer else ""),
-                shortcut=shortcut,
-                on_click=answer,
-                args=(offer, mark, reason_key),
-                disabled=offer is None,
-            )
-        st.button("Undo", shortcut="U", on_click=undo)
-        st.text_input(
-            "Reason",
-            key=reason_key,
-            placeholder="Why? Optional: type it, then click Pass or Fail",
-            label_visibility="collapsed",
-            disabled=offer is None,
-        )
-    with standing:
-        pace.show_status(status(labels))
-    if queue.candidates:
+        with st.container(horizontal=True, vertical_alignment="top"):
+            with desk.form(), st.container(horizontal=True):
+                for mark, shortcut in KEYS.items():
+                    act = partial(answer, hand, offer, mark, fields)
+                    desk.button(mark.title(), act, fields, paced=True, shortcut=shortcut, disabled=not offer)
+                st.container(key="reason").text_input(
+                    "Reason",
+                    reason,
+                    key=fields.key("reason", reason),
+                    placeholder="Why? Optional: type it before you answer",
+                    label_visibility="collapsed",
+                    autocomplete="off",
+                    disabled=not offer,
+                )
+            last = desk.undo_buttons(partial(steps, hand), ("U", "Y"))
+        desk.show_outcome(last)
+    with status:
+        show(block(standing(labels)))
+    if queue.candidates and not who.guest:
         show_narrowing(progress)
     show_agreement(labels)
 

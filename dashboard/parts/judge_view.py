@@ -3,26 +3,34 @@
 import streamlit as st
 from markupsafe import Markup
 
+from dashboard.parts import address
+from dashboard.parts.undoing import quoted
 from ragaudit.core.records import Passage, Trace
 from ragaudit.evaluators.judges import Judge
+from ragaudit.labels.book import LabelEvent
 from ragaudit.views.markup import Content, block, field, passages
 from ragaudit.views.traces import earlier_turns
 
 
 def pick_judge(judges: dict[str, Judge]) -> Judge:
     """Buttons, since a drop-down list would keep the focus and swallow the labelling keys."""
-    asked = st.query_params.get("judge")
     name = st.segmented_control(
         "Judge",
         list(judges),
-        default=asked if asked in judges else next(iter(judges)),
         required=True,
         format_func=lambda name: name.replace("_", " "),
         label_visibility="collapsed",
-        key="judge",
+        wrap=True,
+        **address.choice("judge", judges),
     )
-    st.query_params["judge"] = name
+    address.pin(judge=name)
     return judges[name]
+
+
+def label_in_words(event: LabelEvent) -> str:
+    said = event.labels[0]
+    did = {"pass": "passed", "fail": "failed", "skip": "skipped"}[said.label]
+    return f"{did} the answer to {quoted(said.trace.question)}."
 
 
 def side_by_side(answer: Content, retrieved: Content) -> Markup:

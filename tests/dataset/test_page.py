@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from dashboard.parts.pacing import MIN_SECONDS
+from dashboard.parts.acting import MIN_SECONDS
 from ragaudit.core.files import read_json
 from ragaudit.storage.project import CHECKS
 from tests.dataset.support import (
@@ -59,7 +59,7 @@ def test_review_from_the_keyboard_and_only_new_questions_are_asked(project, page
 
         shows(page, MARKUP)
         press(page, "x", "Last, you rejected c.")
-        press(page, "u", "Last, you approved b.")
+        press(page, "u", "Undone: you had rejected c.")
         shows(page, MARKUP)
         press(page, "j", "These passages are the most likely to answer it.")
         press(page, "x", "Last, you rejected d.")

@@ -122,8 +122,9 @@ def test_reading_and_labelling_are_blind(example, page):
             for _ in range(4):
                 main = page.get_by_test_id("stMain").inner_html() + page.url
                 telling = [*load_config(example).variants, *TaxonomyFile(example).load().modes]
-                # "baseline" is also a word of CSS.
-                assert not [word for word in telling if word in main.replace(": baseline", "")]
+                # "baseline" is also a word of CSS, and the subject of the estimated rate.
+                main = main.replace(": baseline", "").replace("Of the baseline", "")
+                assert not [word for word in telling if word in main]
                 assert not any(word in main for word in ("score 0.", "stratum", 'ra-bad"', "extractive"))
                 before = page.locator(".ra-trace").inner_text()
                 page.wait_for_timeout(500)
@@ -158,7 +159,7 @@ def test_notes_by_keyboard_then_grouping_then_a_judge_from_a_mode(example, page)
         settle(page)
         mine = [note for note in read_notes(example) if note.author.kind == "person"]
         assert [note.text for note in mine] == [hostile, None]
-        assert mine[0].trace["question"] == first
+        assert mine[0].trace.question == first
 
         page.get_by_text("Group notes").click()
         see(page, "Failure modes")
@@ -185,7 +186,7 @@ def test_notes_by_keyboard_then_grouping_then_a_judge_from_a_mode(example, page)
 
 
 def test_the_judges_page_shows_judge_dev_only_and_what_an_edit_fixed_and_broke(project, page, model):
-    test, dev = ([n for n in range(30) if side_of(trace(n).question) == side] for side in ("test", "dev"))
+    test, dev = ([n for n in range(30) if side_of(trace(n)) == side] for side in ("test", "dev"))
     entries = [entry(trace(n, False), "fail") for n in (*dev[:2], test[0])] + [entry(trace(dev[2]), "pass")]
     queue_of(project).book.add(entries, ONE)
 

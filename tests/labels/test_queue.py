@@ -68,11 +68,12 @@ def test_it_resumes_and_undo_brings_the_trace_back(project):
     waiting = queue.draw(queue.labels())
     again = queue_of(project)
     assert again.draw(again.labels()) == waiting
-    assert not again.book.undo(OTHER)
+    book = again.book
+    assert not book.history(OTHER).done
     for offer in reversed(offers):
-        assert again.book.undo(ONE)
-        assert queue.draw(queue.labels()) == offer
-    assert not again.book.undo(ONE)
+        book.log.undo(book.history(ONE).done[-1].id, ONE)
+        assert queue.draw(queue.labels()) == offer == queue_of(project).again(book.history(ONE).undone[-1])
+    assert not book.history(ONE).done
 
 
 def test_what_looks_the_same_to_the_judge_is_labelled_once(project):

@@ -135,7 +135,8 @@ def test_work_that_is_only_in_git_or_in_a_stash(project):
 
 def test_a_label_that_was_undone_stays_undone(project):
     give(project, range(3))
-    open_books(project, load_judges(project))["groundedness"].undo(ONE)
+    book = open_books(project, load_judges(project))["groundedness"]
+    book.log.undo(book.history(ONE).done[-1].id, ONE)
     commit_all(project.root)
     gits(project, "reset --hard HEAD~1")
     assert restore(project).counts == {"labels": 2}

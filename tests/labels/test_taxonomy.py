@@ -135,8 +135,9 @@ def test_a_models_notes_leave_a_persons_pile_whole_and_yield_to_theirs(project):
     counted = modes.one_per_trace(read_notes(project))
     assert [note.text for note in counted] == ["by a model", "by a model", None]
     reading = reading_of(project, ONE)
-    assert reading.undo() == mine
-    assert (reading.undo(), reading.next(reading.notes()).content) == (None, mine.content)
+    assert [event.id for event in reading.history().done] == [mine.event]
+    reading.log.undo(mine.event, ONE)
+    assert (reading.history().done, reading.next(reading.notes()).content) == ([], mine.content)
 
 
 def test_traces_added_later_are_mixed_in_with_the_rest(project):

@@ -132,7 +132,7 @@ def simulate(seed, *, size=1000, pass_rate=0.8, tpr=0.95, tnr=0.6, earlier_judge
 # Runs in the page, so that the browser's driver is no part of the time.
 _WATCH = """() => {
     const shown = () => document.querySelector('.ra-trace')?.textContent;
-    const button = () => document.querySelector('[class*="st-key-pass-"]')?.className;
+    const button = () => document.querySelector('[class*="st-key-act-pass-"]')?.className;
     window.nextTrace = new Promise(resolve => window.addEventListener('keydown', event => {
         const [trace, key] = [shown(), button()];
         const check = () => shown() !== trace && button() && button() !== key

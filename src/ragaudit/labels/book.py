@@ -16,7 +16,7 @@ from ragaudit.labels.pools import Pool, Sample
 from ragaudit.labels.renames import Renames
 from ragaudit.labels.standing import LabelCounts, LabelledBy
 from ragaudit.stats.weighted import draw_weights
-from ragaudit.storage.events import Author, Event, Events
+from ragaudit.storage.events import Author, Event, Events, History
 from ragaudit.storage.project import Project
 
 Mark = Literal["pass", "fail", "skip"]
@@ -175,9 +175,13 @@ class LabelBook:
         self._pools |= {
             pool.id: pool for event in events for pool in event.pools if pool.id not in self._pools
         }
-        if used.keys() - {None, *self._pools}:  # the label that brought the pool was undone
+        return [pool for each in used if each and (pool := self.pool(each))]
+
+    def pool(self, pool_id: str) -> Pool | None:
+        """Also one whose labels were all undone."""
+        if pool_id not in self._pools:
             self._pools |= {pool.id: pool for event in self.log.everywhere() for pool in event.pools}
-        return [self._pools[each] for each in used if each in self._pools]
+        return self._pools.get(pool_id)
 
     def _kept_together(self, entries: list[Entry]) -> list[Entry]:
         """A label takes the side of an earlier one that it shares a cluster with."""
@@ -203,20 +207,25 @@ class LabelBook:
             LabelEvent(author=author, judge=judge.name, asked=judge.question, labels=entries, pools=new)
         )
 
-    def undo(self, author: Author) -> bool:
-        """Take back this author's latest label, unless it came with many others in an import."""
-        mine = [event for event in self._events() if event.author == author]
-        if not mine or len(mine[-1].labels) > 1:
-            return False
-        self.log.undo(mine[-1].id, author)
-        return True
+    def history(self, author: Author) -> History[LabelEvent]:
+        """Without the labels that came many at once, in an import."""
+
+        def content(event: LabelEvent) -> str | None:
+            single = len(event.labels) == 1 and self.owns(event.judge, event.id)
+            in_sight = single and not is_among(event.labels[0].trace, self.left_out)
+            return self.contents(event)[0] if in_sight else None
+
+        return self.log.history(author, content)
+
+    def contents(self, event: LabelEvent) -> list[str]:
+        if event.id not in self._contents:
+            self._contents[event.id] = [self.judge.content(each.trace) for each in event.labels]
+        return self._contents[event.id]
 
     def entries(self) -> Iterator[tuple[str, Entry, LabelEvent]]:
         """Each with the hash of its content and its event, oldest first."""
         for event in self._events():
-            if event.id not in self._contents:
-                self._contents[event.id] = [self.judge.content(each.trace) for each in event.labels]
-            for content, each in zip(self._contents[event.id], event.labels, strict=True):
+            for content, each in zip(self.contents(event), event.labels, strict=True):
                 yield content, each, event
 
     def all_labels(self, by: LabelledBy) -> dict[str, Label]:

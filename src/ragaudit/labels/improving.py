@@ -83,8 +83,20 @@ def accept(project: Project, judge: str, name: str) -> str:
     return found.diff(others[name])
 
 
-def _agrees(label: Label, verdict: Verdict) -> bool:
+def agrees(label: Label, verdict: Verdict) -> bool:
     return verdict.result == ("pass" if label.passed else "fail")
+
+
+def fixed_and_broke(
+    labels: Labels, before: Mapping[str, Verdict], after: Mapping[str, Verdict]
+) -> tuple[list[str], list[str]]:
+    """An error on either side says nothing about the edit."""
+    moves = {
+        key: agrees(label, after[key]) - agrees(label, before[key])
+        for key, label in labels.items()
+        if key in before and "error" not in (before[key].result, after[key].result)
+    }
+    return [key for key in moves if moves[key] > 0], [key for key in moves if moves[key] < 0]
 
 
 def _folds(labels: Labels) -> list[dict[str, Label]]:
@@ -139,7 +151,7 @@ class Improver:
             Disagreement(label, verdicts[key])
             for key, label in self.labels.items()
             if key not in without and verdicts[key].result in ("pass", "fail") and verdicts[key].by != "exact"
-            if not _agrees(label, verdicts[key])
+            if not agrees(label, verdicts[key])
         ]
 
     def estimate(self) -> list[CostEstimate]:
@@ -214,16 +226,14 @@ class Improver:
     ) -> Candidate:
         models = [model for panel in panels if (model := panel.model_of(self._name))]
         tokens, costs = [model.tokens for model in models], [model.cost_usd for model in models]
-        moves = [
-            _agrees(label, verdicts[key]) - _agrees(label, current[key]) for key, label in self.labels.items()
-        ]
+        fixed, broke = fixed_and_broke(self.labels, current, verdicts)
         return Candidate(
             name=name,
             model=models[0].settings.model if models else None,
             text=text,
             rates=rates_on(self.labels, verdicts),
-            fixed=moves.count(1),
-            broke=moves.count(-1),
-            tokens_per_verdict=None if None in tokens else sum(filter(None, tokens)) / len(moves),
-            cost_usd_per_1000=None if None in costs else 1000 * sum(filter(None, costs)) / len(moves),
+            fixed=len(fixed),
+            broke=len(broke),
+            tokens_per_verdict=None if None in tokens else sum(filter(None, tokens)) / len(verdicts),
+            cost_usd_per_1000=None if None in costs else 1000 * sum(filter(None, costs)) / len(verdicts),
         )

@@ -8,7 +8,7 @@ from random import Random
 
 from ragaudit.config.validation import ValidationSettings
 from ragaudit.core.records import Trace
-from ragaudit.labels.book import Draw, Label, LabelBook, Mark, entry
+from ragaudit.labels.book import Draw, Label, LabelBook, LabelEvent, Mark, entry
 from ragaudit.labels.content import side_of
 from ragaudit.labels.pools import Pool, PooledAnswer, Stratum, make_pool
 from ragaudit.storage.events import Author
@@ -143,6 +143,14 @@ class Queue:
             return None
         content = min(waiting, key=lambda content: waiting[content].last_event)
         return Offer(content=content, trace=waiting[content].first.trace, settles=waiting[content].disputed)
+
+    def again(self, event: LabelEvent) -> Offer:
+        """The trace of a label that was taken back, as it was offered then."""
+        said = event.labels[0]
+        content = self.book.contents(event)[0]
+        pool = self.book.pool(said.draw.pool) if said.draw and said.draw.pool else None
+        drawn = pool if pool and content[:16] in pool.places else None
+        return Offer(content=content, trace=said.trace, pool=drawn, settles=said.settles)
 
     def answer(self, offer: Offer, mark: Mark, reason: str | None = None) -> None:
         said = entry(offer.trace, mark, reason=reason, draw=offer.draw, settles=offer.settles)

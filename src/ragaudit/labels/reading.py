@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from random import Random
 
+from ragaudit.core.conversations import is_among
 from ragaudit.core.records import Trace, Verdict
+from ragaudit.dataset.heldout import heldout_questions
 from ragaudit.dataset.seen import SeenQuestions
 from ragaudit.labels.notes import Note, NoteEvent, notes_in
-from ragaudit.storage.events import Author, Events
+from ragaudit.storage.events import Author, Events, History
 from ragaudit.storage.project import Project
 
 
@@ -27,6 +29,7 @@ class Reading:
     def __init__(self, project: Project, pool: Iterable[Item], author: Author) -> None:
         self.log = Events(project, NoteEvent)
         self._seen = SeenQuestions(project)
+        self._hidden = heldout_questions(project)
         self.author = author
         self.items = sorted(pool, key=lambda item: item.content)
 
@@ -50,8 +53,8 @@ class Reading:
         )
         self.log.append(event)
 
-    def undo(self) -> Note | None:
-        mine = [note for note in self.notes() if note.author == self.author]
-        if mine:
-            self.log.undo(mine[-1].event, self.author)
-        return mine[-1] if mine else None
+    def in_sight(self, trace: Trace) -> bool:
+        return not is_among(trace, self._hidden)
+
+    def history(self) -> History[NoteEvent]:
+        return self.log.history(self.author, lambda each: each.content if self.in_sight(each.trace) else None)

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -49,6 +50,14 @@ class Undo(Event):
 E = TypeVar("E", bound=Event)
 
 
+@dataclass(frozen=True)
+class History(Generic[E]):
+    """What one author can undo, and can redo. The next of each is last."""
+
+    done: list[E]
+    undone: list[E]
+
+
 def _parse(kind: type[E], content: bytes, where: object) -> E | Undo:
     with suppress(orjson.JSONDecodeError, TypeError):
         if "undo" in orjson.loads(content):
@@ -73,6 +82,11 @@ class Events(Generic[E]):
     def undo(self, event_id: str, author: Author) -> None:
         self._save(Undo(undo=event_id, author=author))
 
+    def redo(self, event: E) -> E:
+        """A copy, made now. Its id ends as the first one's did, and so a note stays in its failure mode."""
+        now = Event(author=event.author)
+        return self.append(event.model_copy(update={"id": now.id[:-8] + event.id[-8:], "at": now.at}))
+
     def _save(self, event: Event) -> None:
         stored = {"format_version": len(event.upgrades) + 1, **event.to_json()}
         self._files.write(f"{event.id}.json", json_bytes(stored, orjson.OPT_INDENT_2) + b"\n")
@@ -96,6 +110,34 @@ class Events(Generic[E]):
         live = names.difference(self._undos, (self._undos[name] for name in names.intersection(self._undos)))
         # The dict is nearly in order already, and so quicker to sort than the set.
         return [self._events[name] for name in sorted(self._events) if name in live]
+
+    def history(self, author: Author, item: Callable[[E], str | None], *, shared: bool = False) -> History[E]:
+        """`item` names what an event is about, or is None to leave it out.
+
+        An event can be redone until its item is acted on again. `shared` says that people's events on an
+        item build on each other: then neither is possible once somebody else has acted on it.
+        """
+        names = self._files.counted()
+        self._load(names)
+        taken_back = {self._undos.get(name) for name in names}
+        done: dict[str, str] = {}
+        undone: dict[str, str] = {}
+        for name in sorted(names):
+            if name in self._undos:
+                if about := done.pop(self._undos[name], None):
+                    undone[self._undos[name]] = about
+            elif (event := self._events[name]).author == author:
+                if about := item(event):
+                    redone = [each for each in undone if each[-13:] == name[-13:]]
+                    for each in redone or [each for each in undone if undone[each] == about]:
+                        del undone[each]
+                    done[name] = about
+            elif shared and name not in taken_back and (about := item(event)):
+                done, undone = ({n: a for n, a in each.items() if a != about} for each in (done, undone))
+        return History(
+            [self._events[name] for name in done if name not in taken_back],
+            [self._events[name] for name in undone],
+        )
 
     def everywhere(self) -> list[E]:
         """The events of every branch and worktree, also deleted ones, and even if undone. Oldest first."""

@@ -167,11 +167,13 @@ def test_the_page_shows_the_matrix_or_how_to_get_one(sabotaged, tmp_path, page):
     stored["rows"][0]["examples"] = [{"case_id": "q", "question": "<b>?", "before": "**a**", "after": "b"}]
     (root / MATRIX).write_text(json.dumps(stored))
     with serving_dashboard(root) as server:
-        visit(page, f"{server.url}/sabotage")
+        visit(page, f"{server.url}/sabotage?change={stored['rows'][0]['name']}")
         shown = page.inner_text("body")
         assert all(text in shown for text in ("Changed number", "<b>?", "**a**"))
         slipped = stored["rows"][0] | {"name": "last_of_all", "outcome": "slipped through", "cells": {}}
-        (root / MATRIX).write_text(json.dumps(stored | {"rows": [*stored["rows"], slipped]}))
+        (root / MATRIX).write_text(
+            json.dumps(stored | {"rows": [stored["rows"][0] | {"outcome": "caught"}, slipped]})
+        )
         visit(page, f"{server.url}/sabotage")
         page.wait_for_url("**/sabotage?change=last_of_all")
         first = page.locator(".ra-card", has_text="What to do").first.inner_text()

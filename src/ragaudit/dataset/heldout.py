@@ -1,12 +1,21 @@
 """Which questions must stay out of sight, and how often they have been used."""
 
-from ragaudit.dataset.split import Sides
+from functools import lru_cache
+
+from ragaudit.dataset.split import Seen, Sides, SplitEvent
+from ragaudit.storage.events import Events
 from ragaudit.storage.project import Project
+
+
+@lru_cache(maxsize=4)
+def _replayed(project: Project, _event_ids: tuple[str, ...]) -> frozenset[str]:
+    """A page asks several times, and events never change."""
+    return frozenset(Sides.load(project).questions("heldout"))
 
 
 def heldout_questions(project: Project) -> set[str]:
     """Every wording that a held-out case has had, folded, and every held-out conversation. See `is_among`."""
-    return Sides.load(project).questions("heldout")
+    return set(_replayed(project, (*Events(project, SplitEvent).ids(), *Events(project, Seen).ids())))
 
 
 def use_in_words(use: int) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import ClassVar, Generic, Literal, TypeVar
+from functools import lru_cache
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 import orjson
 from pydantic import Field
@@ -65,6 +66,10 @@ def _parse(kind: type[E], content: bytes, where: object) -> E | Undo:
     return kind.parse(content, where)
 
 
+# A page opens the same events several times.
+_parse_once: Callable[..., Any] = lru_cache(maxsize=4096)(_parse)
+
+
 class Events(Generic[E]):
     """The events of one kind. Each file is parsed once, so reading again is cheap."""
 
@@ -93,7 +98,7 @@ class Events(Generic[E]):
 
     def _load(self, names: set[str]) -> None:
         for name in sorted(names.difference(self._events, self._undos)):
-            event = _parse(self._kind, *self._files.read(name))
+            event = _parse_once(self._kind, *self._files.read(name))
             if isinstance(event, Undo):
                 self._undos[name] = f"{event.undo}.json"
             else:

@@ -1,8 +1,8 @@
 """Stored runs as today's labels leave them, so that no summary has to wait for the next `dvc repro`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
-from functools import cached_property
+from dataclasses import dataclass, field, fields
+from functools import cached_property, lru_cache
 from operator import is_
 from typing import Any
 
@@ -11,7 +11,8 @@ from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.core.records import Score
 from ragaudit.evaluators.judges import load_judges
-from ragaudit.evaluators.totals import Totals
+from ragaudit.evaluators.metrics import Metric
+from ragaudit.evaluators.totals import Findings, Totals
 from ragaudit.experiments.pairing import labels_for
 from ragaudit.experiments.results import Experiment, Run, workspace
 from ragaudit.labels.book import LabelBook, LabelEvent, open_books
@@ -71,14 +72,27 @@ class _Settled(Run):
         return self.settled
 
 
+@dataclass(frozen=True)
+class _Scores:
+    key: tuple[str, ...]
+    scores: list[Score] = field(compare=False)
+
+
+@lru_cache(maxsize=16)
+def _totals(known: _Scores) -> tuple[dict[str, Metric], Findings]:
+    totals = Totals.of(known.scores)
+    return totals.metrics(), totals.findings()
+
+
 def _with_labels(run: Run, experiment: Experiment, labels: PeopleLabels) -> Run:
     known: dict[str, Any] = _fields(run) | {"experiment": experiment}
     scores = settle(run.scores, labels) if any(labels.values()) else []
     if not scores or all(map(is_, scores, run.scores)):
         return run if experiment is run.experiment else Run(**known)
-    totals = Totals.of(scores)
-    known["metrics"] = run.metrics | totals.metrics()
-    known["scoring"] = run.scoring.model_copy(update=dict(totals.findings()))
+    changed = (new.model_dump_json() for new, old in zip(scores, run.scores, strict=True) if new is not old)
+    metrics, findings = _totals(_Scores((run.id, *changed), scores))
+    known["metrics"] = run.metrics | metrics
+    known["scoring"] = run.scoring.model_copy(update=dict(findings))
     return _Settled(**known, stored=run, settled=scores)
 
 

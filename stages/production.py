@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ragaudit.config.params import Config, load_config
+from ragaudit.core.errors import counted
 from ragaudit.core.files import Json
 from ragaudit.core.terminal import plain
 from ragaudit.production.pending import is_behind
@@ -27,7 +28,13 @@ def main(project: Project) -> None:
         from ragaudit.production.opening import update
 
         added, judged = update(project, config)
-        print(plain("\n".join([f"Production: {added.added:,} new traces, {judged:,} judged.", *added.notes])))
+        print(
+            plain(
+                "\n".join(
+                    [f"Production: {counted(added.added, 'new trace')}, {judged:,} judged.", *added.notes]
+                )
+            )
+        )
         _prepare_page(project, config)
 
 

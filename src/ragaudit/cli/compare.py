@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
-from ragaudit.core.errors import RagauditError, some_of
+from ragaudit.core.errors import RagauditError, counted, out_of, some_of
 from ragaudit.core.terminal import plain
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.comparison import Comparison, compare_stored, parameter_differences
@@ -15,7 +15,7 @@ from ragaudit.pipeline.staleness import staleness
 from ragaudit.storage.project import Project
 from ragaudit.views.comparison import comparison_text, not_shown, usage_rows
 from ragaudit.views.differences import value_in_words
-from ragaudit.views.findings import counted, left_out_in_words
+from ragaudit.views.findings import left_out_in_words
 from ragaudit.views.runs import whereabouts
 
 app = new_app()
@@ -30,7 +30,8 @@ def _print_caveats(comparison: Comparison) -> None:
             print(
                 plain(
                     f"Noise in {side}, {title(name)}: single runs differ by up to {each.spread:.2f}. "
-                    f"{len(each.flaky):,} of {each.cases:,} cases are flaky: {some_of(each.flaky)}."
+                    f"{out_of(len(each.flaky), each.cases, 'case', 'is', 'are')} "
+                    f"flaky: {some_of(each.flaky)}."
                 )
             )
         if noise and not flaky:

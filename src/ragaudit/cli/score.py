@@ -9,7 +9,7 @@ import typer
 from ragaudit.cli import _judging as options
 from ragaudit.cli import _reading as reading
 from ragaudit.cli._shared import JsonFlag, new_app, print_json, writing
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import Json
 from ragaudit.core.records import Result, Score
 from ragaudit.core.terminal import plain
@@ -17,7 +17,7 @@ from ragaudit.evaluators.streaming import stream_scores
 from ragaudit.evaluators.totals import Totals
 from ragaudit.pipeline.panels import noting_seen, standings
 from ragaudit.storage.project import Project
-from ragaudit.views.findings import Ways, counted
+from ragaudit.views.findings import Ways
 from ragaudit.views.scored import Summary
 
 app = new_app()

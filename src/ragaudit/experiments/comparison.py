@@ -7,7 +7,7 @@ from typing import Generic, Literal
 from typing_extensions import TypeVar
 
 from ragaudit.config.params import load_config
-from ragaudit.core.errors import RagauditError, suggest
+from ragaudit.core.errors import RagauditError, counted, suggest
 from ragaudit.core.files import Json
 from ragaudit.evaluators.metrics import EXACT, NO_FAILURE, Metric, measure_metric
 from ragaudit.evaluators.retrieval_metrics import RETRIEVAL_METRICS
@@ -128,11 +128,11 @@ def _reason(found: MetricChanges, change: Difference, is_shown: bool, detectable
     counts = f"{len(found.improved):,} improved and {len(found.worsened):,} worsened"
     if found.open:
         counts += f", and {len(found.open):,} changed with a verdict undecided"
-    reason = f"{change}; of {change.n:,} cases, {counts}."
+    reason = f"{change}; of {counted(change.n, 'case')}, {counts}."
     if not (found.least or found.most):
-        reason = f"none of {change.n:,} cases changed."
+        reason = f"none of {counted(change.n, 'case')} changed."
     if found.reworded:
-        reason += f" {found.reworded:,} refusals only changed their wording, which is no difference."
+        reason += f" {counted(found.reworded, 'refusal')} only changed in wording, which is no difference."
     if is_shown or found.open:
         return reason
     if detectable:

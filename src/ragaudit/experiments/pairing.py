@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.records import Score
 from ragaudit.evaluators.protocol import JudgePin
 from ragaudit.experiments.history import find_experiment
@@ -53,7 +53,7 @@ class Pairing:
         if not self.shared:
             return "The runs share no case, so they cannot be compared."
         if not any(counts.values()):
-            return f"Both runs have the same {len(self.shared):,} cases."
+            return f"Both runs have the same {counted(len(self.shared), 'case')}."
         left_out = ", ".join(f"{count:,} {how}" for how, count in counts.items() if count)
         return (
             f"The runs' cases differ. Compared on the {len(self.shared):,} they share; left out: {left_out}."

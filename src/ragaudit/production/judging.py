@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ragaudit.config.judge import JudgeSettings
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.records import Score, Trace
 from ragaudit.evaluators.judges import Judge, more_judges, read_judge
 from ragaudit.evaluators.panel import Panel
@@ -147,7 +147,8 @@ def judge_samples(logs: Logs, panel: Panel, budget: Budget) -> int:
         while len(wanted) > room:
             if size <= _LEAST:
                 raise RagauditError(
-                    f"The caps leave no room to judge {size} traces on each of {len(behind):,} days of logs "
+                    f"The caps leave no room to judge {size} traces "
+                    f"on each of {counted(len(behind), 'day')} of logs "
                     f"({dollars(budget.cost_usd)} is spent). Raise judge.max_cost_usd or judge.max_calls, or "
                     "set production.judged_per_day to 0."
                 )

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
-from ragaudit.core.errors import some_of
+from ragaudit.core.errors import counted, some_of
 from ragaudit.core.terminal import plain, table_text
 from ragaudit.evaluators.metrics import NO_FAILURE, title
 from ragaudit.experiments.comparison import Comparison, Finding, MetricComparison
 from ragaudit.experiments.pairing import ScoredRun
 from ragaudit.experiments.usage import USAGE_FIGURES
 from ragaudit.views.explanations import explain
-from ragaudit.views.findings import counted
 from ragaudit.views.markup import Content, Tone, badge, block, table
 
 FINDING_TONES: dict[Finding, Tone] = {

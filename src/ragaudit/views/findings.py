@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from ragaudit.core.errors import counted as counted
+from ragaudit.core.errors import counted
 from ragaudit.core.retrieval import Figures
 from ragaudit.evaluators.failures import describe_mode
 from ragaudit.evaluators.metrics import NO_FAILURE, Metric, title

@@ -3,14 +3,14 @@
 import re
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ragaudit.core.errors import some_of
+from ragaudit.core.errors import counted, some_of
 from ragaudit.core.terminal import plain, table_text
 from ragaudit.evaluators.metrics import title
 from ragaudit.evaluators.totals import Findings
 from ragaudit.gate.check import Check
 from ragaudit.gate.decision import Decision
 from ragaudit.views import markdown
-from ragaudit.views.findings import counted, left_out_in_words
+from ragaudit.views.findings import left_out_in_words
 
 _WORDS = {"pass": "Pass", "fail": "Fail", "undecided": "Cannot decide"}
 _HEADER = ("Metric", "Result", "Reference", "Now", "Change (interval)", "Cases", "")

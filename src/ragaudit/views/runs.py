@@ -84,7 +84,8 @@ def run_facts(runs: Sequence[Run], names: Sequence[str]) -> Markup:
             [
                 name,
                 manifest.config["kind"],
-                f"{manifest.traces:,}" + (f" ({unanswered:,} cases have none)" if unanswered else ""),
+                f"{manifest.traces:,}"
+                + (f" ({counted(unanswered, 'case has', 'cases have')} none)" if unanswered else ""),
                 # A date and not an age, since the report is read later.
                 manifest.answered_at.oldest[:10] if manifest.answered_at else "unknown",
                 *("unknown" if each is None else f"{each:,}" for each in lengths),

@@ -4,7 +4,7 @@ import streamlit as st
 
 from dashboard.labelling.narrowing import show_narrowing
 from dashboard.parts import address
-from dashboard.parts.acting import Desk, Fields, Outcome, with_desks
+from dashboard.parts.acting import Desk, Fields, Outcome, refused, with_desks
 from dashboard.parts.agreement import show_agreement
 from dashboard.parts.frame import empty_state, start_page
 from dashboard.parts.judge_view import judge_view, label_in_words, pick_judge
@@ -68,7 +68,7 @@ def answer(hand: InHand[Offer], offer: Offer | None, mark: Mark, fields: Fields)
     now = queue.labels().get(offer.content)
     if offer.settles and now and now.settled:
         hand.drop(offer.content)
-        return Outcome(f"Not stored: {now.settled.author} has settled that trace in the meantime.", "warn")
+        return refused(f"Not stored: {now.settled.author} has settled that trace in the meantime.")
     queue.answer(offer, mark, fields["reason"])
     hand.drop(offer.content)
     earlier = now.marks.get(who.author.name) if now and pile != "disputed" else None
@@ -139,7 +139,7 @@ def label_one() -> None:
             "halves",
         ),
     )
-    controls, status = st.container(key="answers", gap="xsmall"), st.container()
+    controls, status = st.container(key="answers", gap="xsmall"), st.container(key="standing")
     # The trace goes out before its buttons do.
     show_trace(offer, labels)
     undone = (each for each in book.history(who.author).undone if book.contents(each) == [content])

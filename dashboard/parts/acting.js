@@ -33,7 +33,7 @@ window.ragauditActing ??= (() => {
     if (!field || !met.has(input)) return;
     const value = valueOf(input);
     if (value === initials.get(field.start)) {
-      delete field.box.dataset.kept;
+      field.box.querySelector(".ra-kept")?.remove();
       return forget(field.name);
     }
     // The version that the typing started from, to tell when the stored text has changed under it.
@@ -67,6 +67,11 @@ window.ragauditActing ??= (() => {
     before?.focus({ preventScroll: true });
   }
 
+  function remark(field, textContent, style = "") {
+    field.box.querySelector(".ra-kept")?.remove();
+    field.box.append(Object.assign(document.createElement("div"), { textContent, className: `ra-kept ${style}` }));
+  }
+
   function restore(input) {
     const field = fieldOf(input);
     if (!field || met.has(input) || input.closest("[data-testid=stMultiSelect]")) return;
@@ -80,10 +85,9 @@ window.ragauditActing ??= (() => {
     if (!draft) return;
     if (draft.value === initial) return forget(field.name);
     if (draft.version !== field.version) {
-      field.box.dataset.clash = "";
-      field.box.dataset.kept = `Above is your unsaved text. What is stored has changed, and is now:\n${initial}`;
+      remark(field, `Above is your unsaved text. What is stored has changed, and is now:\n${initial}`, "ra-clash");
     } else if (input.tagName === "TEXTAREA") {
-      field.box.dataset.kept = "Not saved yet.";
+      remark(field, "Not saved yet.");
     }
     // A new widget resets itself once, at the latest on its first change. So that change is one to throw away.
     if (!isList(input) && input.type !== "checkbox") type(input, `${draft.value} `);
@@ -113,9 +117,7 @@ window.ragauditActing ??= (() => {
   function look() {
     // On a phone the next trace is read from its top.
     const shown = document.querySelector("[data-testid=stMain]:has(.st-key-answers) .ra-trace");
-    if (shown && trace && shown.textContent !== trace && 0 > shown.getBoundingClientRect().top) {
-      shown.scrollIntoView();
-    }
+    if (shown && trace && shown.textContent !== trace && 640 >= innerWidth) shown.scrollIntoView();
     trace = shown?.textContent;
     firstSight(".ra-desk", /ra-spent-(\w+)-\w+/, (_, scope) => {
       Object.keys(stores[0] ?? {}).filter(name => name.startsWith(`ragaudit-${scope}`)).forEach(forget);

@@ -54,9 +54,9 @@ def test_undo_takes_back_one_step_at_a_time(project, log):
     decide(project, log, "reject")
     assert standing(project) == ("rejected", False, False)
     for expected in ("approved", "unreviewed"):
-        log.undo(dataset_of(project).reviews.last_by(PERSON).id, PERSON)
+        log.undo(log.read()[-1].id, PERSON)
         assert standing(project) == (expected, False, True)
-    assert dataset_of(project).reviews.last_by(PERSON) is None
+    assert log.read() == []
 
 
 def test_an_edit_is_checked_again_and_leaves_the_file_alone(project, log):

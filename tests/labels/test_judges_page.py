@@ -94,7 +94,7 @@ def test_a_prompt_whose_file_changed_is_not_saved_unasked_and_both_texts_are_kep
     assert file.read_text() == theirs
     reload(page)
     holds(page, "Judge file", mine)
-    assert theirs in page.locator("[data-clash]").get_attribute("data-kept")
+    assert theirs in page.locator(".ra-clash").text_content()
     click(page, "Save")
     told(page, "Saved groundedness.yaml")
     assert file.read_text() == mine

@@ -47,7 +47,6 @@ class Reviews:
     """The last edit of each case and the last decision on it, from the events that were not undone."""
 
     def __init__(self, events: Sequence[Review]) -> None:
-        self._events = events
         self.written: list[Case] = []
         # By the case's id. Two people may draft the same question.
         self.from_traces: dict[str, Review] = {}
@@ -93,9 +92,6 @@ class Reviews:
     def was_reviewed(self, case: Case) -> bool:
         """Whether any content under this id was edited, approved or rejected."""
         return case.id in self._reviewed_ids
-
-    def last_by(self, author: Author) -> Review | None:
-        return next((event for event in reversed(self._events) if event.author == author), None)
 
 
 def decide(log: Events[Review], decision: Decision, case: Case, surroundings: str, author: Author) -> Review:

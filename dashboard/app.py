@@ -1,10 +1,14 @@
 """The dashboard's navigation."""
 
+import logging
+
 import streamlit as st
 
 from dashboard.parts.frame import DASHBOARD, load_style, page_script
 from dashboard.parts.text import notice
+from dashboard.parts.visitor import GUEST_PAGES, PROBLEM, is_guest, visitor
 from ragaudit.core.errors import RagauditError
+from ragaudit.storage.project import Project
 
 SECTIONS = {
     "Results": [
@@ -30,17 +34,26 @@ st.set_page_config(
 )
 st.logo(DASHBOARD / "logo.svg", size="large", icon_image=DASHBOARD / "icon.svg")
 load_style()
+sections = SECTIONS
+if is_guest():
+    # Streamlit runs no page that is not listed, whatever a browser asks for.
+    icons = {name: icon for pages in SECTIONS.values() for name, _, icon in pages}
+    sections = {"": [(name, title, icons[name]) for name, title in GUEST_PAGES.items()]}
+    with st.sidebar:
+        notice(f"Your work is saved as {visitor(Project.find()).author.name}.")
 page = st.navigation(
     {
         section: [
             st.Page(page_script(name), title=title, icon=f":material/{icon}:", url_path=name)
             for name, title, icon in pages
         ]
-        for section, pages in SECTIONS.items()
+        for section, pages in sections.items()
     },
     expanded=True,
 )
 try:
     page.run()
 except RagauditError as error:
-    notice(str(error), "bad")
+    if is_guest():  # The message may quote a held-out case.
+        logging.getLogger("ragaudit").error(f"A guest's page failed: {error}")
+    notice(PROBLEM if is_guest() else str(error), "bad")

@@ -1,15 +1,16 @@
 """The web server around app.py. `ragaudit dashboard` starts it."""
 
 import sys
-import threading
-import webbrowser
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import streamlit as st
+from starlette.middleware import Middleware
 
+from dashboard.guard import Guard
 from ragaudit.core.errors import RagauditError
+from ragaudit.storage.links import Links
 from ragaudit.storage.project import Project
 
 
@@ -31,11 +32,24 @@ def _read_ahead(project: Project) -> None:
 @asynccontextmanager
 async def _starting(_: object) -> AsyncIterator[None]:
     """The browser takes a while to start, and its first request waits for this."""
-    if "--browser" in sys.argv:
-        address = f"http://127.0.0.1:{st.get_option('server.port')}"
-        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
     _read_ahead(Project.find())
     yield
 
 
-app = st.App(Path(__file__).with_name("app.py"), lifespan=_starting)
+def _hide_from_guests(_: Exception) -> bool:
+    """A traceback can quote anything in the project. The owner's terminal gets it all the same."""
+    from dashboard.parts.visitor import PROBLEM, is_guest
+
+    if is_guest():
+        st.error(PROBLEM)
+    return is_guest()
+
+
+_owner_hash, _url = sys.argv[1:]
+_guard = Middleware(Guard, Links(Project.find()), _owner_hash, st.get_option("server.port"), _url)
+app = st.App(
+    Path(__file__).with_name("app.py"),
+    lifespan=_starting,
+    middleware=[_guard],
+    on_script_error=_hide_from_guests,
+)

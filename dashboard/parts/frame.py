@@ -7,6 +7,7 @@ import streamlit as st
 
 from dashboard.parts import address
 from dashboard.parts.text import notice, show
+from dashboard.parts.visitor import GUEST_PAGES, is_guest
 from ragaudit.dataset.recovery import keep_cases
 from ragaudit.storage.project import Project
 from ragaudit.views.markup import STYLE, block, prose
@@ -40,6 +41,8 @@ def section(title: str, purpose: str = "") -> None:
 
 
 def link_to(page: str, label: str, **query: str | list[str]) -> None:
+    if is_guest() and page not in GUEST_PAGES:
+        return
     st.page_link(page_script(page), label=label, icon=":material/arrow_forward:", query_params=query)
 
 

@@ -10,6 +10,9 @@ from ragaudit.storage.project import Project
 
 # Where in `st.user` the server puts a guest's name, percent-encoded.
 GUEST = "guest"
+# The pages that an invitation opens, with the titles that they have there.
+GUEST_PAGES = {"dataset": "Review", "error_analysis": "Error analysis", "labelling": "Labelling"}
+PROBLEM = "Something in the project needs fixing. Tell the person who invited you: their terminal says what."
 
 
 @dataclass(frozen=True)

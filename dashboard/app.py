@@ -29,6 +29,14 @@ SECTIONS = {
     ],
 }
 
+# After a revocation Streamlit would leave the page on screen, and blame CORS. A reload gives our own reason.
+LEAVE_WHEN_REVOKED = """<div class="ra-unseen"></div><script>
+window.watchingLink ??= setInterval(async () => {
+    if (document.querySelector('[data-test-connection-state="CONNECTED"]')) return;
+    const reply = await fetch('/_stcore/health').catch(() => null);
+    if (reply?.status == 403) location.reload();
+}, 1000)</script>"""
+
 st.set_page_config(
     page_title="ragaudit", page_icon=DASHBOARD / "icon.svg", layout="wide", initial_sidebar_state=210
 )
@@ -39,6 +47,7 @@ if is_guest():
     # Streamlit runs no page that is not listed, whatever a browser asks for.
     icons = {name: icon for pages in SECTIONS.values() for name, _, icon in pages}
     sections = {"": [(name, title, icons[name]) for name, title in GUEST_PAGES.items()]}
+    st.html(LEAVE_WHEN_REVOKED, unsafe_allow_javascript=True)
     with st.sidebar:
         notice(f"Your work is saved as {visitor(Project.find()).author.name}.")
 page = st.navigation(

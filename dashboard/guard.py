@@ -1,8 +1,10 @@
 """Who may reach the dashboard. Every request and every websocket message passes through here first."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from secrets import compare_digest
 from typing import NamedTuple
 from urllib.parse import quote
@@ -22,7 +24,9 @@ _NO_LINK = (
     "If it is your dashboard, open the link that `ragaudit dashboard` printed when it last started.\n"
 )
 _NOT_SHARED = "This dashboard serves its own machine only. To share it, see `ragaudit dashboard --help`.\n"
-_FOREIGN = "The request came from another site. Behind a proxy, start the dashboard with `--url`.\n"
+_FOREIGN = (
+    "A request came from another site, and was refused. Behind a proxy, start the dashboard with `--url`.\n"
+)
 _NOT_FOR_GUESTS = "An invitation does not open this.\n"
 
 _PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
@@ -33,6 +37,9 @@ _FOR_GUESTS = ("/_stcore/stream", "/_stcore/health", "/_stcore/host-config")
 _GUEST_MESSAGES = ("rerun_script", "stop_script", "app_heartbeat", "dataframe_chunk")
 _COOKIE_SECONDS = 90 * 24 * 3600
 _RECHECK_SECONDS = 1
+
+
+_warn_once = cache(logging.getLogger("ragaudit").warning)
 
 
 class Holder(NamedTuple):
@@ -87,6 +94,7 @@ class Guard:
         if not (self._locked or _is_local(request)):
             return _NOT_SHARED
         if not self._is_own_origin(request):
+            _warn_once(_FOREIGN)  # a browser shows nothing of a refused websocket
             return _FOREIGN
         path = request.scope["path"]
         return (

@@ -1,12 +1,10 @@
 """The dashboard's navigation."""
 
-import logging
-
 import streamlit as st
 
 from dashboard.parts.frame import DASHBOARD, load_style, page_script
 from dashboard.parts.text import notice
-from dashboard.parts.visitor import GUEST_PAGES, PROBLEM, is_guest, visitor
+from dashboard.parts.visitor import GUEST_PAGES, error_text, is_guest, visitor
 from ragaudit.core.errors import RagauditError
 from ragaudit.storage.project import Project
 
@@ -63,6 +61,4 @@ page = st.navigation(
 try:
     page.run()
 except RagauditError as error:
-    if is_guest():  # The message may quote a held-out case.
-        logging.getLogger("ragaudit").error(f"A guest's page failed: {error}")
-    notice(PROBLEM if is_guest() else str(error), "bad")
+    notice(error_text(error), "bad")

@@ -44,5 +44,6 @@ def show_observed_modes(project: Project) -> None:
     show(found)
     link_to("error_analysis", "Group the notes", step="group")
     if (taxonomy := TaxonomyFile(project).load()).modes:
-        with st.expander("Start a judge from a mode"):
+        # It stays open when a new judge puts a notice above it.
+        with st.expander("Start a judge from a mode", key="start-judge", on_change="rerun"):
             _start_judge(project, taxonomy)

@@ -25,6 +25,7 @@ import streamlit as st
 
 from dashboard.parts.text import notice, show
 from dashboard.parts.undoing import Step, Steps
+from dashboard.parts.visitor import error_text
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.storage.events import Author
@@ -67,7 +68,7 @@ def with_desks(draw: Callable[P, None]) -> Callable[P, None]:
         try:
             draw(*args, **kwargs)
         except RagauditError as error:
-            notice(str(error), "bad")
+            notice(error_text(error), "bad")
 
     return st.fragment(guarded)
 
@@ -177,7 +178,7 @@ class Desk:
             with _LOCKS[self._kind]:
                 screen.outcome = action() or Outcome()
         except RagauditError as error:
-            screen.outcome = refused(prose(str(error)))
+            screen.outcome = refused(prose(error_text(error)))
         except OSError as error:
             screen.outcome = refused(f"Not saved: {error}. Fix that and try again.")
         if fields and screen.outcome.done:

@@ -29,7 +29,8 @@ def start_page(title: str, purpose: str) -> Project:
     show(block(prose(purpose), "muted"))
     project = Project.find()
     for message in keep_cases(project):
-        notice(message)
+        if not is_guest():
+            notice(message)
     return project
 
 

@@ -1,10 +1,12 @@
 """Who is at this session: the project's owner, or a guest who came by an invitation's link."""
 
+import logging
 from dataclasses import dataclass
 from urllib.parse import unquote
 
 import streamlit as st
 
+from ragaudit.core.errors import RagauditError
 from ragaudit.storage.events import Author, current_person
 from ragaudit.storage.project import Project
 
@@ -31,3 +33,11 @@ def visitor(project: Project) -> Visitor:
     if name := st.user.get(GUEST):
         return Visitor(Author(name=unquote(str(name)), kind="person"), guest=True)
     return Visitor(current_person(project), guest=False)
+
+
+def error_text(error: RagauditError) -> str:
+    """It may quote a held-out case, so a guest's goes to the owner's terminal."""
+    if not is_guest():
+        return str(error)
+    logging.getLogger("ragaudit").error(f"A guest's page failed: {error}")
+    return PROBLEM

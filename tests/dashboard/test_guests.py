@@ -53,7 +53,7 @@ def test_no_address_shows_a_guest_a_held_out_case(server):
         with open_socket(server, cookie(server, link)) as opened:
             sent = [each for query in queries for each in run_page(opened, "dataset", query)]
         content = b"".join(each.SerializeToString() for each in sent)
-        return [each.id for each in (held, rejected, edited) if each.question[:30].encode() in content]
+        return [each.id for each in (held, rejected, edited) if each.question[-25:].encode() in content]
 
     assert shown(server.owner, queries[:6:2]) == ids[:3]
     assert shown(server.links[ONE], queries) == []

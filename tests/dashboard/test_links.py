@@ -102,7 +102,7 @@ def test_a_guest_gets_three_pages_under_their_own_name_whatever_they_ask_for(ser
             sent = run_page(opened, page)
             headings = [each.delta.new_element.heading for each in sent]
             assert pages_in(sent) == GUEST_PAGES
-            assert [each.body for each in headings if each.tag == "h1"] in (["Review"], ["Dataset"])
+            assert [each.body for each in headings if each.tag == "h1"] == ["Review"]
         assert any("saved as Guest Öne" in each.delta.new_element.html.body for each in sent)
         opened.send(BackMsg(load_git_info=True).SerializeToString())
         assert not any(each.HasField("git_info_changed") for each in run_page(opened))
@@ -147,11 +147,15 @@ def test_revoking_ends_open_sessions_and_all_of_that_persons_links_only(server):
 def test_a_guest_is_not_shown_an_error_which_may_quote_a_held_out_case(server):
     cases = server.root / "data/cases.jsonl"
     cases.write_text('{"question": "Why?", "split": "a held-out secret"}\n')
+    (unforeseen := server.root / "data/traces/a held-out secret.jsonl").mkdir(parents=True)
     try:
         for link, shown in ((server.owner, True), (server.guest, False)):
             with open_socket(server, cookie(server, link)) as opened:
-                assert ("held-out secret" in str(run_page(opened, "dataset"))) == shown
+                for page in ("dataset", "error_analysis", "labelling"):
+                    sent = str(run_page(opened, page))
+                    assert ("held-out secret" in sent, "who invited you" in sent) == (shown, not shown), page
     finally:
+        unforeseen.rmdir()
         cases.write_text("")
 
 

@@ -9,17 +9,21 @@ import yaml
 
 from ragaudit.config.params import load_config
 from ragaudit.core.errors import RagauditError
+from ragaudit.dataset.reviews import Review
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.experiments.pool import load_pool
 from ragaudit.labels.exchange import export_labels
 from ragaudit.labels.notes import read_notes
 from ragaudit.labels.reading import Reading
+from ragaudit.pipeline.estimate import forecast
 from ragaudit.pipeline.stages import load_stage
 from ragaudit.production.agreement import feedback_agreement
+from ragaudit.production.cases import draft_case
 from ragaudit.production.forgetting import forget, what_to_forget
 from ragaudit.production.opening import project_logs, update
 from ragaudit.production.pending import is_behind
 from ragaudit.production.table import trace_table
+from ragaudit.storage.events import Events
 from ragaudit.storage.journal import restore_events
 from tests.support.commands import commit_all, dvc, git, ragaudit, stages_run
 from tests.support.labelling import ONE, group, queue_of
@@ -111,7 +115,9 @@ def test_a_model_sees_masked_text_and_is_paid_once(project, server, tmp_path):
     config = with_model(project, server, tmp_path, judged_per_day=10)
     said = {"answer": f"Write to {MAIL}.", "contexts": [f"Write to {MAIL} or ring +44 20 7946 0958."]}
     write(tmp_path / "logs" / "a.jsonl", [row(n, **said) for n in range(50)])
+    [foreseen] = [line.estimate.calls for line in forecast(project, config) if line.stage == "production"]
     assert update(project, config)[1] == 10 and not is_behind(project, config)
+    assert len(server.calls) == foreseen
     sent = json.dumps([call.body for call in server.calls])
     assert "EMAIL-7301" in sent and MAIL not in sent and "7946" not in sent
     server.calls.clear()
@@ -179,6 +185,17 @@ def test_forgetting_a_user_leaves_nothing_but_what_git_has(project, server, tmp_
     assert in_git and sorted(done["still_in_git"]) == sorted(in_git) and done["log_files"] == [str(log)]
     assert len(queue_of(project).labels()) == len(read_notes(project)) == 4
     assert trace_table(logs_of(project)).weight.tolist() == [1] * 4
+
+
+def test_forgetting_takes_a_drafted_case_along(project, tmp_path):
+    (logs := logs_of(project)).add(
+        [write(tmp_path / "log.jsonl", [row(0, user="ann", question="Is my zebra aboard?"), row(1)])]
+    )
+    for trace in logs.traces(trace_table(logs).id).values():
+        draft_case(Events(project, Review), trace, None, [], ONE)
+    done = forget(project, logs, what_to_forget(logs, "ann", None, None))
+    assert len(done.cases) == 1 and done.without_user == 1 and files_with(project, "zebra") == []
+    assert files_with(project, "ferry 1 leave")
 
 
 def test_forgetting_days_follows_the_time_zone(project, tmp_path):

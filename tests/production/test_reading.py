@@ -134,6 +134,12 @@ def test_overlapping_unordered_exports_add_each_trace_once(tmp_path, named, monk
     assert trace_table(logs).day.value_counts().tolist() == [300, 300, 300]
 
 
+def test_pieces_that_go_to_other_processes_keep_their_lines(tmp_path, monkeypatch):
+    monkeypatch.setattr(pieces, "_PIECE_BYTES", 1)
+    table, added = read(tmp_path, ["{" if n == 1900 else row(n) for n in range(2000)])
+    assert len(table) == 1999 and "line 1901," in added.bad_rows[0]
+
+
 def test_every_occurrence_counts(tmp_path):
     same, logs = row(0, trace_id=None), empty_logs(tmp_path)
     assert logs.add([write(tmp_path / "a.jsonl", [same] * 3)]).added == 3

@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, wait
+from concurrent.futures import Future
 from contextlib import suppress
 from itertools import chain, islice
 from typing import TypeVar
@@ -26,9 +26,12 @@ def in_processes(function: Callable[[T], R], items: Sequence[T], crashed: Callab
 
     If a process dies, the error is what `crashed` says of the first item with no result.
     """
-    from loky import BrokenProcessPool
+    # Unlike the standard pool, loky's neither forks nor runs the main script again, on any system.
+    # Its processes serve later calls too, and end by themselves when idle.
+    from loky import BrokenProcessPool, cpu_count, get_reusable_executor
 
-    pool, _ = _pool()
+    workers = min(cpu_count(), _MOST_PROCESSES)
+    pool = get_reusable_executor(workers, initializer=_start_worker, initargs=(os.getpid(),))
 
     def explained(results: Iterator[R]) -> Iterator[R]:
         done = 0
@@ -52,31 +55,21 @@ def streamed(function: Callable[[T], R], items: Iterable[T], crashed: str) -> It
     if len(first) < _WORTH_PROCESSES:
         yield from map(function, first)
         return
-    from loky import BrokenProcessPool
-
-    pool, workers = _pool()
-    started: deque[Future[R]] = deque()
-    try:
-        for item in chain(first, items):
-            started.append(pool.submit(function, item))
-            if len(started) > 2 * workers:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
-    except BrokenProcessPool as error:
-        raise RagauditError(crashed) from error
-    finally:
-        # None may still be writing when the caller tidies up.
-        wait([each for each in started if not each.cancel()])
-
-
-def _pool() -> tuple[Executor, int]:
-    # Unlike the standard pool, loky's neither forks nor runs the main script again, on any system.
-    # Its processes serve later calls too, and end by themselves when idle.
-    from loky import cpu_count, get_reusable_executor
+    from loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 
     workers = min(cpu_count(), _MOST_PROCESSES)
-    return get_reusable_executor(workers, initializer=_start_worker, initargs=(os.getpid(),)), workers
+    started: deque[Future[R]] = deque()
+    # A pool of its own, whose memory is free again for what comes next.
+    with ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),)) as pool:
+        try:
+            for item in chain(first, items):
+                started.append(pool.submit(function, item))
+                if len(started) > 2 * workers:
+                    yield started.popleft().result()
+            while started:
+                yield started.popleft().result()
+        except BrokenProcessPool as error:
+            raise RagauditError(crashed) from error
 
 
 def _start_worker(parent: int) -> None:

@@ -22,6 +22,7 @@ from ragaudit.labels.validation import single_judge_panel
 from ragaudit.models.budget import Budget
 from ragaudit.models.client import ModelClient
 from ragaudit.models.estimate import CostEstimate
+from ragaudit.production.pending import is_behind
 from ragaudit.storage.project import Project
 from ragaudit.systems.builtin import llm_requests
 from ragaudit.systems.kinds import make_system
@@ -132,3 +133,7 @@ def forecast(project: Project, config: Config) -> Iterator[Line]:
         labelled = [label.first.trace for label in on_side(book.answer_key()[1], "dev").values()]
         if labelled:
             yield from (Line(f"validate, {name}", each) for each in panel.estimate([labelled], counted))
+    if is_behind(project, config):
+        from ragaudit.production.opening import estimate_update
+
+        yield from (Line("production", each) for each in estimate_update(project, config))

@@ -14,11 +14,16 @@ from ragaudit.core.records import Score, Trace
 from ragaudit.evaluators.judges import Judge, more_judges, read_judge
 from ragaudit.evaluators.panel import Panel
 from ragaudit.models.budget import Budget
+from ragaudit.models.estimate import CostEstimate
 from ragaudit.models.spend import dollars
 from ragaudit.production.masking import masked
 from ragaudit.production.sampling import draw, strata
+from ragaudit.production.state import State
 from ragaudit.production.store import Logs
 from ragaudit.production.table import JUDGE, Day, about, checked, days, scores_file
+
+# A day, and the weight of each trace that was drawn from it.
+Sample = tuple[Day, dict[int, float]]
 
 _AT_ONCE = 4000
 # Fewer traces of a day say nothing about it.
@@ -44,8 +49,8 @@ def production_panel(
     return Panel(reference_free(judges, settings), settings, replies, refusal, budget=budget)
 
 
-def stored_scores(logs: Logs, day: str) -> dict[int, Score]:
-    if about(path := scores_file(logs, day)).get("judges") != logs.folder.state().judged_by:
+def _stored(logs: Logs, day: str, judged_by: str) -> dict[int, Score]:
+    if about(path := scores_file(logs, day)).get("judges") != judged_by:
         return {}
     with pq.ParquetFile(path) as file:
         rows = file.read(["id", "score"]).to_pydict()
@@ -54,7 +59,8 @@ def stored_scores(logs: Logs, day: str) -> dict[int, Score]:
 
 def scores(logs: Logs, ids_by_day: Mapping[str, Iterable[int]]) -> dict[int, Score]:
     """With each judge's reason, for those of the traces that were judged."""
-    found = ((stored_scores(logs, day), ids) for day, ids in ids_by_day.items())
+    judged_by = logs.folder.state().judged_by
+    found = ((_stored(logs, day, judged_by), ids) for day, ids in ids_by_day.items())
     return {number: stored[number] for stored, ids in found for number in ids if number in stored}
 
 
@@ -64,7 +70,8 @@ def _has_error(score: Score) -> bool:
 
 def has_errors(logs: Logs) -> bool:
     """Whether a judge failed on a trace, and should be asked again."""
-    return any(not about(path)["size"] for path in logs.folder.scores.glob("*.parquet"))
+    judged_by, drawn = logs.folder.state().judged_by, map(about, logs.folder.scores.glob("*.parquet"))
+    return any(each["judges"] == judged_by and not each["size"] for each in drawn)
 
 
 def _save(logs: Logs, day: Day, weights: dict[int, float], found: Mapping[int, Score]) -> None:
@@ -86,8 +93,10 @@ def _save(logs: Logs, day: Day, weights: dict[int, float], found: Mapping[int, S
     partial.replace(path)
 
 
-def _reusable(logs: Logs, day: Day) -> dict[int, Score]:
-    return {number: score for number, score in stored_scores(logs, day.name).items() if not _has_error(score)}
+def _reusable(logs: Logs, day: Day, judged_by: str) -> dict[int, Score]:
+    return {
+        number: score for number, score in _stored(logs, day.name, judged_by).items() if not _has_error(score)
+    }
 
 
 def _traces(logs: Logs, ids: Iterable[int]) -> dict[int, Trace]:
@@ -106,7 +115,7 @@ def _affordable(logs: Logs, panel: Panel, budget: Budget, wanted: list[int]) -> 
     return _MARGIN * min(by_cost, by_calls) * len(some)
 
 
-def _batches(samples: list[tuple[Day, dict[int, float]]]) -> Iterator[list[tuple[Day, dict[int, float]]]]:
+def _batches(samples: list[Sample]) -> Iterator[list[Sample]]:
     batch = []
     for sample in samples:
         batch.append(sample)
@@ -116,51 +125,61 @@ def _batches(samples: list[tuple[Day, dict[int, float]]]) -> Iterator[list[tuple
     yield batch
 
 
+def _use(logs: Logs, panel: Panel) -> None:
+    """From here on, what other judges found is out of date."""
+    state = logs.folder.state()
+    state.judges = panel.pins() if logs.settings.judged_per_day else {}
+    state.refusal = logs.refusal
+    logs.folder.save(state)
+
+
+def _plan(logs: Logs, panel: Panel, budget: Budget) -> tuple[list[Sample], list[int]]:
+    """The sample of each day that has changed, newest first, and which of those traces have no score."""
+    frame, size = checked(logs), logs.settings.judged_per_day
+    ids, stratum = frame.id.to_numpy(), strata(frame)
+    judged_by = State(judges=panel.pins(), refusal=logs.refusal).judged_by
+    current = {"judges": judged_by, "size": str(size)}
+    every = {scores_file(logs, day.name): day for day in days(frame)}
+    for path in set(logs.folder.scores.glob("*.parquet")) - every.keys():
+        path.unlink()
+    behind = [day for path, day in every.items() if size and about(path) != current | {"stamp": day.stamp}]
+    del frame
+    known = {day.name: set(_reusable(logs, day, judged_by)) for day in behind}
+    room = None
+    while True:
+        samples = [(day, draw(ids[day.rows], stratum[day.rows], size)) for day in reversed(behind)]
+        wanted = [number for day, drawn in samples for number in drawn if number not in known[day.name]]
+        room = _affordable(logs, panel, budget, wanted) if room is None else room
+        if len(wanted) <= room:
+            break
+        if size <= _LEAST:
+            raise RagauditError(
+                f"The caps leave no room to judge {size} traces a day for {counted(len(behind), 'day')} "
+                f"({dollars(budget.cost_usd)} is spent). Raise judge.max_cost_usd or judge.max_calls, or "
+                "set production.judged_per_day to 0."
+            )
+        size = max(_LEAST, min(size - 1, int(size * max(0.7, room / len(wanted)))))
+    if size < logs.settings.judged_per_day:
+        logging.getLogger(__name__).warning(
+            "To stay within the caps, %d traces of each new day are judged.", size
+        )
+    return samples, wanted
+
+
+def estimate_samples(logs: Logs, panel: Panel, budget: Budget) -> list[CostEstimate]:
+    return panel.estimate([list(_traces(logs, _plan(logs, panel, budget)[1]).values())])
+
+
 def judge_samples(logs: Logs, panel: Panel, budget: Budget) -> int:
     """Judges the days that have changed, and counts the traces that it judged. `budget` is the panel's."""
     with logs.changing():
-        state = logs.folder.state()
-        state.judges = panel.pins() if logs.settings.judged_per_day else {}
-        state.refusal = logs.refusal
-        logs.folder.save(state)
-        frame, size = checked(logs), logs.settings.judged_per_day
-        ids, stratum, every = frame.id.to_numpy(), strata(frame), list(days(frame))
-        del frame
-        for path in set(logs.folder.scores.iterdir()) - {scores_file(logs, day.name) for day in every}:
-            path.unlink()
-        current = {"judges": state.judged_by, "size": str(size)}
-        behind = [
-            day
-            for day in every
-            if size and about(scores_file(logs, day.name)) != current | {"stamp": day.stamp}
-        ]
-        known = {day.name: set(_reusable(logs, day)) for day in behind}
-
-        def plan(size: int) -> tuple[list[tuple[Day, dict[int, float]]], list[int]]:
-            samples = [(day, draw(ids[day.rows], stratum[day.rows], size)) for day in reversed(behind)]
-            return samples, [
-                number for day, drawn in samples for number in drawn if number not in known[day.name]
-            ]
-
-        samples, wanted = plan(size)
-        room = _affordable(logs, panel, budget, wanted)
-        while len(wanted) > room:
-            if size <= _LEAST:
-                raise RagauditError(
-                    f"The caps leave no room to judge {size} traces "
-                    f"on each of {counted(len(behind), 'day')} of logs "
-                    f"({dollars(budget.cost_usd)} is spent). Raise judge.max_cost_usd or judge.max_calls, or "
-                    "set production.judged_per_day to 0."
-                )
-            samples, wanted = plan(
-                size := max(_LEAST, min(size - 1, int(size * max(0.7, room / len(wanted)))))
-            )
-        if size < logs.settings.judged_per_day:
-            logging.getLogger(__name__).warning(
-                "To stay within the caps, %d traces of each new day are judged.", size
-            )
+        _use(logs, panel)
+        samples, wanted = _plan(logs, panel, budget)
+        judged_by = logs.folder.state().judged_by
         for batch in _batches(samples):
-            found = {number: score for day, _ in batch for number, score in _reusable(logs, day).items()}
+            found = {
+                number: score for day, _ in batch for number, score in _reusable(logs, day, judged_by).items()
+            }
             traces = _traces(
                 logs, (number for _, weights in batch for number in weights if number not in found)
             )

@@ -12,7 +12,8 @@ from ragaudit.dataset.heldout import heldout_questions
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.models.budget import Budget, project_budget
-from ragaudit.production.judging import has_errors, judge_samples, production_panel
+from ragaudit.models.estimate import CostEstimate
+from ragaudit.production.judging import estimate_samples, has_errors, judge_samples, production_panel
 from ragaudit.production.pending import new_files, update_stamp
 from ragaudit.production.state import Folder, State
 from ragaudit.production.store import Added, Logs
@@ -34,13 +35,26 @@ def project_panel(project: Project, config: Config) -> tuple[Panel, Budget]:
     ), budget
 
 
+def _read_new(project: Project, config: Config, logs: Logs) -> Added:
+    logs.check_again()
+    return logs.add(new) if (new := new_files(project, config)) else Added()
+
+
+def estimate_update(project: Project, config: Config) -> list[CostEstimate]:
+    """What `update` would ask of each model. To know that, it reads the new files."""
+    logs, (panel, budget) = project_logs(project, config), project_panel(project, config)
+    if not panel.asks_model:
+        return []
+    with logs.changing():
+        _read_new(project, config, logs)
+        return estimate_samples(logs, panel, budget)
+
+
 def update(project: Project, config: Config) -> tuple[Added, int]:
     """Reads the files that are new, and judges the days that have changed. Also how many traces it judged."""
     logs, (panel, budget) = project_logs(project, config), project_panel(project, config)
     with logs.changing():
-        logs.check_again()
-        new = new_files(project, config)
-        added = logs.add(new) if new else Added()
+        added = _read_new(project, config, logs)
         judged = judge_samples(logs, panel, budget)
         state = logs.folder.state()
         state.updated = None if has_errors(logs) else update_stamp(project, config)

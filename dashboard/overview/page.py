@@ -4,7 +4,7 @@ import streamlit as st
 
 from dashboard.parts import address
 from dashboard.parts.charts import interval_chart
-from dashboard.parts.frame import empty_state, link_to, section, start_page
+from dashboard.parts.frame import link_to, section, start_page
 from dashboard.parts.text import notice, show
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.results import judge_standings
@@ -42,14 +42,15 @@ if error := last_error(project):
 if runs and stale:
     notice(f"These results are out of date. {'' if error else stale}", "warn")
 
-answer, next_step = st.columns([3, 2], border=bool(runs))
+answer, next_step = st.columns([3, 2], border=True)
 with answer:
     if runs:
         found = [runs[0].variant, ": ", failures_in_words(runs[0].scoring)]
         show(block("The result", "label"), block(found, "text", "large"))
         link_to("failures", "See where it fails")
     else:
-        empty_state("No results yet", "Follow the steps below. `dvc repro` also says what it needs at each.")
+        how = prose("Follow the steps below. `dvc repro` also says what it needs at each one.")
+        show(block("The result", "label"), block("No results yet", "large"), block(how, "text"))
 with next_step:
     advice = "Fix the error above, then run `dvc repro`." if error else next_advice(progress)
     show(block("Next", "label"), block(prose(advice), "text"))

@@ -30,11 +30,11 @@ section(
 )
 if rows:
     widths = [3] + [1] * len(runs)
-    for column, name in zip(st.columns(widths), ["Failure mode", *names], strict=True):
+    for column, name in zip(st.columns(widths, wrap=False), ["Failure mode", *names], strict=True):
         with column:
             show(block(name, "muted", "text"))
     for mode, title, definition, counts in rows:
-        first, *columns = st.columns(widths, vertical_alignment="center")
+        first, *columns = st.columns(widths, vertical_alignment="center", wrap=False)
         with first:
             show(block(title, tag="b"), block(definition, "muted"))
         for column, run, count in zip(columns, runs, counts, strict=True):

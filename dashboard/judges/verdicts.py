@@ -20,8 +20,8 @@ Verdicts = Mapping[str, Verdict]
 def show_rates(rates: JudgeRates) -> None:
     figures = []
     for name, rate, meaning in (
-        ("tpr", rates.tpr, "labelled passes that it passed"),
-        ("tnr", rates.tnr, "labelled fails that it failed"),
+        ("TPR", rates.tpr, "labelled passes that it passed"),
+        ("TNR", rates.tnr, "labelled fails that it failed"),
     ):
         figure, _, basis = describe_rate(rate).partition(" ")
         figures.append((f"{name}: {meaning}", figure, basis) if rate else (name, "none", "No such labels."))

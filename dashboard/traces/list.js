@@ -11,7 +11,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
       list.scrollTop = row.offsetTop - list.clientHeight / 3;
   }
   list.onclick = (event) => {
-    const row = event.target.closest(".ra-row");
+    const row = event.target.closest(".ra-entry");
     if (row) setTriggerValue("picked", { case: row.dataset.case, repeat: row.dataset.repeat });
   };
 }

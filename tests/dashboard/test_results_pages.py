@@ -15,7 +15,7 @@ from tests.support.labelling import label_undecided
 
 # Every one of these must reach the screen as it is, and none may cause a request.
 HOSTILE = "**bold** <b>tag</b> $x^2$ ![i](/planted.png) <img src=/planted.png> {{ 7*7 }} :red[x] =1+1"
-CURRENT = '.ra-row[aria-current="true"]'
+CURRENT = '.ra-entry[aria-current="true"]'
 
 expect.set_options(timeout=90_000)
 
@@ -70,18 +70,18 @@ def test_from_a_count_to_its_traces_and_back(url, baseline, page, browser):
     misread = [score for score in baseline.scores if score.failure == "misread"]
     visit(page, f"{url}/failures")
     page.locator('a[href*="mode=misread"]').first.click()
-    expect(page.locator(".ra-row")).to_have_count(len(misread))
+    expect(page.locator(".ra-entry")).to_have_count(len(misread))
     opens_on(page, misread[0])
     page.keyboard.press("ArrowRight")
     opens_on(page, misread[1])
-    page.locator(".ra-row").nth(4).click()
+    page.locator(".ra-entry").nth(4).click()
     opens_on(page, misread[4])
     assert "out of date" not in main_text(page)
 
     with browser.new_page() as fresh:
         fresh.goto(page.url)
         opens_on(fresh, misread[4])
-        expect(fresh.locator(".ra-row")).to_have_count(len(misread))
+        expect(fresh.locator(".ra-entry")).to_have_count(len(misread))
     page.reload()
     opens_on(page, misread[4])
     for earlier in (misread[1], misread[0]):
@@ -97,7 +97,7 @@ def test_filters_stay_when_the_run_changes(url, baseline, page):
     search = " ".join(reversed(wanted.question.upper().split()))
     page.get_by_label("Search").fill(search)
     page.keyboard.press("Enter")
-    expect(page.locator(".ra-row")).to_have_count(1)
+    expect(page.locator(".ra-entry")).to_have_count(1)
     opens_on(page, wanted)
     page.get_by_role("combobox", name="Run").click()
     page.get_by_role("option", name="tiny_chunks").click()
@@ -149,7 +149,7 @@ def test_labels_edits_and_a_failed_run_show_without_another_run(example, page):
         shows(page, f"{sum(run.scoring.failures.values()) + 5} of {run.scoring.traces} traces fail")
         visit(page, f"{server.url}/failures")
         page.locator('a[href*="mode=misread"]', has_text=f"{misread} of").first.click()
-        expect(page.locator(".ra-row")).to_have_count(misread)
+        expect(page.locator(".ra-entry")).to_have_count(misread)
 
         (example.corpus / "new.md").write_text("A new document.")
         for name in ("failures", "traces"):

@@ -13,6 +13,7 @@ PAGES = [
     "compare",
     "failures",
     "traces",
+    "sweep",
     "production",
     "spike",
     "dataset",

@@ -62,8 +62,8 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
             "Review",
             bool(stored) and not waiting,
             f"{counted(waiting, 'case waits', 'cases wait')} for a person"
-            if waiting or not stored
-            else "every case reviewed",
+            if waiting
+            else ("every case reviewed" if stored else "not checked yet"),
             "Review the cases on the dashboard's Dataset page: a wrong expected answer spoils every score.",
             "dataset",
         ),

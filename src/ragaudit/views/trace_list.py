@@ -12,7 +12,7 @@ from ragaudit.views.traces import outcome_badge
 
 PAGE = 100
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_ROW = Markup('<button class="ra-row" data-case="{}" data-repeat="{}">{}</button>')
+_ROW = Markup('<button class="ra-entry" data-case="{}" data-repeat="{}">{}</button>')
 
 
 def _simplified(text: str) -> str:

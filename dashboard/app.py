@@ -13,6 +13,7 @@ SECTIONS = {
         ("overview", "Overview", "dashboard"),
         ("compare", "Compare", "compare_arrows"),
         ("failures", "Failures", "troubleshoot"),
+        ("diagnose", "Diagnose", "stethoscope"),
         ("traces", "Traces", "receipt_long"),
         ("sweep", "Sweep", "tune"),
         ("production", "Production", "monitoring"),

@@ -12,6 +12,7 @@ PAGES = [
     "",
     "compare",
     "failures",
+    "diagnose",
     "traces",
     "sweep",
     "production",

@@ -30,6 +30,7 @@ COMMANDS = {
     "runs": "List the runs that can be compared, or name one",
     "compare": "Say whether one run is better or worse than another",
     "sweep": "Find the best of many settings, for a fraction of the calls",
+    "diagnose": "Find out what limits the system, and what each change would gain",
     "sabotage": "Break the system on purpose, to test the evals",
     "gate": "Fail a CI job when the system got worse",
     "monitor": "Show what fails in production logs, and since when",

@@ -41,10 +41,10 @@ class Line:
     guessed: bool = False
 
 
-def _stand_in(case: Case, salt: object, passages: list[Passage] | None) -> Trace:
+def stand_in(case: Case, salt: object, passages: list[Passage] | None) -> Trace:
     answer = digest([salt, case.id]).ljust(_USUAL_ANSWER)
     alone = case.asked_alone()
-    said_alone = alone and _stand_in(alone, salt, passages)
+    said_alone = alone and stand_in(alone, salt, passages)
     return Trace(question=case.question, answer=answer, retrieved=passages, alone=said_alone).with_case(case)
 
 
@@ -79,7 +79,7 @@ def _next_traces(
                 traces.append(known.with_case(case))
             else:
                 traces.append(
-                    _stand_in(case, [variant, repeat], known.retrieved if known else _USUAL_PASSAGES)
+                    stand_in(case, [variant, repeat], known.retrieved if known else _USUAL_PASSAGES)
                 )
                 guessed = True
     return traces, guessed
@@ -111,7 +111,7 @@ def _closed_book(
         return
     panel = Panel.for_project(project, config, judges=load_judges(project, [closed_book.JUDGE]))
     known, unasked = closed_book.next_answers(project, config, cases)
-    traces = known + [_stand_in(case, "closed book", None) for case in unasked]
+    traces = known + [stand_in(case, "closed book", None) for case in unasked]
     guessed = bool(unasked)
     yield from (Line("closed_book, judged", each, guessed) for each in panel.estimate([traces], counted))
 

@@ -51,6 +51,9 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
             unreached["reranker.digest"] = "Set reranker.model, or remove it."
         return unreached
 
+    def why_no_passages(self) -> str | None:
+        return None
+
     @cached_property
     def _embedder(self) -> "TextEmbedder":
         from ragaudit.systems.embedder import TextEmbedder
@@ -66,7 +69,10 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
                 "The built-in system has nothing to search. Put documents in corpus/, or set system.kind in "
                 "params.yaml to evaluate your own application."
             )
-        found = retrieve(self.project, questions, corpus, self._embedder, self.settings)
+        if self.given:
+            found = [self.given[each.text] for each in questions]
+        else:
+            found = retrieve(self.project, questions, corpus, self._embedder, self.settings)
         return {
             question: fitting(question, passages, self.settings)
             for question, passages in zip(questions, found, strict=True)

@@ -7,6 +7,7 @@ import traceback
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from contextvars import copy_context
 from copy import deepcopy
 from functools import cached_property, partial, reduce
@@ -143,12 +144,22 @@ class FunctionSystem(Application[PythonSettings]):
             if not any(overlap(key, name) for name in wanted)
         }
 
+    def why_no_passages(self) -> str | None:
+        with suppress(ValueError):
+            taken = inspect.signature(self._function).parameters.get("passages")
+            if taken and taken.default is None and "passages" not in self._wanted:
+                return None
+        return f"Give {self._name} a parameter `passages=None`, and answer from them when they are given."
+
+    def _passages(self, question: str) -> Json:
+        return {"passages": self.given_as_json(question)} if question in self.given else {}
+
     def cache_key_request(self, question: str, history: Sequence[Turn] = ()) -> object:
-        return [self._name, self._arguments(session_id="")]
+        return [self._name, self._arguments(session_id="") | self._passages(question)]
 
     async def send(self, question: str, session_id: str, history: Sequence[Turn] = ()) -> Json:
         arguments = self._arguments(session_id=session_id, history=[turn.to_json() for turn in history])
-        result = await _in_thread(partial(self._function, question, **arguments))
+        result = await _in_thread(partial(self._function, question, **arguments, **self._passages(question)))
         try:
             if inspect.isawaitable(result):
                 result = await result

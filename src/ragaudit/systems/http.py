@@ -62,7 +62,7 @@ class HttpSystem(Application[HttpSettings]):
             for name, value in env.items()
             if _is_secret(value, {name}.union(*(each.names.get(f"env.{name}", ()) for each in templates)))
         }
-        self._variables = settings.sections() | {"env": env}
+        self._variables = settings.sections() | {"env": env, "passages": None}
         # With these, a new key asks nothing again, and any other change to the request does.
         self._keyless = self._variables | {
             "env": env | dict.fromkeys(keys, "key"),
@@ -78,7 +78,7 @@ class HttpSystem(Application[HttpSettings]):
 
     def _check_templates(self) -> None:
         for name in ("url", "headers"):
-            if {each.partition(".")[0] for each in self._parts[name].names} & conversation("").keys():
+            if {each.partition(".")[0] for each in self._parts[name].names} & {*conversation(""), "passages"}:
                 raise RagauditError(
                     f"params.yaml: a question in `{name}` could change where the request goes. "
                     'Put it under `query`, as in query: {q: "{{ question }}"}, or under `request`.'
@@ -161,8 +161,19 @@ class HttpSystem(Application[HttpSettings]):
             'question. If the application remembers the conversation itself, send "{{ session_id }}".'
         )
 
+    def why_no_passages(self) -> str | None:
+        if any(overlap("passages", name) for name in self._parts["request"].names):
+            return None
+        return (
+            'Put passages: "{{ passages }}" in system.request, and have the application answer from them '
+            "when they are not null."
+        )
+
+    def _asked(self, question: str, history: Sequence[Turn]) -> Json:
+        return conversation(question, history) | {"passages": self.given_as_json(question)}
+
     def cache_key_request(self, question: str, history: Sequence[Turn] = ()) -> object:
-        request = self._request(self._keyless | conversation(question, history))
+        request = self._request(self._keyless | self._asked(question, history))
         return [request, self.settings.response.session_id] if history else request
 
     async def _exchange(self, asked: Json, may_renew: bool) -> tuple[Any, list[float]]:
@@ -185,7 +196,7 @@ class HttpSystem(Application[HttpSettings]):
         sent_id = self._issued.get(session_id, "") if path else session_id
         if isinstance(sent_id, Failed):
             raise sent_id
-        asked = conversation(question, history) | {"session_id": sent_id}
+        asked = self._asked(question, history) | {"session_id": sent_id}
         body, arrived = await self._exchange(asked, bool(self.settings.token_command))
         if path and session_id not in self._issued:
             within = JsonPath(path, "response.session_id")

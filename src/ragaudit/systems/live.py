@@ -27,8 +27,17 @@ _CEILING = 32
 _FAILURES_IN_A_ROW = 10
 
 
+class NotStored(Exception):
+    """So many calls are needed, and `stored_only` forbids them."""
+
+    def __init__(self, calls: int) -> None:
+        self.calls = calls
+
+
 class LiveSystem(AskedSystem[L]):
     """A kind gives `identify`, `cache_key_request`, `send` and `read`, and `opened` if it connects."""
+
+    stored_only = False
 
     def opened(self, corpus: Corpus) -> AbstractAsyncContextManager[object]:
         """Entered around the calls to `send`, and only if there are any."""
@@ -78,11 +87,19 @@ class LiveSystem(AskedSystem[L]):
         keys = {question: self._cache_key(stem, question) for question in questions}
         asked = {keys[each]: each for each in (in_playing_order(keys) if self.keeps_session else keys)}
         asking = _Asking(self, asked)
+
+        def usable(key: str, reply: Json) -> bool:
+            return bool(reply) and not asking.read(key, reply).error
+
         with self._store() as store:
-            outcomes = Engine(store, self.settings, "system", _CEILING).run(
+            engine = Engine(store, self.settings, "system", _CEILING)
+            if self.stored_only and (missing := asked.keys() - engine.stored(asked, usable).keys()):
+                earlier = sum(len(asked[key].asked_before) for key in missing) if self.keeps_session else 0
+                raise NotStored(len(missing) + earlier)
+            outcomes = engine.run(
                 {key: partial(asking.attempt, key) for key in asked},
                 self.opened(corpus),
-                usable=lambda key, reply: bool(reply) and not asking.read(key, reply).error,
+                usable=usable,
                 series=asking.series,
             )
             fresh = [key for key, outcome in outcomes.items() if not outcome.stored]

@@ -1,7 +1,7 @@
 """What every kind of system does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Generic, NamedTuple, TypeVar
 
@@ -101,6 +101,9 @@ class System(ABC, Generic[S]):
 class AskedSystem(System[S]):
     """A system that can be asked any question."""
 
+    # By question, passages to answer from in place of those that its search would find.
+    given: Mapping[str, list[Passage]] = {}
+
     @abstractmethod
     def answer(self, questions: Sequence[Question], corpus: Corpus, identity: Json) -> list[TimedAnswer]:
         """One for each question, in order, each from a fresh session."""
@@ -119,6 +122,15 @@ class AskedSystem(System[S]):
     def why_no_history(self) -> str | None:
         """For a system that cannot be given earlier turns, how to change that."""
         return None
+
+    def why_no_passages(self) -> str | None:
+        """For a system that takes no notice of `given`, how to change that."""
+        return "The system cannot be given passages to answer from."
+
+    def given_as_json(self, question: str) -> list[Json] | None:
+        if question not in self.given:
+            return None
+        return [each.model_dump(include={"text", "doc_id", "score"}) for each in self.given[question]]
 
     def run(
         self, cases: Sequence[Case], corpus: Corpus, identity: Json, run_id: str | None = None

@@ -7,6 +7,7 @@ DVC's queue worker talks through files under .dvc/tmp, and ends itself when the 
 """
 
 import json
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -36,6 +37,8 @@ def prepare(data, root):
     (root / "data/cases.jsonl").write_text(
         "".join(json.dumps(case | {"split": "dev"}) + "\n" for case in chosen)
     )
+    if (vectors := root.parent / ".ragaudit").exists():  # left by benchmarks.sweep
+        shutil.copytree(vectors, root / ".ragaudit", dirs_exist_ok=True)
     run_timed("dvc", "repro", cwd=root)
     commit_all(root)
     # These embed every chunk, and the sentences that the reader can meet.
@@ -56,6 +59,11 @@ def queue(root):
     queued = run_timed("dvc", "exp", "run", "--queue", *GRID, cwd=root)
     try:
         ran = run_timed("dvc", "exp", "run", "--run-all", "--jobs", 2, cwd=root)
+        # The workers are no children of ours.
+        workers = [
+            each.info for each in psutil.process_iter(["cwd", "cpu_times"]) if each.info["cwd"] == str(root)
+        ]
+        print(f"CPU of the workers: {sum(sum(each['cpu_times'][:4]) for each in workers):.0f} s")
     finally:
         run_timed("dvc", "queue", "stop", "--kill", cwd=root)
     made = run_timed("dvc", "exp", "list", "--name-only", cwd=root).output.split()
@@ -66,8 +74,9 @@ def main(data, folder, which):
     if not (original := Path(folder, "project")).exists():
         prepare(Path(data), original)
     with TemporaryDirectory(dir=folder) as copy:
-        {"sweep": sweep, "queue": queue}[which](shutil.copytree(original, Path(copy, "project")))
-    print(f"Load: {psutil.getloadavg()[1]:.1f}")
+        root, before = shutil.copytree(original, Path(copy, "project").resolve()), sum(os.times()[2:4])
+        {"sweep": sweep, "queue": queue}[which](root)
+    print(f"CPU of the commands: {sum(os.times()[2:4]) - before:.0f} s. Load: {os.getloadavg()[1]:.0f}")
 
 
 if __name__ == "__main__":

@@ -48,7 +48,9 @@ if best:
                     f"{sweep.calls:,} of {sweep.grid_calls:,}",
                 ),
             ]
-        ),
+        )
+    )
+    show(
         [block(prose(line) if "`" in line else line, "text") for line in text.rivals],
         [block(prose(line), "muted") for line in (*text.basis, *sweep.notes)],
     )
@@ -113,8 +115,7 @@ VIEWS[
 
 if best and best.experiment:
     section("Next")
-    for command, why in text.commands:
-        st.code(f"{command}  # {why}", "bash")
+    st.code("\n".join(f"{command}  # {why}" for command, why in text.commands), "bash")
     link_to(
         "compare", "Compare the finalists", runs=[f"{each}:{sweep.variant}" for each in sweep.experiments]
     )

@@ -118,6 +118,11 @@ def test_the_cheapest_and_the_fastest_of_equal_settings_reach_the_end():
     assert (race.best, race.standings[20]) == (17, "tied")
 
 
+def test_settings_that_are_disqualified_at_once_count_against_the_budget():
+    race = run(drawn([0.7] * 24, 1000, 0), out=lambda at, _: at < 8)
+    assert spent(race) + 8 * 40 <= 6000
+
+
 def test_what_a_disqualified_leader_had_beaten_gets_another_chance():
     race = run(drawn([0.3, 0.6, 0.95], 600, 0), out=lambda at, size: at == 2 and size == 600)
     assert race.standings == {0: "behind", 1: "best"}

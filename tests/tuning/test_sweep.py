@@ -154,6 +154,32 @@ def test_it_resumes_after_a_kill(project, application):
     assert sum(asked(application).values()) - len(asked(application)) <= 1
 
 
+def test_a_kill_while_an_experiment_is_made_loses_nothing(project, application):
+    fill(project, http_system(application), 50)
+    dvc("repro", cwd=project.root)
+    before, in_experiment = state(project), threading.Event()
+    reply_to = application.reply_to
+
+    def watch(request):
+        if any(project.root.glob(".dvc/tmp/exps/standalone/tmp*")):
+            in_experiment.set()
+        return reply_to(request)
+
+    application.reply_to = watch
+    command = ["ragaudit", "sweep", "-S", f"{TOP_N}=1,3", "--metric", "hit_rate"]
+    with subprocess.Popen(command, cwd=project.root, env=environment(), start_new_session=True) as first:
+        assert in_experiment.wait(600)
+        os.killpg(first.pid, signal.SIGKILL)
+
+    [name] = sweep(project, "1,3")["experiments"]
+    assert dvc("exp", "list", "--name-only", cwd=project.root).stdout.split() == [name]
+    assert state(project) == before
+    assert set(asked(application).values()) == {1}
+    # Nothing of this project was ever committed.
+    dvc("exp", "apply", name, cwd=project.root)
+    assert find_run(project, "baseline").metrics["hit_rate"].value == pytest.approx(0.76)
+
+
 def test_limits_are_constraints(project, application):
     fill(project, http_system(application), gate={"limits": {"mean_cost_usd": 0.0025}})
     found = race(project, "1,2,3")
@@ -209,6 +235,8 @@ def test_a_function_that_git_does_not_track_yet(project):
     assert find_run(project, found["experiments"][0]).metrics["correctness"].value == 1
     assert log.stat().st_size == found["calls"]
     assert not (project.root / "results").exists()
+    sha = find_run(project, found["experiments"][0]).experiment.sha
+    assert "app.py" not in git("ls-tree", "--name-only", sha, cwd=project.root).stdout
 
 
 def test_recordings(project):

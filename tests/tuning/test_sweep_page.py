@@ -26,6 +26,9 @@ def test_the_page_shows_the_race_the_effects_and_the_costs(project, page):
         said = ragaudit("sweep", *grid, *options, cwd=project.root).stdout
         assert f"Best: top_n=3, style={MARKUP}. Hit rate 0.75" in said
 
+        assert "system.options.style changed no answer" in said
+        assert "top_n changed no answer" not in said
+
         visit(page, f"{server.url}/sweep")
         expect(page.locator(".ra-tiles")).to_contain_text(f"top_n=3, style={MARKUP}")
         expect(page.locator(".ra-table .ra-badge")).to_have_text(

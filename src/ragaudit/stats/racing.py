@@ -141,6 +141,8 @@ class Race:
         self.z = NormalDist().inv_cdf(1 - ALPHA / max(2, len(self.sizes) * (settings - 1)))
         while out := self._run_among(entrants, measure):
             entrants = [each for each in entrants if each not in out]
+            # Only their first round: charging all that they had would leave the others too little.
+            self.budget -= len(out) * self.sizes[0]
 
     def _run_among(self, alive: list[int], measure: Callable[[int, int], Outcomes | None]) -> set[int]:
         """Gives up after a round that disqualified any, and returns those."""

@@ -1,5 +1,6 @@
 """Making a finalist an ordinary DVC experiment, in a copy of the workspace."""
 
+import logging
 import os
 import signal
 import subprocess
@@ -9,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from ragaudit.config.params import Config
 from ragaudit.config.systems import LiveSettings, SystemSettings
@@ -27,12 +28,14 @@ from ragaudit.storage.git import ask_git
 from ragaudit.storage.project import Project
 from ragaudit.tuning.trials import Trial
 
+_log = logging.getLogger(__name__)
 _LINES_SHOWN = 8
 # DVC sets the workspace aside for a moment as it starts. So it has a process of its own, which outlives a
 # kill of the sweep, and a lock, for which the next sweep waits.
 _LOCKED_DVC = """
-import sys, filelock, dvc.cli
+import sys, filelock
 with filelock.FileLock(sys.argv[1]):
+    import dvc.cli
     sys.exit(dvc.cli.main(sys.argv[2:]))
 """
 
@@ -44,7 +47,13 @@ def _lock(project: Project) -> Path:
 
 def prepare(project: Project) -> None:
     """Before anything is read or paid for."""
-    with FileLock(_lock(project)):
+    lock = FileLock(_lock(project))
+    try:
+        lock.acquire(timeout=0)
+        lock.release()
+    except Timeout:
+        _log.info("Waiting for an earlier sweep's experiment to finish.")
+    with lock:
         require_current_pipeline(project)
         if not ask_git(project.root, "rev-parse", "--verify", "HEAD"):
             raise RagauditError(
@@ -80,7 +89,7 @@ def only_variants(now: Config, trial: Trial) -> list[str] | None:
 
 
 def _untracked(project: Project) -> list[str]:
-    """DVC would leave these out of the copy. Results are made anew, and events are read where they are."""
+    """DVC would leave these out of the copy. Results are made anew."""
     others = ["ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"]
     listed = ask_git(project.root, *others, "--", ".", ":!results", ":!dvc.lock") or ""
     return [name for name in listed.split("\0") if name and (project.root / name).exists()]
@@ -88,10 +97,9 @@ def _untracked(project: Project) -> list[str]:
 
 def _name(project: Project, trial: Trial, number: int, arguments: Sequence[str]) -> str:
     """The same only for the same result, so that a sweep that is resumed finds its experiments."""
-    said = [(each.case_hash, each.answer, each.error, repr(each.retrieved)) for each in trial.traces]
     judges = [pin.fingerprint for pin in Panel.for_project(project, trial.config).pins().values()]
     start = [ask_git(project.root, "rev-parse", "HEAD"), read_inputs(project).inputs, code_digest()]
-    result = [start, arguments, trial.identity, sorted(said, key=repr), judges, bool(trial.dev.judges)]
+    result = [start, arguments, trial.identity, list(trial.said.values()), judges, bool(trial.dev.judges)]
     return f"sweep-{number}-{digest(result)[:6]}"
 
 

@@ -1,6 +1,8 @@
 """From a finished race to each setting's standing, the cheapest, the fastest and what to expect."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from math import inf
 from typing import get_args
 
@@ -90,6 +92,22 @@ def cheapest(settings: Sequence[Tried]) -> tuple[int | None, str | None]:
 def fastest(settings: Sequence[Tried]) -> int | None:
     latencies = _figures(settings, "median_latency_s")
     return latencies.index(min(latencies)) if latencies else None
+
+
+def idle_keys(grid: Sequence[Setting], trials: Mapping[int, Trial]) -> Iterator[str]:
+    """A sentence for each key that changed nothing, which is more often a fault of the system than a finding."""
+    for place, choice in enumerate(grid[0].choices):
+        groups: dict[tuple[str, ...], list[Trial]] = defaultdict(list)
+        for number, trial in trials.items():
+            if trial.traces:
+                others = (each.override for at, each in enumerate(grid[number].choices) if at != place)
+                groups[tuple(others)].append(trial)
+        pairs = [(one.said, other.said) for group in groups.values() for one, other in pairwise(group)]
+        if pairs and all(one[key] == other[key] for one, other in pairs for key in one.keys() & other.keys()):
+            yield (
+                f"{choice.key} changed no answer and no passage. Check that the system uses it, and does not "
+                "keep what it built for the first value."
+            )
 
 
 def notes(settings: Sequence[Tried], system: SystemSettings) -> list[str]:

@@ -26,7 +26,7 @@ from ragaudit.systems.system import now
 from ragaudit.tuning import finalists
 from ragaudit.tuning.grid import Setting, read_grid
 from ragaudit.tuning.limits import broken_limit, read_limits
-from ragaudit.tuning.ranking import cheapest, expected, fastest, notes, tried_settings
+from ragaudit.tuning.ranking import cheapest, expected, fastest, idle_keys, notes, tried_settings
 from ragaudit.tuning.sweep_result import Standing, Sweep, save_sweep, setting_name, short_keys
 from ragaudit.tuning.trials import DevCases, Trial
 
@@ -208,7 +208,7 @@ def run_sweep(project: Project, request: Request) -> Sweep:
             cost_figure=cost_figure,
             calls=racing.calls,
             grid_calls=len(racing.trials) * len(dev.cases),
-            notes=notes(settings, first.system(variant)),
+            notes=[*idle_keys(grid, racing.trials), *notes(settings, first.system(variant))],
         )
         save_sweep(project, sweep)
         chosen = {place: list(ranked)[place] for place in _finalists(sweep, request.finalists)}

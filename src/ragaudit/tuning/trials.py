@@ -13,8 +13,8 @@ from ragaudit.config.params import Config
 from ragaudit.config.systems import SystemSettings
 from ragaudit.core.conversations import Conversations
 from ragaudit.core.errors import RagauditError, suggest
-from ragaudit.core.files import Json
-from ragaudit.core.records import Case, Passage, Score, Trace
+from ragaudit.core.files import Json, digest
+from ragaudit.core.records import Case, Passage, Score, Trace, TraceId
 from ragaudit.corpus.documents import Corpus
 from ragaudit.corpus.extract import project_corpus
 from ragaudit.dataset.assembly import load_dataset
@@ -123,6 +123,14 @@ class Trial:
     @property
     def system(self) -> SystemSettings:
         return self.config.system(self.dev.variant)
+
+    @cached_property
+    def said(self) -> dict[TraceId, str]:
+        """A digest of each answer with its passages. For when the race is over."""
+        return {
+            each.id: digest([each.answer, each.error, [one.text or one.id for one in each.retrieved or ()]])
+            for each in self.traces
+        }
 
     def ask(self, size: int) -> None:
         dev, system = self.dev, self.system

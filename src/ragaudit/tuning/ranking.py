@@ -95,7 +95,7 @@ def fastest(settings: Sequence[Tried]) -> int | None:
 
 
 def idle_keys(grid: Sequence[Setting], trials: Mapping[int, Trial]) -> Iterator[str]:
-    """A sentence for each key that changed nothing, which is more often a fault of the system than a finding."""
+    """A sentence for each key that changed nothing, which is often a fault of the system."""
     for place, choice in enumerate(grid[0].choices):
         groups: dict[tuple[str, ...], list[Trial]] = defaultdict(list)
         for number, trial in trials.items():

@@ -116,6 +116,5 @@ VIEWS[
 if best and best.experiment:
     section("Next")
     st.code("\n".join(f"{command}  # {why}" for command, why in text.commands), "bash")
-    link_to(
-        "compare", "Compare the finalists", runs=[f"{each}:{sweep.variant}" for each in sweep.experiments]
-    )
+    first, *others = (f"{each}:{sweep.variant}" for each in sweep.experiments)
+    link_to("compare", "Compare the finalists", run=first, also=others, metric=sweep.metric)

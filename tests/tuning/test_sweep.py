@@ -12,6 +12,8 @@ import pytest
 from ragaudit.config.params import load_config
 from ragaudit.experiments.listing import list_runs
 from ragaudit.experiments.pairing import find_run
+from ragaudit.experiments.results import workspace
+from ragaudit.pipeline.staleness import staleness
 from tests.support import tunable
 from tests.support.anythingllm import KEY, AnythingLLM
 from tests.support.application import Application, Raw
@@ -91,7 +93,7 @@ def test_finalists_become_experiments_for_no_further_call(project, application):
     assert sweep(project, "1,2,5,3")["experiments"] == [best, other]
     dvc("exp", "apply", best, cwd=project.root)
     assert load_config(project).system("baseline").retrieval.top_n == 3
-    ragaudit("gate", cwd=project.root)
+    assert staleness(workspace(project)) is None
     assert asked(application) == calls
 
 

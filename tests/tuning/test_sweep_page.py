@@ -1,5 +1,7 @@
 """The Sweep page, in a browser."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -44,9 +46,10 @@ def test_the_page_shows_the_race_the_effects_and_the_costs(project, page):
         expect(page.locator(".js-plotly-plot")).to_contain_text("Cost of an answer")
 
         page.get_by_text("Compare the finalists").click()
-        expect(page.get_by_role("heading", name="What differs")).to_be_visible()
+        expect(page.get_by_role("heading", name="Every run")).to_be_visible()
         settle(page)
-        expect(page.locator(".ra-table").first).to_contain_text(MARKUP)
+        for name in re.findall(r"Experiment (\S+):", said):
+            expect(page.get_by_role("table").first).to_contain_text(name)
 
         tunable.fill(project, tunable.http_system(application), 61)
         visit(page, f"{server.url}/sweep")

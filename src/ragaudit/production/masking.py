@@ -5,6 +5,7 @@ still sees whether the answer's number is the passage's. The names say nothing o
 """
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from ragaudit.core.files import digest
@@ -52,7 +53,7 @@ _SPACED_NUMBER = re.compile(r"\(?\d{1,4}[ ).-][\d ().-]{7,}")
 _AN_AMOUNT = re.compile(r"[$€£¥]\s?\Z")
 # The rules look for an answer's numbers in its passages, where a 1 or a 2 would stand by chance.
 _FIRST = 7301
-_NAME = re.compile(r"(?:EMAIL|PHONE|CARD|KEY)-\d{4}")
+_NAME = re.compile(r"(?:EMAIL|PHONE|CARD|KEY)-\d+")
 
 
 def _passes_luhn(digits: str) -> bool:
@@ -80,24 +81,25 @@ class Mask:
     """Masks the texts of one trace."""
 
     def __init__(self) -> None:
-        self._values: dict[str, list[str]] = {}
+        self.found: Counter[str] = Counter()
+        # By kind and ending, each value's name.
+        self._names: defaultdict[tuple[str, str], dict[str, str]] = defaultdict(dict)
         # Those that only the words before them gave away, and that may stand elsewhere without these.
         self._keys: set[str] = set()
 
     def _name(self, kind: str, value: str) -> str:
-        values = self._values.setdefault(kind, [])
-        if (at := self._place(kind, value)) is None:
-            at = len(values)
-            values.append(value)
-        return f"{kind}-{_FIRST + at}"
+        if (name := self._known(kind, value)) is None:
+            name = f"{kind}-{_FIRST + self.found[kind]}"
+            self.found[kind] += 1
+            self._names[kind, value[-7:]][value] = name
+        return name
 
-    def _place(self, kind: str, value: str) -> int | None:
-        for at, known in enumerate(self._values.get(kind, ())):
-            # A phone number is the same with and without its country.
-            shorter, longer = sorted((known, value), key=len)
-            if known == value or (kind == "PHONE" and len(shorter) >= 7 and longer.endswith(shorter)):
-                return at
-        return None
+    def _known(self, kind: str, value: str) -> str | None:
+        names = self._names[kind, value[-7:]]
+        if kind != "PHONE":
+            return names.get(value)
+        # A phone number is the same with and without its country.
+        return next((names[each] for each in names if each.endswith(value) or value.endswith(each)), None)
 
     def _key(self, found: re.Match[str]) -> str:
         text = found[0]
@@ -139,7 +141,7 @@ class Mask:
                 if len(digits) < 7:
                     break
                 kind = _kind_of(number, digits, "" if at else before)
-                if kind or self._place("PHONE", digits.lstrip("0")) is not None:
+                if kind or self._known("PHONE", digits.lstrip("0")):
                     name = self._name(kind or "PHONE", digits.lstrip("0"))
                     pieces += [text[done : last.end() - len(number)], name]
                     done = last.end()
@@ -157,10 +159,6 @@ class Mask:
     def _email(self, found: re.Match[str]) -> str:
         address = found[0].lstrip("'")
         return found[0].removesuffix(address) + self._name("EMAIL", address.lower().replace("%40", "@"))
-
-    @property
-    def found(self) -> int:
-        return sum(map(len, self._values.values()))
 
 
 def mask(text: str) -> str:

@@ -62,7 +62,7 @@ def log_columns(header: tuple[str, ...], chosen: Chosen = ()) -> dict[str, list[
     spelt = {squash(key.rpartition("metadata.")[2]): key for key in reversed(columns.unused)}
     found = {}
     for field, names in _NAMES.items():
-        keys: list[str | None] = [*(columns.rivals.get(field) or [columns.fields.get(field)])]
+        keys: list[str | None] = [*columns.rivals.get(field, ())] or [columns.fields.get(field)]
         if field not in dict(chosen):
             keys += map(spelt.get, map(squash, names.split()))
         found[field] = [key for key in keys if key]

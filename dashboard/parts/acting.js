@@ -83,6 +83,8 @@ window.ragauditActing ??= (() => {
     const draft = draftOf(field);
     const initial = initials.get(field.start);
     if (!draft) return;
+    // From now on it is this tab's too, and so is forgotten when this tab saves it.
+    stores[0].setItem(field.name, JSON.stringify(draft));
     if (draft.value === initial) return forget(field.name);
     if (draft.version !== field.version) {
       remark(field, `Above is your unsaved text. What is stored has changed, and is now:\n${initial}`, "ra-clash");
@@ -153,7 +155,7 @@ window.ragauditActing ??= (() => {
     // A sentence that misses its field is not a row of shortcuts.
     const shortcuts = [...document.querySelectorAll("button kbd")].map(each => each.textContent.toLowerCase());
     const typing = TYPING_MS > event.timeStamp - typedAt;
-    if (typing || !shortcuts.includes(event.key.toLowerCase())) typedAt = event.timeStamp;
+    if (typing || ![" ", ...shortcuts].includes(event.key.toLowerCase())) typedAt = event.timeStamp;
     if (typing) event.stopImmediatePropagation();
   }, true);
   // Between React and the shortcuts: Esc in a list closes only that list.

@@ -17,14 +17,14 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import streamlit as st
 
 from dashboard.parts.text import notice, show
-from dashboard.parts.undoing import Step, Steps
+from dashboard.parts.undoing import Steps
 from dashboard.parts.visitor import error_text
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
@@ -193,18 +193,16 @@ class Desk:
         undo_key, redo_key = keys or (None, None)
         fields = self.fields() if in_form else None
 
-        def undo() -> Outcome:
-            step = _still(last, steps().last)
-            step.undo()
-            return Outcome(f"Undone: you had {step.words}", "info", done=False)
+        def take(redo: bool) -> Outcome:
+            shown, now = (undone, steps().undone) if redo else (last, steps().last)
+            if shown is None or now is None or shown.id != now.id:
+                return refused("Nothing was changed: another tab or somebody else has acted in the meantime.")
+            (now.redo if redo else now.undo)()
+            said = f"Redone: you {now.words}" if redo else f"Undone: you had {now.words}"
+            return Outcome(said, "info", done=False)
 
-        def redo() -> Outcome:
-            step = _still(undone, steps().undone)
-            step.redo()
-            return Outcome(f"Redone: you {step.words}", "info", done=False)
-
-        self.button("Undo", undo, fields, paced=True, shortcut=undo_key, disabled=last is None)
-        self.button("Redo", redo, fields, paced=True, shortcut=redo_key, disabled=undone is None)
+        self.button("Undo", partial(take, False), fields, paced=True, shortcut=undo_key, disabled=not last)
+        self.button("Redo", partial(take, True), fields, paced=True, shortcut=redo_key, disabled=not undone)
         return f"Last, you {last.words}" if last else ""
 
     def show_outcome(self, otherwise: Content = "") -> None:
@@ -216,11 +214,3 @@ class Desk:
             show(block([hurried, outcome.message], *styles))
         else:
             show(block([hurried, block(otherwise, "muted", tag="span")], "last"))
-
-
-def _still(shown: Step | None, now: Step | None) -> Step:
-    if shown is None or now is None or shown.id != now.id:
-        raise RagauditError(
-            "Nothing was changed: you in another tab, or somebody else, acted after this page was drawn."
-        )
-    return now

@@ -1,6 +1,5 @@
 from playwright.sync_api import expect
 
-from dashboard.parts.acting import MIN_SECONDS
 from ragaudit.core.files import read_json
 from ragaudit.storage.project import CHECKS
 from tests.dataset.support import (
@@ -12,7 +11,8 @@ from tests.dataset.support import (
     write_cases,
     write_report,
 )
-from tests.support.browser import serving_dashboard, settle, visit
+from tests.support.acting import key, see
+from tests.support.browser import serving_dashboard, visit
 from tests.support.commands import dvc, stages_run
 
 MARKUP = "Is ![x](/fetched.png) <img src=/fetched.png> **bold**?"
@@ -25,15 +25,9 @@ CASES = [
 ]
 
 
-def shows(page, text):
-    expect(page.get_by_text(text).first).to_be_visible(timeout=60_000)
-    settle(page)
-
-
-def press(page, key, then):
-    page.wait_for_timeout(MIN_SECONDS * 1000)
-    page.keyboard.press(key)
-    shows(page, then)
+def press(page, keys, then):
+    key(page, keys)
+    see(page, then)
 
 
 def test_review_from_the_keyboard_and_only_new_questions_are_asked(project, page):
@@ -57,16 +51,16 @@ def test_review_from_the_keyboard_and_only_new_questions_are_asked(project, page
         press(page, "Control+Enter", "Last, you edited b.")
         press(page, "a", "Last, you approved b.")
 
-        shows(page, MARKUP)
+        see(page, MARKUP)
         press(page, "x", "Last, you rejected c.")
         press(page, "u", "Undone: you had rejected c.")
-        shows(page, MARKUP)
+        see(page, MARKUP)
         press(page, "j", "These passages are the most likely to answer it.")
         press(page, "x", "Last, you rejected d.")
 
         expect(page.get_by_role("button", name="Approve")).to_be_disabled()
         page.get_by_role("button", name="Use the nearest text").click()
-        shows(page, "Last, you edited e.")
+        see(page, "Last, you edited e.")
         press(page, "a", "4 of 5 reviewed")
 
         for tab, text in [
@@ -76,7 +70,7 @@ def test_review_from_the_keyboard_and_only_new_questions_are_asked(project, page
             ("Closed book", "No closed-book baseline yet"),
         ]:
             page.get_by_role("tab", name=tab).click()
-            shows(page, text)
+            see(page, text)
     assert not any("fetched.png" in url for url in fetched)
 
     dvc("repro", cwd=project.root)
@@ -91,7 +85,7 @@ def test_an_empty_project_gets_its_cases_by_writing_and_importing(project, page,
     (tmp_path / "more.csv").write_text("user_input,reference\nWho owned her?,The harbour board\n")
     with serving_dashboard(project.root) as server:
         visit(page, f"{server.url}/dataset")
-        shows(page, "No cases yet")
+        see(page, "No cases yet")
         page.get_by_label("Question", exact=True).fill("How fast was she going?")
         page.get_by_label("Quote 1", exact=True).fill(STRUCK.replace("6", "7"))
         press(page, "Control+Enter", "Not added.")
@@ -100,5 +94,5 @@ def test_an_empty_project_gets_its_cases_by_writing_and_importing(project, page,
 
         page.locator("input[type=file]").set_input_files(tmp_path / "more.csv")
         page.get_by_role("button", name="Import").click()
-        shows(page, "2 unreviewed")
+        see(page, "2 unreviewed")
     assert [entry.origin for entry in dataset_of(project).included] == ["file", "page"]

@@ -164,6 +164,10 @@ def test_a_half_written_case_outlasts_leaving_and_a_reload_and_its_type_counts(p
     reload(page)
     holds(page, "Expected answer", "Not stated")
     expect(page.get_by_role("combobox", name="Question type")).to_have_value("out_of_corpus", timeout=90_000)
+    earlier, page = page, page.context.new_page()
+    earlier.close()
+    visit(page, f"{url}?tab=Add cases")
+    expect(page.get_by_role("combobox", name="Question type")).to_have_value("out_of_corpus", timeout=90_000)
     click(page, "Save")
     told(page, "an unanswerable case")
     assert written(project)[question].dimensions == {"question_type": "out_of_corpus"}

@@ -6,6 +6,7 @@ from ragaudit.labels.book import entry
 from ragaudit.labels.content import side_of
 from ragaudit.labels.notes import read_notes
 from ragaudit.labels.taxonomy import TaxonomyFile
+from tests.support.acting import choose, see
 from tests.support.browser import new_page, serving_dashboard, settle, visit
 from tests.support.commands import ragaudit
 from tests.support.labelling import ONE, add_traces, label, press, queue_of, trace
@@ -25,19 +26,6 @@ def question_on(page):
 
 def stored(project):
     return [(each.trace.question, each.label) for _, each, _ in queue_of(project).book.entries()]
-
-
-def see(page, text):
-    page.get_by_text(text).first.wait_for()
-    settle(page)
-
-
-def choose(page, name, option):
-    box = page.get_by_role("combobox", name=name)
-    box.click()
-    box.fill(option)
-    page.get_by_role("option", name=option).first.click()
-    settle(page)
 
 
 def test_fifty_traces_by_keyboard_through_two_tabs_and_a_killed_server(project, browser, page):

@@ -88,7 +88,7 @@ def _answer(
         own = question_and_expectation(trace)
     elif trace.history_seen != first.history_seen:
         own = earlier_turns(trace.history_seen)
-    query = urlencode({"run": run_address(listed.run), "case": score.case_id})
+    query = urlencode({"run": run_address(listed.run), "case": score.case_id, "repeat": score.repeat})
     link = Markup('<a class="ra-muted" href="traces?{}">Open the trace</a>').format(query)
     return [
         [own, answer(trace)],

@@ -14,6 +14,7 @@ from ragaudit.experiments.listing import ListedRun, Listing
 from ragaudit.experiments.pairing import labels_for
 from ragaudit.experiments.results import Run
 from ragaudit.labels.settling import PeopleLabels
+from ragaudit.views.settled import settled
 
 
 @st.cache_resource(max_entries=10, show_spinner=False, hash_funcs={Run: Run.fingerprint, dict: digest})
@@ -44,9 +45,9 @@ class Chosen:
     def columns(self) -> list[ListedRun]:
         return list({each.id: each for each in (self.reference, self.run, *self.also) if each}.values())
 
-    @property
+    @cached_property
     def runs(self) -> list[Run]:
-        return [each.run for each in self.columns]
+        return settled(each.run for each in self.columns)
 
     @property
     def names(self) -> list[str]:

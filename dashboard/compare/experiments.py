@@ -27,26 +27,23 @@ _SECONDS_AT_ONCE = 0.06
 _SECONDS_A_TURN = 0.45
 
 
-def _sort_key(column: str, each: ListedRun, summary: Summary | None, primary: str) -> Any:
+def _sort_key(column: str, each: ListedRun, summary: Summary | None) -> Any:
     """None where it is not known."""
     if column == "run":
         return each.label.casefold()
     if column == "time":
         return each.started
-    if column == "quality":
-        metric = each.run.metrics.get(primary)
-        return (metric.k + metric.undecided / 2) / metric.n if metric and metric.n else None
     if summary is None:
         return None
+    if column == "quality":
+        return summary.middle
     if column == "verdict":
         return (_RANKS[summary.finding], summary.size) if summary.finding in _RANKS else None
     return getattr(summary.usage, _USAGE[column])
 
 
-def _sorted(
-    runs: Sequence[ListedRun], order: str, known: Mapping[str, Summary], primary: str
-) -> list[ListedRun]:
-    keys = {each: _sort_key(order.lstrip("-"), each, known.get(each.id), primary) for each in runs}
+def _sorted(runs: Sequence[ListedRun], order: str, known: Mapping[str, Summary]) -> list[ListedRun]:
+    keys = {each: _sort_key(order.lstrip("-"), each, known.get(each.id)) for each in runs}
     with_key = {each: key for each, key in keys.items() if key is not None}
     ordered = sorted(with_key, key=with_key.__getitem__, reverse=order.startswith("-"))
     return [*ordered, *(each for each in runs if each not in with_key)]
@@ -70,9 +67,9 @@ def _actions(chosen: Chosen, each: ListedRun) -> Content:
     own, also = run_address(each.run), [run_address(other.run) for other in chosen.also]
     links = [chosen.links.to("Make reference", reference=own)]
     if own in also:
-        links.append(chosen.links.to("Take off the grid", also=[other for other in also if other != own]))
+        links.append(chosen.links.to("Take off the grid", runs=[other for other in also if other != own]))
     elif each is not chosen.run and len(also) < MOST_RUNS:
-        links.append(chosen.links.to("Add to the grid", also=[*also, own]))
+        links.append(chosen.links.to("Add to the grid", runs=[*also, own]))
     return [block(link, "muted", "unbroken") for link in links]
 
 
@@ -84,7 +81,7 @@ def _row(chosen: Chosen, each: ListedRun, summary: Summary | None) -> list[Conte
     return [
         [block(name, "text", tag="b"), block(whereabouts(each), "muted")],
         badge("reference", "info") if is_reference else _verdict(summary),
-        metric_cell(each.run.metrics.get(chosen.primary), "div"),
+        metric_cell(summary.quality if summary else each.run.metrics.get(chosen.primary), "div"),
         *(block("–" if value is None else usage_in_words(key, value), "unbroken") for value, key in figures),
         "" if is_reference else _actions(chosen, each),
     ]
@@ -149,7 +146,7 @@ def show_experiments(chosen: Chosen) -> None:
     known = summaries.known(each.run for each in runs)
     if len(waiting := [each for each in runs if each.id not in known]) <= ROWS:
         known |= _work_out(summaries, waiting, _SECONDS_AT_ONCE)
-    shown, pages = chosen.links.page_of(_sorted(runs, order, known, chosen.primary), ROWS, "page")
+    shown, pages = chosen.links.page_of(_sorted(runs, order, known), ROWS, "page")
     name, latest, *header = (_heading(chosen, order, *each) for each in headings.items())
     rows = (_row(chosen, each, known.get(each.id)) for each in shown)
     show(

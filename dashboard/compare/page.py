@@ -79,9 +79,10 @@ latest = listing.latest() or next(iter(listing.runs.values()))
 
 # Notices come and go in a container of their own, so that what is below them is not drawn anew.
 with st.container():
-    run = asked_run(listing, "run", latest if latest.origin and not address.read("reference") else None)
+    also = asked_runs(listing, "runs", [])
+    first = next(iter(also), latest if latest.origin else None)
+    run = asked_run(listing, "run", None if address.read("reference") else first)
     reference = asked_run(listing, "reference", (run.origin or run) if run else latest)
-    also = asked_runs(listing, "also", [])
     is_unknown = reference is None or (run is None and address.read("run"))
     warn_if_out_of_date(each.run for each in (reference, run, *also) if each)
 
@@ -124,7 +125,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         "View", list(VIEWS), required=True, label_visibility="collapsed", **address.choice("view", VIEWS)
     )
     if view in WITH_MORE_RUNS:
-        runs_box("More runs", listing, "also", also, clears=["repeats"], hide_label=True)
+        runs_box("More runs", listing, "runs", also, clears=["repeats"], hide_label=True)
 with st.container(key=f"view-{list(VIEWS).index(view or 'Experiments')}"):
     VIEWS[view or "Experiments"](chosen)
 if view != "Side by side":

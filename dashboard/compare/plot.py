@@ -35,10 +35,11 @@ _MARKERS = {
 _FEW = 12
 
 
-def _series(chosen: Chosen, kind: str, points: Mapping[ListedRun, float], is_crowded: bool) -> dict[str, Any]:
-    metrics = [each.run.metrics[chosen.primary] for each in points]
-    # With undecided verdicts there is no rate, only a range. The point is its middle.
-    middles = [(metric.k + metric.undecided / 2) / metric.n for metric in metrics]
+def _series(
+    chosen: Chosen, kind: str, points: Mapping[ListedRun, float], summaries: Mapping[ListedRun, Summary]
+) -> dict[str, Any]:
+    metrics, columns = [summaries[each].quality for each in points], chosen.columns
+    middles = [summaries[each].middle or 0 for each in points]
     colour, symbol = _MARKERS[kind]
     return {
         "type": "scatter",
@@ -46,7 +47,7 @@ def _series(chosen: Chosen, kind: str, points: Mapping[ListedRun, float], is_cro
         "name": kind,
         "x": list(points.values()),
         "y": middles,
-        "text": [literal(each.label) if each in chosen.columns else "" for each in points],
+        "text": [literal(each.label) if each in columns else "" for each in points],
         "textposition": "middle right",
         "cliponaxis": False,
         "marker": {"color": colour, "symbol": symbol, "size": 11},
@@ -54,7 +55,7 @@ def _series(chosen: Chosen, kind: str, points: Mapping[ListedRun, float], is_cro
             "array": [(metric.high or 0) - y for metric, y in zip(metrics, middles, strict=True)],
             "arrayminus": [y - (metric.low or 0) for metric, y in zip(metrics, middles, strict=True)],
             "width": 0,
-            "thickness": 0.4 if is_crowded else 1,
+            "thickness": 0.4 if len(summaries) > _FEW else 1,
         },
         "customdata": [run_address(each.run) for each in points],
         "hovertext": [
@@ -70,7 +71,7 @@ def _choose(key: str) -> None:
 
 
 def show_plot(chosen: Chosen, summaries: Mapping[ListedRun, Summary]) -> None:
-    measured = [each for each in summaries if (metric := each.run.metrics.get(chosen.primary)) and metric.n]
+    measured = [each for each, summary in summaries.items() if summary.quality.n]
     figures = {
         axis: {each: x for each in measured if (x := getattr(summaries[each].usage, key)) is not None}
         for axis, key in _AXES.items()
@@ -102,7 +103,7 @@ def show_plot(chosen: Chosen, summaries: Mapping[ListedRun, Summary]) -> None:
                 "fixedrange": True,
             },
         }
-        series = [_series(chosen, *each, len(measured) > _FEW) for each in kinds.items() if each[1]]
+        series = [_series(chosen, *each, summaries) for each in kinds.items() if each[1]]
         show_chart(series, layout, "plot", on_select=lambda: _choose("plot"), selection_mode="points")
     if unknown := len(summaries) - len(figures[axis]):
         show(block(f"Runs that lack one of these two figures, and are not drawn: {unknown:,}.", "muted"))

@@ -1,13 +1,17 @@
 """Many runs against one reference, each in a few figures. They are stored, as there can be hundreds."""
 
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+from typing import Self
 
 from ragaudit.core.bundle import code_digest
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import digest, json_bytes
+from ragaudit.core.files import Json, digest, json_bytes
+from ragaudit.core.records import Score
 from ragaudit.core.stored import Record
+from ragaudit.evaluators.metrics import Metric, measure_metric
 from ragaudit.experiments.comparison import Comparison, Finding, compare_runs
+from ragaudit.experiments.pairing import scores_of
 from ragaudit.experiments.results import Run
 from ragaudit.experiments.usage import Usage
 from ragaudit.labels.settling import PeopleLabels
@@ -26,10 +30,21 @@ class Summary(Record):
     better: list[str] = []
     # Of the two runs' cases, those that only one has as they are.
     unshared: int = 0
+    # The primary metric on all of the run's cases, with people's labels.
+    measured: Json
     usage: Usage
 
+    @cached_property
+    def quality(self) -> Metric:
+        return Metric.from_json(self.measured)
+
+    @property
+    def middle(self) -> float | None:
+        """The rate, or the middle of the range that undecided verdicts leave."""
+        return (self.quality.k + self.quality.undecided / 2) / self.quality.n if self.quality.n else None
+
     @classmethod
-    def of(cls, comparison: Comparison) -> "Summary":
+    def of(cls, comparison: Comparison, scores: Sequence[Score]) -> Self:
         primary, cases = comparison.metrics[comparison.primary], comparison.cases
         others = [each for each in comparison.metrics.values() if each is not primary]
         change = primary.difference
@@ -40,7 +55,8 @@ class Summary(Record):
             worse=[each.metric for each in others if each.finding == "worse"],
             better=[each.metric for each in others if each.finding == "better"],
             unshared=len(cases.removed) + len(cases.added) + len(cases.edited),
-            usage=Usage.of(comparison.after.scores),
+            measured=measure_metric(scores, comparison.primary).to_json(),
+            usage=Usage.of(scores),
         )
 
 
@@ -63,9 +79,12 @@ class Summaries:
 
     def work_out(self, run: Run) -> Summary:
         try:
-            summary = Summary.of(compare_runs(self._reference, run, self._primary, self._labels))
+            comparison = compare_runs(self._reference, run, self._primary, self._labels)
+            summary = Summary.of(comparison, scores_of(run, self._labels))
         except RagauditError as error:  # One run with no scores must not cost the others their verdicts.
-            summary = Summary(finding="not comparable", change=str(error), usage=Usage.of([]))
+            summary = Summary(
+                finding="not comparable", change=str(error), measured={"n": 0}, usage=Usage.of([])
+            )
         with self._store() as store:
             store.put(self._prefix + run.id, json_bytes(summary.to_json()))
         return summary

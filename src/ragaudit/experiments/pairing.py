@@ -2,15 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 from ragaudit.core.errors import RagauditError, counted
+from ragaudit.core.files import digest
 from ragaudit.core.records import Score
+from ragaudit.dataset.heldout import heldout_questions
+from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.protocol import JudgePin
 from ragaudit.experiments.history import find_experiment
 from ragaudit.experiments.listing import list_runs
 from ragaudit.experiments.results import Experiment, Run, workspace
+from ragaudit.labels.book import LabelEvent
+from ragaudit.labels.renames import JudgeRename
 from ragaudit.labels.settling import PeopleLabels, people_labels, settle
+from ragaudit.storage.events import Events
 from ragaudit.storage.project import Project
 
 
@@ -108,10 +115,20 @@ def find_run(project: Project, name: str) -> Run:
     return _run_in(experiment, variant if colon else None)
 
 
+@lru_cache(maxsize=2)
+def _labels_as_of(project: Project, stamp: str) -> PeopleLabels:
+    """A page asks at every click, and there can be thousands of files to parse."""
+    return people_labels(project)
+
+
 def labels_for(*runs: Run) -> PeopleLabels:
     """Today's labels by people, if these runs have any verdict for them to settle."""
     undecided = any(metric.undecided for run in runs for metric in run.metrics.values())
-    return people_labels(runs[0].experiment.project) if undecided else {}
+    project = runs[0].experiment.project
+    if not (undecided and (events := Events(project, LabelEvent).ids())):
+        return {}
+    renames, hidden = Events(project, JudgeRename).ids(), sorted(heldout_questions(project))
+    return _labels_as_of(project, digest([events, renames, hidden, repr(load_judges(project))]))
 
 
 def scores_of(run: ScoredRun, labels: PeopleLabels | None = None) -> Sequence[Score]:

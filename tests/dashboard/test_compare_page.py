@@ -9,7 +9,7 @@ from ragaudit.core.files import write_jsonl
 from ragaudit.core.records import Passage, Trace
 from ragaudit.storage.project import Project
 from tests.support.browser import new_page, serving_dashboard, visit
-from tests.support.commands import dvc, ragaudit
+from tests.support.commands import dvc, git, ragaudit
 from tests.support.history import repro
 from tests.support.runs import score
 
@@ -57,6 +57,7 @@ def test_i_changed_something_show_me_what_happened(project, page):
         return found["parameters"], [found["runs"][side]["name"] for side in ("before", "after")]
 
     make_ferries(project)
+    git("add", "corpus", "data", cwd=project.root)
     dvc("repro", cwd=project.root)
     dvc("exp", "run", "-S", "system.retrieval.top_n=8", cwd=project.root)
     assert compare("HEAD") == compare() == ({"system.retrieval.top_n": [4, 8]}, ["baseline", "top_n 8"])

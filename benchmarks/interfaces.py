@@ -190,12 +190,12 @@ def time_compare(page, server, note: str = "") -> None:
             view = page.get_by_role("radio", name=name, exact=True)
             times[f"switch to “{name}”"].append(time_switch(page, server, view, text))
             if name == "Cases":
-                case = page.locator(".ra-cases a.ra-row").nth(turn)
+                case = page.locator(".ra-cases a.ra-opens").nth(turn)
                 expected = f"{turn + 1} of "
                 times["open a case"].append(time_switch(page, server, case, expected))
         heading = page.get_by_role("link", name="Latency")
         times["sort the table"].append(time_switch(page, server, heading, f"Latency {'↑↓'[turn % 2]}"))
-        run = page.locator(".ra-runs a.ra-row:not(.ra-current)").nth(turn)
+        run = page.locator(".ra-runs a.ra-opens:not(.ra-current)").nth(turn)
         expected = f"baseline{run.inner_text()}"  # the headings of "What differs"
         times["choose a run not yet opened"].append(time_switch(page, server, run, expected))
     for name, (first, *later) in times.items():

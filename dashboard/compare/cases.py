@@ -58,7 +58,7 @@ def _narrowed(
 
 def _line(chosen: Chosen, row: Row, metric: str, is_open: bool) -> list[Content]:
     question = next(row.scores).question
-    styles = ["row", *["current"] * is_open]
+    styles = ["opens", *["current"] * is_open]
     link = chosen.links.to(
         question[:200] + "…" * (len(question) > 200), *styles, case=row.case_id, repeats=None
     )

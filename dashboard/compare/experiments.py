@@ -14,9 +14,9 @@ from dashboard.parts.runs import MOST_RUNS, run_address
 from dashboard.parts.text import show
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.listing import ListedRun
-from ragaudit.experiments.summaries import Summaries, Summary
+from ragaudit.views.against_reference import Summaries, Summary
 from ragaudit.views.comparison import FINDING_TONES, usage_in_words
-from ragaudit.views.markup import Content, badge, block, table
+from ragaudit.views.markup import Content, badge, block, prose, table
 from ragaudit.views.runs import metric_cell, whereabouts
 
 ROWS = 15
@@ -75,7 +75,7 @@ def _actions(chosen: Chosen, each: ListedRun) -> Content:
 
 def _row(chosen: Chosen, each: ListedRun, summary: Summary | None) -> list[Content]:
     is_reference = each.id == chosen.reference.id
-    styles = ["row", *["current"] * (each is chosen.run)]
+    styles = ["opens", *["current"] * (each is chosen.run)]
     name = each.label if is_reference else chosen.links.to(each.label, *styles, run=run_address(each.run))
     figures = [(getattr(summary.usage, key) if summary else None, key) for key in _USAGE.values()]
     return [
@@ -142,7 +142,7 @@ def show_experiments(chosen: Chosen) -> None:
         **{name: name.capitalize() for name in _USAGE},
     }
     order = asked if (asked := address.read("sort")).removeprefix("-") in headings else "-time"
-    summaries = Summaries(chosen.reference.run, chosen.primary, chosen.labels)
+    summaries = chosen.summaries
     known = summaries.known(each.run for each in runs)
     if len(waiting := [each for each in runs if each.id not in known]) <= ROWS:
         known |= _work_out(summaries, waiting, _SECONDS_AT_ONCE)
@@ -152,6 +152,7 @@ def show_experiments(chosen: Chosen) -> None:
     show(
         block(table([[name, " · ", latest], *header, ""], rows), "choices", "runs"),
         pages,
+        [block(prose(f"Not listed: {line}"), "muted", "text") for line in chosen.listing.left_out],
         block(
             "Choose a row to set it against the reference. Latency is the median, and tokens and cost are of "
             "one answer. Each verdict is a test of its own: among many runs, "

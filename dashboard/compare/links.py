@@ -19,7 +19,7 @@ _FOLLOW = """<div class="ra-unseen"></div><script>
 window.raFollow ??= !addEventListener("click", (event) => {
   if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   const row = getSelection().isCollapsed ? event.target.closest(".ra-choices tr") : null;
-  const link = event.target.closest("a.ra-link") ?? row?.querySelector("a.ra-row");
+  const link = event.target.closest("a.ra-link") ?? row?.querySelector("a.ra-opens");
   if (!link) return;
   event.preventDefault();
   history.pushState(history.state, "", link.href);

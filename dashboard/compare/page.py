@@ -19,7 +19,6 @@ from ragaudit.experiments.comparison import primary_metric
 from ragaudit.experiments.listing import ListedRun
 from ragaudit.experiments.naming import LONGEST_NAME, name_run
 from ragaudit.experiments.results import judge_standings
-from ragaudit.views.comparison import comparison_tone, comparison_words
 from ragaudit.views.markup import block
 from ragaudit.views.runs import parameter_table
 
@@ -30,6 +29,7 @@ def show_change(chosen: Chosen) -> None:
         section("What differs")
         show(block(parameter_table([each.run for each in pair], [each.label for each in pair]), "differs"))
     show_experiments(chosen)
+    chosen.compare_soon()
 
 
 VIEWS = {
@@ -67,8 +67,8 @@ def show_verdict(chosen: Chosen) -> None:
     elif chosen.run.id == chosen.reference.id:
         notice("This run is the reference itself. Choose another to set against it.")
     else:
-        comparison = chosen.against_reference(chosen.run)
-        notice(comparison_words(comparison), comparison_tone(comparison))
+        summary = chosen.summaries.of(chosen.run.run)
+        notice(summary.words, summary.tone)
 
 
 project = start_page("Compare", "What you changed, and what happened. Every run is here, committed or not.")

@@ -13,8 +13,9 @@ from dashboard.parts.runs import run_address
 from dashboard.parts.text import show
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.listing import ListedRun
-from ragaudit.experiments.summaries import Summary
 from ragaudit.experiments.usage import USAGE_FIGURES
+from ragaudit.views.against_reference import Summary
+from ragaudit.views.comparison import usage_in_words
 from ragaudit.views.markup import block
 
 _AXES = {
@@ -33,12 +34,14 @@ _MARKERS = {
     "not comparable": (COLOURS[1], "x"),
 }
 _FEW = 12
+_FEW_TO_LABEL = 6
 
 
 def _series(
     chosen: Chosen, kind: str, points: Mapping[ListedRun, float], summaries: Mapping[ListedRun, Summary]
 ) -> dict[str, Any]:
-    metrics, columns = [summaries[each].quality for each in points], chosen.columns
+    metrics = [summaries[each].quality for each in points]
+    labelled = summaries if len(summaries) <= _FEW_TO_LABEL else chosen.columns
     middles = [summaries[each].middle or 0 for each in points]
     colour, symbol = _MARKERS[kind]
     return {
@@ -47,7 +50,7 @@ def _series(
         "name": kind,
         "x": list(points.values()),
         "y": middles,
-        "text": [literal(each.label) if each in columns else "" for each in points],
+        "text": [literal(each.label) if each in labelled else "" for each in points],
         "textposition": "middle right",
         "cliponaxis": False,
         "marker": {"color": colour, "symbol": symbol, "size": 11},
@@ -77,7 +80,8 @@ def show_plot(chosen: Chosen, summaries: Mapping[ListedRun, Summary]) -> None:
         for axis, key in _AXES.items()
     }
     section("Quality against cost")
-    varying = next((axis for axis, points in figures.items() if len(set(points.values())) > 1), "Latency")
+    worded = {axis: {usage_in_words(_AXES[axis], x) for x in xs.values()} for axis, xs in figures.items()}
+    varying = next((axis for axis, values in worded.items() if len(values) > 1), "Latency")
     axis = (
         st.segmented_control(
             "Against",

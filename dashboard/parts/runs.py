@@ -27,6 +27,8 @@ _ADDRESS = re.compile(rf"(?P<name>.*?)(?:(?:^|@)(?P<id>[0-9a-f]{{{ID_LENGTH}}}))
 def all_runs(project: Project) -> Listing:
     """With none, the page ends in an empty state."""
     if not (listing := list_runs(project)).runs:
+        for line in listing.left_out:
+            notice(line, "warn")
         stop_empty("No results yet", "Run `dvc repro` in your project. The Overview page says what it needs.")
     return listing
 

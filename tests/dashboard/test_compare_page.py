@@ -57,10 +57,10 @@ def test_i_changed_something_show_me_what_happened(project, page):
         return found["parameters"], [found["runs"][side]["name"] for side in ("before", "after")]
 
     make_ferries(project)
-    git("add", "corpus", "data", cwd=project.root)
     dvc("repro", cwd=project.root)
     dvc("exp", "run", "-S", "system.retrieval.top_n=8", cwd=project.root)
     assert compare("HEAD") == compare() == ({"system.retrieval.top_n": [4, 8]}, ["baseline", "top_n 8"])
+    git("add", "corpus", "data", cwd=project.root)
     dvc("exp", "run", "--temp", "-n", "tried", "-S", "system.retrieval.top_n=2", cwd=project.root)
     assert compare()[1] == ["baseline", "top_n 2"]
     params = project.root / "params.yaml"
@@ -151,9 +151,9 @@ def test_a_case_shows_the_repeat_that_differs_and_its_address_holds(served, page
     expect(page.locator(".ra-cases th")).to_have_text(["Case", "baseline", "top_n 1", "top_n 23"])
     expect(chosen(page, "Change")).to_have_value("Flipped (31)")
     choose(page, "Failure mode", "Misread (5)")
-    expect(page.locator(".ra-cases a.ra-row")).to_have_count(5)
+    expect(page.locator(".ra-cases a.ra-opens")).to_have_count(5)
     choose(page, "Dimension", "kind: even (3)")
-    expect(page.locator(".ra-cases a.ra-row")).to_have_count(3)
+    expect(page.locator(".ra-cases a.ra-opens")).to_have_count(3)
     page.get_by_role("link", name="Question 2").click()
     sides = [re.compile(f"Answer{word} {re.escape(HOSTILE)}") for word in ("Right", "Wrong", "Right")]
     expect(page.locator(".ra-side")).to_have_text(sides)
@@ -168,7 +168,7 @@ def test_a_case_shows_the_repeat_that_differs_and_its_address_holds(served, page
         opened()
         expect(fresh.locator(".ra-asked")).to_contain_text("Question 2")
         expect(fresh.locator(".ra-side")).to_have_text(sides)
-        expect(fresh.locator(".ra-cases a.ra-row")).to_have_count(3)
+        expect(fresh.locator(".ra-cases a.ra-opens")).to_have_count(3)
     fresh.close()
 
     page.locator(".ra-side").nth(1).get_by_role("link", name="Repeat 1").click()

@@ -4,7 +4,7 @@ import pytest
 
 from ragaudit.experiments.comparison import compare_runs
 from ragaudit.experiments.grid import case_grid, telling_repeats
-from ragaudit.experiments.summaries import Summaries
+from ragaudit.views.against_reference import Summaries
 from tests.support.runs import score, scores, store_run
 
 

@@ -12,7 +12,7 @@ from ragaudit.experiments.naming import name_run
 from ragaudit.experiments.pairing import find_run
 from ragaudit.experiments.results import archive_path
 from ragaudit.storage.events import Author
-from ragaudit.storage.project import Project
+from ragaudit.storage.project import Project, scoring_file
 from ragaudit.views.runs import parameter_table
 from tests.support.commands import commit_all, git, ragaudit
 from tests.support.history import repro
@@ -160,6 +160,16 @@ def test_a_damaged_or_deleted_history_costs_only_itself(project):
     shutil.rmtree(project.local)
     repro(project, top_n=1)
     assert latest_pair(project) == ("baseline", "top_n 1")
+
+
+def test_a_commit_that_cannot_be_read_is_named_and_stops_no_other(project):
+    repro(project, top_n=4)
+    (project.root / scoring_file("baseline")).write_text("<<<<<<< HEAD")
+    commit_all(project.root)
+    repro(project, top_n=8)
+    assert latest_pair(project) == ("baseline", "top_n 8")
+    (reason,) = list_runs(project).left_out
+    assert "scoring.json in" in reason and "is damaged" in reason
 
 
 def test_a_name_must_not_stand_for_anything_else(project):

@@ -4,7 +4,7 @@ import typer
 
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.terminal import print_table
+from ragaudit.core.terminal import plain, print_table
 from ragaudit.evaluators.metrics import NO_FAILURE, title
 from ragaudit.experiments.listing import list_runs
 from ragaudit.experiments.naming import name_run
@@ -31,14 +31,14 @@ def runs(
     project = Project.find()
     listing = list_runs(project)
     if not listing.runs:
-        raise RagauditError("There are no runs yet. Run `dvc repro`.")
+        raise RagauditError(next(iter(listing.left_out), "There are no runs yet. Run `dvc repro`."))
     shown = [listing.of(find_run(project, run))] if run else list(listing.runs.values())
     if name is not None:
         chosen = shown[0] if run else listing.latest() or shown[0]
         name_run(chosen, name, current_person(project))
         shown = [list_runs(project).of(chosen.run)]
     if as_json:
-        print_json({"runs": [each.to_json() for each in shown]})
+        print_json({"runs": [each.to_json() for each in shown], "left_out": listing.left_out})
         return
     rows = (
         [each.label, each.id, whereabouts(each), each.origin.label if each.origin else "", figure]
@@ -46,3 +46,5 @@ def runs(
         for figure in [each.run.metrics.get(NO_FAILURE, "")]
     )
     print_table(["Run", "Id", "Where and when", "Came from", title(NO_FAILURE)], rows)
+    for line in listing.left_out:
+        print(plain(f"Not listed: {line}"))

@@ -47,7 +47,7 @@ def _commits(project: Project, *selection: str, name: str = "") -> list[Experime
 
 
 def list_experiments(project: Project) -> list[Experiment]:
-    """Those with results: the workspace, DVC experiments, HEAD's commits, and other branches'."""
+    """The workspace, DVC experiments, and the commits that changed results: HEAD's, then other branches'."""
     stored = _dvc_experiments(project) + [
         commit
         for line in (["HEAD"], ["--branches", "^HEAD"])
@@ -60,7 +60,7 @@ def list_experiments(project: Project) -> list[Experiment]:
         project.root,
         ((each, file(v)) for each in stored for v in each.variants for file in (metrics_file, scoring_file)),
     )
-    return [experiment for experiment in (workspace(project), *stored) if experiment.runs]
+    return [workspace(project), *stored]
 
 
 def find_experiment(project: Project, name: str) -> Experiment:

@@ -11,8 +11,8 @@ from ragaudit.core.files import Json
 from ragaudit.experiments.differences import changed, changes_in_words
 from ragaudit.experiments.history import list_experiments
 from ragaudit.experiments.kept import Entry, read_log, run_names, started_at, worktree_of
-from ragaudit.experiments.results import Run, kept_experiment
-from ragaudit.storage.project import Project
+from ragaudit.experiments.results import Experiment, Run, kept_experiment, workspace
+from ragaudit.storage.project import VALIDATION, Project
 
 BASELINE = "baseline"
 
@@ -94,6 +94,8 @@ class Listing:
     # By id, the latest first.
     runs: Mapping[str, ListedRun]
     baseline: str
+    # Why each experiment or commit that is not among them could not be read.
+    left_out: Sequence[str]
 
     def of(self, run: Run) -> ListedRun:
         """Also for a run of a revision that is not listed."""
@@ -199,12 +201,27 @@ def _label(latest_first: Sequence[ListedRun], names: Mapping[str, str], baseline
 
 
 @lru_cache(maxsize=1000)
-def _kept_run(project: Project, run_id: str, variant: str) -> Run:
+def _kept_run(project: Project, run_id: str, variant: str, validation: bytes | None) -> Run:
+    """`validation` is only part of the key: the run remembers how its judges stood."""
     return kept_experiment(project, run_id, variant).run(variant)
 
 
+def _with_results(project: Project) -> tuple[list[Experiment], list[str]]:
+    found, left_out = [], []
+    for experiment in list_experiments(project):
+        try:
+            if experiment.runs:
+                found.append(experiment)
+            elif experiment.kind == "experiment":
+                left_out.append(f"The experiment {experiment.name} holds no results.")
+        except RagauditError as error:
+            left_out.append(str(error))
+    return found, left_out
+
+
 def list_runs(project: Project) -> Listing:
-    experiments, log = list_experiments(project), read_log(project)
+    (experiments, left_out), log = _with_results(project), read_log(project)
+    validation = workspace(project).read(VALIDATION)
     copies: dict[str, list[Run]] = defaultdict(list)
     for experiment in experiments:
         for run in experiment.runs.values():
@@ -213,7 +230,7 @@ def list_runs(project: Project) -> Listing:
     for entry in log:
         if entry.run not in runs:
             try:
-                runs[entry.run] = ListedRun([_kept_run(project, entry.run, entry.variant)])
+                runs[entry.run] = ListedRun([_kept_run(project, entry.run, entry.variant, validation)])
             except RagauditError:
                 continue  # Its archive is still being written, or was deleted.
         runs[entry.run].entries.append(entry)
@@ -222,4 +239,4 @@ def list_runs(project: Project) -> Listing:
     _link_by_log(runs, log)
     _link_the_rest(ordered)
     _label(ordered, run_names(project), baseline)
-    return Listing(project, {each.id: each for each in ordered}, baseline)
+    return Listing(project, {each.id: each for each in ordered}, baseline, left_out)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Self
 
+from ragaudit import __version__
 from ragaudit.core.bundle import code_digest
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, digest, json_bytes
@@ -16,12 +17,16 @@ from ragaudit.experiments.results import Run
 from ragaudit.experiments.usage import Usage
 from ragaudit.labels.settling import PeopleLabels
 from ragaudit.storage.store import Store
+from ragaudit.views.comparison import comparison_tone, comparison_words
+from ragaudit.views.markup import Tone
 
 
 class Summary(Record):
     """The finding on the primary metric, the other metrics that moved, and what all its answers took."""
 
     finding: Finding
+    words: str
+    tone: Tone
     # The change with its interval, or why there is none.
     change: str
     # The middle of that interval, to sort by.
@@ -50,6 +55,8 @@ class Summary(Record):
         change = primary.difference
         return cls(
             finding=primary.finding,
+            words=comparison_words(comparison),
+            tone=comparison_tone(comparison),
             change=str(change) if change else primary.reason,
             size=(change.low + change.high) / 2 if change else 0,
             worse=[each.metric for each in others if each.finding == "worse"],
@@ -59,6 +66,13 @@ class Summary(Record):
             usage=Usage.of(scores),
         )
 
+    @classmethod
+    def failed(cls, why: str) -> Self:
+        nothing = {"measured": {"n": 0}, "usage": Usage.of([])}
+        return cls.model_validate(
+            {"finding": "not comparable", "words": why, "change": why, "tone": "warn", **nothing}
+        )
+
 
 _parse = lru_cache(maxsize=2000)(Summary.parse)
 
@@ -66,7 +80,7 @@ _parse = lru_cache(maxsize=2000)(Summary.parse)
 class Summaries:
     def __init__(self, reference: Run, primary: str, labels: PeopleLabels) -> None:
         self._reference, self._primary, self._labels = reference, primary, labels
-        self._prefix = digest([reference.id, primary, labels, code_digest()])[:24]
+        self._prefix = digest([reference.id, primary, labels, code_digest(), __version__])[:24]
 
     def _store(self) -> Store:
         return Store(self._reference.experiment.project.local, "comparisons")
@@ -82,9 +96,16 @@ class Summaries:
             comparison = compare_runs(self._reference, run, self._primary, self._labels)
             summary = Summary.of(comparison, scores_of(run, self._labels))
         except RagauditError as error:  # One run with no scores must not cost the others their verdicts.
-            summary = Summary(
-                finding="not comparable", change=str(error), measured={"n": 0}, usage=Usage.of([])
-            )
+            summary = Summary.failed(str(error))
+        # A name such as workspace:baseline will come to mean another run.
+        texts = {
+            field: text.replace(run.name, "this run").replace(self._reference.name, "the reference")
+            for field, text in (("words", summary.words), ("change", summary.change))
+        }
+        summary = summary.model_copy(update=texts)
         with self._store() as store:
             store.put(self._prefix + run.id, json_bytes(summary.to_json()))
         return summary
+
+    def of(self, run: Run) -> Summary:
+        return self.known([run]).get(run.id) or self.work_out(run)

@@ -22,8 +22,8 @@ def main(page):
 
 
 def choose(page, box, option):
-    page.get_by_role("combobox", name=box).click()
-    page.get_by_role("option", name=option).click()
+    chosen(page, box).click()
+    page.get_by_role("option", name=option, exact=True).click()
 
 
 def chosen(page, box):
@@ -150,7 +150,7 @@ def test_a_case_shows_the_repeat_that_differs_and_its_address_holds(served, page
     page.get_by_role("radio", name="Cases").click()
     expect(page.locator(".ra-cases th")).to_have_text(["Case", "baseline", "top_n 1", "top_n 23"])
     expect(chosen(page, "Change")).to_have_value("Flipped (31)")
-    choose(page, "Failure mode", "Misread (5)")
+    choose(page, "Failure mode, in any run", "Misread (5)")
     expect(page.locator(".ra-cases a.ra-opens")).to_have_count(5)
     choose(page, "Dimension", "kind: even (3)")
     expect(page.locator(".ra-cases a.ra-opens")).to_have_count(3)

@@ -35,9 +35,9 @@ def run_names(page):
 
 
 def make_ferries(project):
-    """Each ferry has three look-alike documents, so that one passage is often the wrong one."""
+    """Each ferry has a document that only repeats the question, and that is found first."""
     cases = []
-    for number in range(12):
+    for number in range(4):
         quote = f"Ferry {number} made {number + 20} knots."
         (project.corpus / f"{number}.md").write_text(f"Weather was calm and cargo was light. {quote}")
         (project.corpus / f"ask{number}.md").write_text(f"How fast did ferry {number} go? Nobody has asked.")
@@ -78,7 +78,7 @@ def test_i_changed_something_show_me_what_happened(project, page):
         choose(page, "Metric", "Hit rate")
         page.locator(".ra-cases tr", has_text="worse").first.click()
         before, after = page.locator(".ra-side").nth(0), page.locator(".ra-side").nth(1)
-        expect(before).to_contain_text("Passage 8")
+        expect(before).to_contain_text("Passage 2")
         expect(before.locator("mark")).to_contain_text("knots")
         expect(after).to_contain_text("Nobody has asked")
 

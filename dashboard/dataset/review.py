@@ -10,6 +10,7 @@ from dashboard.dataset.editor import CaseForm
 from dashboard.dataset.state import State, load_state
 from dashboard.parts import address
 from dashboard.parts.acting import Desk, Outcome, refused
+from dashboard.parts.draft_case import link_to_source
 from dashboard.parts.frame import empty_state
 from dashboard.parts.text import notice, show, show_text
 from dashboard.parts.undoing import Steps, event_steps
@@ -222,6 +223,7 @@ def review_tab(state: State) -> None:
     entry = state.entries[place]
     report = None if state.guest else ClosedBookReport.read(workspace(state.project).read(CLOSED_BOOK))
     show(case_view.standing(entry, report))
+    link_to_source(state.dataset, entry.source.id)
     left, right = st.columns([5, 6])
     with left:
         show(case_view.expectation(entry))

@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from dashboard.parts.acting import Desk, Fields, Outcome, refused, with_desks
+from dashboard.parts.draft_case import draft_button
 from dashboard.parts.frame import empty_state
 from dashboard.parts.judge_view import side_by_side
 from dashboard.parts.text import show
@@ -90,6 +91,8 @@ def read_one(project: Project, reading: Reading) -> None:
         hand.hold(item.content, item)
         retrieved = passages(item.trace.retrieved, item.trace.evidence, blind=True)
         show(side_by_side(question_and_answer(item.trace), retrieved))
+        failed = (f"failed {name}" for name, each in item.verdicts.items() if each.result == "fail")
+        draft_button(project, item.trace, next(failed, None))
     else:
         advice = "Thank you." if is_guest() else "Group the notes into failure modes next."
         empty_state("Every trace has been read", advice)

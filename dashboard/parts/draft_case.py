@@ -4,11 +4,12 @@ import streamlit as st
 
 from dashboard.dataset.state import load_state, passage_search
 from dashboard.parts.frame import link_to
-from dashboard.parts.text import notice
-from dashboard.parts.visitor import visitor
+from dashboard.parts.text import notice, show_text
+from dashboard.parts.visitor import is_guest, visitor
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.core.records import Trace
+from ragaudit.dataset.assembly import Dataset
 from ragaudit.storage.project import Project
 
 
@@ -19,7 +20,7 @@ def _draft(project: Project, trace: Trace, failure: str | None) -> tuple[str, st
 
     state = load_state(project)
     if entry := cases.entry_for(state.dataset, trace):
-        if entry.side == "heldout":
+        if entry.side == "heldout" or state.hides(entry.case):
             return "The dataset has this question already.", None
         return f"The dataset has this question already, as {entry.case.id}.", entry.case.id
     search = passage_search(state.dataset.locator)[0]
@@ -48,3 +49,13 @@ def draft_button(project: Project, trace: Trace, failure: str | None) -> None:
         notice(message, "good" if case_id else "warn")
         if case_id:
             link_to("dataset", "Review it", tab="Review", case=case_id, edit="1")
+
+
+def link_to_source(dataset: Dataset, case_id: str) -> None:
+    """Nothing for a case that came from no trace. A guest has no Production page."""
+    event = dataset.reviews.from_traces.get(case_id)
+    if event and (source := event.source_trace) and source.trace_id:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show_text(f"From the trace {source.trace_id}", "muted")
+            if not is_guest():
+                link_to("production", "Its source", view="Traces", id=source.trace_id)

@@ -12,7 +12,9 @@ from dashboard.parts.text import notice, show
 from dashboard.production.state import State, go, pick_slice
 from ragaudit.evaluators.failures import describe_mode
 from ragaudit.pipeline.panels import standings
+from ragaudit.production.agreement import feedback_agreement
 from ragaudit.production.alerts import Alert
+from ragaudit.production.table import trace_table
 from ragaudit.production.traffic import By, Period, Traffic, day_name, day_number
 from ragaudit.stats.tallies import Share
 from ragaudit.views.markup import block, table
@@ -130,3 +132,6 @@ def trends_view(state: State) -> None:
             show(block(title, tag="b"), f" {share}", block(definition, "muted"))
             choices = {"show": f"mode:{mode}", "slice": where or None}
             st.button("Traces", f"mode-{mode}", on_click=go, args=("Traces",), kwargs=choices)
+    if "thumbs_down" in traffic.metrics and st.toggle("How well does feedback agree with labels?"):
+        found = feedback_agreement(state.project, state.logs, trace_table(state.logs))
+        notice("\n".join(map(str, found)) or "No trace with feedback has a label yet.")

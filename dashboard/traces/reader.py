@@ -6,6 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from dashboard.parts import address
+from dashboard.parts.draft_case import draft_button
 from dashboard.parts.frame import empty_state
 from dashboard.parts.text import notice, show
 from ragaudit.core.errors import quoted
@@ -13,7 +14,7 @@ from ragaudit.core.records import Score, Trace
 from ragaudit.experiments.results import Run
 from ragaudit.views.markup import badge, block, field, passages
 from ragaudit.views.trace_list import slices_of, trace_rows
-from ragaudit.views.traces import outcome_badge, question_and_answer, verdicts
+from ragaudit.views.traces import outcome_badge, outcome_title, question_and_answer, verdicts
 
 _SCRIPT = Path(__file__).with_name("list.js").read_text(encoding="utf-8")
 _LIST = "trace list"
@@ -84,6 +85,7 @@ def read_traces(run: Run, matching: Sequence[Score]) -> None:
             if not any(each is score for each in matching):
                 notice("The filters leave this trace out of the list.")
             _show_trace(run, score, trace)
+            draft_button(run.experiment.project, trace, score.failure and outcome_title(score.failure))
             address.pin(case=score.case_id, repeat=str(score.repeat or ""))
         elif case:
             repeat = " with that repeat" * bool(address.read("repeat"))

@@ -107,7 +107,7 @@ def forget(project: Project, logs: Logs, which: Forgotten) -> Removed:
             bounds = np.searchsorted(table["part"].to_numpy(), range(len(parts) + 1))
             for index, part in enumerate(parts):
                 rewrite(part, ~gone[bounds[index] : bounds[index + 1]])
-    sources = list(map(Path, state.files)) if gone.any() else []
+    sources = [project.home / name for name in state.files] if gone.any() else []
     shown = [path for path in changed if path.is_relative_to(project.home) and ".git" not in path.parts]
     return Removed(
         traces=len(rows),

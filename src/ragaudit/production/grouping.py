@@ -1,5 +1,6 @@
 """Grouping questions by meaning. A sample is embedded, and its words place all the other questions."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,11 +19,12 @@ Embed = Callable[[Sequence[str]], Vectors]
 
 MOST_TOPICS = 24
 _NAME_WORDS = 3
+_MASKED = re.compile(r"\b(?:EMAIL|PHONE|CARD|KEY)-\d+")
 
 
 def topic_terms(text: str) -> list[str]:
     """Numbers, and the placeholders of masked data, make no topic."""
-    words = " ".join(word for word in text.split() if not (word[:1] == "[" and word.isupper()))
+    words = _MASKED.sub(" ", text)
     return [term for term in terms(words) if term != NOT and len(term) > 1 and term[0].isalpha()]
 
 

@@ -15,8 +15,9 @@ def new_files(project: Project, config: Config) -> list[Path]:
     """Of `production.logs`. A teammate's clone, or CI, may well have none of them."""
     paths = (project.home / Path(each).expanduser() for each in config.production.logs)
     files = log_files(path for path in paths if path.exists())
-    read = {name: each.stamp for name, each in Folder.of(project).state().files.items()}
-    return [file for file in files if read.get(str(file.resolve())) != file_stamp(file, config.production)]
+    folder = Folder.of(project)
+    read = {name: each.stamp for name, each in folder.state().files.items()}
+    return [file for file in files if read.get(folder.name_of(file)) != file_stamp(file, config.production)]
 
 
 def update_stamp(project: Project, config: Config) -> str:

@@ -100,6 +100,11 @@ class Folder:
         """Alerts, topics and the vectors of questions. All of it can be made anew."""
         return self.path / "summary"
 
+    def name_of(self, file: Path) -> str:
+        """From the project's root if it is inside, so that moving the project reads nothing again."""
+        file, root = file.resolve(), self.path.parent
+        return str(file.relative_to(root) if file.is_relative_to(root) else file)
+
     def make(self) -> None:
         """Git ignores it whatever the project's .gitignore says, and other users cannot read it."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

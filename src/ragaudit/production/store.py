@@ -112,7 +112,7 @@ class Logs:
             finally:
                 shutil.rmtree(scratch)
             state = self.folder.state()
-            state.files |= {str(file.resolve()): each for file, each in read.items()}
+            state.files |= {self.folder.name_of(file): each for file, each in read.items()}
             self.folder.save(state)
         return added
 

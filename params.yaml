@@ -19,6 +19,9 @@ variants:
 dataset:
   closed_book: {recorded: data/closed_book.jsonl}
 
+# Four weeks of fictional traffic, for the Production page and `ragaudit monitor`.
+production: {logs: [data/fictional-traffic.jsonl.gz]}
+
 # With no model, the judges are offline rules. Spending stops at $5, or at max_cost_usd.
 judge: {model: null, base_url: null}
 

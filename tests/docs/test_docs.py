@@ -19,7 +19,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These install, never end, or need a server or public data. Other tests and the benchmarks run them.
 NOT_HERE = re.compile(r"pip install|curl|make |ragaudit (dashboard|workspaces)|benchmarks|pytest|\blive\b")
 # A change for the worse, or a judge that is not validated, is a finding and no fault of the manual.
-MAY_EXIT_1 = r"^(ragaudit (final judges|validate|compare|sabotage)\b.*)$"
+MAY_EXIT_1 = r"^(ragaudit (final judges|validate|compare|sabotage|monitor)\b.*)$"
 IDENTITY = {f"GIT_{who}_{what}": "tester" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 
 

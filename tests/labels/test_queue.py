@@ -98,6 +98,7 @@ def test_the_example_pool_joins_variants_and_imports_without_held_out_cases(exam
     assert {source for item in pool for source in item.sources} == {
         *load_config(example).variants,
         "more (imported)",
+        "production",
     }
     assert not {item.trace.question for item in pool} & {case["question"] for case in held}
     shown = json.dumps([blind(item.trace) for item in pool])

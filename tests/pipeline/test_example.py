@@ -116,7 +116,8 @@ def test_a_teammate_reads_traces_from_the_remote(example, tmp_path):
         find_experiment(clone, "HEAD").run("baseline").traces() == workspace(example).run("baseline").traces()
     )
     dvc("pull", cwd=clone.root)
-    assert stages_run(dvc("repro", cwd=clone.root)) == set()
+    # Each machine reads the logs for itself.
+    assert stages_run(dvc("repro", cwd=clone.root)) == {"production"}
 
 
 def test_an_unknown_revision_or_variant_is_named(shared_example):

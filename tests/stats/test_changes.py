@@ -85,6 +85,18 @@ def test_two_slices_that_rise_together_are_both_named():
     assert sorted(each.where for each in found) == [Slice("plan", 0), Slice("plan", 1)]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_small_slices_do_not_repeat_a_rise_weeks_later_and_can_still_have_their_own(seed):
+    def dimensions(day, rng):
+        return {"channel": rng.integers(3, size=len(day)), "customer": rng.integers(12, size=len(day))}
+
+    def rates(day, channel, customer):
+        return 0.05 + 0.06 * ((day >= 28) & (channel == 0)) + 0.1 * ((day >= 45) & (customer == 7))
+
+    found = watch(rates, 6000, seed, dimensions)
+    assert [each.where for each in found] == [Slice("channel", 0), Slice("customer", 7)]
+
+
 def growing(day, rng):
     return {"kind": (rng.random(len(day)) < np.where(day < 30, 0.1, 0.6)).astype(int)}
 

@@ -33,6 +33,7 @@ FALSE_ALARMS, SPAN_DAYS = 0.05, 90
 _WINDOW_SHARES = (0.1, 0.1, 0.5, 0.2, 0.05, 0.05)
 # Naming a slice needs this much more evidence, in z squared, than showing a rise in it.
 _NARROWING = 4
+_STILL_THERE = 3.5
 _SERIES_DAYS_AT_ONCE = 5000
 _LONGEST = int(WINDOWS[-1])
 
@@ -218,6 +219,15 @@ class Watch:
                 if self._z_in(each, outcomes, self._rows(each.where) & outside) > bars[1]:
                     yield each
                     outside &= ~self._rows(each.where)
+            rises = [each for each in rises if not self._echoes(each, first, outcomes, outside)]
+
+    def _echoes(self, later: Change, first: Change, outcomes: Outcomes, outside: Flags) -> bool:
+        """Whether it is the first rise again, which a small slice has taken weeks to show."""
+        if later.reference[0] >= first.since or (first.until is not None and first.until <= later.since):
+            return False
+        rows = self._rows(later.where)
+        rests = rows & outside, rows & (self._day >= first.since)
+        return all(self._z_in(later, outcomes, each) < _STILL_THERE for each in rests)
 
     def changes(self, metrics: Mapping[str, Outcomes]) -> list[Change]:
         """The rises of these metrics, in which yes is bad."""

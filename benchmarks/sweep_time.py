@@ -13,8 +13,6 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import psutil
-
 from benchmarks.measuring import run_timed
 from tests.support.commands import commit_all
 
@@ -59,11 +57,6 @@ def queue(root):
     queued = run_timed("dvc", "exp", "run", "--queue", *GRID, cwd=root)
     try:
         ran = run_timed("dvc", "exp", "run", "--run-all", "--jobs", 2, cwd=root)
-        # The workers are no children of ours.
-        workers = [
-            each.info for each in psutil.process_iter(["cwd", "cpu_times"]) if each.info["cwd"] == str(root)
-        ]
-        print(f"CPU of the workers: {sum(sum(each['cpu_times'][:4]) for each in workers):.0f} s")
     finally:
         run_timed("dvc", "queue", "stop", "--kill", cwd=root)
     made = run_timed("dvc", "exp", "list", "--name-only", cwd=root).output.split()
@@ -74,9 +67,8 @@ def main(data, folder, which):
     if not (original := Path(folder, "project")).exists():
         prepare(Path(data), original)
     with TemporaryDirectory(dir=folder) as copy:
-        root, before = shutil.copytree(original, Path(copy, "project").resolve()), sum(os.times()[2:4])
-        {"sweep": sweep, "queue": queue}[which](root)
-    print(f"CPU of the commands: {sum(os.times()[2:4]) - before:.0f} s. Load: {os.getloadavg()[1]:.0f}")
+        {"sweep": sweep, "queue": queue}[which](shutil.copytree(original, Path(copy, "project")))
+    print(f"Load: {os.getloadavg()[1]:.0f}")
 
 
 if __name__ == "__main__":

@@ -61,8 +61,8 @@ def naming_form(listed: ListedRun) -> None:
 def show_verdict(chosen: Chosen) -> None:
     if chosen.run is None:
         notice(
-            "Nothing came before this run. Try a change, as with `dvc exp run -S KEY=VALUE`, "
-            "or choose a run to set against it."
+            "No run is set against the reference. Try a change, as with `dvc exp run -S KEY=VALUE`, "
+            "or choose a run."
         )
     elif chosen.run.id == chosen.reference.id:
         notice("This run is the reference itself. Choose another to set against it.")

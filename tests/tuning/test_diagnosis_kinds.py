@@ -39,7 +39,9 @@ def test_anythingllm_is_asked_only_with_spend_and_keeps_its_chunking(tmp_path, m
         assert 0 < len(server.chats) <= estimate.system_calls
         assert not [path for path in server.writes if "preferences" in path]
     measured = {each.name: each for each in found.remedies + found.others}
-    assert (measured["top_n"].finding, measured["top_n"].measured_on) == ("helps", "system")
+    assert measured["top_n"].measured_on == "system"
+    # Its model copies from the draft however many passages it has.
+    assert not measured["top_n"].answers.recovered
     assert measured["reranker"].command == "dvc exp run -S ++system.retrieval.search=rerank"
     assert "cannot be given passages" in " ".join(each.reason for each in found.not_tried)
     assert not any(each.failed for each in found.not_tried)

@@ -113,9 +113,11 @@ def check(trace: Trace, refusal: str) -> Checks:
 
 
 def _id_in(value: Any) -> str | None:
+    if type(value) is str and value.isascii():
+        return value.strip() or None
     if isinstance(value, dict):
         value = value.get("id") or value.get("email")
-    return None if is_nothing(value) else as_name(value)
+    return as_name(value)
 
 
 def keep(row: Row, trace: Trace, zone: tzinfo) -> tuple[Kept, Trace, bool]:
@@ -125,7 +127,7 @@ def keep(row: Row, trace: Trace, zone: tzinfo) -> tuple[Kept, Trace, bool]:
 
     def first(field: str, convert: Callable[[Any], Any]) -> Any:
         for key in columns[field]:
-            if not is_nothing(values[key]):
+            if (cell := values[key]) is not None and not is_nothing(cell):
                 return row.cell(key, convert)
         return None
 

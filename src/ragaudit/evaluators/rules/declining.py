@@ -40,9 +40,11 @@ _AMOUNT = r"(?<![\w.,(/^-])(?<!by )(?!(?:19|20)\d\d\b|100\b|\d\d?, (?:19|20)\d\d
 _CONTRACTED = {"can't": "can not", "won't": "will not", "n't": " not", "i'm": "i am"}
 _CONTRACTED |= {"there's": "there is", "it's": "it is", "i'd": "i would"}
 _CUES = {name: frozenset(each.cues.split()) for name, each in phrases.REFUSALS.items()}
+_ANY_CUE = frozenset[str]().union(*_CUES.values())
 _CUE_TERMS = frozenset(terms(" ".join(each.cues for each in phrases.REFUSALS.values())))
 _HOLDING_BACK_CUES = _CUE_TERMS.union(terms(phrases.HOLDING_BACK_CUES))
 _WORD = re.compile(r"[\w/]+")
+_NOT_IN_A_WORD = "".join(each if _WORD.match(each) else " " for each in map(chr, range(128)))
 _BEYOND_EUROPE = re.compile("[\u0370-\u03ff\u0600-\u1fff\u3040-\ud7ff]")
 
 
@@ -83,7 +85,24 @@ class _Part(NamedTuple):
 
 def declines(answer: str) -> bool:
     """Whether the answer refuses and gives no answer. One that goes on to guess does not decline."""
-    return _may_refuse(answer, terms(answer.replace("_", ""))) and read_stance(answer).declines
+    joined = answer.replace("_", "")
+    unmarked = joined.replace("*", "").replace("`", "")
+    if not (_has_cue(unmarked) if answer.isascii() else _may_refuse(answer, terms(joined))):
+        return False
+    # Most answers with a "not" refuse nothing, and are spared being taken apart.
+    cued = (each for each in claims(answer) if not each.isascii() or _has_cue(each))
+    clauses = (clause.strip() for each in cued for clause in _clause_break().split(each))
+    return any(map(_refuses, clauses)) and _may_refuse(answer, terms(joined)) and read_stance(answer).declines
+
+
+def _has_cue(claim: str) -> bool:
+    text = _plain(claim).translate(_NOT_IN_A_WORD)
+    return not _ANY_CUE.isdisjoint(text.split())
+
+
+@cache
+def _clause_break() -> re.Pattern[str]:
+    return re.compile(_CLAUSE_BREAK)
 
 
 def read_stance(answer: str, question: str = "") -> Stance:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,14 @@ def read_columns(parts: Sequence[Path], names: Sequence[str], dimensions: bool =
             table = file.read([*names, *more], use_threads=False).combine_chunks()
         tables.append(table.append_column("part", pa.array(np.full(len(table), index, np.int32))))
     return pa.concat_tables(tables, promote_options="default")
+
+
+@lru_cache(maxsize=4096)
+def _ids_in(part: Path, *version: int) -> np.ndarray:
+    """Kept, since a page looks up traces at every click."""
+    with pq.ParquetFile(part) as file:
+        ids: np.ndarray = file.read(["id"], use_threads=False)["id"].to_numpy()
+    return ids
 
 
 def _with(table: pa.Table, name: str, values: object) -> pa.Table:
@@ -215,11 +224,12 @@ class Logs:
     def _texts(self, ids: Iterable[int], column: str) -> Iterator[tuple[int, str]]:
         wanted = np.unique(np.fromiter(ids, np.int64))
         for part in self.folder.parts() if len(wanted) else ():
+            own = _ids_in(part, (stat := part.stat()).st_mtime_ns, stat.st_size)
+            if not (found := np.isin(own, wanted)).any():
+                continue
             with pq.ParquetFile(part) as file:
-                own = file.read(["id"], use_threads=False)["id"].to_numpy()
-                found = wanted[np.searchsorted(wanted, own) % len(wanted)] == own
                 start = 0
-                for group in range(file.num_row_groups if found.any() else 0):
+                for group in range(file.num_row_groups):
                     rows = slice(start, start := start + file.metadata.row_group(group).num_rows)
                     if found[rows].any():
                         texts = file.read_row_group(group, [column], use_threads=False)[column].filter(

@@ -55,16 +55,18 @@ def contrast(weight: Floats, least: Floats, most: Floats, usable: Flags, seen: F
 def _day_to_day(z: Floats, measured: Flags, usable: Flags) -> Floats:
     """How many times the days of each reference vary more than sampling explains.
 
-    Taken from the steps between neighbouring days, capped, so that a shift or an outage hardly counts.
+    The lesser of two capped estimates: from the days' scores, and from the steps between neighbouring
+    days, which a shift hardly raises.
     """
     measured = measured & usable
     pairs = measured & np.roll(measured, 1, -1)
     steps = np.minimum(np.abs(z - np.roll(z, 1, -1)), 8) * np.sqrt(np.pi) / 2
-    total, count = _sums(np.stack([steps * pairs, pairs]), usable)[0]
-    spread = ratio(total, count)
+    parts = np.stack([steps * pairs, pairs, np.minimum(z * z, 32) * measured, measured])
+    total, count, squares, days = _sums(parts, usable)[0]
+    spread = np.minimum(ratio(total, count), np.sqrt(ratio(squares, days)))
     # Few days often look unsteady by chance. Beyond that, the spread counts with its own uncertainty.
     error = ratio(np.ones_like(count), np.sqrt(count))
-    excess: Floats = np.clip(1 + 4 * (spread - 1 - 0.8 * error), 1, np.maximum(1, spread * (1 + error)))
+    excess: Floats = np.clip(1 + 4 * (spread - 1 - error / 2), 1, np.maximum(1, spread * (1 + error)))
     return excess * excess
 
 

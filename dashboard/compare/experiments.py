@@ -14,8 +14,9 @@ from dashboard.parts.runs import MOST_RUNS, run_address
 from dashboard.parts.text import show
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.listing import ListedRun
+from ragaudit.experiments.usage import usage_in_words
 from ragaudit.views.against_reference import Summaries, Summary
-from ragaudit.views.comparison import FINDING_TONES, usage_in_words
+from ragaudit.views.comparison import FINDING_TONES
 from ragaudit.views.markup import Content, badge, block, prose, table
 from ragaudit.views.runs import metric_cell, whereabouts
 

@@ -13,9 +13,8 @@ from dashboard.parts.runs import run_address
 from dashboard.parts.text import show
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.listing import ListedRun
-from ragaudit.experiments.usage import USAGE_FIGURES
+from ragaudit.experiments.usage import USAGE_FIGURES, usage_in_words
 from ragaudit.views.against_reference import Summary
-from ragaudit.views.comparison import usage_in_words
 from ragaudit.views.markup import block
 
 _AXES = {

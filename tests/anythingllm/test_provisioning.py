@@ -15,7 +15,7 @@ from ragaudit.systems.anythingllm.upkeep import list_ours, remove_ours
 from ragaudit.systems.kinds import make_system
 from tests.support.anythingllm import KEY, OVERLAP, PASSWORD, SIZE, TOKEN
 from tests.support.application import DOCUMENTS, run_system
-from tests.support.commands import BIN
+from tests.support.commands import BIN, REPOSITORY
 from tests.support.model_server import ModelServer
 
 FERRY = ["Which pier did the ferry strike?"]
@@ -205,7 +205,8 @@ def start(folder, system):
         "from tests.support.application import run_system; "
         "run_system(Project.at(pathlib.Path(sys.argv[1])), *json.loads(sys.argv[2]))"
     )
-    return subprocess.Popen([BIN / "python", "-c", script, folder, json.dumps([system, FERRY, LONG])])
+    command = [BIN / "python", "-c", script, folder, json.dumps([system, FERRY, LONG])]
+    return subprocess.Popen(command, cwd=REPOSITORY)
 
 
 def test_parallel_projects_each_get_their_own_chunk_size(server, tmp_path):

@@ -3,6 +3,8 @@ import json
 import pytest
 
 from ragaudit.config.gate import GateSettings
+from ragaudit.core.records import Trace
+from ragaudit.evaluators.retrieval import score_retrieval
 from ragaudit.experiments.comparison import compare_runs, parameter_differences
 from ragaudit.gate.regression import check_scores
 from ragaudit.views.comparison import comparison_words
@@ -29,6 +31,21 @@ def test_a_real_change_is_named_with_its_cases(compare):
     assert worse.worsened == [f"q{case}" for case in range(20)]
     assert worse.sentence.startswith("Worse: -0.20 (")
     assert compare(scores(BAD), scores(GOOD)).metrics["correctness"].finding == "better"
+
+
+def test_retrieving_more_is_no_regression_unless_precision_is_the_primary_metric(project):
+    def run(name, passages):
+        retrieved = [{"text": "The ferry made 6 knots."}, *({"text": f"Other {n}."} for n in range(passages))]
+        evidence = [{"quote": "The ferry made 6 knots."}]
+        found = score_retrieval(Trace(question="?", answer="6", evidence=evidence, retrieved=retrieved))
+        return store_run(
+            project, name, [each.model_copy(update={"retrieval": found}) for each in scores(GOOD)]
+        )
+
+    few, many = run("few", 0), run("many", 7)
+    assert compare_runs(few, many).metrics["precision"].finding == "worse"
+    ragaudit("compare", "few", "many", cwd=project.root, expect=2)  # invented results are out of date
+    ragaudit("compare", "few", "many", "--metric", "precision", cwd=project.root, expect=1)
 
 
 def test_more_errors_are_worse_and_are_no_failures(compare):

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 BIN = Path(sys.executable).parent
+REPOSITORY = Path(__file__).parents[2]
 
 
 def environment(**extra):

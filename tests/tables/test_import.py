@@ -5,11 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.records import Case
+from ragaudit.core.files import write_jsonl
+from ragaudit.core.records import Case, Trace
 from ragaudit.pipeline.importing import import_cases, import_traces, kind_of
 from ragaudit.pipeline.storing import add_cases
 from ragaudit.storage.project import Project
 from ragaudit.tables.cases import read_cases
+from ragaudit.tables.source import Source
 from ragaudit.tables.traces import read_traces
 from tests.support.commands import ragaudit
 
@@ -179,3 +181,12 @@ def test_squad_with_its_documents_passes_the_checks(project, tmp_path):
     (project.corpus / "Ferry.txt").write_text("Mine.")
     with pytest.raises(RagauditError, match="already there with other text"):
         import_cases(project, path, with_documents=True)
+
+
+def test_a_field_that_only_stored_traces_have_is_not_called_unused(tmp_path):
+    alone = Trace(question="How fast was the ferry?", answer="6 knots")
+    stored = Trace(question="How fast?", answer="Fast", alone=alone)
+    write_jsonl(tmp_path / "traces.jsonl", [stored.to_json()])
+    source = Source(tmp_path / "traces.jsonl")
+    assert list(read_traces(source)) == [stored]
+    assert source.notes() == []

@@ -85,6 +85,7 @@ def compare(
     With neither, B is the latest run and A the one that it came from.
 
     Exit 1 if any metric is worse, and otherwise 2 if one is not comparable or the results are out of date.
+    Precision counts only as the primary metric.
     """
     project = Project.find()
     listing = list_runs(project)
@@ -117,5 +118,5 @@ def compare(
             _print_caveats(comparison)
         if stale:
             print(plain(f"The workspace's results are out of date. {stale}"))
-    findings = {each.finding for each in comparison.metrics.values()}
-    raise typer.Exit(1 if "worse" in findings else 2 if stale or "not comparable" in findings else 0)
+    incomparable = any(each.finding == "not comparable" for each in comparison.metrics.values())
+    raise typer.Exit(1 if comparison.has_regression else 2 if stale or incomparable else 0)

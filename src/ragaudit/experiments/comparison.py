@@ -105,6 +105,12 @@ class Comparison(Generic[AnyRun]):
     def finding(self) -> Finding:
         return self.metrics[self.primary].finding
 
+    @property
+    def has_regression(self) -> bool:
+        """As in the gate, precision counts only if asked for: it falls whenever more is retrieved."""
+        worse = {name for name, each in self.metrics.items() if each.finding == "worse"}
+        return self.primary in worse or bool(worse - {"precision"})
+
     def to_json(self, wanted: float) -> Json:
         sides = ("before", "after")
         return {

@@ -42,7 +42,7 @@ def changed(before: Run, after: Run) -> list[str]:
 def _setting_in_words(key: str, value: object) -> str:
     parts = key.removeprefix(SETTING).split(".")
     name = ".".join(parts[-2:] if parts[-1] in _VAGUE else parts[-1:])
-    text = " ".join(str(value).split())
+    text = str(value).lower() if isinstance(value, bool) else " ".join(str(value).split())
     if parts[-1] == "model":
         text = text.rpartition("/")[2]
     if value is None:

@@ -23,6 +23,15 @@ USAGE_FIGURES = {
 }
 
 
+def usage_in_words(name: str, value: float) -> str:
+    """As `USAGE_FIGURES` has it, but never with an exponent."""
+    if name.endswith("_s") and value < 0.001:
+        return "under 1 ms"
+    if name.endswith("_usd") and 0 < value < 0.0001:
+        return f"${value:.7f}"
+    return USAGE_FIGURES[name][1].format(value)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Usage:
     """A figure is None unless every answer reports it."""

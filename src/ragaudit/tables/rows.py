@@ -232,7 +232,8 @@ def _unused(row: Row, record: type[Record] | None) -> list[str]:
         quoted = columns.quotes or columns.fields.keys() & {"evidence", "ideal_context"}
         others = [*map(columns.fields.get, ("passage_id", "page", *([] if quoted else ["doc_id"])))]
     others += map(columns.fields.get, ("user_id", "app_version", *["feedback"] * (record is Case)))
-    return [key for key in row.values if key in columns.unused or key in others]
+    read = record.model_fields if record and row.stored(record) else ()
+    return [key for key in row.values if (key in columns.unused or key in others) and key not in read]
 
 
 def read_rows(

@@ -9,7 +9,7 @@ from ragaudit.core.terminal import plain, table_text
 from ragaudit.evaluators.metrics import NO_FAILURE, title
 from ragaudit.experiments.comparison import Comparison, Finding, MetricComparison
 from ragaudit.experiments.pairing import ScoredRun
-from ragaudit.experiments.usage import USAGE_FIGURES
+from ragaudit.experiments.usage import USAGE_FIGURES, usage_in_words
 from ragaudit.views.explanations import explain
 from ragaudit.views.markup import Content, Tone, badge, block, table
 
@@ -52,7 +52,7 @@ def comparison_words(comparison: Comparison[ScoredRun]) -> str:
 
 def comparison_tone(comparison: Comparison[ScoredRun]) -> Tone:
     """The primary metric's, and a warning where another one is worse."""
-    if comparison.finding != "worse" and any(each.finding == "worse" for each in comparison.metrics.values()):
+    if comparison.finding != "worse" and comparison.has_regression:
         return "warn"
     return "info" if comparison.finding == "cannot tell" else FINDING_TONES[comparison.finding]
 
@@ -94,15 +94,6 @@ def gaps(comparison: Comparison[ScoredRun]) -> Iterator[str]:
             f"In {counted(len(cases), 'case')} the answer changed and a verdict is undecided. A finding must "
             "hold however those go. To settle them, name a model as the judge, or label them."
         )
-
-
-def usage_in_words(name: str, value: float) -> str:
-    """As `USAGE_FIGURES` has it, but never with an exponent."""
-    if name.endswith("_s") and value < 0.001:
-        return "under 1 ms"
-    if name.endswith("_usd") and 0 < value < 0.0001:
-        return f"${value:.7f}"
-    return USAGE_FIGURES[name][1].format(value)
 
 
 def usage_rows(comparison: Comparison[ScoredRun]) -> Iterator[list[str]]:

@@ -17,6 +17,8 @@ def value_in_words(key: str, value: object) -> str:
     """A hash is cut to the start that tells it from another."""
     if value is None:
         return "–"
+    if isinstance(value, bool):
+        return str(value).lower()
     return str(value) if key.startswith(SETTING) else _HASH.sub(r"\1", str(value))
 
 

@@ -2,7 +2,7 @@
 
 from ragaudit.core.errors import counted
 from ragaudit.evaluators.metrics import title
-from ragaudit.experiments.usage import USAGE_FIGURES
+from ragaudit.experiments.usage import USAGE_FIGURES, usage_in_words
 from ragaudit.models.spend import calls, dollars
 from ragaudit.stats.racing import Gap
 from ragaudit.tuning.sweep_result import Standing, Sweep, Tried, setting_name, short_keys, value_text
@@ -126,4 +126,4 @@ def gap_text(gap: Gap | None) -> str:
 
 def usage_text(tried: Tried, name: str) -> str:
     figure = getattr(tried.usage, name, None)
-    return "" if figure is None else USAGE_FIGURES[name][1].format(figure)
+    return "" if figure is None else usage_in_words(name, figure)

@@ -135,7 +135,7 @@ def depth(exam: Examination) -> None:
             if not exam.deep:
                 rises = _by_reference(exam, before, recall)
             change, settings = (
-                f"Retrieve {k} passages, not {top_n}",
+                f"Retrieve {counted(k, 'passage')}, not {top_n}",
                 {} if exam.ignores_top_n else bench.takes({TOP_N: k}),
             )
             trials.append(

@@ -9,7 +9,8 @@ import pytest
 from ragaudit.config.params import parse_config
 from ragaudit.config.parsing import parse_yaml, read_yaml
 from ragaudit.core.files import read_jsonl
-from ragaudit.storage.project import DEV, traces_file
+from ragaudit.experiments.pairing import find_run
+from ragaudit.storage.project import DEV, Project, traces_file
 from ragaudit.tables.writing import write_csv
 from tests.docs.command_reference import PAGE, command_reference
 from tests.support.commands import run
@@ -66,6 +67,10 @@ def test_the_commands_run(page, example):
         "bash", "-exc", script, cwd=example.root.parent if starts_afresh else example.root, env=IDENTITY
     )
     assert done.stdout
+    if page.name == "walkthrough.md":
+        demo = Project.at(example.root.parent / "demo")
+        before, after = (find_run(demo, each).metrics["correctness"] for each in ("HEAD~", "HEAD"))
+        assert after.k >= 2 * before.k > 0
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)

@@ -22,7 +22,7 @@ from tests.support.acting import (
     see,
     told,
 )
-from tests.support.browser import serving_dashboard, settle, visit
+from tests.support.browser import open_dropdown, serving_dashboard, settle, visit
 from tests.support.commands import ragaudit
 
 
@@ -133,8 +133,8 @@ def test_esc_loses_nothing_in_the_editor(project, url, page, ids):
     visit(page, url)
     key(page, "e")
     field(page, "Question").fill("What speed had she?")
-    page.get_by_role("combobox", name="Question type").click()
-    page.get_by_role("option").first.wait_for()
+    settle(page)
+    open_dropdown(page, "Question type")
     page.keyboard.press("Escape")
     expect(page.get_by_role("option")).to_have_count(0)
     settle(page)

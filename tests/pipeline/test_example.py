@@ -57,7 +57,7 @@ def test_only_what_changed_runs_again(example):
 
 def test_editing_the_dashboard_reruns_nothing_and_a_comment_changes_no_judge(example, tmp_path):
     checkout = tmp_path / "checkout"
-    for name in ("src", "stages", "dashboard"):
+    for name in ("src", "stages", "dashboard", "template"):
         shutil.copytree(BUNDLE / name, checkout / name)
     shutil.copy(BUNDLE / "dvc.yaml", checkout)
 

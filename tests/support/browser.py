@@ -88,3 +88,14 @@ def visit(page, url):
     page.goto(url)
     page.wait_for_selector("h1")
     settle(page)
+
+
+def open_dropdown(page, name):
+    """A list closes by itself if the page scrolls or is drawn again just then."""
+    box, option = page.get_by_role("combobox", name=name), page.get_by_role("option").first
+    for _ in range(20):
+        box.click()
+        settle(page)
+        if option.is_visible():
+            return
+    raise AssertionError(f"{name} does not open")

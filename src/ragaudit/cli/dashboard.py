@@ -37,6 +37,7 @@ _OPTIONS = {
     "server.baseUrlPath": "",
     "server.enableAgentApi": "false",
     "logger.hideWelcomeMessage": "true",  # it would ask an outside service for this machine's address
+    "logger.enableRich": "false",  # or tracebacks go to stdout, among the links and the JSON
     "server.headless": "true",  # or it asks for an email address, and offers to install things
     "server.fileWatcherType": "none",
     "browser.gatherUsageStats": "false",

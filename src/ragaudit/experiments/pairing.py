@@ -123,9 +123,10 @@ def _labels_as_of(project: Project, stamp: str) -> PeopleLabels:
 
 def labels_for(*runs: Run) -> PeopleLabels:
     """Today's labels by people, if these runs have any verdict for them to settle."""
-    undecided = any(metric.undecided for run in runs for metric in run.metrics.values())
+    if not any(metric.undecided for run in runs for metric in run.metrics.values()):
+        return {}
     project = runs[0].experiment.project
-    if not (undecided and (events := Events(project, LabelEvent).ids())):
+    if not (events := Events(project, LabelEvent).ids()):
         return {}
     renames, hidden = Events(project, JudgeRename).ids(), sorted(heldout_questions(project))
     return _labels_as_of(project, digest([events, renames, hidden, repr(load_judges(project))]))

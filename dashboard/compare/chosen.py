@@ -18,7 +18,7 @@ from ragaudit.labels.settling import PeopleLabels
 from ragaudit.views.against_reference import Summaries
 from ragaudit.views.settled import settled
 
-_DRAWING_S = 0.5
+_DRAWING_S = 0.1
 
 
 @st.cache_resource(max_entries=10, show_spinner=False, hash_funcs={Run: Run.fingerprint, dict: digest})

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property, reduce
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from ragaudit.calls.faults import Failed, Retry
@@ -17,7 +18,7 @@ from ragaudit.core.files import Json, digest, file_digest
 from ragaudit.core.records import Trace, Turn
 from ragaudit.core.secrets import given_keys, redact
 from ragaudit.core.stored import Record
-from ragaudit.core.watch import Watch, forget_modules, modules_from
+from ragaudit.core.watch import Watch, forget_modules, is_library, modules_from
 from ragaudit.corpus.documents import Corpus
 from ragaudit.storage.contents import content_digest
 from ragaudit.storage.files_read import FilesRead, UserFiles, keys_in
@@ -60,6 +61,9 @@ class _Loaded:
             Watch(target.top / target.module.partition(".")[0]),
         )
         forget_modules()
+        # One of that name from another project would answer in its place.
+        if (file := getattr(sys.modules.get(target.module), "__file__", None)) and not is_library(Path(file)):
+            del sys.modules[target.module]
         with self.watch.on():
             self.module = import_module(target.module)
         self.watch.note_read(target.file)

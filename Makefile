@@ -29,7 +29,7 @@ dashboard: setup
 test: setup
 	"$(BIN)/pytest" -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-# Without the tests that start a command, DVC or a browser, or run a long simulation.
+# Without the tests that start a command, DVC or a browser, or take over half a second.
 test-quick:
 	$(MAKE) test ARGS="-m 'not slow' $(ARGS)"
 

@@ -125,6 +125,9 @@ def time_commands(project: Project, scratch: Path) -> None:
         "gate --against HEAD",
         "sabotage",
         "spike",
+        "runs",
+        "diagnose",
+        "sweep -S system.retrieval.top_n=2,4,8 -S system.retrieval.search=dense,hybrid --metric hit_rate",
         f"report --out {scratch}/report.html",
         "reproduce results/runs/baseline/manifest.json",
         "final held-out",
@@ -349,6 +352,9 @@ def public(scratch: Path, data: Path) -> None:
         row(f"`dvc repro` on {name}", run_timed("dvc", "repro", cwd=scratch / name))
         for metric, value in workspace(Project.at(scratch / name)).run("baseline").metrics.items():
             row(f"{name}: {metric}", value)
+        run_timed("dvc", "exp", "run", "-S", "++system.retrieval.search=hybrid", cwd=scratch / name)
+        hybrid = workspace(Project.at(scratch / name)).run("baseline")
+        row(f"{name}: hit_rate with hybrid search", hybrid.metrics["hit_rate"])
 
 
 if __name__ == "__main__":

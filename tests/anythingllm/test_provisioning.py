@@ -32,6 +32,7 @@ def longest(server, slug):
     return max(len(each["text"].partition("\n\n")[2]) for each in server.chunks(slug))
 
 
+@pytest.mark.slow
 def test_provisioning_twice_changes_nothing_and_stored_answers_are_reused(bare, server):
     first = run_system(bare, server.system(), FERRY)
     writes = server.writes
@@ -43,6 +44,7 @@ def test_provisioning_twice_changes_nothing_and_stored_answers_are_reused(bare, 
     assert "{datetime}" not in only(server)["openAiPrompt"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [
@@ -62,6 +64,7 @@ def test_each_configuration_has_its_own_workspace_and_answers(bare, server, chan
     assert len(server.workspaces) == len(server.chats) == 2
 
 
+@pytest.mark.slow
 def test_a_changed_document_version_or_default_model_asks_again(bare, server):
     run_system(bare, server.system(), FERRY)
     run_system(bare, server.system(), FERRY, DOCUMENTS | {"glass.md": "Other."})
@@ -80,6 +83,7 @@ def run_on_files(project, server, documents):
     return run_system(project, server.system(), FERRY, texts)
 
 
+@pytest.mark.slow
 def test_a_hand_edit_in_the_workspace_of_an_earlier_corpus_stops_nothing(bare, server):
     run_on_files(bare, server, DOCUMENTS)
     only(server).update(topN=9)
@@ -98,6 +102,7 @@ EDITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("message", EDITS)
 def test_a_hand_edit_is_noticed_though_every_answer_is_stored(bare, server, message):
     run_on_files(bare, server, DOCUMENTS)
@@ -106,6 +111,7 @@ def test_a_hand_edit_is_noticed_though_every_answer_is_stored(bare, server, mess
         make_system(bare, parse_system(server.system())).identify()
 
 
+@pytest.mark.slow
 def test_answers_given_during_a_hand_edit_are_never_reused(bare, server):
     server.before = lambda _method, path, _body: path.endswith("/chat") and only(server).update(topN=1)
     with pytest.raises(RagauditError, match="were dropped"):
@@ -123,6 +129,7 @@ def test_a_setting_that_does_not_read_back_stops_the_run(bare, server):
     assert not server.chats and not server.uploads
 
 
+@pytest.mark.slow
 def test_a_silent_embedding_failure_stops_the_run_and_the_next_goes_on(bare, server):
     server.embeds = lambda text: "number 17 " not in text
     with pytest.raises(RagauditError, match=r"did not embed log17\.md"):
@@ -164,6 +171,7 @@ def test_memories_and_an_unknown_version_are_refused(bare, server):
         run_system(bare, server.system(version="v1"), FERRY)
 
 
+@pytest.mark.slow
 def test_ollama_is_asked_for_the_weights(bare, server):
     with ModelServer(ollama={"small:latest": "a" * 64}) as ollama:
         inside = ollama.origin.replace("127.0.0.1", "host.docker.internal")
@@ -178,6 +186,7 @@ def test_ollama_is_asked_for_the_weights(bare, server):
         run_system(bare, server.system(), FERRY)
 
 
+@pytest.mark.slow
 def test_borrowed_chunking_is_given_back_even_after_a_failure(bare, server):
     theirs = {SIZE: "700", OVERLAP: "0"}
     server.preferences = dict(theirs)
@@ -254,6 +263,7 @@ def test_sigterm_sets_the_chunking_back_at_once_and_the_next_run_goes_on(bare, s
     assert len(workspace["documents"]) == len(LONG) and longest(server, workspace["slug"]) <= 200
 
 
+@pytest.mark.slow
 def test_a_contact_leaves_the_chunking_to_a_run_that_is_still_embedding(bare, server):
     def before(_method, path, _body):
         if "embeddings" in path:
@@ -264,6 +274,7 @@ def test_a_contact_leaves_the_chunking_to_a_run_that_is_still_embedding(bare, se
     assert longest(server, only(server)["slug"]) <= 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labelled", [True, False])
 def test_removal_takes_the_uploads_that_a_change_of_embedder_cut_loose(bare, server, labelled):
     server.add_workspace("Sales", {"theirs.md": "Theirs."})
@@ -277,6 +288,7 @@ def test_removal_takes_the_uploads_that_a_change_of_embedder_cut_loose(bare, ser
     assert {each["pageContent"] for each in server.uploads.values()} == {"Theirs.", *DOCUMENTS.values()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("several", [False, True])
 def test_an_instance_with_a_password(bare, server, monkeypatch, several):
     server.env |= {"RequiresAuth": True, "MultiUserMode": several}

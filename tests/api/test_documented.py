@@ -18,6 +18,7 @@ ragaudit.evaluate(cases, ask, "groundedness", "stand-in", {!r}, concurrency=2).m
 """
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_in_a_kernel(monkeypatch):
     monkeypatch.setenv("PATH", environment()["PATH"])
     notebook = nbformat.read(ROOT / "docs/notebook.ipynb", as_version=4)
@@ -33,6 +34,7 @@ def test_the_notebook_runs_in_a_kernel(monkeypatch):
     assert result.data["text/plain"] == "40"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "code", [*blocks(ROOT / "README.md", "python"), *blocks(ROOT / "docs/library.md", "python")], ids=len
 )

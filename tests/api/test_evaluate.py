@@ -98,6 +98,7 @@ def test_it_works_inside_a_running_loop_and_pays_once(server, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_an_async_system_runs_on_the_callers_loop():
     async def main():
         loop = asyncio.get_running_loop()
@@ -112,6 +113,7 @@ def test_an_async_system_runs_on_the_callers_loop():
     assert (len(run.scores), run.metrics["correctness"].k, run.metrics["error_rate"].k) == (60, 30, 0)
 
 
+@pytest.mark.slow
 def test_cancelling_stops_the_spending():
     async def main(server):
         task = asyncio.create_task(
@@ -137,6 +139,7 @@ def test_a_systems_errors_are_counted_and_never_pass_the_gate():
         ragaudit.assert_no_regression(ragaudit.evaluate(CASES, system()), run)
 
 
+@pytest.mark.slow
 def test_comparing_and_the_gate():
     good, bad = (ragaudit.evaluate(CASES, system(wrong)) for wrong in (0, 12))
     assert ragaudit.compare(good, bad).metrics["correctness"].finding == "worse"

@@ -66,6 +66,7 @@ def test_an_error_is_never_stored(engine):
     assert sorted(server.sent) == list("0112")
 
 
+@pytest.mark.slow
 def test_concurrency_widens_while_the_server_keeps_up(engine):
     server = Server(seconds=0.05)
     engine().run(server.calls(250))
@@ -79,6 +80,7 @@ def test_the_users_concurrency_is_never_passed(engine):
     assert max(server.crowds) == 3
 
 
+@pytest.mark.slow
 def test_queueing_at_a_server_that_takes_one_call_at_a_time_is_not_latency(engine):
     server = Server(slots=1, seconds=0.1)
     outcomes = engine().run(server.calls(20))
@@ -108,6 +110,7 @@ def test_a_server_that_refuses_everything_is_waited_for_and_then_given_up(engine
     assert all(later - earlier >= 0.045 for earlier, later in pairwise(server.times))
 
 
+@pytest.mark.slow
 def test_a_call_that_hangs_is_an_error_that_names_the_setting(engine):
     outcomes = engine(retries=0, timeout_s=0.02).run(Server(seconds=60).calls(2))
     assert all("timeout_s" in each.error for each in outcomes.values())

@@ -1,4 +1,5 @@
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 CELL = """
@@ -13,6 +14,7 @@ outcomes = await asyncio.to_thread(engine.run, calls)
 """
 
 
+@pytest.mark.slow
 def test_a_notebook_shows_one_bar_and_nothing_else_for_calls_in_another_thread(tmp_path):
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(CELL)])
     NotebookClient(notebook, timeout=120).execute(cwd=str(tmp_path))

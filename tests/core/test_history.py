@@ -17,6 +17,7 @@ class Remark(Event):
     number: int
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [False, True])
 @pytest.mark.parametrize("seed", range(3))
 def test_each_author_undoes_and_redoes_only_their_own_work_in_order(tmp_path, seed, shared):

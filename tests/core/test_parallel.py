@@ -29,6 +29,7 @@ def test_a_script_without_a_main_guard_runs_once(tmp_path):
     assert (done.stdout, done.stderr) == ("1 2\n", "")
 
 
+@pytest.mark.slow
 def test_workers_do_not_outlive_a_killed_parent():
     script = (
         "import os, time\nfrom ragaudit.core.parallel import in_processes\n"

@@ -11,6 +11,7 @@ def chunks(text, size, overlap=0):
     return [text[start:end] for start, end in chunk_spans(text, size, overlap)]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=500, deadline=None)
 @given(st.text("ab.。 \n", max_size=200), st.integers(1, 40), st.integers(0, 39))
 def test_chunks_fit_advance_and_leave_out_only_white_space(text, size, overlap):

@@ -163,6 +163,7 @@ def test_skeletons_of_chunks_add_up(first, second):
     assert skeleton_lengths(first + second)[len(first)] == len(skeleton(first))
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=500, deadline=None)
 @given(st.text() | st.text("ab1.,-<$ \n½é\u0301"), st.integers(0, 20))
 def test_any_text_is_found_on_a_line_of_its_own(quote, cut):

@@ -135,6 +135,7 @@ def test_names_are_paths_and_clutter_is_not_a_document(folder):
     assert list(read_corpus(folder)) == ["2031 reports/Café.MD", "caf\ufffd.txt"]
 
 
+@pytest.mark.slow
 def test_one_error_names_every_unusable_file(folder):
     files = {
         "film.mp4": (b"x", "is not PDF"),
@@ -166,6 +167,7 @@ def test_one_error_names_every_unusable_file(folder):
     assert "good.md" not in str(raised.value)
 
 
+@pytest.mark.slow
 def test_a_zip_bomb_is_refused_unopened(folder):
     with pytest.raises(RagauditError, match="unpacks to more than"):
         text_of(folder, "a.docx", word(" " * (MAX_UNPACKED_MB * 10**6)))

@@ -83,6 +83,7 @@ def scenario(chance, sentence, wrapper):
     return trace, [oracle(text, quote, ranking) for quote in quotes]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrapper", WRAPPERS)
 @pytest.mark.parametrize("sentence", [latin_sentence, chinese_sentence])
 def test_metrics_agree_with_offsets(sentence, wrapper):

@@ -112,6 +112,7 @@ def test_drafting_more_keeps_what_exists_and_a_draft_enters_only_once_approved(r
     assert (after.counts.written_by, after.counts.drafts_waiting) == ({"stand-in": 1}, 7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fields", "reason"),
     [
@@ -140,6 +141,7 @@ def test_a_reply_that_cites_nothing_gets_the_line_that_holds_its_answer(project)
     assert [each.quote for each in dataset_of(project).entries[0].case.evidence] == [STRUCK]
 
 
+@pytest.mark.slow
 def test_a_server_that_is_down_is_an_error_and_no_shortfall(reports):
     with ModelServer(lambda call: Answer("Overloaded.", 503)) as server:
         with pytest.raises(RagauditError, match="Overloaded"):
@@ -148,6 +150,7 @@ def test_a_server_that_is_down_is_an_error_and_no_shortfall(reports):
         assert run(reports, server.url, 2)[1].drafts == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [503, 500])
 def test_an_outage_part_way_is_no_fault_of_the_model_and_the_next_run_goes_on(reports, status):
     down = Answer("Overloaded.", status, {"Retry-After": "0"})
@@ -195,6 +198,7 @@ def test_shares_that_do_not_add_up_are_refused(project):
     assert "phrasing" not in configure(project, dataset={"plan": {"phrasing": None}}).dataset.targets
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     "RAGAUDIT_TEST_OLLAMA" not in os.environ, reason="set RAGAUDIT_TEST_OLLAMA to Ollama's address"
 )

@@ -41,6 +41,7 @@ def test_fixes_to_neighbouring_lines_both_count(project):
     assert project.cases.read_bytes() == lines(a="new", b="new", c="old")
 
 
+@pytest.mark.slow
 def test_a_project_in_a_subfolder_has_the_driver_too(project):
     inner = project.root / "my [evals]"
     create_project(inner, example=False)

@@ -46,6 +46,7 @@ def tried(project):
     return project
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("applies", "committed"), [(1, False), (2, False), (2, True)])
 def test_imported_cases_come_back_once(tried, applies, committed):
     bring(tried, "c", "d")
@@ -60,6 +61,7 @@ def test_imported_cases_come_back_once(tried, applies, committed):
     assert ids(tried) == "abd"
 
 
+@pytest.mark.slow
 def test_edits_that_no_command_saw_outlast_several_applies(tried):
     bring(tried, "c", "d")
     delete(tried, "c")
@@ -104,6 +106,7 @@ def test_an_experiment_in_a_copy_runs_on_the_cases_that_were_put_back(tried, res
     assert len(read_cases(tried.cases)) == 3
 
 
+@pytest.mark.slow
 def test_an_open_dashboard_puts_cases_back(tried, monkeypatch):
     monkeypatch.chdir(tried.root)
     page = AppTest.from_string("from dashboard.parts.frame import start_page\nstart_page('A page', '')")
@@ -115,6 +118,7 @@ def test_an_open_dashboard_puts_cases_back(tried, monkeypatch):
     assert any("yours are back" in each.proto.body for each in page.get("html"))
 
 
+@pytest.mark.slow
 def test_edits_by_hand_before_and_after_the_apply_all_count(tried, caplog):
     bring(tried, "c")
     delete(tried, "a")
@@ -126,6 +130,7 @@ def test_edits_by_hand_before_and_after_the_apply_all_count(tried, caplog):
     assert "yours are back" in caplog.text
 
 
+@pytest.mark.slow
 def test_an_import_that_was_deleted_stays_deleted(tried):
     bring(tried, "c")
     delete(tried, "c")
@@ -145,6 +150,7 @@ def test_a_deleted_case_stays_deleted_though_the_experiment_has_it(tried, commit
     assert ids(tried) == "ab"
 
 
+@pytest.mark.slow
 def test_another_branchs_import_stays_there(tried):
     git("branch", "first", cwd=tried.root)
     git("checkout", "-b", "other", cwd=tried.root)
@@ -165,6 +171,7 @@ def test_an_experiment_on_the_cases_can_be_applied(tried):
     assert ids(tried) == "a"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("committed", [False, True])
 def test_imported_traces_and_documents_come_back(tried, tmp_path, committed):
     (tmp_path / "log.csv").write_text("question,response\nQ?,A\n")

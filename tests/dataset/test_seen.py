@@ -149,6 +149,7 @@ def test_production_questions_that_a_run_judged_stay_on_dev(project):
     assert stages_run(dvc("repro", cwd=project.root)) == set()
 
 
+@pytest.mark.slow
 def test_uses_of_the_held_out_cases_count_across_branches_worktrees_and_clones(
     project, tmp_path, monkeypatch
 ):

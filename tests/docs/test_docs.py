@@ -95,5 +95,6 @@ def test_the_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
+@pytest.mark.slow
 def test_the_command_reference_is_current():
     assert PAGE.read_text() == command_reference(), "run: python -m tests.docs.command_reference"

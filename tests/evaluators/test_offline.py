@@ -27,6 +27,7 @@ def traces(count):
     ]
 
 
+@pytest.mark.slow
 def test_a_large_job_scores_as_its_traces_do_one_by_one(tmp_path):
     panel, many = Panel(load_judges(None), JudgeSettings(), tmp_path), traces(VERDICTS_WORTH_PROCESSES)
     alone = [panel.judge([trace])[0] for trace in many]

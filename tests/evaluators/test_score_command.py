@@ -133,6 +133,7 @@ def test_rate_limits_malformed_replies_and_a_kill_cost_only_the_calls_in_flight(
     assert paid.total() - 600 <= 32
 
 
+@pytest.mark.slow
 def test_two_processes_at_once_pay_for_each_verdict_once(folder):
     with ModelServer(judge, latency_s=0.3) as server:
         processes = [start(folder, *arguments(server, "--concurrency", "4", out=out)) for out in "ab"]

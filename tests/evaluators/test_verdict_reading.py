@@ -46,6 +46,7 @@ def test_the_final_result_field_is_the_verdict(reply):
     assert read(reply) == "fail"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reply",
     [

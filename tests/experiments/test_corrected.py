@@ -112,6 +112,7 @@ def test_labelling_only_the_undecided_is_enough_and_says_what_it_assumes(project
     assert "assumes that the judge is right in its 240 other verdicts" in found.basis
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first", [True, False])
 def test_labels_that_were_picked_out_do_not_bias_the_rest(project, first):
     run = store(project, made := answers(1000))
@@ -132,6 +133,7 @@ def test_runs_share_labels_and_each_gets_its_own_rate(project):
     assert holds(corrected(runs[1], NAME), 0.3)
 
 
+@pytest.mark.slow
 def test_a_small_run_gets_its_share_of_labels_beside_a_large_one(project):
     small, _ = store(project, answers(100)), store(project, answers(2000, ", in production"), "traffic")
     draw(project, 60)
@@ -174,6 +176,7 @@ def test_a_models_labels_never_pass_for_peoples(project):
     assert corrected(run, NAME).estimate is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("guessing", [False, True])
 def test_a_run_with_no_labels_of_its_own_is_corrected_by_judge_test(project, guessing):
     # The rule passes 0.8. People fail those that it fails, and a quarter of the rest.

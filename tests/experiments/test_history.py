@@ -80,6 +80,7 @@ def test_runs_that_differ_only_in_which_cases_failed_are_two(project):
     assert len(labels(project)) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_no_run_is_lost_or_doubled_whatever_the_order(project, seed):
     chance, made = random.Random(seed), []

@@ -22,11 +22,13 @@ def test_the_examples_gain_is_found_and_identical_rows_show_once():
     assert "Fixed refusal (answerable); Declined (answerable)" in rows[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("cases", "primary"), [(150, "correctness"), (180, "no_failure")])
 def test_the_gain_is_found_four_times_in_five(cases, primary):
     assert power.finds_the_gain(power.resampled(cases, primary, 400)) >= 0.8 - sampling_error(0.8, 400)
 
 
+@pytest.mark.slow
 def test_false_findings_are_rare_and_no_interval_contradicts_its_finding():
     unchanged = list(power.resampled(150, "no_failure", 300, shuffled=True))
     assert power.finds_anything(unchanged) <= 0.05 + sampling_error(0.05, 300)
@@ -36,6 +38,7 @@ def test_false_findings_are_rare_and_no_interval_contradicts_its_finding():
             assert (each.finding == "cannot tell") == (change.low <= 0 <= change.high)
 
 
+@pytest.mark.slow
 def test_the_gate_fails_whatever_compare_calls_worse_and_agrees_with_its_intervals():
     for comparison in power.simulated(Setting(60, 0.4), 0.2, 40):
         checks = check_scores(comparison.before.scores, comparison.after.scores, GateSettings())
@@ -44,6 +47,7 @@ def test_the_gate_fails_whatever_compare_calls_worse_and_agrees_with_its_interva
         assert (checks[0].status == "fail") == (checks[0].difference.high < 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", [Setting(60, 0), Setting(60, 0.3)])
 def test_detects_is_within_a_fifth_of_the_truth(setting):
     stated = power.stated_change(setting)

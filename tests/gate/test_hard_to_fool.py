@@ -35,6 +35,7 @@ def with_unanswerable(abstains, random=None, noisy_judges=0):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(5))
 def test_seven_of_seven_unanswerable_questions_lost_fail_amid_any_noise(seed):
     random = np.random.default_rng(seed)
@@ -144,6 +145,7 @@ def test_limits_on_latency_tokens_and_cost(limit, reported, figure):
     assert gate(run, [judged(0, True), *run[1:]], limits={limit: figure}).status == "undecided"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "gain", "allowed"), [(100, 0, 0.02), (60, 0.3, 0.2)])
 def test_a_drop_of_just_what_is_allowed_seldom_fails(n, gain, allowed):
     passes, fails = all_judged([True] * n), all_judged([False] * n)

@@ -43,6 +43,7 @@ def test_it_fails_on_a_demonstrated_drop_beyond_what_is_allowed(lost, allowed, s
     assert gate(scores(losing(lost)), metrics={"correctness": {"allowed_drop": allowed}})[0] == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("settings", [{}, floor(0.1), {"allowed_drop": 0.02}])
 def test_sabotage_holds_a_drop_to_the_gates_own_standard(settings):
     for lost in range(0, 20, 2):
@@ -144,6 +145,7 @@ def test_a_limit_that_would_guard_nothing_is_refused(metrics, message):
         gate(scores(GOOD), metrics=metrics)
 
 
+@pytest.mark.slow
 def test_noise_seldom_fails_and_the_stated_drop_is_caught():
     alarms, _, caught = simulate(Setting(100, 0.3), trials=150)
     assert alarms <= 0.05

@@ -53,6 +53,7 @@ def improve(project, *flags, expect=0):
     return ragaudit("improve", "--judge", "groundedness", *flags, cwd=project.root, expect=expect)
 
 
+@pytest.mark.slow
 def test_estimate_compare_and_accept(project, server):
     path = project.data / "judges/groundedness.yaml"
     before = path.read_text()
@@ -82,6 +83,7 @@ def test_estimate_compare_and_accept(project, server):
     assert "as its file is now" in improve(project, "--accept", "wording", expect=2).stderr
 
 
+@pytest.mark.slow
 def test_an_edit_that_only_memorises_gains_nothing(project, server):
     def memorising(call):
         if "improving the rubric" in call.system:
@@ -98,6 +100,7 @@ def test_an_edit_that_only_memorises_gains_nothing(project, server):
     assert [each["fixed"] for each in found["candidates"]] == [0, 0, 0]
 
 
+@pytest.mark.slow
 def test_the_cap_covers_all_candidates(project, server):
     params = json.loads((project.root / "params.yaml").read_text())
     params["judge"]["max_calls"] = 35
@@ -133,6 +136,7 @@ def test_the_judges_page_proposes_and_accepts(project, server, page):
     assert HEDGE in load_judges(project)["groundedness"].fail_when
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_reword_still_gives_the_other_candidates(project, server):
     server.respond = lambda call: "Hm." if "improving the rubric" in call.system else respond(call)
     done = improve(project, "--spend", "--json")

@@ -34,6 +34,7 @@ def store(project, *traces, name="more"):
     write_jsonl(project.data / "traces" / f"{name}.jsonl", (each.to_json() for each in traces))
 
 
+@pytest.mark.slow
 def test_a_judge_that_misses_four_failures_in_ten_is_reported_so():
     rates = [simulate(seed, size=600)[0].tnr.to_json() for seed in range(80)]
     assert mean(each["k"] / each["n"] for each in rates) > 0.68  # what the plain counts would claim

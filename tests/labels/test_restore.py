@@ -63,6 +63,7 @@ def project(project):
     return project
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "after"),
     [
@@ -85,6 +86,7 @@ def test_work_in_a_commit_that_no_branch_has(project, before, after):
     assert (state(project), named(project)) == (EVERYTHING, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("committed", [False, True])
 def test_work_in_a_removed_worktree(project, tmp_path, committed):
     gits(project, f"worktree add -q -b side {tmp_path / 'tree'}")
@@ -109,6 +111,7 @@ def test_a_worktree_of_the_last_release_is_given_a_lasting_copy(project, tmp_pat
     assert state(project) == EVERYTHING
 
 
+@pytest.mark.slow
 def test_the_work_of_a_living_branch_comes_only_when_it_is_named(project):
     gits(project, "checkout -q -b side")
     work(project)
@@ -122,6 +125,7 @@ def test_the_work_of_a_living_branch_comes_only_when_it_is_named(project):
     assert (state(project), named(project)) == (EVERYTHING, [])
 
 
+@pytest.mark.slow
 def test_work_that_is_only_in_git_or_in_a_stash(project):
     give(project, [0, 1])
     commit_all(project.root)
@@ -168,6 +172,7 @@ def test_a_renamed_judge_keeps_its_labels_and_its_uses_of_judge_test(project):
     assert counted(project, "polite") == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("doubt", ["two copies", "labelled side by side", "reworded"])
 def test_a_rename_is_not_guessed(project, doubt):
     own_judge(project, "polite")

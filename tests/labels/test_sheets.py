@@ -96,6 +96,7 @@ def test_a_sheet_is_blind_and_comes_back_partly_filled_and_sorted_with_weights_a
     assert not labels.keys() & {row["question"] for row in read(export(project, "sheet.csv", 60))}
 
 
+@pytest.mark.slow
 def test_a_sheet_cut_down_to_three_columns_keeps_its_draws(project):
     add_traces(project, 50)
     sheet = export(project, "sheet.csv", 12)

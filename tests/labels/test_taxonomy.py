@@ -39,6 +39,7 @@ def test_looking_at_no_taxonomy_writes_nothing(project):
     assert git("status", "--porcelain", cwd=project.root).stdout == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["no", "404", "a: b # c", "日本語", "- [x]", "1.10"])
 def test_any_name_survives_the_file(project, notes, name):
     saved = group(project, {name: notes[:2]})

@@ -50,6 +50,7 @@ def test_enough_labels_that_show_a_poor_judge_exit_1(tmp_path):
     assert report["standing"] == "below the required rates: TNR under 0.8"
 
 
+@pytest.mark.slow
 def test_a_model_sees_no_label_and_no_other_column(tmp_path):
     with ModelServer(lambda call: verdict("Fail" if "777" in call.user else "Pass")) as server:
         table = rows(6, remark="told-you-so", expected_answer="kept-from-it")
@@ -60,6 +61,7 @@ def test_a_model_sees_no_label_and_no_other_column(tmp_path):
         assert not any(word in call.user.lower() for word in ("told-you-so", "kept-from-it", "label", "fail"))
 
 
+@pytest.mark.slow
 def test_verdicts_made_elsewhere_are_replayed_and_unreadable_ones_are_errors(tmp_path):
     replies = ["Yes, it is.", "No.", "no, though close", "Nothing to go on.", "", "PASS"]
     table = [row | {"Their Reply": reply} for row, reply in zip(rows(6), replies, strict=True)]
@@ -87,6 +89,7 @@ def test_a_rate_with_no_labels_is_null(tmp_path):
     assert validate(tmp_path, rows(1), expect=2)["tnr"] is None
 
 
+@pytest.mark.slow
 def test_labels_for_another_judge_and_bad_weights_are_refused(tmp_path):
     assert "no label for groundedness" in validate(tmp_path, rows(2, judge="correctness"), expect=2)
     assert "sampling_weight '-1'" in validate(tmp_path, rows(2, sampling_weight=-1), expect=2)

@@ -34,6 +34,7 @@ def test_an_estimate_calls_nothing_and_leaves_out_duplicates_and_what_is_stored(
     assert estimate.cost_usd == pytest.approx((100 * 1 + 150 * 2) / 1e6)
 
 
+@pytest.mark.slow
 def test_the_cost_cap_holds_at_256_in_flight_with_retries_and_the_longest_replies(connect):
     def respond(call):
         text = "{}" if len(server.answered) % 5 else "malformed"
@@ -53,6 +54,7 @@ def test_the_cost_cap_holds_at_256_in_flight_with_retries_and_the_longest_replie
     assert kept == len(server.answered) - len(server.answered[::5])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings", [{}, {"price": PRICE}, {"price": {"input": 0, "output": 0}}, {"model": "gpt-4o-mini"}]
 )
@@ -131,6 +133,7 @@ def test_ollama_on_this_machine_is_free(connect):
         assert [reply.cost_usd for reply in client.ask(ask(1, 2))] == [0, 0]
 
 
+@pytest.mark.slow
 def test_the_call_cap_counts_retries(connect):
     with ModelServer(lambda call: Answer("Oops.", 500)) as server:
         client = connect(server, Budget(Caps(max_calls=7)), concurrency=256)

@@ -24,6 +24,7 @@ def either(request, connect, monkeypatch):
     return either
 
 
+@pytest.mark.slow
 def test_a_reply_carries_its_tokens_cost_version_and_reasoning(either):
     answer = Answer("<think>Hm.</think> Six.", model="stand-in-2030", prompt_tokens=100, completion_tokens=10)
     with ModelServer(lambda call: answer) as server:
@@ -34,6 +35,7 @@ def test_a_reply_carries_its_tokens_cost_version_and_reasoning(either):
     assert [(call.system, call.user) for call in server.calls] == [("Be brief.", "How many?")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault",
     [
@@ -197,6 +199,7 @@ def test_an_anthropic_model_is_retried_priced_and_pinned_to_its_address(connect,
     assert identify(client.settings) != client.identity
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["openai/gpt-4o-mini", "anthropic/claude-haiku-4-5", "nobody/knows"])
 def test_a_missing_key_or_provider_stops_at_once(connect, monkeypatch, model):
     for name in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
@@ -240,6 +243,7 @@ def test_instructions_move_to_the_users_turn_where_the_system_role_is_rejected(c
     assert len(server.calls) == 9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "complaint",
     [

@@ -33,6 +33,7 @@ def test_a_base_url_gets_only_the_key_that_is_named(connect, server):
     assert [call.headers.get("Authorization") for call in server.calls] == [None, "Bearer planted-OPENAI-key"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [{}, {"drop_params": False}], ids=["direct", "litellm"])
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_an_address_in_params_gets_only_the_key_that_is_named(connect, server, provider, more):

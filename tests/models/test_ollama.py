@@ -23,6 +23,7 @@ pytestmark = pytest.mark.skipif(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", [DIRECT, LITELLM], ids=["direct", "litellm"])
 def test_a_real_model_gives_a_verdict_once(route, tmp_path, connect):
     judges = {"polite": parse_judge("{question: Is it polite?, pass: It is., fail: It is rude.}", "polite")}
@@ -36,6 +37,7 @@ def test_a_real_model_gives_a_verdict_once(route, tmp_path, connect):
     assert len(connect(**route).identity["digest"]) == 64
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", [DIRECT, LITELLM], ids=["direct", "litellm"])
 def test_a_real_model_answers_for_the_built_in_system(route, tmp_path):
     (tmp_path / "params.yaml").write_text("system: {}\nvariants: {baseline: {}}\n")
@@ -63,6 +65,7 @@ def small_window():
     httpx.request("DELETE", f"{OLLAMA}/api/delete", json={"model": name}, timeout=120)
 
 
+@pytest.mark.slow
 def test_a_prompt_that_ollama_cuts_is_an_error(connect, small_window):
     client = connect(**DIRECT | {"model": small_window}, max_tokens=2)
     whole, cut = client.ask(ask("one two three", "one two three " * 300, keep_cut=True))

@@ -34,6 +34,7 @@ def server(monkeypatch):
         yield server
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "temperature", "params"),
     [

@@ -79,6 +79,7 @@ def server(monkeypatch):
         yield server
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("provider", "cost_usd"),
     [("openai", 120), ("azure", 120), ("anthropic", 530), ("gemini", 209), ("bedrock", 583)],

@@ -96,6 +96,7 @@ def python_project(tmp_path_factory):
     return evaluated(tmp_path_factory.mktemp("python") / "project", files | function("a.txt"))
 
 
+@pytest.mark.slow
 def test_a_clone_without_the_clutter_or_the_keys_is_up_to_date(python_project, tmp_path):
     root = clone(python_project, tmp_path / "clone")
     (root / "corpus" / NFD).rename(root / "corpus/é.md")
@@ -156,6 +157,7 @@ def live_project(tmp_path_factory):
         return evaluated(root, files | params(system, variants), APP_BUILD="build-1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variant", "passes"),
     [("baseline", False), ("with_files", True), ("with_index", False), ("label", True), ("always", False)],

@@ -54,6 +54,7 @@ def files_with(project, text):
     return [path for path in project.root.rglob("*") if path.is_file() and text.encode() in content(path)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("more", "options", "kind", "in_logs"),
     [
@@ -76,6 +77,7 @@ def test_an_import_puts_no_users_text_into_git(project, tmp_path, more, options,
     }
 
 
+@pytest.mark.slow
 def test_a_bad_row_does_not_stop_an_import_of_a_log(project, tmp_path):
     done = imported(project, write(tmp_path / "log.jsonl", ['{"que', row(0), row(1)]))
     assert (done["kind"], done["added"], done["set_aside"]) == ("logs", 2, 1)

@@ -58,6 +58,7 @@ def test_a_failed_request_is_an_error_however_it_is_logged(tmp_path):
     assert table.error.tolist() == [True, True, True, False, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "given", "meant"),
     [
@@ -94,6 +95,7 @@ def test_time_zones(tmp_path):
     assert trace_table(logs).time.dt.strftime("%d %H:%M").tolist() == ["01 00:30", *["01 23:30"] * 4]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("packed", [False, True])
 @pytest.mark.parametrize(
     "suffix", [".jsonl", ".json", ".csv", ".tsv", ".parquet", ".xlsx", ".yaml", ".log.1"]
@@ -123,6 +125,7 @@ def test_every_format_in_a_folder(tmp_path, suffix, packed):
     assert logs.traces(table.id)[table.id[0]].retrieved[0].text == rows[0]["contexts"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("named", [True, False])
 def test_overlapping_unordered_exports_add_each_trace_once(tmp_path, named, monkeypatch):
     monkeypatch.setattr(pieces, "_PIECE_BYTES", 1)
@@ -134,6 +137,7 @@ def test_overlapping_unordered_exports_add_each_trace_once(tmp_path, named, monk
     assert trace_table(logs).day.value_counts().tolist() == [300, 300, 300]
 
 
+@pytest.mark.slow
 def test_pieces_that_go_to_other_processes_keep_their_lines(tmp_path, monkeypatch):
     monkeypatch.setattr(pieces, "_PIECE_BYTES", 1)
     table, added = read(tmp_path, ["{" if n == 1900 else row(n) for n in range(2000)])
@@ -214,6 +218,7 @@ def test_bad_csv_rows_cost_only_themselves(tmp_path):
     assert [each.split(", ")[1][:5] for each in added.bad_rows] == ["row 3", "row 5", "row 7"]
 
 
+@pytest.mark.slow
 def test_an_archive_that_is_cut_short_gives_what_it_has(tmp_path):
     path = write(tmp_path / "log.jsonl.gz", map(row, range(3000)))
     path.write_bytes(path.read_bytes()[:-2000])

@@ -332,6 +332,7 @@ def results(each):
     return {name: RULES[name](each).result for name in JUDGES}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", HARMLESS)
 def test_harmless_changes_never_change_a_verdict(change):
     changed = [each.model_copy(update={"answer": change(each.answer)}) for each in TRACES]
@@ -340,6 +341,7 @@ def test_harmless_changes_never_change_a_verdict(change):
     ] == []
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None)
 @given(st.sampled_from(TRACES), st.randoms(use_true_random=False))
 def test_passage_order_never_changes_a_verdict(each, random):
@@ -352,6 +354,7 @@ PIECES += " 1984 2.5 years $ % million or ไม่ je pas : Ada"
 texts = st.text() | st.lists(st.sampled_from(PIECES.split())).map(" ".join)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(texts, texts, texts, texts)
 def test_any_text_gets_a_verdict_with_a_reason_and_a_leaning(answer, question, passage, expected):
@@ -365,6 +368,7 @@ def test_every_rule_states_its_limits():
     assert LIMITS.keys() == RULES.keys()
 
 
+@pytest.mark.slow
 @settings(max_examples=200, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from([STRUCK, ANCHOR, "I don't know.", "Please ask the master.", "Sorry,", "1."])))
 def test_the_quick_test_for_declining_agrees_with_a_full_reading(parts):

@@ -107,6 +107,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [anythingllm, http])
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_spike_finds_each_fault_and_no_other(bare, server, kind, fault):
@@ -123,17 +124,20 @@ def test_the_spike_finds_each_fault_and_no_other(bare, server, kind, fault):
     assert not (bare.local / "answers.sqlite").exists()
 
 
+@pytest.mark.slow
 def test_a_cache_too_quick_to_time_is_not_taken_for_repeatability(bare, server):
     server.faults.add("caches")
     assert answers(spike(bare, http(server)))["repeatability"] == UNKNOWN
 
 
+@pytest.mark.slow
 def test_a_leak_shows_in_the_tokens_when_the_model_ignores_it(bare, server):
     server.faults.add("leaks_history")
     server.model = lambda *_: "Always this."
     assert "Earlier messages stay out" in faults(spike(bare, http(server)))
 
 
+@pytest.mark.slow
 def test_a_code_word_that_was_refused_proves_nothing(bare, server):
     server.distance = lambda question, _text: 0.1 if "Also, what is" in question else 0.9
     system = http(server)
@@ -175,6 +179,7 @@ def test_a_python_function_that_keeps_one_history(bare):
     assert answers(found)["isolation"] == "no" and found.trials[0].exchanges[0].reply
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "found"),
     [
@@ -196,6 +201,7 @@ def test_whether_a_follow_up_gets_its_earlier_turns(bare, code, found):
     assert not any(each.trace.question.startswith("When?") for each in result.trials)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [anythingllm, http, lambda _: {"kind": "builtin"}])
 def test_well_behaved_systems_use_the_history(bare, server, kind):
     with bare.cases.open("a") as file:
@@ -203,11 +209,13 @@ def test_well_behaved_systems_use_the_history(bare, server, kind):
     assert answers(spike(bare, kind(server)))["history"] == "yes"
 
 
+@pytest.mark.slow
 def test_the_built_in_system(bare):
     found = spike(bare, {"kind": "builtin"})
     assert answers(found) == WELL_BEHAVED | {"control": "yes"}
 
 
+@pytest.mark.slow
 def test_what_cannot_be_spiked_says_why(bare, server):
     with pytest.raises(RagauditError, match="recorded answers"):
         spike(bare, {"kind": "recorded", "path": "x.jsonl"})
@@ -217,6 +225,7 @@ def test_what_cannot_be_spiked_says_why(bare, server):
     assert answers(spike(bare, http(server), [fiction.CASES[0].question])) == WELL_BEHAVED
 
 
+@pytest.mark.slow
 def test_what_a_spike_asked_is_never_held_out_however_the_cases_grow(bare, server):
     def write(count):
         cases = (
@@ -242,6 +251,7 @@ def test_a_held_out_question_is_not_asked(bare, server):
     assert not server.requests
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [anythingllm, http])
 def test_a_spike_is_outdated_by_a_new_version_or_new_settings(bare, server, kind):
     system = kind(server) | {"version": {"command": "cat build.txt"}}
@@ -259,6 +269,7 @@ def test_a_spike_is_outdated_by_a_new_version_or_new_settings(bare, server, kind
     assert "cannot be confirmed" in outdated()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edited", ["prompt.txt", ".env"])
 def test_a_spike_is_outdated_by_a_file_that_the_function_read(bare, edited):
     files = [bare.root / name for name in ("prompt.txt", ".env", "usage.txt")]

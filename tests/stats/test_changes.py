@@ -50,6 +50,7 @@ def test_weights_undo_the_sampling_and_undecided_verdicts_leave_a_range():
     assert share([-1, -1]) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", monitoring.INTERVALS)
 def test_intervals_hold_the_true_rate(name):
     assert monitoring.coverage(*monitoring.INTERVALS[name], 200) >= 185
@@ -62,11 +63,13 @@ def test_the_unpaired_test_and_interval_agree_with_published_ones():
     assert difference(counted(48, 80), counted(56, 70)) == pytest.approx((0.0524, 0.3339), abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Weekly cycle", "Conversations", "15 traces a day", "The mix changes"])
 def test_a_steady_system_seldom_raises_an_alert(name):
     assert monitoring.false_alarms(STEADY[name], 10) <= 1
 
 
+@pytest.mark.slow
 def test_doubled_refusals_are_caught_within_three_days():
     assert monitoring.detections(WORSE["5% to 10%, after 28 days"], 20)[0] >= 17
 
@@ -85,6 +88,7 @@ def test_two_slices_that_rise_together_are_both_named():
     assert sorted(each.where for each in found) == [Slice("plan", 0), Slice("plan", 1)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_small_slices_do_not_repeat_a_rise_weeks_later_and_can_still_have_their_own(seed):
     def dimensions(day, rng):

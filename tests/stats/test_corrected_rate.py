@@ -7,6 +7,7 @@ from ragaudit.stats import corrected_rate
 from ragaudit.stats.corrected import Part, PassCounts, combine, rogan_gladen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", [Setting(100, 50, 0.7, 0.95, 0.6), Setting(1000, 100, 0.9, 0.9, 0.7)])
 def test_corrected_intervals_hold_the_true_rate_where_the_raw_one_does_not(setting):
     covered = {name: coverage(found, setting.truth) for name, found in intervals(setting, 300).items()}

@@ -16,6 +16,7 @@ def flips(gained, lost, same):
     return [False] * gained + [True] * (lost + same), [True] * gained + [False] * lost + [True] * same
 
 
+@pytest.mark.slow
 @given(counts)
 def test_a_rate_has_wilsons_interval(drawn):
     expected = binomtest(*drawn).proportion_ci(method="wilson")
@@ -47,6 +48,7 @@ def test_scores_get_the_sign_flip_test():
     assert found.p_value == pytest.approx(exact, abs=0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "gain", "loss"), [(50, 0.02, 0.02), (50, 0, 0.1), (200, 0.1, 0.25)])
 def test_the_interval_of_a_difference_covers_it(n, gain, loss):
     draws = np.random.default_rng(0).multinomial(n, [gain, loss, 1 - gain - loss], 1000)

@@ -31,6 +31,7 @@ def ask(project, question, documents=DOCUMENTS, **system):
     return run_system(project, system, [question], documents).traces[0]
 
 
+@pytest.mark.slow
 def test_the_reader_copies_a_sentence_or_a_whole_table_row(warm):
     assert ask(warm, SPEED).answer.startswith("The ferry struck the north pier at 6 knots.")
     row = ask(warm, "Which shipyard built the ferry Marlowe?").answer
@@ -48,6 +49,7 @@ def test_the_reader_reads_text_without_spaces(warm):
     assert ask(warm, "渡轮以什么速度撞上码头？", documents).answer == "渡轮以六节的速度撞上了北码头。"
 
 
+@pytest.mark.slow
 def test_query_mode_declines_where_chat_mode_guesses(warm):
     nothing = ask(warm, UNRELATED, generation={"refusal_response": "Nope"})
     assert (nothing.retrieved, nothing.answer) == ([], "Nope")
@@ -143,6 +145,7 @@ def test_a_variant_overrides_the_system_unless_it_changes_the_kind():
     assert resolve_variant(system, "v", {"kind": "recorded", "path": "t.csv"}).repeats == 1
 
 
+@pytest.mark.slow
 def test_a_vector_does_not_depend_on_its_batch(tmp_path):
     texts = ["one two", "three four", "a much longer text than the others are", "five six"]
     together = TextEmbedder(Project.at(tmp_path / "a")).embed(texts)
@@ -150,6 +153,7 @@ def test_a_vector_does_not_depend_on_its_batch(tmp_path):
     np.testing.assert_allclose(together, [alone.embed([text])[0] for text in texts], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_the_end_of_a_long_text_counts(warm):
     start = "The ferry struck the pier. " * 90
     glass, fish, question = TextEmbedder(warm).embed(
@@ -162,6 +166,7 @@ def test_the_end_of_a_long_text_counts(warm):
     assert glass @ question > fish @ question + 0.05
 
 
+@pytest.mark.slow
 def test_once_cached_the_model_needs_no_network_and_a_folder_does_as_well(warm, tmp_path, monkeypatch):
     expected = TextEmbedder(warm).embed(["ferry"])
     monkeypatch.setattr(socket, "socket", None)

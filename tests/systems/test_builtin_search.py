@@ -102,6 +102,7 @@ def cross_encoder(folder, project, favourite):
     return str(folder)
 
 
+@pytest.mark.slow
 def test_a_reranker_chooses_among_the_candidates_and_is_known_by_its_files(project, tmp_path):
     def best(**reranker):
         system = {"retrieval": {"top_n": 1} | EVERYTHING, "reranker": reranker}

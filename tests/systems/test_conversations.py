@@ -76,6 +76,7 @@ def test_a_stored_turn_is_played_again_for_a_new_follow_up(bare, app, memory):
     assert list(memory.sessions.values()) == [["Ferry?", "When?"], ["Ferry?", "When?", "Why?"]]
 
 
+@pytest.mark.slow
 def test_only_the_last_turn_is_timed(bare, app, memory):
     app.respond = lambda request: time.sleep(0.7 * (request.body["question"] != "Why?")) or memory(request)
     (trace,) = run_system(bare, app.system(timeout_s=1.35), TWO[2:3]).traces

@@ -53,6 +53,7 @@ def mine(tmp_path, monkeypatch):
     forget_modules()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "name", "text"),
     [
@@ -92,6 +93,7 @@ def test_an_edit_asks_again_and_undoing_it_does_not(mine, code, name, text):
     assert mine.files.digests.keys() == {"my_app.py", name}
 
 
+@pytest.mark.slow
 def test_a_file_read_for_one_question_is_followed_through_a_partly_stored_run(mine):
     mine.code("answer = lambda q: (HERE / f'{q[-2]}.txt').read_text()")
     mine.write({"0.txt": "a", "1.txt": "b"})
@@ -112,6 +114,7 @@ def test_a_run_that_stops_keeps_its_answers_with_their_files(mine):
     del sys.up
 
 
+@pytest.mark.slow
 def test_a_file_that_appears_counts_where_it_was_looked_for(mine):
     mine.code("""
         def answer(q):
@@ -128,6 +131,7 @@ def test_a_file_that_appears_counts_where_it_was_looked_for(mine):
     assert found == [(["a"], 1), (["a"], 0), (["a b"], 1), (["a b c"], 1), (["new"], 1)]
 
 
+@pytest.mark.slow
 def test_logs_caches_and_temporary_files_ask_nothing_again(mine):
     mine.code("""
         import json, tempfile
@@ -147,6 +151,7 @@ def test_logs_caches_and_temporary_files_ask_nothing_again(mine):
     assert mine.run(1) == (["by hand"], 1)
 
 
+@pytest.mark.slow
 def test_an_index_that_is_built_once_follows_its_source(mine):
     mine.code("""
         if not (HERE / 'index').exists():
@@ -158,6 +163,7 @@ def test_an_index_that_is_built_once_follows_its_source(mine):
     assert mine.files.digests.keys() == {"my_app.py", "source.txt"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("also", ["SELECT 1", "INSERT INTO asked VALUES (1)"])
 def test_a_database_counts_even_if_the_function_writes_to_it(mine, also):
     mine.code(f"""
@@ -178,6 +184,7 @@ def test_a_database_counts_even_if_the_function_writes_to_it(mine, also):
     assert [mine.run(), mine.run()] == [(["b"], 1), (["b"], 0)]
 
 
+@pytest.mark.slow
 def test_a_file_of_keys_is_followed_with_nothing_of_it_recorded(mine, tmp_path):
     mine.code("T = (HERE / '.env').read_text()\nanswer = lambda q: T.split()[0] if '0' in q else int(T)")
     found, marks = [], []
@@ -232,6 +239,7 @@ def test_only_a_real_key_is_hidden_in_an_answer(mine, monkeypatch):
     assert mine.run()[0] == ["northern-ferries [hidden]"]
 
 
+@pytest.mark.slow
 def test_an_installed_application_is_followed_and_its_libraries_are_not(mine, tmp_path):
     installed = tmp_path / "env/site-packages"
     sys.path.append(str(installed))
@@ -268,6 +276,7 @@ def test_labelling_asks_nothing_again_of_a_function_that_searches_the_project(mi
     assert mine.run() == (["1"], 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("expression", "first"),
     [("'new'", (["old", "old"], 1)), ("(HERE / 'p.txt').read_text()", (["new", "new"], 3))],

@@ -33,6 +33,7 @@ def events(*named):
     return Raw("".join(f"event: {name}\ndata: {data}\n\n" for name, data in named), kind="text/event-stream")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rest", "value"),
     [
@@ -135,6 +136,7 @@ def test_a_chat_keeps_its_instructions_and_loses_its_turns_and_session(bare, app
     assert len({"s-1", *(each.body["session_id"] for each in app.asked)}) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("respond", "body"),
     [
@@ -183,6 +185,7 @@ def test_names_of_files_and_plain_text_have_no_passages(app, curl, reply):
     assert (trace.answer, trace.retrieved) == (ANSWER, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "flag", "value"),
     [

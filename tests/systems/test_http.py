@@ -46,12 +46,14 @@ def test_a_larger_limit_keeps_the_cases_of_a_smaller(bare, app):
     assert len(run_system(bare, app.system(limit=5), 20).traces) == len(app.asked) == 5
 
 
+@pytest.mark.slow
 def test_a_run_that_only_fails_stops_early(bare, app):
     with pytest.raises(RagauditError, match="failures in a row"):
         run_system(bare, app.system(response={"answer": "reply"}, concurrency=1), 500)
     assert len(app.asked) == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
@@ -76,6 +78,7 @@ def test_after_a_fault_half_way_only_the_missing_are_asked(bare, app, fault, mes
     assert questions(app) == ["Question 3?", "Question 4?", "Question 5?"]
 
 
+@pytest.mark.slow
 def test_after_the_server_dies_half_way_only_the_missing_are_asked(bare, app):
     def die_after_twenty(request):
         if len(app.asked) == 20:
@@ -98,6 +101,7 @@ def test_a_passing_fault_is_retried(bare, app):
     assert app.asked[0].body["session"] != app.asked[1].body["session"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [403, 422, 500])
 def test_tolerated_errors_are_traces_and_are_never_stored(bare, app, status):
     app.respond = lambda r: Raw("Not that one", status) if "0" in r.body["question"] else answer(r)
@@ -115,6 +119,7 @@ def test_a_server_that_is_down_is_named(bare, app):
         run_system(bare, app.system(url=f"{origin}/ask"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["url", "text", "command", "env", "files", "label"])
 def test_answers_follow_the_version(bare, app, monkeypatch, source):
     def run_at(build):

@@ -73,6 +73,7 @@ def test_a_rerankers_order_stands_beside_the_old_scores(bare, app):
     assert all(trace.ranked for trace in run.traces)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "form", "path"),
     [("text/event-stream", "data: {}\n\n", "[].data.piece"), ("application/x-ndjson", "{}\n", "[].piece")],

@@ -27,6 +27,7 @@ def test_a_question_stays_data(question):
     assert template.render({"question": question}) == {"whole": question, "part": [f"Q: {question}\n"]}
 
 
+@pytest.mark.slow
 def test_a_question_in_the_query_is_encoded(bare, app):
     app.respond = lambda request: {"answer": "Yes."}
     system = app.system(url=f"{app.origin}/ask?v=2", request=None, query={"q": "{{ question }}"}, response={})

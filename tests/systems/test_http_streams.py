@@ -104,6 +104,7 @@ PROTOCOLS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("path", "whole", "failed"), PROTOCOLS.values(), ids=PROTOCOLS)
 def test_half_an_answer_is_an_error_and_is_asked_again(bare, app, path, whole, failed):
     system = app.system(response={"answer": path}, max_error_rate=1)

@@ -101,6 +101,7 @@ def lightrag(tmp_path):
             server.wait()
 
 
+@pytest.mark.slow
 def test_lightrag_through_http(bare, lightrag, monkeypatch):
     port, model = lightrag
     monkeypatch.setenv("LIGHTRAG_API_KEY", KEY)

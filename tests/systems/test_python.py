@@ -27,6 +27,7 @@ def run_code(bare, monkeypatch):
     return run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "retrieved"),
     [
@@ -70,6 +71,7 @@ def test_parameters_are_filled_by_name_with_their_types(run_code):
     assert run.traces[0].answer == repr([8, {"model": "m"}, 36, "mine", {"code": "007", "on": False}])
 
 
+@pytest.mark.slow
 def test_an_edit_to_imported_code_asks_again_and_no_other_does(run_code, bare):
     code = """
         from my_package.parts import WORD

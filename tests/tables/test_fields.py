@@ -139,6 +139,7 @@ def test_a_labelled_row_keeps_its_other_columns(one):
 TEXT = st.sampled_from(["None", " padded ", "['a']", "", "e\u0301"]) | st.text(max_size=5)
 
 
+@pytest.mark.slow
 @given(
     st.builds(
         Trace,

@@ -83,6 +83,7 @@ CASES = st.lists(
 )
 
 
+@pytest.mark.slow
 @given(CASES, CASES)
 def test_no_row_is_lost_unsaid_and_a_second_import_adds_nothing(tmp_path_factory, first, second):
     project = Project.at(tmp_path_factory.mktemp("merge"))

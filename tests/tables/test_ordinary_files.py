@@ -206,6 +206,7 @@ def test_a_workbook_past_a_limit_is_refused(tmp_path, monkeypatch, limit, messag
         read_cases(saved(tmp_path, "book.xlsx", as_xlsx([HEADER, *cells()])))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "problem"), [("huge.jsonl", "limit of 128 MB"), ("huge.csv", "does not fit in memory")]
 )
@@ -259,6 +260,7 @@ def test_commas_in_a_single_column_are_text(tmp_path):
     assert case.question == "Who, and when?"
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.text("'=+-@\t\n \",;|[]aé", max_size=8) | st.sampled_from(["#REF!", '="a"']),

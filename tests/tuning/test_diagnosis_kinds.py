@@ -23,6 +23,7 @@ def evaluated(root, system):
     return Project.at(root)
 
 
+@pytest.mark.slow
 def test_anythingllm_is_asked_only_with_spend_and_keeps_its_chunking(tmp_path, monkeypatch):
     monkeypatch.setenv("ANYTHINGLLM_API_KEY", KEY)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
@@ -47,6 +48,7 @@ def test_anythingllm_is_asked_only_with_spend_and_keeps_its_chunking(tmp_path, m
     assert not any(each.failed for each in found.not_tried)
 
 
+@pytest.mark.slow
 def test_the_builtin_systems_search_is_free_and_its_model_is_not(tmp_path):
     root = new_project(tmp_path / "project", *invented(count=6))
     with ModelServer(lambda call: "It weighed 7 tonnes.") as model:
@@ -65,6 +67,7 @@ def test_the_builtin_systems_search_is_free_and_its_model_is_not(tmp_path):
     assert paid.by_passages["The evidence alone"].k == 0
 
 
+@pytest.mark.slow
 def test_a_function_that_gives_only_answers_is_told_what_would_allow_more(tmp_path):
     root = new_project(
         tmp_path / "project",

@@ -82,6 +82,7 @@ def assert_whole(project):
     assert "How deep is berth" in (project.root / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_it_opens_as_it_is(old):
     assert_whole(old)
 

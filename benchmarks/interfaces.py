@@ -215,16 +215,13 @@ def time_pages(project: Project) -> None:
         row("`ragaudit dashboard`, until it answers", f"{time.perf_counter() - started:.1f} s")
     with chromium() as browser, serving_dashboard(project.root) as server:
         page = new_page(browser)
-        time_compare(page, server)
+        visit(page, f"{server.url}/{PAGES[-1]}")
         for name in PAGES:
             title = (name or "overview").replace("_", " ").capitalize()
             link = page.get_by_test_id("stSidebarNavLink").filter(has_text=title)
-            if name != "compare":
-                heading = page.get_by_role("heading", name=title, exact=True, level=1)
-                took = acting(
-                    page, lambda link=link, heading=heading: (link.click(), heading.wait_for()), title
-                )
-                row(f"page {title}", f"{took:.0f} ms")
+            heading = page.get_by_role("heading", name=title, exact=True, level=1)
+            took = acting(page, lambda link=link, heading=heading: (link.click(), heading.wait_for()), title)
+            row(f"page {title}", f"{took:.0f} ms")
 
 
 def whole_project(scratch: Path, data: Path, times: int) -> None:

@@ -9,7 +9,6 @@ TEST = """
 import os, ragaudit
 from support import CASES, system
 
-@pytest.mark.slow
 def test_rag(ragaudit_gate):
     def ask(question):
         assert os.environ["DOWN"] not in question

@@ -8,6 +8,7 @@ import pytest
 
 from ragaudit.core.errors import RagauditError
 from ragaudit.production import pieces
+from ragaudit.production.columns import as_time
 from ragaudit.production.forgetting import count, what_to_forget
 from ragaudit.production.table import trace_table
 from tests.support.logs import GOOD, empty_logs, row, write
@@ -245,3 +246,13 @@ def test_a_conversation_is_one_cluster(tmp_path):
     rows = [row(0, session_id="s"), row(1, session_id="s"), row(2), row(3, history=history)]
     table, _ = read(tmp_path, [*rows, row(4, question="Same?"), row(5, question="Same?")])
     assert table.cluster.factorize()[0].tolist() == [0, 0, 1, 1, 2, 3]
+
+
+@pytest.mark.parametrize("text", ["04.03.2026 17:30", "4 Mar 2026 17:30:00", "2026/03/04 17:30"])
+def test_a_time_as_a_spreadsheet_writes_it(text):
+    assert as_time(text).isoformat() == "2026-03-04T17:30:00"
+
+
+def test_a_date_that_may_be_two_days_is_refused():
+    with pytest.raises(ValueError, match="the day or the month first"):
+        as_time("03/04/2026 17:30")

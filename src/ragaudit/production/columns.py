@@ -31,7 +31,7 @@ _FAILED = re.compile(r"[45]\d\d(?:\.0)?|error|fail(?:ed|ure)?|time[ _d]*out", re
 
 def as_time(value: object) -> datetime:
     """With no zone, if it names none. 03/04/2026 is refused, since it is two days."""
-    text = str(value).strip()
+    text = re.sub(r"^(\d\d)\.(\d\d)\.(\d{4})\b", r"\3-\2-\1", str(value).strip())
     moment = None
     try:
         if re.fullmatch(r"\d{9,}(?:\.\d*)?|\d\.\d+e\+\d+", text) and len(text) != 14:
@@ -41,13 +41,15 @@ def as_time(value: object) -> datetime:
             )
         elif text[:4].isdigit():
             moment = datetime.fromisoformat(text.replace("/", "-").replace(" UTC", "Z").upper())
-        elif re.search(r"\d (?:GMT|UTC?|[+-]\d{4})$", text):
+        elif re.search(r"\d (?:GMT|UTC?|[+-]\d{4})$|^\d+ [A-Za-z]+ \d{4} [\d:]+$", text):
             moment = parsedate_to_datetime(text)
     except (ValueError, OverflowError, OSError, StopIteration):
         pass
     # Programs write 1970 or the year 1 where they have no time.
     if moment is None or not 1990 < moment.year < 2200:
-        raise ValueError(f"{shown(value)} is not a time. Write it like 2026-03-04T17:30:00Z")
+        two_ways = re.match(r"\d\d?/\d\d?/", text)
+        fault = "is in a form that may have the day or the month first" if two_ways else "is not a time"
+        raise ValueError(f"{shown(value)} {fault}. Write it like 2026-03-04T17:30:00Z")
     return moment
 
 

@@ -2,6 +2,7 @@
 
 import json
 from datetime import date
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from ragaudit.config.params import load_config
 from ragaudit.core.errors import RagauditError
 from ragaudit.dataset.reviews import Review
 from ragaudit.evaluators.judges import load_judges
+from ragaudit.experiments.kept import keep_new_run
 from ragaudit.experiments.pool import load_pool
 from ragaudit.labels.exchange import export_labels
 from ragaudit.labels.notes import read_notes
@@ -29,6 +31,7 @@ from tests.support.commands import commit_all, dvc, git, ragaudit, stages_run
 from tests.support.labelling import ONE, group, queue_of
 from tests.support.logs import WRONG, row, write
 from tests.support.model_server import ModelServer, verdict
+from tests.support.runs import score, store_run
 
 MAIL = "ann@example.org"
 
@@ -198,6 +201,21 @@ def test_forgetting_takes_a_drafted_case_along(project, tmp_path):
     done = forget(project, logs, what_to_forget(logs, "ann", None, None))
     assert len(done.cases) == 1 and done.without_user == 1 and files_with(project, "zebra") == []
     assert files_with(project, "ferry 1 leave")
+
+
+@pytest.mark.slow
+def test_forgetting_takes_the_kept_runs_that_asked_a_drafted_case(project, tmp_path):
+    (logs := logs_of(project)).add(
+        [write(tmp_path / "log.jsonl", [row(0, user="ann", question="Is my zebra aboard?")])]
+    )
+    [trace] = logs.traces(trace_table(logs).id).values()
+    case = draft_case(Events(project, Review), trace, None, [], ONE).case
+    for variant, asked in (("hers", {"case_id": case.id, "question": case.question}), ("other", {})):
+        store_run(project, variant, [score(0, **asked)])
+        keep_new_run(project, variant)
+    forget(project, logs, what_to_forget(logs, "ann", None, None))
+    kept = [ZipFile(path) for path in project.local.rglob("*.zip")]
+    assert len(kept) == 1 and not any(b"zebra" in kept[0].read(name) for name in kept[0].namelist())
 
 
 def test_forgetting_days_follows_the_time_zone(project, tmp_path):

@@ -50,7 +50,7 @@ class Entry(Record):
 
 
 def _log_folder(project: Project) -> Path:
-    return project.local / "runs" / "log"
+    return project.kept_runs / "log"
 
 
 def worktree_of(project: Project) -> str:
@@ -110,7 +110,7 @@ def _archive(run: Run) -> None:
 
 def _prune(project: Project) -> None:
     # Listed before the log is read: a run that is being kept has its entry before its archive.
-    archives = list(_log_folder(project).parent.glob("*.zip"))
+    archives = list(project.kept_runs.glob("*.zip"))
     entries, named = _entries(project), run_names(project)
     for of_experiments in (True, False):
         paths = [path for path, each in entries.items() if (each.how == "experiment") == of_experiments]

@@ -46,7 +46,7 @@ ID_LENGTH = 10
 
 def archive_path(project: Project, run_id: str) -> Path:
     """The copy of a run that this machine keeps, with its files under their names in the project."""
-    return project.local / "runs" / f"{run_id}.zip"
+    return project.kept_runs / f"{run_id}.zip"
 
 
 def from_archive(project: Project, run_id: str, path: str) -> bytes | None:

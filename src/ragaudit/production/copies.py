@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 import orjson
 
@@ -38,6 +39,14 @@ def _imports(project: Project) -> list[Path]:
 def mentioned_ids(project: Project) -> set[str]:
     paths = (*_events(project), *_imports(project))
     return {orjson.loads(name) for path in paths for name in _TRACE_ID.findall(path.read_bytes())}
+
+
+def _contents(path: Path) -> list[bytes]:
+    """Of the file, or of each file in a kept run's archive."""
+    if path.suffix != ".zip":
+        return [path.read_bytes()]
+    with ZipFile(path) as archive:
+        return list(map(archive.read, archive.namelist()))
 
 
 def _parsed(content: bytes) -> Any:
@@ -97,13 +106,16 @@ class Copies:
         """They are deleted whole, and `dvc repro` makes them again."""
         names = [json_bytes(name) for name in (*self.traces, *self.cases)]
         mention = re.compile(b"|".join(map(re.escape, names)))
-        for folder in ("results", ".dvc/cache/files"):
-            for path in filter(Path.is_file, sorted((self.project.root / folder).rglob("*"))):
-                if mention.search(content := path.read_bytes()) and any(
-                    self._holds(_parsed(part)) for part in (content, *content.splitlines())
-                ):
-                    path.unlink()
-                    yield path
+        folders = (
+            self.project.root / "results",
+            self.project.root / ".dvc/cache/files",
+            self.project.kept_runs,
+        )
+        for path in (path for folder in folders for path in sorted(folder.rglob("*")) if path.is_file()):
+            mentioning = filter(mention.search, _contents(path))
+            if any(self._holds(_parsed(part)) for each in mentioning for part in (each, *each.splitlines())):
+                path.unlink()
+                yield path
 
     def _from_replies(self) -> Iterator[Path]:
         """A judge that was measured on a label may have quoted the trace."""

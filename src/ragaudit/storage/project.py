@@ -126,3 +126,7 @@ class Project:
     def local(self) -> Path:
         """Ignored by git and DVC, and shared by every experiment and worktree on this machine."""
         return _local_folder(self.home)
+
+    @property
+    def kept_runs(self) -> Path:
+        return self.local / "runs"

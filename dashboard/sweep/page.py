@@ -117,4 +117,4 @@ if best and best.experiment:
     section("Next")
     st.code("\n".join(f"{command}  # {why}" for command, why in text.commands), "bash")
     first, *others = (f"{each}:{sweep.variant}" for each in sweep.experiments)
-    link_to("compare", "Compare the finalists", run=first, also=others, metric=sweep.metric)
+    link_to("compare", "Compare the finalists", run=first, runs=others, metric=sweep.metric)

@@ -50,6 +50,7 @@ def test_the_page_shows_the_race_the_effects_and_the_costs(project, page):
         settle(page)
         for name in re.findall(r"Experiment (\S+):", said):
             expect(page.get_by_role("table").first).to_contain_text(name)
+        expect(page.get_by_role("link", name="Take off the grid")).to_have_count(1)
 
         tunable.fill(project, tunable.http_system(application), 61)
         visit(page, f"{server.url}/sweep")

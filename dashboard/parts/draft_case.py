@@ -5,7 +5,7 @@ import streamlit as st
 from dashboard.dataset.state import load_state, passage_search
 from dashboard.parts.frame import link_to
 from dashboard.parts.text import notice, show_text
-from dashboard.parts.visitor import is_guest, visitor
+from dashboard.parts.visitor import error_text, is_guest, visitor
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.core.records import Trace
@@ -41,7 +41,7 @@ def draft_button(project: Project, trace: Trace, failure: str | None) -> None:
         try:
             st.session_state["drafted"] = key, *_draft(project, trace, failure)
         except RagauditError as error:
-            st.session_state["drafted"] = key, str(error), None
+            st.session_state["drafted"] = key, error_text(error), None
 
     st.button("Make a draft case", f"draft-{key}", on_click=press, icon=":material/add:")
     about, message, case_id = st.session_state.get("drafted", ("", "", None))

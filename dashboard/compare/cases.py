@@ -16,6 +16,7 @@ from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.grid import Row, case_grid
 from ragaudit.experiments.pairing import scores_of
 from ragaudit.views.markup import Content, block, table
+from ragaudit.views.trace_list import slices_of
 
 ROWS = 20
 ANY = "any"
@@ -37,7 +38,7 @@ def _modes(row: Row) -> set[str]:
 
 
 def _dimensions(row: Row) -> set[str]:
-    return {f"{name}: {value}" for score in row.scores for name, value in score.dimensions.items()}
+    return {each for score in row.scores for each in slices_of(score)}
 
 
 def _narrowed(

@@ -112,7 +112,7 @@ pins = {
     "metric": primary,
 }
 address.pin(**pins)
-links = Links({**{name: st.query_params.get_all(name) for name in st.query_params}, **pins})
+links = Links({**address.whole(), **pins})
 chosen = Chosen(listing=listing, reference=reference, run=run, also=also, primary=primary, links=links)
 with st.container():
     show_verdict(chosen)

@@ -7,7 +7,7 @@ import streamlit as st
 
 from dashboard.compare.chosen import Chosen
 from dashboard.parts import address
-from dashboard.parts.charts import COLOURS, literal, show_chart
+from dashboard.parts.charts import COLOURS, error_bars, literal, show_chart
 from dashboard.parts.frame import section
 from dashboard.parts.runs import run_address
 from dashboard.parts.text import show
@@ -53,12 +53,10 @@ def _series(
         "textposition": "middle right",
         "cliponaxis": False,
         "marker": {"color": colour, "symbol": symbol, "size": 11},
-        "error_y": {
-            "array": [(metric.high or 0) - y for metric, y in zip(metrics, middles, strict=True)],
-            "arrayminus": [y - (metric.low or 0) for metric, y in zip(metrics, middles, strict=True)],
-            "width": 0,
-            "thickness": 0.4 if len(summaries) > _FEW else 1,
-        },
+        "error_y": error_bars(
+            [(each.low or 0, y, each.high or 0) for each, y in zip(metrics, middles, strict=True)],
+            thickness=0.4 if len(summaries) > _FEW else 1,
+        ),
         "customdata": [run_address(each.run) for each in points],
         "hovertext": [
             f"{literal(each.label)}: {metric}" for each, metric in zip(points, metrics, strict=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from dashboard.parts.charts import show_chart
+from dashboard.parts.charts import error_bars, show_chart
 from ragaudit.stats import Rate
 from ragaudit.tuning.diagnosis.records import Cutoff, Depth
 
@@ -16,12 +16,7 @@ def _line(name: str, points: Sequence[tuple[float, Rate | None]]) -> dict[str, A
         "name": name,
         "x": [x for x, _ in known],
         "y": [rate.value for _, rate in known],
-        "error_y": {
-            "array": [rate.high - rate.value for _, rate in known],
-            "arrayminus": [rate.value - rate.low for _, rate in known],
-            "width": 0,
-            "thickness": 1,
-        },
+        "error_y": error_bars([(rate.low, rate.value, rate.high) for _, rate in known], thickness=1),
         "hovertext": [str(rate) for _, rate in known],
         "hoverinfo": "x+text",
     }

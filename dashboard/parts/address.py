@@ -41,13 +41,13 @@ def read_all(name: str) -> list[str]:
     return [value for value in st.query_params.get_all(name) if value]
 
 
-def _whole() -> dict[str, Value]:
+def whole() -> dict[str, Value]:
     return {name: st.query_params.get_all(name) for name in st.query_params}
 
 
 def write(**values: Value) -> None:
     """One step for Back. None takes a name out of the address."""
-    changed = st.session_state.pop(_PINNED, {}) | _whole() | values
+    changed = st.session_state.pop(_PINNED, {}) | whole() | values
     # An empty list is written as an empty value, since no value at all stands for the default.
     st.query_params.from_dict({name: value or "" for name, value in changed.items() if value is not None})
 
@@ -58,7 +58,7 @@ def pin(**values: Value) -> None:
     st.session_state.setdefault(_PINNED, {}).update(missing)
     pins = urlencode(missing, doseq=True)
     # The script runs again only when its text changes.
-    st.html(_PIN.format(pins=pins, query=urlencode(_whole(), doseq=True)), unsafe_allow_javascript=True)
+    st.html(_PIN.format(pins=pins, query=urlencode(whole(), doseq=True)), unsafe_allow_javascript=True)
 
 
 def forget_pins() -> None:

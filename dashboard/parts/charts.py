@@ -1,6 +1,6 @@
 """Plotly charts. Plotly reads its labels as HTML, so every name is escaped."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -24,6 +24,16 @@ def literal(text: str) -> str:
 def load_plotly() -> None:
     """Plotly loads its parts at their first use."""
     go.Figure([{"type": "scatter", "marker": {}, "error_x": {}}], {"xaxis": {}, "template": {}}).to_json()
+
+
+def error_bars(intervals: Sequence[tuple[float, float, float]], **style: Any) -> dict[str, Any]:
+    """From each point's low end, the point and its high end."""
+    return {
+        "array": [high - point for _, point, high in intervals],
+        "arrayminus": [point - low for low, point, _ in intervals],
+        "width": 0,
+        **style,
+    }
 
 
 def show_chart(series: list[dict[str, Any]], layout: dict[str, Any], key: str, **options: Any) -> Any:
@@ -73,11 +83,7 @@ def _interval_series(name: str, rates: Mapping[str, Figure]) -> dict[str, Any]:
             "opacity": 1,
             "line": {"width": 0},
         },
-        "error_x": {
-            "array": [high - dot for (_, high), dot in zip(ends, dots, strict=True)],
-            "arrayminus": [dot - low for (low, _), dot in zip(ends, dots, strict=True)],
-            "width": 0,
-        },
+        "error_x": error_bars([(low, dot, high) for (low, high), dot in zip(ends, dots, strict=True)]),
         "hovertext": [str(rate) for rate in known.values()],
         "hoverinfo": "text+name",
     }

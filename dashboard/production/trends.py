@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from dashboard.parts import address
-from dashboard.parts.charts import COLOURS, literal, show_chart
+from dashboard.parts.charts import COLOURS, error_bars, literal, show_chart
 from dashboard.parts.frame import section
 from dashboard.parts.text import notice, show
 from dashboard.production.state import State, go, pick_slice
@@ -73,11 +73,9 @@ def _chart(state: State, by: By, where: str, metric: str) -> None:
             "opacity": 1,
             "line": {"width": 0},
         },
-        "error_y": {
-            "array": [share.high - dot for (_, share), dot in zip(known, dots, strict=True)],
-            "arrayminus": [dot - share.low for (_, share), dot in zip(known, dots, strict=True)],
-            "width": 0,
-        },
+        "error_y": error_bars(
+            [(share.low, dot, share.high) for (_, share), dot in zip(known, dots, strict=True)]
+        ),
         "hovertext": [literal(f"{each.name}: {share} {', '.join(each.versions)}") for each, share in known],
         "hoverinfo": "text",
     }

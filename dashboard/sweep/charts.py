@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from dashboard.parts.charts import COLOURS, literal, show_chart
+from dashboard.parts.charts import COLOURS, error_bars, literal, show_chart
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.usage import USAGE_FIGURES
 from ragaudit.tuning.sweep_result import Standing, Tried
@@ -82,12 +82,9 @@ def cost_chart(text: SweepText, figure: str) -> None:
             (getattr(each.usage, figure), rate, f"{literal(text.name(each))}<br>{each.metric}")
             for each, rate in drawn
         ]
-        bars = {
-            "array": [(each.metric.high or 0) - rate for each, rate in drawn],
-            "arrayminus": [rate - (each.metric.low or 0) for each, rate in drawn],
-            "width": 0,
-            "thickness": 1,
-        }
+        bars = error_bars(
+            [(each.metric.low or 0, rate, each.metric.high or 0) for each, rate in drawn], thickness=1
+        )
         if points:
             marker = {"color": _COLOURS[standing], "size": 13 if standing == "best" else 9}
             series.append(_grouped(standing, points) | {"mode": "markers", "marker": marker, "error_y": bars})

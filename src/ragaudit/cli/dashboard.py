@@ -22,7 +22,7 @@ from ragaudit.cli._addresses import (
 )
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.core.bundle import BUNDLE
-from ragaudit.core.errors import RagauditError
+from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.terminal import print_table
 from ragaudit.storage.links import GUEST_HEADER, KEY, Links, Serving, key_hash, new_key
 from ragaudit.storage.project import Project
@@ -159,7 +159,7 @@ def dashboard(
                 "--revoke and --invitations take no --invite, --host or --url. Run them apart."
             )
         for name, count in links.revoke(revoke or []).items():
-            log.info(f"Revoked {count} link{'s' * (count > 1)} of {name}. Their work is kept.")
+            log.info(f"Revoked {counted(count, 'link')} of {name}. Their work is kept.")
         return _list(links, as_json)
     names = [links.guest_name(name) for name in invite or []]
     url = None if url is None else origin_of(url)

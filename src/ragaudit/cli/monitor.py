@@ -160,7 +160,8 @@ def monitor(
     summary, everything = Summary(traffic, findings.model_copy(update=shown)), traffic.select([])
     periods, rates = traffic.periods(by, everything, traffic.metrics), traffic.rates(everything)
     comparison = compare(traffic, before or [], after or []) if before or after else None
-    bases = {name: views.basis(name, pins, standings(project, pins)) for name in rates}
+    standing = standings(project, pins)
+    bases = {name: views.basis(name, pins, standing) for name in rates}
     notes += views.limits(summary, rates)
     title, parts = views.headline(summary), views.report(summary, periods, rates, bases, comparison, notes)
     if markdown:

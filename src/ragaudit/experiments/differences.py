@@ -39,10 +39,15 @@ def changed(before: Run, after: Run) -> list[str]:
     return [key for key in new | old if old.get(key) != new.get(key)]
 
 
+def as_typed(value: object) -> str:
+    """As in params.yaml, where True is `true`."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def _setting_in_words(key: str, value: object) -> str:
     parts = key.removeprefix(SETTING).split(".")
     name = ".".join(parts[-2:] if parts[-1] in _VAGUE else parts[-1:])
-    text = str(value).lower() if isinstance(value, bool) else " ".join(str(value).split())
+    text = " ".join(as_typed(value).split())
     if parts[-1] == "model":
         text = text.rpartition("/")[2]
     if value is None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from ragaudit.experiments.differences import SETTING
+from ragaudit.experiments.differences import SETTING, as_typed
 from ragaudit.views.markup import Content, block
 
 _HASH = re.compile(r"\b([0-9a-f]{8})[0-9a-f]{8,}\b")
@@ -17,9 +17,7 @@ def value_in_words(key: str, value: object) -> str:
     """A hash is cut to the start that tells it from another."""
     if value is None:
         return "–"
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(value) if key.startswith(SETTING) else _HASH.sub(r"\1", str(value))
+    return as_typed(value) if key.startswith(SETTING) else _HASH.sub(r"\1", as_typed(value))
 
 
 def _marked(text: str, other: str) -> Content:

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from ragaudit.config.params import PARAMS
 from ragaudit.config.parsing import read_yaml
 from ragaudit.core.files import Json, flatten
+from ragaudit.experiments.differences import as_typed
 from ragaudit.tuning.diagnosis.bench import Bench
-from ragaudit.tuning.diagnosis.examination import as_typed
 
 
 def _key(bench: Bench, name: str, written: Json) -> str:

@@ -9,6 +9,7 @@ from ragaudit.core.files import Json
 from ragaudit.evaluators.metrics import NO_FAILURE, Metric
 from ragaudit.experiments.chance import ChangeTest
 from ragaudit.experiments.changes import MetricChanges
+from ragaudit.experiments.differences import as_typed
 from ragaudit.tuning.diagnosis.bench import Bench, CannotTry, SystemFailed, Traces
 from ragaudit.tuning.diagnosis.records import Cutoff, Depth, MeasuredOn, Note, NotTried, Topic
 from ragaudit.tuning.diagnosis.reference import Reference
@@ -105,7 +106,3 @@ class Examination:
 
 def described(settings: Json) -> str:
     return ", ".join(f"{key}={as_typed(value)}" for key, value in settings.items())
-
-
-def as_typed(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(value)

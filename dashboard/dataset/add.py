@@ -111,10 +111,12 @@ def _import(project: Project, changes: Changes, name: str, content: bytes) -> Ou
     if added:
         words = f"imported {counted(len(added), 'case')} from {path.name}."
         changes.record(words, replace, before, content_of(project.cases))
-    # The last line says to open the dashboard.
-    first, *notes, _ = (prose(line.replace(str(path), path.name)) for line in imported.lines)
+    stored, notes = (
+        [prose(line.replace(str(path), path.name)) for line in part]
+        for part in (imported.message.stored, imported.message.notes)
+    )
     problems = _problem_lines(added)
-    lines = [first if added else ["Nothing was added. ", first], *problems, *notes]
+    lines = [stored if added else ["Nothing was added. ", *stored], *problems, *notes]
     fine = added and not (problems or imported.differing)
     return Outcome([block(line) for line in lines], "good" if fine else "warn")
 

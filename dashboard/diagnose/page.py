@@ -10,6 +10,7 @@ from ragaudit.experiments.results import workspace
 from ragaudit.tuning.diagnosis.records import QUESTIONS, Diagnosis, Remedy, diagnosed_variants, diagnosis_file
 from ragaudit.views import diagnosis as words
 from ragaudit.views.markup import Content, badge, block, prose, table
+from ragaudit.views.traces import outcome
 
 MOST_CASES = 200
 
@@ -112,7 +113,7 @@ if changes:
             badge(how, tone),
             block(case, "text"),
             block(scores[case].question, "text"),
-            words.outcome(scores[case]),
+            outcome(scores[case]),
         ]
         for how, tone, cases in words.moved(effect)
         for case in cases[:MOST_CASES]

@@ -73,7 +73,7 @@ def test_cases_that_are_there_stay_as_they_are(project, tmp_path):
     assert project.cases.read_text().startswith(typed + "\n")
     assert [case.question for case in read_cases(project.cases)] == ["Q?", "R?", "S?"]
     assert (report.differing, list(report.renamed.values())) == (["1"], ["2"])
-    assert report.lines[1].startswith("Columns not used: Refrence 2.")
+    assert report.message.notes[0].startswith("Columns not used: Refrence 2.")
 
 
 CASES = st.lists(
@@ -116,7 +116,7 @@ def test_a_logged_answer_never_becomes_the_expected_one(project, tmp_path, colum
     rows = [{"question": "Q?", "answer": "Wrong"}, {"question": "R?", "answer": "Wrong", column: 1}]
     log = saved(tmp_path, "\n".join(map(json.dumps, rows)), "log.jsonl")
     assert kind_of(log) == "traces"
-    assert f"your system's own (it has the column '{column}')" in import_cases(project, log).lines[1]
+    assert f"your system's own (it has the column '{column}')" in import_cases(project, log).message.notes[0]
     assert [case.expected_answer for case in read_cases(project.cases)] == [None, None]
 
 
@@ -132,7 +132,7 @@ def test_answers_that_were_imported_as_traces_are_the_systems(project, tmp_path,
 def test_a_datasets_answers_are_expected_and_the_import_says_so(project, tmp_path):
     import_traces(project, saved(tmp_path, "question,answer\nQ?,Wrong\nR?,Right"))
     table = "question,answer,author,date,difficulty rating\nQ?,True,me,,2\nR?,Right,me,,1"
-    assert "taken as the expected answer" in import_cases(project, saved(tmp_path, table)).lines[1]
+    assert "taken as the expected answer" in import_cases(project, saved(tmp_path, table)).message.notes[0]
     assert [case.expected_answer for case in read_cases(project.cases)] == ["True", "Right"]
 
 
@@ -174,7 +174,7 @@ def test_squad_with_its_documents_passes_the_checks(project, tmp_path):
     asked = {"id": "a", "question": "How fast?", "answers": [{"text": "6 knots", "answer_start": 19}]}
     article = {"title": "Ferry", "paragraphs": [{"context": "It rained. It made 6 knots.", "qas": [asked]}]}
     path = saved(tmp_path, json.dumps({"data": [article]}), "squad.json")
-    assert any("--documents" in line for line in import_cases(project, path).lines)
+    assert any("--documents" in line for line in import_cases(project, path).message.notes)
     assert [import_cases(project, path, with_documents=True).documents for _ in range(2)] == [1, 0]
     checked = ragaudit("check", project.cases, "--corpus", project.corpus, "--json", cwd=project.root)
     assert json.loads(checked.stdout)["problems"] == []

@@ -74,8 +74,8 @@ def import_(
     else:
         done = import_labelled(project, source, judge)
     if as_json:
-        print_json({"kind": kind} | {key: value for key, value in vars(done).items() if key != "lines"})
+        print_json({"kind": kind} | {key: value for key, value in vars(done).items() if key != "message"})
     else:
-        print(plain("\n".join(done.lines)))
+        print(plain(str(done.message)))
     if isinstance(done, ImportedCases) and done.differing:
         raise typer.Exit(1)

@@ -68,6 +68,10 @@ def higher_is_better(metric: str) -> bool:
     return metric not in EXACT or EXACT[metric].higher_is_better
 
 
+def can_regress(metric: str, primary: str | None) -> bool:
+    return metric == primary or metric not in EXACT or EXACT[metric].drop_is_regression
+
+
 def value_of(score: Score, metric: str) -> float | None:
     """None for an error, for undecided and for "does not apply": none is a pass, a fail or a zero."""
     if metric in EXACT:

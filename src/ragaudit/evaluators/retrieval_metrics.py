@@ -19,6 +19,8 @@ class Exact:
     title: str
     value: Callable[[Score], float | None]
     higher_is_better: bool = True
+    # False where a drop may be the price of a gain. It then counts only if the user asks for that.
+    drop_is_regression: bool = True
 
 
 def _retrieval(figure: str) -> Callable[[Score], float | None]:
@@ -29,7 +31,8 @@ RETRIEVAL_METRICS = {
     "hit_rate": Exact("Hit rate", _retrieval("hit")),
     "recall": Exact("Recall@k", _retrieval("recall")),
     "mrr": Exact("MRR", _retrieval("reciprocal_rank")),
-    "precision": Exact("Precision@k", _retrieval("precision")),
+    # It falls whenever more passages are retrieved, even if every answer gains by that.
+    "precision": Exact("Precision@k", _retrieval("precision"), drop_is_regression=False),
     "ndcg": Exact("nDCG", _retrieval("ndcg")),
     "document_hit_rate": Exact("Document hit rate", _retrieval("document_hit")),
     "document_recall": Exact("Document recall@k", _retrieval("document_recall")),

@@ -9,7 +9,7 @@ from typing_extensions import TypeVar
 from ragaudit.config.params import load_config
 from ragaudit.core.errors import RagauditError, counted, suggest
 from ragaudit.core.files import Json
-from ragaudit.evaluators.metrics import EXACT, NO_FAILURE, Metric, measure_metric
+from ragaudit.evaluators.metrics import EXACT, NO_FAILURE, Metric, can_regress, measure_metric
 from ragaudit.evaluators.retrieval_metrics import RETRIEVAL_METRICS
 from ragaudit.experiments.chance import ChangeTest
 from ragaudit.experiments.changes import MetricChanges, measure_changes
@@ -107,9 +107,8 @@ class Comparison(Generic[AnyRun]):
 
     @property
     def has_regression(self) -> bool:
-        """As in the gate, precision counts only if asked for: it falls whenever more is retrieved."""
-        worse = {name for name, each in self.metrics.items() if each.finding == "worse"}
-        return self.primary in worse or bool(worse - {"precision"})
+        worse = (name for name, each in self.metrics.items() if each.finding == "worse")
+        return any(can_regress(name, self.primary) for name in worse)
 
     def to_json(self, wanted: float) -> Json:
         sides = ("before", "after")

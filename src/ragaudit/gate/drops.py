@@ -7,7 +7,7 @@ from math import ceil, fsum
 
 from ragaudit.config.gate import GateSettings
 from ragaudit.core.errors import some_of
-from ragaudit.evaluators.metrics import EXACT, NO_FAILURE, higher_is_better
+from ragaudit.evaluators.metrics import EXACT, NO_FAILURE, can_regress, higher_is_better
 from ragaudit.experiments.chance import ChangeTest
 from ragaudit.experiments.changes import MetricChanges, measure_changes
 from ragaudit.experiments.pairing import Pairing
@@ -28,14 +28,14 @@ _FOLLOWS = {
 def allowed_drops(settings: GateSettings, judges: Iterable[str]) -> dict[str, float]:
     """For each metric that is gated."""
 
-    def allowed(metric: str, otherwise: float = settings.allowed_drop) -> float:
+    def allowed(metric: str, otherwise: float) -> float:
         given = (settings.own_allowance(each) for each in (metric, _FOLLOWS.get(metric, metric)))
         return next((each for each in given if each is not None), otherwise)
 
-    drops = {metric: allowed(metric) for metric in (*judges, *EXACT)}
-    if settings.primary_metric != "precision":
-        # It falls whenever more passages are retrieved, even if every answer gains by that.
-        drops["precision"] = allowed("precision", 1)
+    drops = {
+        metric: allowed(metric, settings.allowed_drop if can_regress(metric, settings.primary_metric) else 1)
+        for metric in (*judges, *EXACT)
+    }
     # Each of these can fail a trace, so what they are allowed adds up.
     own = [
         settings.own_allowance(metric) or 0

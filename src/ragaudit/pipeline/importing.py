@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from shlex import quote
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ragaudit.config.params import Config, load_config
 from ragaudit.config.systems import RecordedSettings
@@ -26,15 +26,24 @@ from ragaudit.tables.traces import read_traces
 Kind = Literal["cases", "traces", "labels", "logs"]
 
 
+class ImportMessage(NamedTuple):
+    stored: list[str]
+    notes: list[str]
+    next_steps: list[str]
+
+    def __str__(self) -> str:
+        return "\n".join([*self.stored, *self.notes, *self.next_steps])
+
+
 @dataclass(frozen=True, kw_only=True)
 class Imported:
-    """Each field but `lines`, which says the same to people, is a key of `import --json`."""
+    """Each field but `message`, which says the same to people, is a key of `import --json`."""
 
     rows: int
     added: int
     unused_columns: list[str]
     reading_notes: list[str]
-    lines: list[str]
+    message: ImportMessage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -163,8 +172,8 @@ def import_cases(project: Project, file: Source | Path, with_documents: bool = F
     written = add_documents(project, documents) if with_documents else 0
     merge = add_cases(project, cases)
 
-    lines = [f"Cases: {len(merge.added):,} added to data/cases.jsonl, {merge.already_there:,} already there."]
-    lines += _about_answers(table, why_not_expected) + source.notes()
+    stored = f"Cases: {len(merge.added):,} added to data/cases.jsonl, {merge.already_there:,} already there."
+    lines = _about_answers(table, why_not_expected) + source.notes()
     if merge.renamed:
         renamed = some_of(f"{old} as {new}" for new, old in merge.renamed.items())
         lines.append(f"Added under a new id, because another case has theirs: {renamed}.")
@@ -181,9 +190,7 @@ def import_cases(project: Project, file: Source | Path, with_documents: bool = F
         lines.append(
             "Their evidence is in the file's own articles. To put those in corpus/, add --documents."
         )
-    lines.append(
-        "Next: `dvc repro` checks and runs the cases, and `ragaudit dashboard` lets you review them."
-    )
+    next_step = "Next: `dvc repro` checks and runs the cases, and `ragaudit dashboard` lets you review them."
     return ImportedCases(
         rows=len(cases),
         added=len(merge.added),
@@ -195,7 +202,7 @@ def import_cases(project: Project, file: Source | Path, with_documents: bool = F
         unused_columns=list(source.unused),
         reading_notes=source.notes(),
         answers_left_out=bool(why_not_expected),
-        lines=lines,
+        message=ImportMessage([stored], lines, [next_step]),
     )
 
 
@@ -219,7 +226,8 @@ def import_traces(project: Project, file: Source | Path, private: bool = False) 
             for each, name in zip(stored, names, strict=True)
         ),
         *["They look like real users', so they are masked, and git ignores them."] * private,
-        *source.notes(),
+    ]
+    next_steps = [
         f"Next: `ragaudit score {from_here} --out scores.jsonl` judges them as they are.",
         "To see them in the dashboard, add this under `variants` in params.yaml and run `dvc repro`:",
         *(
@@ -236,7 +244,7 @@ def import_traces(project: Project, file: Source | Path, private: bool = False) 
         files=names,
         unused_columns=list(source.unused),
         reading_notes=source.notes(),
-        lines=lines,
+        message=ImportMessage(lines, source.notes(), next_steps),
     )
 
 
@@ -251,17 +259,14 @@ def import_labelled(project: Project, file: Source | Path, judge: str | None) ->
     forget_label_columns(source)
     blank = sum(row.passed is None for row in rows)
     added = import_labels(project, rows, judge, [item.trace for item in load_pool(project)])
-    lines = [
-        f"Labels: {added:,} added from {counted(len(rows), 'row')}"
-        + (f", {blank:,} of them unlabelled." if blank else "."),
-        *source.notes(),
-        "Next: `ragaudit status` shows the rates that they correct, and `dvc repro` measures the judges.",
-    ]
+    stored = f"Labels: {added:,} added from {counted(len(rows), 'row')}"
+    stored += f", {blank:,} of them unlabelled." if blank else "."
+    step = "Next: `ragaudit status` shows the rates that they correct, and `dvc repro` measures the judges."
     return ImportedLabels(
         rows=len(rows),
         added=added,
         unlabelled=blank,
         unused_columns=list(source.unused),
         reading_notes=source.notes(),
-        lines=lines,
+        message=ImportMessage([stored], source.notes(), [step]),
     )

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from ragaudit.config.params import load_config
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.records import Trace
-from ragaudit.pipeline.importing import Imported, import_traces
+from ragaudit.pipeline.importing import Imported, ImportMessage, import_traces
 from ragaudit.production.columns import log_columns, with_metadata
 from ragaudit.production.masking import mask
 from ragaudit.production.pieces import pieces, rows_of
@@ -93,15 +93,19 @@ def import_logs(project: Project, source: Source) -> ImportedLogs:
         raise RagauditError(f"There are no traces in {path}. Check that it is the log you meant.")
     folder = logs.folder.path.name
     has_stage = "ragaudit stage production" in (project.root / "dvc.yaml").read_text(encoding="utf-8")
-    lines = [
-        f"Logs: {done.added:,} added to {folder}/, which git ignores, {done.already_there:,} already there.",
+    stored = (
+        f"Logs: {done.added:,} added to {folder}/, which git ignores, {done.already_there:,} already there."
+    )
+    notes = [
         *[f"Updated, as with feedback that came later: {done.updated:,}."] * bool(done.updated),
         *[f"Left out, because `ragaudit forget` removed them: {done.forgotten:,}."] * bool(done.forgotten),
         *done.notes,
         *[f"The rows that were set aside are listed in {folder}/state.json."] * bool(done.set_aside),
-        f"Next: {'' if has_stage else '`ragaudit upgrade`, then '}`dvc repro` judges a sample of each day, "
-        "and the Production page of `ragaudit dashboard` shows what fails.",
     ]
+    next_step = (
+        f"Next: {'' if has_stage else '`ragaudit upgrade`, then '}`dvc repro` judges a sample of each day, "
+        "and the Production page of `ragaudit dashboard` shows what fails."
+    )
     return ImportedLogs(
         rows=rows,
         added=done.added,
@@ -113,7 +117,7 @@ def import_logs(project: Project, source: Source) -> ImportedLogs:
         bad_rows=done.bad_rows,
         unused_columns=done.unused_columns,
         reading_notes=done.notes,
-        lines=lines,
+        message=ImportMessage([stored], notes, [next_step]),
     )
 
 
@@ -127,6 +131,6 @@ def import_users_traces(project: Project, source: Source, signs: Signs) -> Impor
         return import_logs(project, source)
     if signs.timed:
         with suppress(RagauditError):
-            as_logs = import_logs(project, source).lines
-            done.lines[2:2] = [as_logs[0], "To store a log only there, add `--as logs`."]
+            as_logs = import_logs(project, source).message
+            done.message.stored.extend([*as_logs.stored, "To store a log only there, add `--as logs`."])
     return done

@@ -1,8 +1,6 @@
 """A diagnosis in words, for the terminal and the dashboard."""
 
 from ragaudit.core.errors import counted
-from ragaudit.core.records import Score
-from ragaudit.evaluators.failures import describe_mode
 from ragaudit.evaluators.metrics import title
 from ragaudit.models.spend import calls, dollars
 from ragaudit.tuning.diagnosis.records import Diagnosis, Effect, Estimate, MeasuredOn, Remedy, Topic
@@ -88,9 +86,3 @@ def moved(effect: Effect) -> list[tuple[str, Tone, list[str]]]:
         ("lost", "bad", effect.lost),
         ("undecided", "info", effect.undecided),
     ]
-
-
-def outcome(score: Score) -> str:
-    return (
-        describe_mode(score.failure)[0] if score.failure else "Undecided" if score.undecided else "No failure"
-    )

@@ -256,3 +256,16 @@ def test_a_time_as_a_spreadsheet_writes_it(text):
 def test_a_date_that_may_be_two_days_is_refused():
     with pytest.raises(ValueError, match="the day or the month first"):
         as_time("03/04/2026 17:30")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "stray"), [("cp1252", b""), ("utf-16", b""), ("utf-8-sig", b""), ("utf-8", b"\xe9")]
+)
+def test_a_csv_log_keeps_accents_that_come_late(tmp_path, encoding, stray):
+    asked = "Où est le café près de l'écluse, et à quelle heure ferme-t-il en été ?"
+    lines = [f"{n},2026-03-01,When?,{'Soon. ' * 9000}STRAY\n" for n in range(20)]
+    text = "".join(["trace_id,timestamp,question,answer\n", *lines, f'last,2026-03-01,"{asked}",Là.\n'])
+    (tmp_path / "log.csv").write_bytes(text.encode(encoding).replace(b"STRAY", stray, 1))
+    logs = empty_logs(tmp_path)
+    assert logs.add([tmp_path / "log.csv"]).added == 21
+    assert list(logs.questions(logs.with_trace_id("last")).values()) == [asked]

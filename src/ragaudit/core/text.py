@@ -28,26 +28,29 @@ def decode_utf8(content: bytes, where: object) -> str:
     return _decoded(content, json.detect_encoding(content), where)
 
 
-def encoding_of(content: bytes, where: object) -> str:
-    """Of CSV or plain text, which do not say. UTF-8 with a stray byte is refused."""
+def likely_encoding(content: bytes) -> str:
+    """Of CSV or plain text, which do not say."""
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
     guess = chardet.detect(content, encoding_era=era, prefer_superset=True, max_bytes=len(content) + 1)
     encoding = guess["encoding"] or "utf-8"
-    if not encoding.lower().startswith("utf"):
-        if content.isascii():
-            return "utf-8"
-        # A code page takes any bytes, and would garble every accent for the sake of the stray one.
-        valid = content.decode(errors="ignore")
-        if len(valid) - len(valid.encode("ascii", "ignore")) >= len(content) - len(valid.encode()):
-            encoding = "utf-8"
-    _decoded(content, encoding, where)
+    if encoding.lower().startswith("utf"):
+        return encoding
+    # A code page takes any bytes, and would garble every accent of UTF-8 for the sake of a stray one.
+    valid = content.decode(errors="ignore")
+    accents, strays = len(valid) - len(valid.encode("ascii", "ignore")), len(content) - len(valid.encode())
+    return "utf-8" if accents >= strays else encoding
+
+
+def encoding_of(content: bytes, where: object) -> str:
+    """A byte that does not fit it is refused."""
+    _decoded(content, encoding := likely_encoding(content), where)
     return encoding
 
 
 def decode(content: bytes, where: object = "The file") -> str:
-    return content.decode(encoding_of(content, where))
+    return _decoded(content, likely_encoding(content), where)
 
 
 def read_text(path: Path) -> str:

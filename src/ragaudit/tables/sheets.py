@@ -6,13 +6,13 @@ import math
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 
 from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import Json
-from ragaudit.core.text import encoding_of
+from ragaudit.core.text import encoding_of, likely_encoding
 from ragaudit.tables import limits
 from ragaudit.tables.cells import NOT_WRITTEN_OUT, shown
 from ragaudit.tables.columns import Chosen, find_columns, header_strength, squash
@@ -163,11 +163,9 @@ def _encoding(path: Path, source: Source) -> str:
         encoding = encoding_of(path.read_bytes(), path)
     else:  # A log may not fit in memory, and is not refused for a stray byte.
         with path.open("rb") as file:
-            start = file.read(limits.MEGABYTE)
-        try:
-            encoding = "utf-8-sig" if start.isascii() and b"\0" not in start else encoding_of(start, path)
-        except RagauditError:
-            encoding = "utf-8-sig"
+            lines = iter(partial(file.readline, 65536), b"")
+            telling = (line for line in lines if not line.isascii() or b"\0" in line)
+            encoding = likely_encoding(b"".join(islice(telling, limits.ROWS_THAT_SHOW_AN_ENCODING)))
     if not encoding.lower().startswith("utf"):
         _say_once(
             f"{path} is not UTF-8, and is read as {encoding}. If its accents look wrong, save it as UTF-8."

@@ -8,9 +8,12 @@ import pandas as pd
 import pytest
 import yaml
 
+from ragaudit.calls.sharing import sharing
 from ragaudit.config.params import load_config
 from ragaudit.core.errors import RagauditError
-from ragaudit.dataset.reviews import Review
+from ragaudit.core.files import write_bytes
+from ragaudit.corpus.extract import project_corpus
+from ragaudit.dataset.reviews import Review, Reviews, edit
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.experiments.kept import keep_new_run
 from ragaudit.experiments.pool import load_pool
@@ -27,6 +30,8 @@ from ragaudit.production.pending import is_behind
 from ragaudit.production.table import trace_table
 from ragaudit.storage.events import Events
 from ragaudit.storage.journal import restore_events
+from ragaudit.storage.project import answers_file
+from ragaudit.systems.run import run_cases
 from tests.support.commands import commit_all, dvc, git, ragaudit, stages_run
 from tests.support.labelling import ONE, group, queue_of
 from tests.support.logs import WRONG, row, write
@@ -216,6 +221,39 @@ def test_forgetting_takes_the_kept_runs_that_asked_a_drafted_case(project, tmp_p
     forget(project, logs, what_to_forget(logs, "ann", None, None))
     kept = [ZipFile(path) for path in project.local.rglob("*.zip")]
     assert len(kept) == 1 and not any(b"zebra" in kept[0].read(name) for name in kept[0].namelist())
+
+
+@pytest.mark.parametrize("kind", ["python", "builtin"])
+def test_forgetting_takes_every_stored_answer_to_a_drafted_case(project, tmp_path, kind):
+    (logs := logs_of(project)).add(
+        [write(tmp_path / "log.jsonl", [row(0, user="ann", question="Is my zebra aboard?"), row(1)])]
+    )
+    (project.root / "app.py").write_text("def ask(question):\n    return question.upper()\n")
+    (project.corpus / "ferry.txt").write_text("The ferry leaves at 9:15 with all aboard.")
+    log = Events(project, Review)
+    for trace in logs.traces(trace_table(logs).id).values():
+        case = draft_case(log, trace, None, [], ONE).case
+        edit(log, case, case.model_copy(update={"question": f"{case.question} Tell me."}), ONE)
+    cases = [each for event in log.read() for each in (event.case, Reviews(log.read()).edited(event.case))]
+    with ModelServer(lambda call: call.user.upper()) as server:
+        system = {"function": "app:ask"}
+        if kind == "builtin":
+            system = {
+                "llm": {"model": "stand-in", "base_url": server.url},
+                "retrieval": {"search": "keyword"},
+            }
+        # Also the answers of a version that is gone.
+        for version in ("1", "2"):
+            system |= {"version": version} if kind == "python" else {"generation": {"system_prompt": version}}
+            settings = configure(project, system={"kind": kind, **system}).system("baseline")
+            with sharing(project, answers_file("baseline")):
+                run_cases(project, settings, cases, project_corpus(project), "baseline")
+    cached = project.root / ".dvc/cache/files/md5/00/0"
+    write_bytes(cached, (project.root / answers_file("baseline")).read_bytes())
+    assert cached in files_with(project, "ZEBRA")
+    forget(project, logs, what_to_forget(logs, "ann", None, None))
+    assert files_with(project, "ZEBRA") == []
+    assert project.root / answers_file("baseline") in files_with(project, "FERRY 1 LEAVE")
 
 
 def test_forgetting_days_follows_the_time_zone(project, tmp_path):

@@ -18,7 +18,7 @@ from ragaudit.calls.claims import claim
 from ragaudit.calls.faults import Adapted, Busy, Failed, NoRoom, Retry, Unfinished, Unreachable, Unreadable
 from ragaudit.calls.pace import Pace, Slot
 from ragaudit.calls.progress import Progress
-from ragaudit.calls.sharing import note_used
+from ragaudit.calls.sharing import note_used, question_tag
 from ragaudit.config.calls import CallSettings
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
@@ -48,6 +48,8 @@ class Outcome:
     stored: bool = False
     # The error is the server's, and may be gone by the next run.
     temporary: bool = False
+    # The `question_tag` of what was asked, by which `ragaudit forget` finds it in the store.
+    about: str | None = None
 
 
 @contextmanager
@@ -111,17 +113,19 @@ class Engine:
         usable: Usable | None = None,
         note: Callable[[], str] | None = None,
         series: Callable[[str], Hashable] = str,
+        question: Callable[[str], str] = lambda _: "",
     ) -> dict[str, Outcome]:
         """The outcome of each call, by its key: a digest of everything that could change the reply.
 
         `opened` is entered around the calls, if any is needed. `note` adds to the progress bar. After a
         RagauditError nothing more is sent, and it is raised once the calls in flight are stored.
         Neighbours in `calls` that have the same `series` are made one after the other.
+        `question` gives the user's question that a call is about, if there is one.
         """
         self._outcomes = self.stored(calls, usable)
         missing = [(key, attempt) for key, attempt in calls.items() if key not in self._outcomes]
         if missing:
-            self._usable = usable
+            self._usable, self._question = usable, question
             self._progress = Progress(self._label, len(missing), note)
             with self._store.path.with_suffix(".claims").open("ab", buffering=0) as claims:
                 queues = [list(each) for _, each in groupby(missing, lambda call: series(call[0]))]
@@ -233,7 +237,8 @@ class Engine:
             self._pace.leave()
         latency_s = self._answered(turn)
         at = datetime.now(UTC).isoformat(timespec="seconds")
-        self._store.put(key, orjson.dumps({"value": value, "latency_s": latency_s, "at": at}))
+        about = {"about": question_tag(asked)} if (asked := self._question(key)) else {}
+        self._store.put(key, orjson.dumps({"value": value, "latency_s": latency_s, "at": at, **about}))
         return Outcome(value, latency_s=latency_s, at=at)
 
     def _answered(self, turn: Slot) -> float:

@@ -5,13 +5,18 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import json_line, parse_record, write_bytes
+from ragaudit.core.files import digest, json_line, parse_record, write_bytes
 from ragaudit.storage.project import Project
 from ragaudit.storage.store import Store
 
 ANSWERS = "answers"
 REPLIES = "replies"
 _used: ContextVar[dict[str, set[str]] | None] = ContextVar("used", default=None)
+
+
+def question_tag(question: str) -> str:
+    """A key does not show what was asked, and a reply need not either."""
+    return digest(question)[:16]
 
 
 def note_used(store: Store, keys: Iterable[str]) -> None:

@@ -79,7 +79,14 @@ def _knowable(cases: Iterable[Case]) -> list[Case]:
 
 
 def _request(case: Case) -> Request[str]:
-    return Request(system=INSTRUCTIONS, history=case.history, user=case.question, parse=str, reply_tokens=40)
+    return Request(
+        system=INSTRUCTIONS,
+        history=case.history,
+        user=case.question,
+        parse=str,
+        reply_tokens=40,
+        question=case.question,
+    )
 
 
 def _client(project: Project, config: Config, model: ModelSettings, key: str) -> "ModelClient":

@@ -65,6 +65,7 @@ class ModelJudge:
                     parse=partial(prompt.read_verdict, material),
                     schema=prompt.SCHEMA,
                     reply_tokens=prompt.REPLY_TOKENS,
+                    question=trace.question,
                 )
 
     def evaluate(self, jobs: Sequence[Job], *, stored_only: bool = False) -> list[Judged]:

@@ -142,6 +142,7 @@ class ModelClient:
                 self._exchange.route,
                 usable=reader.usable,
                 note=lambda: dollars(self.spend.cost_usd),
+                question=lambda key: requests[key].question,
             )
         finally:
             self._budget.save()

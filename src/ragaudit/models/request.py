@@ -26,6 +26,8 @@ class Request(Generic[T]):
     keep_cut: bool = False
     # The usual length of a reply, for estimates.
     reply_tokens: int = 150
+    # The user's question that it is about, so that the reply can be forgotten with it.
+    question: str = ""
 
     @property
     def text(self) -> str:

@@ -1,7 +1,7 @@
 """The masked copies of traces that a project holds outside its logs, and removing them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +10,8 @@ from zipfile import ZipFile
 
 import orjson
 
-from ragaudit.calls.sharing import REPLIES, sharing
+from ragaudit.calls.shared_replies import import_shared_replies
+from ragaudit.calls.sharing import ANSWERS, REPLIES, question_tag, sharing
 from ragaudit.config.params import load_config
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import json_bytes, write_bytes
@@ -20,7 +21,7 @@ from ragaudit.labels.notes import read_notes
 from ragaudit.labels.taxonomy import TaxonomyFile
 from ragaudit.storage.events import PROGRAM
 from ragaudit.storage.journal import EventFiles
-from ragaudit.storage.project import REPLIES_FOLDER, Project
+from ragaudit.storage.project import ANSWERS_FOLDER, REPLIES_FOLDER, Project
 from ragaudit.storage.store import Store
 
 _EVENTS = ("labels", "notes", "sheets", "reviews", "splits", "judge_tests")
@@ -55,6 +56,14 @@ def _parsed(content: bytes) -> Any:
     return None
 
 
+def _drop_lines(paths: list[Path], goes: Callable[[Any], bool], if_none: bytes = b"") -> Iterator[Path]:
+    for path in paths:
+        lines = path.read_bytes().splitlines(keepends=True)
+        if len(kept := [line for line in lines if not goes(_parsed(line))]) < len(lines):
+            write_bytes(path, b"".join(kept) or if_none)
+            yield path
+
+
 @dataclass
 class Copies:
     """`traces` are masked, by their `trace_id`, which a log may have given to several."""
@@ -63,6 +72,8 @@ class Copies:
     traces: Mapping[str, Sequence[Trace]]
     # The ids of the cases that were drafted from them.
     cases: set[str] = field(default_factory=set)
+    # Of those cases' questions, in every wording that they had.
+    _tags: set[bytes] = field(default_factory=set)
 
     def _is_copy(self, value: Any) -> bool:
         if not isinstance(value, dict):
@@ -80,11 +91,16 @@ class Copies:
         inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
         return self._is_copy(value) or any(map(self._holds, inner))
 
-    def _from_events(self) -> Iterator[Path]:
+    def _find_cases(self, events: list[Any]) -> None:
+        reviews = [each for each in events if each and "case" in each]
+        self.cases |= {each["case"]["id"] for each in reviews if self._is_copy(each.get("source_trace"))}
+        own = (each for each in reviews if each["case"]["id"] in self.cases)
+        wordings = [part for each in own for part in (each["case"], each.get("changes", {}))]
+        questions = (each.get(name) for each in wordings for name in ("question", "standalone_question"))
+        self._tags = {question_tag(question).encode() for question in questions if question}
+
+    def _from_events(self, events: Mapping[Path, Any]) -> Iterator[Path]:
         """An event about several traces keeps the others."""
-        events = {path: _parsed(path.read_bytes()) for path in _events(self.project)}
-        drafted = (each for each in events.values() if each and self._is_copy(each.get("source_trace")))
-        self.cases |= {each["case"]["id"] for each in drafted}
         for path, event in events.items():
             if self._is_copy(event):
                 path.unlink()
@@ -93,13 +109,6 @@ class Copies:
                 lists = {name: each for name, each in event.items() if isinstance(each, list)}
                 event |= {name: [it for it in each if not self._holds(it)] for name, each in lists.items()}
                 write_bytes(path, json_bytes(event, orjson.OPT_INDENT_2) + b"\n")
-                yield path
-
-    def _from_imports(self) -> Iterator[Path]:
-        for path in _imports(self.project):
-            lines = path.read_bytes().splitlines(keepends=True)
-            if len(kept := [line for line in lines if not self._is_copy(_parsed(line))]) < len(lines):
-                write_bytes(path, b"".join(kept))
                 yield path
 
     def _from_results(self) -> Iterator[Path]:
@@ -112,31 +121,32 @@ class Copies:
             self.project.kept_runs,
         )
         for path in (path for folder in folders for path in sorted(folder.rglob("*")) if path.is_file()):
-            mentioning = filter(mention.search, _contents(path))
-            if any(self._holds(_parsed(part)) for each in mentioning for part in (each, *each.splitlines())):
+            contents = _contents(path)
+            parts = (part for each in filter(mention.search, contents) for part in (each, *each.splitlines()))
+            has_reply = any(tag in each for tag in self._tags for each in contents)
+            if has_reply or any(map(self._holds, map(_parsed, parts))):
                 path.unlink()
                 yield path
 
     def _from_replies(self) -> Iterator[Path]:
-        """A judge that was measured on a label may have quoted the trace."""
+        """All that was answered about a drafted case. And a judge may have quoted a labelled trace."""
         project, used = self.project, self.project.local / "forgotten.partial"
+        # Or else the next run would take in again what git or DVC's cache still has.
+        import_shared_replies(project)
         traces = [trace for each in self.traces.values() for trace in each]
         with sharing(project, str(used)), suppress(RagauditError):
             if (panel := Panel.for_project(project, load_config(project))).asks_model:
                 panel.judge(traces, stored_only=True)
         keys = {orjson.loads(line)["key"] for line in used.read_bytes().splitlines() if line}
         used.unlink()
-        if not keys:
-            return
-        with Store(project.local, REPLIES) as store:
-            store.erase(keys)
-        for path in sorted((project.root / REPLIES_FOLDER).rglob("*.jsonl")):
-            lines = path.read_bytes().splitlines(keepends=True)
-            if len(kept := [line for line in lines if (_parsed(line) or {}).get("key") not in keys]) < len(
-                lines
-            ):
-                write_bytes(path, b"".join(kept) or b"\n")
-                yield path
+        for kind in (ANSWERS, REPLIES):
+            with Store(project.local, kind) as store:
+                keys.update(*map(store.keys_holding, self._tags))
+                if keys:
+                    store.erase(keys)
+        folders = (project.root / folder for folder in (ANSWERS_FOLDER, REPLIES_FOLDER))
+        shared = sorted(path for folder in folders for path in folder.rglob("*.jsonl"))
+        yield from _drop_lines(shared, lambda entry: (entry or {}).get("key") in keys, b"\n")
 
     def _from_taxonomy(self) -> Iterator[Path]:
         notes = {note.id for note in read_notes(self.project) if self._is_copy(note.trace.to_json())}
@@ -148,15 +158,18 @@ class Copies:
             yield file.path
 
     def remove(self) -> list[Path]:
-        """The files that were changed or deleted."""
-        steps = (
-            self._from_replies,
-            self._from_taxonomy,
-            self._from_events,
-            self._from_imports,
-            self._from_results,
-        )
-        return [path for step in steps for path in step()] if self.traces else []
+        """The files that were changed or deleted. Those by which the others are found go last."""
+        if not self.traces:
+            return []
+        events = {path: _parsed(path.read_bytes()) for path in _events(self.project)}
+        self._find_cases(list(events.values()))
+        return [
+            *self._from_replies(),
+            *self._from_results(),
+            *self._from_taxonomy(),
+            *self._from_events(events),
+            *_drop_lines(_imports(self.project), self._is_copy),
+        ]
 
     def in_judges(self) -> list[str]:
         """An example is part of a judge, which only its owner should change."""

@@ -134,6 +134,10 @@ class Store:
 
         self._use(write)
 
+    def keys_holding(self, part: bytes) -> list[str]:
+        query = "SELECT key FROM items WHERE instr(value, ?)"
+        return self._use(lambda database: [key for (key,) in database.execute(query, [part])])
+
     def erase(self, keys: Iterable[str]) -> None:
         """So that they cannot be read from the file either."""
 

@@ -91,6 +91,7 @@ class BuiltinSystem(AskedSystem[BuiltinSettings]):
                     parse=str,
                     repeat=question.repeat,
                     keep_cut=True,
+                    question=question.text,
                 )
         # Prompts that start alike go one after another, so that the server's prompt cache serves them.
         return dict(sorted(requests.items(), key=lambda item: item[1].user))

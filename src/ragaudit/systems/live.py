@@ -101,6 +101,7 @@ class LiveSystem(AskedSystem[L]):
                 self.opened(corpus),
                 usable=usable,
                 series=asking.series,
+                question=lambda key: asked[key].text,
             )
             fresh = [key for key, outcome in outcomes.items() if not outcome.stored]
             failed = sum(outcome.error is not None for outcome in outcomes.values())

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ragaudit.stats.changes import Slice, Watch
+from ragaudit.stats.changes import ChangeSearch, Slice
 from ragaudit.stats.tallies import NOT_MEASURED, UNDECIDED, Outcomes, Share, tally
 
 RATES = {
@@ -55,7 +55,7 @@ def _sampled(rng, state, share):
 
 
 def simulate(scenario, seed):
-    """The arguments of `Watch`, and the outcomes of six metrics."""
+    """The arguments of `ChangeSearch`, and the outcomes of six metrics."""
     rng, days = np.random.default_rng(seed), np.arange(scenario.days)
     weekend = ((days + seed) % 7 >= 5) & (scenario.weekend != 1)
     starts = np.repeat(days, rng.poisson(scenario.traces / scenario.turns * np.where(weekend, 1 / 3, 1)))
@@ -84,7 +84,7 @@ def simulate(scenario, seed):
 
 def changes(scenario, seed):
     traffic, metrics = simulate(scenario, seed)
-    return Watch(*traffic).changes(metrics)
+    return ChangeSearch(*traffic).changes(metrics)
 
 
 def false_alarms(scenario, spans):

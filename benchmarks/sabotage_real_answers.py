@@ -16,7 +16,7 @@ from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.sabotage.detection import Scored, detect
 from ragaudit.sabotage.edits import EDITS, Material, edit_traces
-from ragaudit.sabotage.matrix import Trial
+from ragaudit.sabotage.matrix import BreakageResult
 from ragaudit.tables.labelled import read_labelled
 
 
@@ -34,7 +34,9 @@ def main(data, local):
     )
     for name, edit in EDITS.items():
         if changed := edit_traces(name, material):
-            blank = Trial(name=name, description="", target="traces", harmful=edit.harmful, outcome="not run")
+            blank = BreakageResult(
+                name=name, description="", target="traces", harmful=edit.harmful, outcome="not run"
+            )
             row = detect(blank, intact, scored(changed), GateSettings())
             cell = row.cells["groundedness"]
             print(f"| `{name}` | {row.outcome} | {cell.worsened}/{cell.of} | {cell.undecided} |", flush=True)

@@ -16,7 +16,7 @@ from ragaudit.core.records import Trace
 from ragaudit.corpus.extract import read_corpus
 from ragaudit.evaluators.retrieval import score_retrieval
 from ragaudit.stats.optimism import optimism
-from ragaudit.stats.racing import Outcomes, Race, round_sizes, usual_budget
+from ragaudit.stats.racing import CaseResults, Race, round_sizes, usual_budget
 from ragaudit.stats.rates import wilson
 from ragaudit.storage.project import Project
 from ragaudit.systems.builtin import BuiltinSystem
@@ -65,7 +65,7 @@ def replay(table, lengths, seed, budget):
     def measure(setting, size):
         asked[setting] = size
         values = drawn[setting, :size]
-        return Outcomes(values, values, np.full(size, setting), (lengths[setting],))
+        return CaseResults(values, values, np.full(size, setting), (lengths[setting],))
 
     race = Race(np.arange(CASES), SIZES, budget)
     race.run(len(table), measure)

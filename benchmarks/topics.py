@@ -13,7 +13,7 @@ import numpy as np
 from ragaudit.core.files import read_jsonl
 from ragaudit.corpus.extract import project_corpus
 from ragaudit.production.summary import summarise
-from ragaudit.production.topics import Reference, describe_topics
+from ragaudit.production.topics import TopicReference, describe_topics
 from ragaudit.storage.project import Project
 from ragaudit.systems.embedder import TextEmbedder
 from tests.support.logs import judged_logs, row, write
@@ -35,7 +35,7 @@ with tempfile.TemporaryDirectory() as scratch:
     with judged_logs(log, judged_per_day=0) as logs:
         summary = summarise(logs, None)
         codes, values = column = summary.traffic.dimensions["topic"]
-        reference = Reference(corpus, dataset, TextEmbedder(project).embed)
+        reference = TopicReference(corpus, dataset, TextEmbedder(project).embed)
         topics = describe_topics(logs, summary.traffic, column, summary.sample, reference)
 
 placed, gaps = 0, Counter()

@@ -16,7 +16,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.proto.BackMsg_pb2 import BackMsg
 
-from ragaudit.storage.links import GUEST_HEADER, KEY, Links, key_hash
+from ragaudit.storage.links import GUEST_HEADER, KEY, Invitations, key_hash
 
 _NO_LINK = (
     "This dashboard opens only with a private link.\n\n"
@@ -65,7 +65,7 @@ def _guest_may_send(message: Message) -> bool:
 class Guard:
     """`owner` is the hash of the owner's key, and `url` the origin at which a tunnel or proxy offers us."""
 
-    def __init__(self, app: ASGIApp, links: Links, owner: str, port: int, url: str) -> None:
+    def __init__(self, app: ASGIApp, links: Invitations, owner: str, port: int, url: str) -> None:
         self._app, self._links, self._owner, self._url = app, links, owner, url
         # A browser sends a host's cookies to all of its ports.
         self._cookie = f"ragaudit-{port}"

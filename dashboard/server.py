@@ -10,7 +10,7 @@ from starlette.middleware import Middleware
 
 from dashboard.guard import Guard
 from ragaudit.core.errors import RagauditError
-from ragaudit.storage.links import Links
+from ragaudit.storage.links import Invitations
 from ragaudit.storage.project import Project
 
 
@@ -46,7 +46,7 @@ def _hide_from_guests(_: Exception) -> bool:
 
 
 _owner_hash, _url = sys.argv[1:]
-_guard = Middleware(Guard, Links(Project.find()), _owner_hash, st.get_option("server.port"), _url)
+_guard = Middleware(Guard, Invitations(Project.find()), _owner_hash, st.get_option("server.port"), _url)
 app = st.App(
     Path(__file__).with_name("app.py"),
     lifespan=_starting,

@@ -15,7 +15,7 @@ from ragaudit.core.files import digest
 from ragaudit.core.records import Score, Trace
 from ragaudit.evaluators.metrics import NO_FAILURE, higher_is_better, is_lost, is_undecided, overall_result
 from ragaudit.experiments.changes import goodness
-from ragaudit.experiments.grid import Cell, Row, telling_repeats
+from ragaudit.experiments.grid import CaseRow, Cell, telling_repeats
 from ragaudit.experiments.listing import ListedRun
 from ragaudit.views.markup import RESULT_TONES, Content, Tone, badge, block, field, passages, prose
 from ragaudit.views.traces import answer, earlier_turns, outcome, question_and_expectation, verdicts
@@ -52,7 +52,7 @@ def cell_outcomes(cell: Cell, metric: str) -> Content:
     return [badges, move, block("edited, so not compared", "muted") if cell.edited else ""]
 
 
-def _shown_repeats(row: Row, metric: str) -> list[Score | None]:
+def _shown_repeats(row: CaseRow, metric: str) -> list[Score | None]:
     """Those that the address asks for, or else those that differ."""
     asked = dict(enumerate(address.read("repeats").split(",")))
     return [
@@ -110,7 +110,7 @@ def _steps(chosen: Chosen, case_id: str, listed: Sequence[str]) -> Content:
     return block([*parts, to("Close", None)], "bar")
 
 
-def show_answers(chosen: Chosen, row: Row, metric: str, listed: Sequence[str]) -> None:
+def show_answers(chosen: Chosen, row: CaseRow, metric: str, listed: Sequence[str]) -> None:
     shown = _shown_repeats(row, metric)
     traces = [
         each.run.trace(score.id) if score else None for each, score in zip(chosen.columns, shown, strict=True)

@@ -13,7 +13,7 @@ from dashboard.parts.text import notice, show
 from ragaudit.core.errors import quoted
 from ragaudit.evaluators.failures import describe_mode, in_pipeline_order
 from ragaudit.evaluators.metrics import title
-from ragaudit.experiments.grid import Row, case_grid
+from ragaudit.experiments.grid import CaseRow, case_grid
 from ragaudit.experiments.pairing import scores_of
 from ragaudit.views.markup import Content, block, table
 from ragaudit.views.trace_list import slices_of
@@ -29,26 +29,26 @@ _CHANGES = {
 }
 
 
-def _changes(row: Row) -> set[str]:
+def _changes(row: CaseRow) -> set[str]:
     return {*row.moves, *["flipped"] * bool(row.moves - {"undecided"})}
 
 
-def _modes(row: Row) -> set[str]:
+def _modes(row: CaseRow) -> set[str]:
     return {score.failure for score in row.scores if score.failure}
 
 
-def _dimensions(row: Row) -> set[str]:
+def _dimensions(row: CaseRow) -> set[str]:
     return {each for score in row.scores for each in slices_of(score)}
 
 
 def _narrowed(
     label: str,
     name: str,
-    rows: Sequence[Row],
-    tags_of: Callable[[Row], set[str]],
+    rows: Sequence[CaseRow],
+    tags_of: Callable[[CaseRow], set[str]],
     titles: Mapping[str, str],
     default: str = ANY,
-) -> list[Row]:
+) -> list[CaseRow]:
     """A select box of `titles`, each with how many of these rows have it, and the rows that it leaves."""
     tags = [tags_of(row) | {ANY} for row in rows]
     counts = Counter(tag for each in tags for tag in each)
@@ -57,7 +57,7 @@ def _narrowed(
     return [row for row, each in zip(rows, tags, strict=True) if wanted in each]
 
 
-def _line(chosen: Chosen, row: Row, metric: str, is_open: bool) -> list[Content]:
+def _line(chosen: Chosen, row: CaseRow, metric: str, is_open: bool) -> list[Content]:
     question = next(row.scores).question
     styles = ["opens", *["current"] * is_open]
     link = chosen.links.to(

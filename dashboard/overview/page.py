@@ -10,7 +10,7 @@ from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.results import judge_standings
 from ragaudit.pipeline.last_error import last_error
 from ragaudit.pipeline.staleness import staleness
-from ragaudit.pipeline.steps import Step, next_advice, steps
+from ragaudit.pipeline.steps import WorkflowStep, next_advice, steps
 from ragaudit.pipeline.uncounted import uncounted
 from ragaudit.views.findings import failures_in_words, left_out_in_words
 from ragaudit.views.labels import judge_table
@@ -22,7 +22,7 @@ from ragaudit.views.summary import corrected_by_people, headline_metrics, main_f
 TABS = {"variants": "Variants", "steps": "The method", "judges": "The judges", "runs": "What ran"}
 
 
-def show_steps(progress: Sequence[Step], upcoming: Step | None) -> None:
+def show_steps(progress: Sequence[WorkflowStep], upcoming: WorkflowStep | None) -> None:
     marks = (
         badge("done", "good") if step.done else badge("next", "info") if step is upcoming else badge("to do")
         for step in progress

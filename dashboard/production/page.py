@@ -8,7 +8,7 @@ from dashboard.parts import address
 from dashboard.parts.frame import start_page
 from dashboard.parts.text import show
 from dashboard.production.reading import traces_view
-from dashboard.production.state import State, go, load_state
+from dashboard.production.state import ProductionState, go, load_state
 from dashboard.production.tables import cases_view, compare_view, topics_view
 from dashboard.production.trends import trends_view
 from ragaudit.core.errors import counted, some_of
@@ -26,7 +26,7 @@ VIEWS = {
 _AT_FIRST = 3
 
 
-def show_alert(state: State, alert: Alert, key: int) -> None:
+def show_alert(state: ProductionState, alert: Alert, key: int) -> None:
     words, buttons = st.columns([4, 1], vertical_alignment="center")
     with words:
         text = [block(alert_title(state.traffic, alert), tag="b"), block(alert_basis(alert), "muted")]
@@ -38,7 +38,7 @@ def show_alert(state: State, alert: Alert, key: int) -> None:
         st.button("Traces", f"traces-{key}", on_click=go, args=("Traces",), kwargs=traces)
 
 
-def show_findings(state: State) -> None:
+def show_findings(state: ProductionState) -> None:
     findings = state.findings
     newest = [*reversed(findings.alerts), *reversed(findings.mix_changes)]
     alerts = list(enumerate(sorted(newest, key=lambda each: (bool(each.mix), each.over))))

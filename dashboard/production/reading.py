@@ -8,7 +8,7 @@ from dashboard.parts.draft_case import draft_button
 from dashboard.parts.frame import stop_empty
 from dashboard.parts.text import notice, show
 from dashboard.parts.trace import show_trace
-from dashboard.production.state import State, pick_days, pick_slice
+from dashboard.production.state import ProductionState, pick_days, pick_slice
 from ragaudit.evaluators.failures import describe_mode
 from ragaudit.evaluators.metrics import title
 from ragaudit.production.judging import scores
@@ -19,7 +19,7 @@ from ragaudit.views.markup import RESULT_TONES, Content, badge, block, table
 _LISTED = 20
 
 
-def _wanted(state: State) -> Flags:
+def _wanted(state: ProductionState) -> Flags:
     traffic = state.traffic
     options = {"all": "All traces"}
     options |= {name: traffic.title(name) + ": failed" * (name not in CHECKS) for name in traffic.metrics}
@@ -35,7 +35,7 @@ def _wanted(state: State) -> Flags:
     return np.asarray(traffic.failure.codes == traffic.failure.values.index(chosen.removeprefix("mode:")))
 
 
-def _matching(state: State) -> Codes:
+def _matching(state: ProductionState) -> Codes:
     """Newest first."""
     columns = st.columns([3, 4, 3, 2])
     with columns[0]:
@@ -49,7 +49,7 @@ def _matching(state: State) -> Codes:
     return np.flatnonzero(rows & state.traffic.select([where, days]))[::-1]
 
 
-def _verdicts(state: State, row: int) -> Content:
+def _verdicts(state: ProductionState, row: int) -> Content:
     number = int(state.traffic.ids[row])
     if not (score := scores(state.logs, {day_name(state.traffic.day[row]): [number]}).get(number)):
         return block("Not in the sample that the judges saw.", "muted")
@@ -61,7 +61,7 @@ def _verdicts(state: State, row: int) -> Content:
     return table(["Judge", "Result", "Reason"], rows) if rows else ""
 
 
-def traces_view(state: State) -> None:
+def traces_view(state: ProductionState) -> None:
     traffic, rows = state.traffic, _matching(state)
     if not len(rows):
         stop_empty("No trace matches", "Choose other days, another slice, or all traces.")

@@ -12,7 +12,7 @@ from ragaudit.core.records import Expectation
 from ragaudit.dataset.seen import record_seen
 from ragaudit.production.opening import project_logs
 from ragaudit.production.store import Logs
-from ragaudit.production.summary import Findings, Summary, project_summary, summary_stamp
+from ragaudit.production.summary import LogFindings, LogSummary, project_summary, summary_stamp
 from ragaudit.production.traffic import Traffic
 from ragaudit.storage.project import Project
 
@@ -21,10 +21,10 @@ _CHOICES = ("view", "metric", "slice", "days", "show", "trace", "id")
 
 
 @dataclass(frozen=True)
-class State:
+class ProductionState:
     project: Project
     logs: Logs
-    summary: Summary
+    summary: LogSummary
     stamp: str
 
     @property
@@ -32,7 +32,7 @@ class State:
         return self.summary.traffic
 
     @property
-    def findings(self) -> Findings:
+    def findings(self) -> LogFindings:
         return self.summary.findings
 
     def seen(self, questions: Iterable[str | Expectation]) -> None:
@@ -41,11 +41,11 @@ class State:
 
 
 @st.cache_resource(max_entries=1, show_spinner="Finding topics and changes")
-def _summary(_logs: Logs, _project: Project, stamp: str) -> Summary:
+def _summary(_logs: Logs, _project: Project, stamp: str) -> LogSummary:
     return project_summary(_logs, _project)
 
 
-def load_state(project: Project) -> State:
+def load_state(project: Project) -> ProductionState:
     logs = project_logs(project, load_config(project))
     if not logs.folder.parts():
         stop_empty(
@@ -54,14 +54,14 @@ def load_state(project: Project) -> State:
             "params.yaml. Then run `dvc repro`. Each row needs a time, a question and an answer.",
         )
     stamp = " ".join(summary_stamp(logs, project))
-    return State(project, logs, _summary(logs, project, stamp), stamp)
+    return ProductionState(project, logs, _summary(logs, project, stamp), stamp)
 
 
 def go(view: str, **choices: str | None) -> None:
     address.write(**dict.fromkeys(_CHOICES) | {"view": view} | choices)
 
 
-def pick_slice(state: State, name: str = "slice") -> str:
+def pick_slice(state: ProductionState, name: str = "slice") -> str:
     """'' for all the traffic."""
     options = [ALL, *state.traffic.slices]
     chosen = st.selectbox("Slice", options, **address.choice(name, options, clears=["trace"]))

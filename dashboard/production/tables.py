@@ -9,11 +9,11 @@ from dashboard.parts import address
 from dashboard.parts.draft_case import draft_button
 from dashboard.parts.frame import link_to, section, stop_empty
 from dashboard.parts.text import notice, show
-from dashboard.production.state import State, go, pick_days, pick_slice
+from dashboard.production.state import ProductionState, go, pick_days, pick_slice
 from ragaudit.core.errors import counted
 from ragaudit.experiments.results import workspace
 from ragaudit.production import cases
-from ragaudit.production.comparing import Comparison, compare
+from ragaudit.production.comparing import TrafficComparison, compare
 from ragaudit.production.traffic import FLAGGED, Traffic, day_name
 from ragaudit.views.markup import Tone, badge, block, field, table
 from ragaudit.views.production import comparison_basis, comparison_table, gaps, meaning, topics_table
@@ -28,7 +28,7 @@ _TONES: dict[str, Tone] = {
 _MOST_CASES = 100
 
 
-def topics_view(state: State) -> None:
+def topics_view(state: ProductionState) -> None:
     findings = state.findings
     if not findings.topics:
         stop_empty("No topics", findings.no_topics or "These logs hold no question that may be shown.")
@@ -71,11 +71,11 @@ def topics_view(state: State) -> None:
 
 
 @st.cache_resource(max_entries=64, show_spinner=False)
-def _comparison(_traffic: Traffic, stamp: str, before: list[str], after: list[str]) -> Comparison:
+def _comparison(_traffic: Traffic, stamp: str, before: list[str], after: list[str]) -> TrafficComparison:
     return compare(_traffic, before, after)
 
 
-def compare_view(state: State) -> None:
+def compare_view(state: ProductionState) -> None:
     traffic, sides = state.traffic, []
     first, last = int(traffic.day[0]), int(traffic.day[-1])
     # At first, the last week against the one before it. Of less than two weeks, the halves.
@@ -99,7 +99,7 @@ def compare_view(state: State) -> None:
     show(block(comparison_basis(comparison), "muted"))
 
 
-def cases_view(state: State) -> None:
+def cases_view(state: ProductionState) -> None:
     run = next(iter(workspace(state.project).runs.values()), None)
     found = cases.follow_ups(load_dataset(state.project).dataset, run.scores if run else [])
     if not found:

@@ -9,7 +9,7 @@ from dashboard.parts import address
 from dashboard.parts.charts import COLOURS, error_bars, literal, show_chart
 from dashboard.parts.frame import section
 from dashboard.parts.text import notice, show
-from dashboard.production.state import State, go, pick_slice
+from dashboard.production.state import ProductionState, go, pick_slice
 from ragaudit.evaluators.failures import describe_mode
 from ragaudit.pipeline.panels import standings
 from ragaudit.production.agreement import feedback_agreement
@@ -58,7 +58,7 @@ def _marks(periods: Sequence[Period], alerts: Sequence[Alert]) -> dict[str, list
     }
 
 
-def _chart(state: State, by: By, where: str, metric: str) -> None:
+def _chart(state: ProductionState, by: By, where: str, metric: str) -> None:
     periods = _periods(state.traffic, state.stamp, by, where, metric)
     known = [(each, each.metrics[metric]) for each in periods if metric in each.metrics]
     # A rate with undecided verdicts has no value, and its interval hangs on a dot that is not drawn.
@@ -99,7 +99,7 @@ def _chart(state: State, by: By, where: str, metric: str) -> None:
     show_chart([series], layout, key, on_select=open_traces, selection_mode="points")
 
 
-def trends_view(state: State) -> None:
+def trends_view(state: ProductionState) -> None:
     traffic, alerts = state.traffic, state.findings.alerts
     metric_column, slice_column, by_column = st.columns([3, 4, 2], vertical_alignment="bottom")
     names, default = list(traffic.metrics), alerts[0].metric if alerts else None

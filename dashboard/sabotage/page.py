@@ -3,7 +3,7 @@ import streamlit as st
 from dashboard.parts import address
 from dashboard.parts.frame import section, start_page, stop_empty
 from dashboard.parts.text import notice, show
-from ragaudit.sabotage.matrix import LEGEND, Trial, load_matrix
+from ragaudit.sabotage.matrix import LEGEND, BreakageResult, load_matrix
 from ragaudit.views.explanations import explanations
 from ragaudit.views.markup import Content, block, prose, table, tiles
 from ragaudit.views.sabotage import (
@@ -15,7 +15,7 @@ from ragaudit.views.sabotage import (
 )
 
 
-def finding_card(alike: list[Trial]) -> Content:
+def finding_card(alike: list[BreakageResult]) -> Content:
     meaning, advice = meaning_and_advice(alike[0])
     changes = (
         block(
@@ -64,7 +64,7 @@ show(
 
 rows = {row.name: row for row in worst_first(matrix)}
 # Changes with the same meaning and advice share a card.
-alike: dict[tuple[str, str], list[Trial]] = {}
+alike: dict[tuple[str, str], list[BreakageResult]] = {}
 for row in filter(needs_attention, rows.values()):
     alike.setdefault(meaning_and_advice(row), []).append(row)
 if alike:

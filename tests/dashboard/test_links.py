@@ -13,7 +13,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from ragaudit.cli._addresses import guests_address, origin_of, own_address
 from ragaudit.core.errors import RagauditError
-from ragaudit.storage.links import Links, Serving
+from ragaudit.storage.links import Invitations, Serving
 from ragaudit.storage.project import Project
 from tests.support.commands import git, ragaudit
 from tests.support.invitations import cookie, invite, key_of, open_socket, pages_in, run_page, sharing
@@ -186,7 +186,7 @@ def test_behind_a_tunnel_whoever_has_no_link_never_becomes_the_owner(project):
         assert pages(server, cookie(server, link)) == GUEST_PAGES
         assert pages(server, cookie(server, owner)) is None
         ragaudit("dashboard", "--revoke", "Guest", cwd=project.root)
-        assert pages(server, {}) is None and Links(project).are_required()
+        assert pages(server, {}) is None and Invitations(project).are_required()
         shutil.rmtree(project.local)
         assert pages(server, {}) is None
 
@@ -196,14 +196,14 @@ def test_a_command_that_cannot_start_makes_no_link(project):
         busy = ["--invite", "Guest", "--port", taken.getsockname()[1]]
         assert "Choose another --port" in ragaudit("dashboard", *busy, cwd=project.root, expect=2).output
     assert "Nobody has one" in ragaudit("dashboard", "--revoke", "Guest", cwd=project.root, expect=2).output
-    assert not Links(project).are_required()
+    assert not Invitations(project).are_required()
 
 
 @pytest.mark.parametrize("name", ["", " ", "...", "a\x1b[2J", "a\u202eb", "x" * 81, "The  owner"])
 def test_a_guest_needs_a_name_of_their_own(project, name):
     git("config", "user.name", "the owner", cwd=project.root)
     with pytest.raises(RagauditError, match="name"):
-        Links(Project.at(project.root)).invite(name)
+        Invitations(Project.at(project.root)).invite(name)
 
 
 def test_the_addresses_in_links():

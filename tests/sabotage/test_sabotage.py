@@ -7,7 +7,7 @@ from ragaudit.config.gate import GateSettings
 from ragaudit.core.files import read_jsonl
 from ragaudit.core.records import Trace
 from ragaudit.sabotage.detection import Scored, detect
-from ragaudit.sabotage.matrix import MATRIX, Trial, load_matrix
+from ragaudit.sabotage.matrix import MATRIX, BreakageResult, load_matrix
 from ragaudit.storage.project import DEV, Project
 from tests.support.browser import serving_dashboard, visit
 from tests.support.commands import dvc, git, ragaudit
@@ -62,7 +62,7 @@ def test_an_edit_that_leaves_verdicts_undecided_is_neither_caught_nor_missed(har
             for each in all_judged([result] * 20, answer=answer)
         ]
 
-    blank = Trial(name="edit", description="", target="traces", harmful=harmful, outcome="not run")
+    blank = BreakageResult(name="edit", description="", target="traces", harmful=harmful, outcome="not run")
     intact = {each.score.case_id: each for each in scored(True, "old")}
     row = detect(blank, intact, scored(result, "new"), GateSettings())
     assert (row.outcome, row.noticed, row.undecided) == (

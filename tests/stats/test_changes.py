@@ -7,7 +7,7 @@ from scipy.stats import chi2_contingency
 from benchmarks import monitoring
 from benchmarks.monitoring import STEADY, WORSE, Scenario
 from ragaudit.stats import rate
-from ragaudit.stats.changes import Slice, Watch
+from ragaudit.stats.changes import ChangeSearch, Slice
 from ragaudit.stats.tallies import UNDECIDED, Outcomes, Share, tally
 from ragaudit.stats.unpaired import TwoRates, difference, z_score
 
@@ -27,7 +27,7 @@ def watch(rates, traces=500, seed=0, dimensions=lambda day, rng: {}, **options):
     day = np.repeat(np.arange(options.pop("days", 60)), traces)
     own = dimensions(day, rng)
     state = (rng.random(len(day)) < rates(day, **own)).astype(np.int8)
-    return Watch(day, np.arange(len(day)), own, **options).changes({"faults": Outcomes(state)})
+    return ChangeSearch(day, np.arange(len(day)), own, **options).changes({"faults": Outcomes(state)})
 
 
 @pytest.mark.parametrize(("k", "n"), [(0, 1), (0, 30), (7, 30), (30, 30), (50, 1000)])
@@ -155,15 +155,15 @@ def test_one_long_conversation_and_undecided_verdicts_demonstrate_nothing():
     (day, cluster, _), metrics = monitoring.simulate(Scenario(days=30), 1)
     state, stuck = metrics["refused"].state, np.flatnonzero(day == 29)[:150]
     state[stuck] = UNDECIDED
-    assert Watch(day, cluster, {}).changes({"refused": Outcomes(state)}) == []
+    assert ChangeSearch(day, cluster, {}).changes({"refused": Outcomes(state)}) == []
     state[stuck] = 1
-    assert Watch(day, cluster, {}).changes({"refused": Outcomes(state)})
+    assert ChangeSearch(day, cluster, {}).changes({"refused": Outcomes(state)})
     cluster[stuck] = cluster[stuck[0]]
-    assert Watch(day, cluster, {}).changes({"refused": Outcomes(state)}) == []
+    assert ChangeSearch(day, cluster, {}).changes({"refused": Outcomes(state)}) == []
 
 
 def test_a_stray_date_changes_nothing():
     (day, cluster, _), metrics = monitoring.simulate(replace(WORSE["After 14 days"], factor=4), 0)
     day[0] = -10_000
-    [change] = Watch(day, cluster, {}).changes({"refused": metrics["refused"]})
+    [change] = ChangeSearch(day, cluster, {}).changes({"refused": metrics["refused"]})
     assert (change.since, change.reference) == (14, tuple(range(14)))

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ragaudit.stats.optimism import optimism
-from ragaudit.stats.racing import Outcomes, Race, round_sizes, seeded_order, usual_budget
+from ragaudit.stats.racing import CaseResults, Race, round_sizes, seeded_order, usual_budget
 from ragaudit.stats.rates import wilson
 
 
@@ -30,7 +30,9 @@ def run(least, most=None, *, clusters=None, budget=None, costs=None, latencies=N
     def measure(at, size):
         usage = (costs[at] if costs else 0,), latencies[at] if latencies else 1
         return (
-            None if out(at, size) else Outcomes(least[at, :size], most[at, :size], np.full(size, at), *usage)
+            None
+            if out(at, size)
+            else CaseResults(least[at, :size], most[at, :size], np.full(size, at), *usage)
         )
 
     race.run(count, measure)
@@ -107,7 +109,7 @@ def test_the_same_undecided_answer_is_no_difference():
         np.array([[1, 1.0], [1, 0]]).repeat(50, axis=1),
     )
     race = Race(np.arange(100), [100])
-    race.run(2, lambda at, _: Outcomes(least[at], most[at], np.array([7, at]).repeat(50)))
+    race.run(2, lambda at, _: CaseResults(least[at], most[at], np.array([7, at]).repeat(50)))
     assert race.standings[1] == "behind"
     assert race.gap(1, 0).value == -0.5
 

@@ -3,7 +3,7 @@ from typing import get_args
 from ragaudit.core.errors import counted, out_of
 from ragaudit.experiments.results import workspace
 from ragaudit.pipeline.steps import steps
-from ragaudit.sabotage.matrix import Cell, Trial, TrialOutcome
+from ragaudit.sabotage.matrix import BreakageResult, MetricResponse, TrialOutcome
 from ragaudit.spike.findings import QUESTIONS, Probe, conclude
 from ragaudit.views import spike
 from ragaudit.views.sabotage import meaning_and_advice, needs_attention
@@ -37,8 +37,10 @@ def test_each_finding_of_a_spike_has_its_own_meaning_and_advice():
 
 def test_advice_on_sabotage_depends_on_whether_the_damage_was_noticed():
     def trial(outcome, worsened=0):
-        cells = {"correctness": Cell(worsened=worsened, of=6, fails_gate=False)}
-        return Trial(name="a", description="", target="traces", outcome=outcome, changed=6, cells=cells)
+        cells = {"correctness": MetricResponse(worsened=worsened, of=6, fails_gate=False)}
+        return BreakageResult(
+            name="a", description="", target="traces", outcome=outcome, changed=6, cells=cells
+        )
 
     assert "Add more cases" in meaning_and_advice(trial("slipped through", 5))[1]
     assert "fix a judge" in meaning_and_advice(trial("slipped through", 1))[1]

@@ -27,7 +27,7 @@ _WANTED_SENSITIVITY = 0.05
 
 
 @dataclass(frozen=True, repr=False)
-class Changes:
+class EvaluationComparison:
     """A comparison that shows itself. Each of `metrics` has a `finding`, a `difference` and `worsened`."""
 
     _comparison: Comparison[Evaluation]
@@ -65,10 +65,10 @@ def _labels(*runs: Evaluation) -> PeopleLabels:
     return people_labels(project) if undecided and (project := Project.nearest()) else {}
 
 
-def compare(before: Side, after: Side, metric: str = NO_FAILURE) -> Changes:
+def compare(before: Side, after: Side, metric: str = NO_FAILURE) -> EvaluationComparison:
     """Whether `after` is better or worse than `before`, case by case. `metric` is the primary one."""
     old, new = _pair(before, after)
-    return Changes(compare_runs(old, new, metric, _labels(old, new)))
+    return EvaluationComparison(compare_runs(old, new, metric, _labels(old, new)))
 
 
 def _worsened(decision: Decision, after: Evaluation) -> Iterator[str]:

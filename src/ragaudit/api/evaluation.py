@@ -19,7 +19,7 @@ from ragaudit.evaluators.totals import Totals
 from ragaudit.models.spend import Spend
 from ragaudit.storage.project import Project
 from ragaudit.views.findings import Ways
-from ragaudit.views.scored import Summary
+from ragaudit.views.scored import ScoredSummary
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -84,9 +84,9 @@ class Evaluation(Record):
         return [row.score for row in self.rows]
 
     @cached_property
-    def _summary(self) -> Summary:
+    def _summary(self) -> ScoredSummary:
         ways = Ways("model=...", "in a project, on its Labelling page")
-        return Summary(
+        return ScoredSummary(
             Totals.of(self.scores),
             self.judges,
             self.standings,

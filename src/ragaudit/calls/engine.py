@@ -38,7 +38,7 @@ _CROWDED_OUT_WEIGHT = 0.25
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class CallResult:
     """A value or an error. A stored one keeps the latency and the time (`at`) of the call that made it."""
 
     value: Json | None = None
@@ -97,9 +97,10 @@ class Engine:
         self._pace = Pace(settings, ceiling, timed, first_alone)
         self._has_answered = False
 
-    def stored(self, keys: Iterable[str], usable: Usable | None = None) -> dict[str, Outcome]:
+    def stored(self, keys: Iterable[str], usable: Usable | None = None) -> dict[str, CallResult]:
         found = {
-            key: Outcome(**orjson.loads(raw), stored=True) for key, raw in self._store.get_many(keys).items()
+            key: CallResult(**orjson.loads(raw), stored=True)
+            for key, raw in self._store.get_many(keys).items()
         }
         found = {key: each for key, each in found.items() if not usable or usable(key, each.value or {})}
         note_used(self._store, found)
@@ -114,7 +115,7 @@ class Engine:
         note: Callable[[], str] | None = None,
         series: Callable[[str], Hashable] = str,
         question: Callable[[str], str] = lambda _: "",
-    ) -> dict[str, Outcome]:
+    ) -> dict[str, CallResult]:
         """The outcome of each call, by its key: a digest of everything that could change the reply.
 
         `opened` is entered around the calls, if any is needed. `note` adds to the progress bar. After a
@@ -191,7 +192,7 @@ class Engine:
             if self._stopping:
                 return
 
-    async def _call(self, key: str, attempt: Attempt) -> Outcome:
+    async def _call(self, key: str, attempt: Attempt) -> CallResult:
         tries = 0.0
         while not self._stopping:
             try:
@@ -202,22 +203,22 @@ class Engine:
             except (Adapted, Unfinished):
                 continue
             except Failed as fault:
-                return Outcome(error=str(fault))
+                return CallResult(error=str(fault))
             except _GivenUp:
                 break
             except Unreadable as fault:
-                last, weight, wait_s = Outcome(error=str(fault)), 1.0, 0.0
+                last, weight, wait_s = CallResult(error=str(fault)), 1.0, 0.0
             except Retry as fault:
-                last = Outcome(error=str(fault), temporary=True)
+                last = CallResult(error=str(fault), temporary=True)
                 weight, wait_s = self._back_off(fault, tries)
             tries += weight
             if tries > self._settings.retries:
                 return last
             if not self._stopping:
                 await asyncio.sleep(wait_s)
-        return Outcome(error=self._given_up or "Stopped.", temporary=True)
+        return CallResult(error=self._given_up or "Stopped.", temporary=True)
 
-    async def _send(self, key: str, attempt: Attempt) -> Outcome:
+    async def _send(self, key: str, attempt: Attempt) -> CallResult:
         turn = await self._pace.enter()
         self._sending.add(worker := asyncio.current_task())
         try:
@@ -239,7 +240,7 @@ class Engine:
         at = datetime.now(UTC).isoformat(timespec="seconds")
         about = {"about": question_tag(asked)} if (asked := self._question(key)) else {}
         self._store.put(key, orjson.dumps({"value": value, "latency_s": latency_s, "at": at, **about}))
-        return Outcome(value, latency_s=latency_s, at=at)
+        return CallResult(value, latency_s=latency_s, at=at)
 
     def _answered(self, turn: Slot) -> float:
         self._has_answered = True

@@ -24,7 +24,7 @@ from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.core.bundle import BUNDLE
 from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.terminal import print_table
-from ragaudit.storage.links import GUEST_HEADER, KEY, Links, Serving, key_hash, new_key
+from ragaudit.storage.links import GUEST_HEADER, KEY, Invitations, Serving, key_hash, new_key
 from ragaudit.storage.project import Project
 
 app = new_app()
@@ -55,7 +55,7 @@ def _with_key(address: str, key: str) -> str:
     return f"{address}/?{KEY}={key}"
 
 
-def _list(links: Links, as_json: bool) -> None:
+def _list(links: Invitations, as_json: bool) -> None:
     invitations = links.invitations()
     if as_json:
         print_json({"invitations": [each.to_json() for each in invitations]})
@@ -65,7 +65,9 @@ def _list(links: Links, as_json: bool) -> None:
         print("Nobody is invited. `ragaudit dashboard --invite NAME` makes a link.")
 
 
-def _announce(links: Links, serving: Serving, owner: str | None, names: Sequence[str], as_json: bool) -> None:
+def _announce(
+    links: Invitations, serving: Serving, owner: str | None, names: Sequence[str], as_json: bool
+) -> None:
     """Make the invitations, and show each link for the only time."""
     address, earlier = guests_address(serving), {each.name for each in links.invitations()}
     made = {name: _with_key(address, links.invite(name)) for name in map(links.guest_name, names)}
@@ -88,7 +90,7 @@ def _announce(links: Links, serving: Serving, owner: str | None, names: Sequence
 
 
 def _welcome(
-    links: Links, serving: Serving, key: str, names: Sequence[str], browser: bool, as_json: bool
+    links: Invitations, serving: Serving, key: str, names: Sequence[str], browser: bool, as_json: bool
 ) -> None:
     """Once the server listens. And again if a first invitation, from another terminal, locks it."""
     while True:
@@ -152,7 +154,7 @@ def dashboard(
 ) -> None:
     """Open the dashboard. After --invite, --host or --url it opens only with a link, for you too."""
     project = Project.find()
-    links = Links(project)
+    links = Invitations(project)
     if invitations or revoke:
         if invite or host is not None or url is not None:
             raise RagauditError(

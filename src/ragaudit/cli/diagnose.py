@@ -7,7 +7,7 @@ from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.core.terminal import plain, print_table
 from ragaudit.evaluators.metrics import title
 from ragaudit.storage.project import Project
-from ragaudit.tuning.diagnosis.records import QUESTIONS, Diagnosis, Estimate, diagnosis_file
+from ragaudit.tuning.diagnosis.records import QUESTIONS, Diagnosis, DiagnosisCost, diagnosis_file
 from ragaudit.views import diagnosis as words
 
 app = new_app()
@@ -67,7 +67,7 @@ def _print(diagnosis: Diagnosis) -> None:
         print(plain(f"No call was made. --spend would make {words.estimate_text(diagnosis.estimate)}."))
 
 
-def _announce(estimate: Estimate) -> None:
+def _announce(estimate: DiagnosisCost) -> None:
     print(plain(f"Estimate: {words.estimate_text(estimate)}."), file=sys.stderr)
 
 

@@ -18,12 +18,12 @@ from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
 from ragaudit.pipeline.panels import standings
 from ragaudit.production.alerts import Alert
-from ragaudit.production.comparing import Comparison, compare
+from ragaudit.production.comparing import TrafficComparison, compare
 from ragaudit.production.judging import has_errors
 from ragaudit.production.opening import project_logs, read_logs, update
 from ragaudit.production.pending import is_behind
 from ragaudit.production.store import Logs
-from ragaudit.production.summary import Summary, project_summary, summarise
+from ragaudit.production.summary import LogSummary, project_summary, summarise
 from ragaudit.production.traffic import By, Period, day_name, day_number, period_start
 from ragaudit.storage.project import Project
 from ragaudit.views import production as views
@@ -33,7 +33,7 @@ app = new_app()
 _SIDE = "A day, FIRST..LAST, version=NAME or DIMENSION=VALUE. Repeat it to narrow the side."
 
 
-def _stored(project: Project | None) -> tuple[Logs, Summary, list[str]]:
+def _stored(project: Project | None) -> tuple[Logs, LogSummary, list[str]]:
     if project is None:
         raise RagauditError("Name the logs, as in `ragaudit monitor logs.jsonl`, or run this in a project.")
     config = load_config(project)
@@ -53,7 +53,9 @@ def _alert_json(alert: Alert, by: By) -> Json:
     return {"period": period, **alert.to_json(), **rates}
 
 
-def _as_json(summary: Summary, periods: Sequence[Period], by: By, comparison: Comparison | None) -> Json:
+def _as_json(
+    summary: LogSummary, periods: Sequence[Period], by: By, comparison: TrafficComparison | None
+) -> Json:
     findings = summary.findings
     found: Json = {
         "periods": [
@@ -157,7 +159,7 @@ def monitor(
     }
     if earlier := len(findings.alerts) - len(shown["alerts"]):
         notes.append(f"Alerts from before {first}, left out: {earlier:,}.")
-    summary, everything = Summary(traffic, findings.model_copy(update=shown)), traffic.select([])
+    summary, everything = LogSummary(traffic, findings.model_copy(update=shown)), traffic.select([])
     periods, rates = traffic.periods(by, everything, traffic.metrics), traffic.rates(everything)
     comparison = compare(traffic, before or [], after or []) if before or after else None
     standing = standings(project, pins)

@@ -6,13 +6,13 @@ from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.core.errors import counted
 from ragaudit.core.terminal import plain, print_table
 from ragaudit.evaluators.metrics import title
-from ragaudit.sabotage.matrix import LEGEND, MATRIX, Matrix, Trial, save_matrix
+from ragaudit.sabotage.matrix import LEGEND, MATRIX, BreakageResult, Matrix, save_matrix
 from ragaudit.storage.project import Project
 
 app = new_app()
 
 
-def _noticed_by(row: Trial, metrics: list[str]) -> str:
+def _noticed_by(row: BreakageResult, metrics: list[str]) -> str:
     cells = sorted(row.cells.items(), key=lambda item: (not item[1].fails_gate, -item[1].worsened))
     return "; ".join(
         f"{title(name)} {cell}{'*' * cell.fails_gate}"

@@ -18,7 +18,7 @@ from ragaudit.evaluators.totals import Totals
 from ragaudit.pipeline.panels import noting_seen, standings
 from ragaudit.storage.project import Project
 from ragaudit.views.findings import Ways
-from ragaudit.views.scored import Summary
+from ragaudit.views.scored import ScoredSummary
 
 app = new_app()
 
@@ -39,7 +39,7 @@ def _write(scores: Iterator[Score], out: Path, totals: Totals) -> BaseException 
     return None
 
 
-def _as_json(summary: Summary, complete: bool) -> Json:
+def _as_json(summary: ScoredSummary, complete: bool) -> Json:
     findings, results = summary.findings.to_json(), summary.totals.results
     return {
         **findings,
@@ -99,7 +99,7 @@ def score(
     stop = _write(noting_seen(project, scores), out, totals)
     pins = panel.pins()
     ways = Ways("--model", "`ragaudit import` them into a project, for its Labelling page")
-    summary = Summary(totals, pins, standings(project, pins), panel.spend, ways)
+    summary = ScoredSummary(totals, pins, standings(project, pins), panel.spend, ways)
     if as_json:
         print_json(_as_json(summary, complete=stop is None) | reading.as_json(source))
     else:

@@ -9,7 +9,7 @@ from ragaudit.cli._judging import MaxCalls, MaxCost
 from ragaudit.cli._shared import JsonFlag, new_app, print_json
 from ragaudit.core.terminal import plain, print_table
 from ragaudit.storage.project import Project
-from ragaudit.tuning.sweep import Request, run_sweep
+from ragaudit.tuning.sweep import SweepRequest, run_sweep
 from ragaudit.tuning.sweep_result import Sweep
 from ragaudit.views.sweep import SweepText
 
@@ -61,7 +61,7 @@ def sweep(
     Exit 1 if no setting keeps the limits, and 2 if a setting or its experiment failed.
     """
     project = Project.find()
-    request = Request(
+    request = SweepRequest(
         overrides=overrides,
         metric=metric,
         variant=variant,

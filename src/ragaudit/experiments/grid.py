@@ -25,7 +25,7 @@ class Cell:
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class CaseRow:
     """The reference's cell comes first."""
 
     case_id: str
@@ -53,7 +53,7 @@ def _moves(comparison: Comparison, metric: str) -> dict[str, Move]:
 
 def case_grid(
     reference: Sequence[Score], others: Sequence[tuple[Sequence[Score], Comparison]], metric: str
-) -> list[Row]:
+) -> list[CaseRow]:
     """Every case of any run: those that got worse, then better, then undecided, then the rest."""
     columns = [{case: Cell(scores) for case, scores in by_case(reference).items()}]
     for scores, comparison in others:
@@ -62,7 +62,7 @@ def case_grid(
             {case: Cell(each, moves.get(case), case in edited) for case, each in by_case(scores).items()}
         )
     absent, cases = Cell(()), dict.fromkeys(case for column in columns for case in column)
-    rows = [Row(case, [column.get(case, absent) for column in columns]) for case in cases]
+    rows = [CaseRow(case, [column.get(case, absent) for column in columns]) for case in cases]
     rank: dict[Move | None, int] = {"worse": 0, "better": 1, "undecided": 2, None: 3}
     return sorted(rows, key=lambda row: min(rank[cell.move] for cell in row.cells))
 
@@ -73,7 +73,7 @@ def _contrast(before: Score, after: Score, move: Move | None, metric: str) -> tu
     return gap, before.failure != after.failure, before.contents != after.contents
 
 
-def telling_repeats(row: Row, metric: str) -> list[Score | None]:
+def telling_repeats(row: CaseRow, metric: str) -> list[Score | None]:
     """For each cell, the repeat that best shows how the case differs from the reference."""
     reference, *others = row.cells
     first = next(iter(reference.scores), None)

@@ -33,7 +33,7 @@ class RunName(Event):
     name: str
 
 
-class Entry(Record):
+class LoggedRun(Record):
     """A run was made, or was `found` in the workspace, as after `git checkout` or `dvc exp apply`."""
 
     run: str
@@ -58,10 +58,10 @@ def worktree_of(project: Project) -> str:
     return "" if project.local.parent == project.home else str(project.home)
 
 
-_load_entry = lru_cache(maxsize=8 * MAX_KEPT)(Entry.load)
+_load_entry = lru_cache(maxsize=8 * MAX_KEPT)(LoggedRun.load)
 
 
-def _entries(project: Project) -> dict[Path, Entry]:
+def _entries(project: Project) -> dict[Path, LoggedRun]:
     found, folder = {}, _log_folder(project)
     for name in sorted(event_files(folder)):
         with suppress(FileNotFoundError, RagauditError):  # just pruned, or damaged
@@ -69,7 +69,7 @@ def _entries(project: Project) -> dict[Path, Entry]:
     return found
 
 
-def read_log(project: Project) -> list[Entry]:
+def read_log(project: Project) -> list[LoggedRun]:
     """Oldest first."""
     return list(_entries(project).values())
 
@@ -127,7 +127,7 @@ def _prune(project: Project) -> None:
 def _keep(run: Run, **facts: object) -> None:
     project = run.experiment.project
     known = {"run": run.id, "variant": run.variant, "worktree": worktree_of(project)}
-    entry = Entry.model_validate({"started": started_at(project), **known, **facts})
+    entry = LoggedRun.model_validate({"started": started_at(project), **known, **facts})
     entry.save(_log_folder(project) / f"{time.time_ns():020}-{os.urandom(2).hex()}.json")
     _archive(run)
     _prune(project)

@@ -10,7 +10,7 @@ from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
 from ragaudit.experiments.differences import changed, changes_in_words
 from ragaudit.experiments.history import list_experiments
-from ragaudit.experiments.kept import Entry, read_log, run_names, started_at, worktree_of
+from ragaudit.experiments.kept import LoggedRun, read_log, run_names, started_at, worktree_of
 from ragaudit.experiments.results import Experiment, Run, kept_experiment, workspace
 from ragaudit.storage.project import VALIDATION, Project
 
@@ -22,7 +22,7 @@ class ListedRun:
     """`copies` are the workspace's, the experiments' and the commits' in that order, or else the kept one."""
 
     copies: list[Run]
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[LoggedRun] = field(default_factory=list)
     # The run that it came from when it was first made, and when it was last made.
     first_origin: "ListedRun | None" = None
     origin: "ListedRun | None" = None
@@ -47,7 +47,7 @@ class ListedRun:
         return [run.experiment.name for run in self.copies if run.experiment.kind != "kept"]
 
     @property
-    def made(self) -> list[Entry]:
+    def made(self) -> list[LoggedRun]:
         return [each for each in self.entries if each.how != "found"]
 
     @cached_property
@@ -141,7 +141,7 @@ def _tried_on(run: ListedRun, previous: ListedRun) -> ListedRun:
     return previous
 
 
-def _link_by_log(runs: Mapping[str, ListedRun], log: Sequence[Entry]) -> None:
+def _link_by_log(runs: Mapping[str, ListedRun], log: Sequence[LoggedRun]) -> None:
     last: dict[tuple[str, str], ListedRun] = {}
     seen: set[ListedRun] = set()
     for entry in log:

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from ragaudit.calls.engine import Engine, Outcome
+from ragaudit.calls.engine import CallResult, Engine
 from ragaudit.calls.faults import Failed, Unreadable
 from ragaudit.calls.sharing import REPLIES
 from ragaudit.config.models import ModelSettings
@@ -113,8 +113,8 @@ class ModelClient:
         return [reader.reply(key, outcomes.get(key)) for key in keys]
 
     def _call(
-        self, requests: dict[str, Request[T]], stored: dict[str, Outcome], reader: "_Reader[T]"
-    ) -> dict[str, Outcome]:
+        self, requests: dict[str, Request[T]], stored: dict[str, CallResult], reader: "_Reader[T]"
+    ) -> dict[str, CallResult]:
         if not self._announced:
             self._say(_add_calls(self._no_cost(), requests, stored))
         complaints: dict[str, str] = {}
@@ -189,7 +189,7 @@ class _Reader(Generic[T]):
             return request.keep_cut and reply.fits_in == (limit or longest_reply(self._settings))
         return limit is None or reply.fits_in <= limit
 
-    def reply(self, key: str, outcome: Outcome | None) -> Reply[T]:
+    def reply(self, key: str, outcome: CallResult | None) -> Reply[T]:
         if outcome is None:
             return Reply(error="The run stopped before the model was asked this.", temporary=True)
         if outcome.value is None:
@@ -207,7 +207,7 @@ class _Reader(Generic[T]):
 
 
 def _add_calls(
-    estimate: CostEstimate, requests: dict[str, Request[Any]], stored: dict[str, Outcome]
+    estimate: CostEstimate, requests: dict[str, Request[Any]], stored: dict[str, CallResult]
 ) -> CostEstimate:
     estimate.stored += len(stored)
     for key, request in requests.items():

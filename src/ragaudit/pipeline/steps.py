@@ -12,7 +12,7 @@ NOTES_TO_READ = 30
 
 
 @dataclass(frozen=True)
-class Step:
+class WorkflowStep:
     title: str
     done: bool
     state: str
@@ -21,7 +21,7 @@ class Step:
     page: str | None = None
 
 
-def steps(experiment: Experiment, stale: str | None) -> list[Step]:
+def steps(experiment: Experiment, stale: str | None) -> list[WorkflowStep]:
     project, runs = experiment.project, experiment.runs
     documents = sum(path.is_file() and path.name[0] != "." for path in project.corpus.rglob("*"))
     stored = experiment.read_json(CHECKS)
@@ -33,13 +33,13 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
     readers = [note.author.kind for note in read_notes(project)]
     notes, by_people = len(readers), readers.count("person")
     return [
-        Step(
+        WorkflowStep(
             "Corpus",
             documents > 0 or bool(runs),
             counted(documents, "document"),
             "Put your documents in corpus/, then run `dvc repro`.",
         ),
-        Step(
+        WorkflowStep(
             "Dataset",
             # Once files have changed, the cases may have been fixed: only a new run can tell.
             has_cases and bool(stale or not checks.left_out),
@@ -52,13 +52,13 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
             else "Add cases: `ragaudit import FILE`, or write or draft them on the dashboard's Dataset page.",
             "dataset",
         ),
-        Step(
+        WorkflowStep(
             "Runs",
             bool(runs) and not stale,
             f"{len(runs)} scored" + (", out of date" if runs and stale else ""),
             "Run `dvc repro`.",
         ),
-        Step(
+        WorkflowStep(
             "Review",
             bool(stored) and not waiting,
             f"{counted(waiting, 'case waits', 'cases wait')} for a person"
@@ -67,7 +67,7 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
             "Review the cases on the dashboard's Dataset page: a wrong expected answer spoils every score.",
             "dataset",
         ),
-        Step(
+        WorkflowStep(
             "Error analysis",
             by_people >= NOTES_TO_READ,
             f"{counted(by_people, 'trace')} read"
@@ -75,7 +75,7 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
             f"Read {NOTES_TO_READ} or more traces blind, on the dashboard's Error analysis page.",
             "error_analysis",
         ),
-        Step(
+        WorkflowStep(
             "Judges",
             bool(judges) and validated == len(judges),
             f"{validated} of {len(judges)} validated" if judges else "not validated",
@@ -85,7 +85,7 @@ def steps(experiment: Experiment, stale: str | None) -> list[Step]:
     ]
 
 
-def next_advice(all_steps: list[Step]) -> str:
+def next_advice(all_steps: list[WorkflowStep]) -> str:
     return next(
         (step.advice for step in all_steps if not step.done),
         "Try a change with `dvc exp run -S KEY=VALUE`, and guard it with `ragaudit gate --against HEAD`.",

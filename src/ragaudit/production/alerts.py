@@ -4,7 +4,7 @@ import numpy as np
 
 from ragaudit.core.stored import Record
 from ragaudit.production.traffic import FLAGGED, VERSION, Column, Traffic, day_name, is_of_system
-from ragaudit.stats.changes import Change, Watch
+from ragaudit.stats.changes import Change, ChangeSearch
 from ragaudit.stats.tallies import Flags, Floats, Share, tally
 
 # A version is named with an alert if its share of the traffic grew by this much.
@@ -96,6 +96,6 @@ def _alert(traffic: Traffic, change: Change) -> Alert | None:
 def find_alerts(traffic: Traffic) -> list[Alert]:
     """Oldest first, with the changes of mix among them."""
     dimensions = {name: column.codes for name, column in traffic.dimensions.items() if name != VERSION}
-    watch = Watch(traffic.day, traffic.cluster, dimensions, list(filter(is_of_system, dimensions)))
+    watch = ChangeSearch(traffic.day, traffic.cluster, dimensions, list(filter(is_of_system, dimensions)))
     changes = watch.changes({name: traffic.faults(name) for name in traffic.metrics if name != FLAGGED})
     return [alert for change in changes if (alert := _alert(traffic, change))]

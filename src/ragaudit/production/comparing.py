@@ -15,7 +15,7 @@ from ragaudit.stats.unpaired import TwoRates, difference, same_mix, share_left, 
 Finding = Literal["better", "worse", "cannot tell"]
 
 
-class Contrast(NamedTuple):
+class ShareChange(NamedTuple):
     """`low` and `high` bound after - before. `mix` names a dimension whose mix explains most of that."""
 
     before: Share
@@ -26,11 +26,11 @@ class Contrast(NamedTuple):
     mix: str | None
 
 
-class Comparison(NamedTuple):
+class TrafficComparison(NamedTuple):
     traces: tuple[int, int]
     # Traces that both sides asked for. They count only on the smaller side.
     shared: int
-    metrics: dict[str, Contrast]
+    metrics: dict[str, ShareChange]
 
 
 def _z(lower: Share, higher: Share) -> float:
@@ -55,7 +55,7 @@ def _mix(traffic: Traffic, metric: str, rows: Codes, side: Codes) -> str | None:
     return min((name for name in left if left[name] < 0.5), key=left.__getitem__, default=None)
 
 
-def compare(traffic: Traffic, before: Sequence[str], after: Sequence[str]) -> Comparison:
+def compare(traffic: Traffic, before: Sequence[str], after: Sequence[str]) -> TrafficComparison:
     """Each side is what `Traffic.select` takes. A finding allows for the number of metrics."""
     sides = [traffic.select(before), traffic.select(after)]
     shared = sides[0] & sides[1]
@@ -75,7 +75,7 @@ def compare(traffic: Traffic, before: Sequence[str], after: Sequence[str]) -> Co
             "cannot tell" if rose == fell else "worse" if rose == (name in CHECKS) else "better"
         )
         mix = _mix(traffic, name, np.flatnonzero(rows), side_of) if rose or fell else None
-        found[name] = Contrast(
+        found[name] = ShareChange(
             first[name], second[name], *difference(first[name], second[name]), finding, mix
         )
-    return Comparison((int(sides[0].sum()), int(sides[1].sum())), int(shared.sum()), found)
+    return TrafficComparison((int(sides[0].sum()), int(sides[1].sum())), int(shared.sum()), found)

@@ -18,12 +18,12 @@ from ragaudit.models.estimate import CostEstimate
 from ragaudit.models.spend import dollars
 from ragaudit.production.masking import masked
 from ragaudit.production.sampling import draw, strata
-from ragaudit.production.state import State
+from ragaudit.production.state import LogsState
 from ragaudit.production.store import Logs
 from ragaudit.production.table import JUDGE, Day, about, checked, days, scores_file
 
 # A day, and the weight of each trace that was drawn from it.
-Sample = tuple[Day, dict[int, float]]
+DaySample = tuple[Day, dict[int, float]]
 
 _AT_ONCE = 4000
 # Fewer traces of a day say nothing about it.
@@ -115,7 +115,7 @@ def _affordable(logs: Logs, panel: Panel, budget: Budget, wanted: list[int]) -> 
     return _MARGIN * min(by_cost, by_calls) * len(some)
 
 
-def _batches(samples: list[Sample]) -> Iterator[list[Sample]]:
+def _batches(samples: list[DaySample]) -> Iterator[list[DaySample]]:
     batch = []
     for sample in samples:
         batch.append(sample)
@@ -133,11 +133,11 @@ def _use(logs: Logs, panel: Panel) -> None:
     logs.folder.save(state)
 
 
-def _plan(logs: Logs, panel: Panel, budget: Budget) -> tuple[list[Sample], list[int]]:
+def _plan(logs: Logs, panel: Panel, budget: Budget) -> tuple[list[DaySample], list[int]]:
     """The sample of each day that has changed, newest first, and which of those traces have no score."""
     frame, size = checked(logs), logs.settings.judged_per_day
     ids, stratum = frame.id.to_numpy(), strata(frame)
-    judged_by = State(judges=panel.pins(), refusal=logs.refusal).judged_by
+    judged_by = LogsState(judges=panel.pins(), refusal=logs.refusal).judged_by
     current = {"judges": judged_by, "size": str(size)}
     every = {scores_file(logs, day.name): day for day in days(frame)}
     for path in set(logs.folder.scores.glob("*.parquet")) - every.keys():

@@ -15,7 +15,7 @@ from ragaudit.models.budget import Budget, project_budget
 from ragaudit.models.estimate import CostEstimate
 from ragaudit.production.judging import estimate_samples, has_errors, judge_samples, production_panel
 from ragaudit.production.pending import new_files, update_stamp
-from ragaudit.production.state import Folder, State
+from ragaudit.production.state import Folder, LogsState
 from ragaudit.production.store import Added, Logs
 from ragaudit.storage.project import Project
 from ragaudit.tables.source import Source
@@ -75,7 +75,7 @@ def read_logs(
             Folder(Path(folder)), settings, panel.refusal, heldout_questions(project) if project else ()
         )
         if project:
-            logs.folder.save(State(forgotten=Folder.of(project).state().forgotten))
+            logs.folder.save(LogsState(forgotten=Folder.of(project).state().forgotten))
         added = logs.add(paths, Source(Path(), settings.columns, settings.sheet))
         if not added.added:
             raise RagauditError(f"There are no traces in {some_of(paths)}. Check the path.")

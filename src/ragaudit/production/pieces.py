@@ -25,7 +25,7 @@ _DAMAGED = (OSError, EOFError, zlib.error)
 
 
 @dataclass(frozen=True)
-class Piece:
+class LogPiece:
     """Whole lines of JSON Lines from line `start` on, or rows of another format."""
 
     file: Path
@@ -38,7 +38,7 @@ def _open(file: Path) -> IO[bytes]:
     return cast(IO[bytes], gzip.open(file)) if file.suffix.lower() == ".gz" else file.open("rb")
 
 
-def _blocks(file: Path) -> Iterator[Piece]:
+def _blocks(file: Path) -> Iterator[LogPiece]:
     with _open(file) as stream:
         start, block = 1, bytearray()
         try:
@@ -47,18 +47,18 @@ def _blocks(file: Path) -> Iterator[Piece]:
                 block += more
                 if len(block) >= _PIECE_BYTES and (end := more.rfind(b"\n") + 1):
                     end += len(block) - len(more)
-                    yield Piece(file, bytes(block[:end]), start)
+                    yield LogPiece(file, bytes(block[:end]), start)
                     start += block.count(b"\n", 0, end)
                     del block[:end]
                 elif len(block) > limits.JSON_VALUE:
                     raise limits.too_large(f"{file}, at or after line {start},", limits.JSON_VALUE)
         except _DAMAGED:
-            yield Piece(file, bytes(block), start)
+            yield LogPiece(file, bytes(block), start)
             raise
-        yield Piece(file, bytes(block), start)
+        yield LogPiece(file, bytes(block), start)
 
 
-def rows_of(piece: Piece, source: Source) -> Iterator[Placed]:
+def rows_of(piece: LogPiece, source: Source) -> Iterator[Placed]:
     if isinstance(piece.content, list):
         yield from piece.content
         return
@@ -71,7 +71,7 @@ def rows_of(piece: Piece, source: Source) -> Iterator[Placed]:
             source.refuse(RagauditError(f"{piece.file}, line {number}: its values are nested too deeply."))
 
 
-def _top_rows(piece: Piece, source: Source) -> list[Placed]:
+def _top_rows(piece: LogPiece, source: Source) -> list[Placed]:
     """The first rows if these are JSON Lines, and else none."""
     lines = cast(bytes, piece.content).split(b"\n", limits.ROWS_THAT_SHOW_A_LAYOUT)[
         : limits.ROWS_THAT_SHOW_A_LAYOUT
@@ -84,24 +84,24 @@ def _top_rows(piece: Piece, source: Source) -> list[Placed]:
     ):
         return []
     quiet = Source(piece.file, source.columns, bad_rows=lambda _: None)
-    return list(rows_of(Piece(piece.file, b"\n".join(lines)), quiet))
+    return list(rows_of(LogPiece(piece.file, b"\n".join(lines)), quiet))
 
 
-def _in_pieces(file: Path, rows: Iterator[Placed]) -> Iterator[Piece]:
+def _in_pieces(file: Path, rows: Iterator[Placed]) -> Iterator[LogPiece]:
     batch: list[Placed] = []
     try:
         for row in rows:
             batch.append(row)
             if len(batch) == _PIECE_ROWS:
-                yield Piece(file, batch)
+                yield LogPiece(file, batch)
                 batch = []
     except (RagauditError, *_DAMAGED):
-        yield Piece(file, batch)
+        yield LogPiece(file, batch)
         raise
-    yield Piece(file, batch)
+    yield LogPiece(file, batch)
 
 
-def _pieces(source: Source, file: Path, scratch: Path) -> Iterator[Piece]:
+def _pieces(source: Source, file: Path, scratch: Path) -> Iterator[LogPiece]:
     suffix = format_of(file)
     if suffix in BY_LINE:
         blocks = _blocks(file)
@@ -128,7 +128,7 @@ def _unreadable(file: Path, error: Exception) -> RagauditError:
     return RagauditError(f"{file} could not be read to its end ({error}). Export or copy it again.")
 
 
-def pieces(file: Path, source: Source, scratch: Path) -> Iterator[Piece]:
+def pieces(file: Path, source: Source, scratch: Path) -> Iterator[LogPiece]:
     """`source` says how to read. What stops the reading counts as one more bad row."""
     bad: list[str] = []
     own = Source(file, source.columns, source.sheet, source.hints)
@@ -144,4 +144,4 @@ def pieces(file: Path, source: Source, scratch: Path) -> Iterator[Piece]:
         own.refuse(_unreadable(file, error))
     source.found |= own.found
     if bad:
-        yield Piece(file, [], bad_rows=bad)
+        yield LogPiece(file, [], bad_rows=bad)

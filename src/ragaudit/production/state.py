@@ -45,7 +45,7 @@ class Forgotten(Record):
         return rows
 
 
-class State(Record):
+class LogsState(Record):
     model_config = ConfigDict(frozen=False)
 
     files: dict[str, FileRead] = {}
@@ -121,8 +121,8 @@ class Folder:
         files = [*self.parts(), *sorted(self.scores.glob("*.parquet") if scores else ())]
         return digest([(file.name, file.stat().st_mtime_ns) for file in files])[:16]
 
-    def state(self) -> State:
-        return State.load(path) if (path := self.path / "state.json").exists() else State()
+    def state(self) -> LogsState:
+        return LogsState.load(path) if (path := self.path / "state.json").exists() else LogsState()
 
-    def save(self, state: State) -> None:
+    def save(self, state: LogsState) -> None:
         state.save(self.path / "state.json")

@@ -15,14 +15,14 @@ from ragaudit.production.alerts import Alert, find_alerts
 from ragaudit.production.outcomes import traffic_of
 from ragaudit.production.store import Logs
 from ragaudit.production.table import trace_table
-from ragaudit.production.topics import Reference, Sample, Topic, describe_topics, find_topics
+from ragaudit.production.topics import EmbeddedQuestions, Topic, TopicReference, describe_topics, find_topics
 from ragaudit.production.traffic import CHECKS, Column, Traffic
 from ragaudit.stats.tallies import Outcomes
 from ragaudit.storage.project import CORPUS_TEXT, DEV, Project
 from ragaudit.systems.embedder import TextEmbedder
 
 
-class Findings(Record):
+class LogFindings(Record):
     alerts: list[Alert]
     mix_changes: list[Alert]
     topics: list[Topic] = []
@@ -32,10 +32,10 @@ class Findings(Record):
 
 
 @dataclass(frozen=True)
-class Summary:
+class LogSummary:
     traffic: Traffic
-    findings: Findings
-    sample: Sample | None = None
+    findings: LogFindings
+    sample: EmbeddedQuestions | None = None
 
 
 class _Beside(Project):
@@ -50,13 +50,13 @@ def _embedder(logs: Logs) -> TextEmbedder:
     return TextEmbedder(_Beside(logs.folder.summary, logs.folder.summary))
 
 
-def _described(summary: Summary, logs: Logs, project: Project | None) -> Summary:
+def _described(summary: LogSummary, logs: Logs, project: Project | None) -> LogSummary:
     """With its topics held against the project's corpus and dev cases, as they are now."""
     if summary.sample is None:
         return summary
     text, dev = (project.root / path if project else None for path in (CORPUS_TEXT, DEV))
     cases = Case.load_lines(dev) if dev and dev.exists() else []
-    reference = Reference(
+    reference = TopicReference(
         load_corpus(text) if text and text.exists() else {},
         [case.standalone_question or case.question for case in cases],
         (TextEmbedder(project) if project else _embedder(logs)).embed,
@@ -66,7 +66,7 @@ def _described(summary: Summary, logs: Logs, project: Project | None) -> Summary
     return replace(summary, findings=summary.findings.model_copy(update={"topics": topics}))
 
 
-def summarise(logs: Logs, project: Project | None, *, topics: bool = True) -> Summary:
+def summarise(logs: Logs, project: Project | None, *, topics: bool = True) -> LogSummary:
     """Of logs that hold a trace."""
     traffic, found, dimension, why_not = traffic_of(trace_table(logs)), None, "", None
     try:
@@ -79,25 +79,25 @@ def summarise(logs: Logs, project: Project | None, *, topics: bool = True) -> Su
             dimension = f"question_{dimension}"
         traffic = replace(traffic, dimensions=traffic.dimensions | {dimension: found[0]})
     alerts = find_alerts(traffic)
-    findings = Findings(
+    findings = LogFindings(
         alerts=[each for each in alerts if not each.mix],
         mix_changes=[each for each in alerts if each.mix],
         topic_dimension=dimension,
         no_topics=why_not,
     )
-    return _described(Summary(traffic, findings, found[1] if found else None), logs, project)
+    return _described(LogSummary(traffic, findings, found[1] if found else None), logs, project)
 
 
 class _Header(Record):
     stamp: tuple[str, str]
-    findings: Findings
+    findings: LogFindings
     dimensions: dict[str, list[str]]
     metrics: list[str]
     failures: list[str]
     limits: dict[str, float]
 
 
-def _save(summary: Summary, stamp: tuple[str, str], path: Path) -> None:
+def _save(summary: LogSummary, stamp: tuple[str, str], path: Path) -> None:
     traffic = summary.traffic
     header = _Header(
         stamp=stamp,
@@ -122,7 +122,7 @@ def _save(summary: Summary, stamp: tuple[str, str], path: Path) -> None:
         )
 
 
-def _load(path: Path) -> tuple[Summary, tuple[str, str]]:
+def _load(path: Path) -> tuple[LogSummary, tuple[str, str]]:
     with np.load(path) as stored:
         header = _Header.parse(stored["header"].tobytes(), path)
         (failure, *codes), weight = stored["codes"], stored["weight"]
@@ -141,8 +141,8 @@ def _load(path: Path) -> tuple[Summary, tuple[str, str]]:
             failure=Column(failure, header.failures),
             limits=header.limits,
         )
-        sample = Sample(*(stored[f"arr_{at}"] for at in range(3))) if "arr_0" in stored else None
-    return Summary(traffic, header.findings, sample), header.stamp
+        sample = EmbeddedQuestions(*(stored[f"arr_{at}"] for at in range(3))) if "arr_0" in stored else None
+    return LogSummary(traffic, header.findings, sample), header.stamp
 
 
 def summary_stamp(logs: Logs, project: Project) -> tuple[str, str]:
@@ -152,7 +152,7 @@ def summary_stamp(logs: Logs, project: Project) -> tuple[str, str]:
     return digest(own)[:16], digest([path.exists() and path.stat().st_mtime_ns for path in files])[:16]
 
 
-def project_summary(logs: Logs, project: Project) -> Summary:
+def project_summary(logs: Logs, project: Project) -> LogSummary:
     """The stored one, brought up to date."""
     with logs.changing():
         stamp = summary_stamp(logs, project)

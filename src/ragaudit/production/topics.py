@@ -56,7 +56,7 @@ class Topic(Record):
         return self.covered is not None and self.covered < self.probes / 3
 
 
-class Reference(NamedTuple):
+class TopicReference(NamedTuple):
     """What topics are held against: the documents, and the questions of the dev cases."""
 
     corpus: Corpus
@@ -115,7 +115,7 @@ def _place(logs: Logs, traffic: Traffic, placer: Placer, unplaced: int) -> Codes
     return np.where(follows, codes[first[traffic.cluster]], codes)
 
 
-class Sample(NamedTuple):
+class EmbeddedQuestions(NamedTuple):
     """The traces whose questions were embedded, each topic's most typical first."""
 
     ids: Codes
@@ -123,7 +123,7 @@ class Sample(NamedTuple):
     group: Codes
 
 
-def find_topics(logs: Logs, traffic: Traffic, embed: Embed) -> tuple[Column, Sample] | None:
+def find_topics(logs: Logs, traffic: Traffic, embed: Embed) -> tuple[Column, EmbeddedQuestions] | None:
     """Each trace's topic. None if no question may be shown."""
     if not (asked := _sample(logs)):
         return None
@@ -134,7 +134,9 @@ def find_topics(logs: Logs, traffic: Traffic, embed: Embed) -> tuple[Column, Sam
     codes = _place(logs, traffic, Placer.learn(questions, group), len(values) - 1)
     centres = np.array([vectors[group == code].mean(0) for code in range(len(values) - 1)])
     order = np.argsort(-(vectors * centres[group]).sum(1), kind="stable")
-    return Column(codes, values), Sample(np.array(list(asked.values()))[order], vectors[order], group[order])
+    return Column(codes, values), EmbeddedQuestions(
+        np.array(list(asked.values()))[order], vectors[order], group[order]
+    )
 
 
 def _probes(members: Codes) -> Codes:
@@ -143,7 +145,7 @@ def _probes(members: Codes) -> Codes:
 
 
 def describe_topics(
-    logs: Logs, traffic: Traffic, column: Column, sample: Sample, reference: Reference
+    logs: Logs, traffic: Traffic, column: Column, sample: EmbeddedQuestions, reference: TopicReference
 ) -> list[Topic]:
     """By volume."""
     (codes, values), (corpus, cases, embed) = column, reference

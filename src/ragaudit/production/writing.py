@@ -14,7 +14,7 @@ from ragaudit.core.records import Trace
 from ragaudit.production.checks import DIMENSION, SCHEMA, check, keep
 from ragaudit.production.columns import log_columns, with_errors, with_metadata
 from ragaudit.production.masking import mask, mask_name
-from ragaudit.production.pieces import Piece, rows_of
+from ragaudit.production.pieces import LogPiece, rows_of
 from ragaudit.tables.rows import read_rows
 from ragaudit.tables.source import Source
 from ragaudit.tables.traces import traces_in
@@ -55,7 +55,7 @@ class Writer:
     folder: Path
     checked_by: str
 
-    def __call__(self, piece: Piece) -> Written:
+    def __call__(self, piece: LogPiece) -> Written:
         done, how, zone = Written(piece.file, bad_rows=piece.bad_rows), self.how, self.settings.zone
         source = Source(piece.file, how.columns, hints=how.hints, optional=frozenset(how.columns.values()))
         source.bad_rows = lambda error: done.bad_rows.append(str(error))

@@ -11,7 +11,7 @@ from ragaudit.experiments.changes import MetricChanges, measure_changes
 from ragaudit.experiments.pairing import pair_scores
 from ragaudit.gate.drops import Drops
 from ragaudit.gate.regression import judges_of
-from ragaudit.sabotage.matrix import Cell, ChangedCase, Trial, TrialOutcome
+from ragaudit.sabotage.matrix import BreakageResult, ChangedCase, MetricResponse, TrialOutcome
 
 _EXAMPLES = 3
 
@@ -21,7 +21,7 @@ class Scored(NamedTuple):
     score: Score
 
 
-def _outcome(row: Trial, drops: Drops, pairs: Sequence[tuple[Scored, Scored]]) -> TrialOutcome:
+def _outcome(row: BreakageResult, drops: Drops, pairs: Sequence[tuple[Scored, Scored]]) -> TrialOutcome:
     # Any changed answer counts as harm: to ask the evaluators which ones do would excuse their misses.
     if row.target == "system" and all(old.trace.answer == new.trace.answer for old, new in pairs):
         return "no answer changed"
@@ -32,8 +32,8 @@ def _outcome(row: Trial, drops: Drops, pairs: Sequence[tuple[Scored, Scored]]) -
     return "slipped through" if row.harmful else "quiet"
 
 
-def _cell(found: MetricChanges, drops: Drops) -> Cell:
-    return Cell(
+def _cell(found: MetricChanges, drops: Drops) -> MetricResponse:
+    return MetricResponse(
         worsened=len(found.worsened),
         undecided=sum(change < 0 for change in found.least.values()) - len(found.worsened),
         of=sum(room > 0 for room in found.room.values()),
@@ -42,8 +42,8 @@ def _cell(found: MetricChanges, drops: Drops) -> Cell:
 
 
 def detect(
-    row: Trial, intact: Mapping[str, Scored], changed: Sequence[Scored], settings: GateSettings
-) -> Trial:
+    row: BreakageResult, intact: Mapping[str, Scored], changed: Sequence[Scored], settings: GateSettings
+) -> BreakageResult:
     """`row` with its findings. `intact` holds every case by id, and `changed` some of them."""
     pairs = [(intact[new.score.case_id], new) for new in changed]
     pairs.sort(key=lambda pair: digest([row.name, pair[0].score.case_id]))

@@ -39,7 +39,7 @@ TrialOutcome = Literal[
 ]
 
 
-class Cell(Record):
+class MetricResponse(Record):
     """Of the changed cases on which the metric could get worse, it did on `worsened`."""
 
     worsened: int
@@ -59,7 +59,7 @@ class ChangedCase(Record):
     after: str
 
 
-class Trial(Record):
+class BreakageResult(Record):
     name: str
     description: str
     target: Literal["system", "traces"]
@@ -74,7 +74,7 @@ class Trial(Record):
     undecided: int = 0
     # The smallest share of all cases that had to be changed for the gate to fail.
     caught_from: float | None = None
-    cells: dict[str, Cell] = Field(default_factory=dict)
+    cells: dict[str, MetricResponse] = Field(default_factory=dict)
     # Damaged cases that no evaluator noticed, or harmless changes that one took for damage.
     examples: list[ChangedCase] = Field(default_factory=list)
 
@@ -97,7 +97,7 @@ class Matrix(Record):
     # How far the judges can be trusted.
     footing: str
     spend: Spend
-    rows: list[Trial]
+    rows: list[BreakageResult]
 
     @property
     def metrics(self) -> list[str]:

@@ -19,17 +19,17 @@ from ragaudit.pipeline.staleness import require_fresh
 from ragaudit.sabotage.breakages import BREAKAGES, is_free, run_broken, why_unbreakable
 from ragaudit.sabotage.detection import Scored, detect
 from ragaudit.sabotage.edits import EDITS, Material, edit_traces
-from ragaudit.sabotage.matrix import Matrix, Trial, basis
+from ragaudit.sabotage.matrix import BreakageResult, Matrix, basis
 from ragaudit.storage.project import CORPUS_TEXT, DEV, Project
 from ragaudit.systems.system import now, sample_cases
 
 
-def _blank_rows(only: Sequence[str]) -> list[Trial]:
+def _blank_rows(only: Sequence[str]) -> list[BreakageResult]:
     rows = {
-        name: Trial(name=name, description=each.description, target="system", outcome="not run")
+        name: BreakageResult(name=name, description=each.description, target="system", outcome="not run")
         for name, each in BREAKAGES.items()
     } | {
-        name: Trial(
+        name: BreakageResult(
             name=name, description=each.description, target="traces", harmful=each.harmful, outcome="not run"
         )
         for name, each in EDITS.items()
@@ -60,8 +60,8 @@ def _what_is_judged(trace: Trace) -> object:
 
 
 def _break_system(
-    project: Project, config: Config, variant: str, row: Trial, cases: Sequence[Case], spend: bool
-) -> list[Trace] | Trial:
+    project: Project, config: Config, variant: str, row: BreakageResult, cases: Sequence[Case], spend: bool
+) -> list[Trace] | BreakageResult:
     """The broken system's traces, or the row with the reason that there are none."""
     settings, corpus = config.system(variant), load_corpus(project.root / CORPUS_TEXT)
     try:
@@ -103,7 +103,7 @@ def run_sabotage(
                 changed[name] = edited
             else:
                 rows[name] = row.model_copy(update={"reason": "No trace has anything to change in this way."})
-        elif isinstance(broken := _break_system(project, config, variant, row, cases, spend), Trial):
+        elif isinstance(broken := _break_system(project, config, variant, row, cases, spend), BreakageResult):
             rows[name] = broken
         else:
             changed[name] = [

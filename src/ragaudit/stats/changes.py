@@ -79,7 +79,7 @@ def _start(tallies: Floats, usable: Flags, day: int, window: int, falling: int) 
     return int(starts[np.argmax(_pooled_z(after, before) if falling else _pooled_z(before, after))])
 
 
-class Watch:
+class ChangeSearch:
     """`day` numbers each trace's day, `cluster` its conversation, and `dimensions` its values, from 0.
 
     The dimensions `of_system` say what answered and not what was asked, so their mix excuses nothing.

@@ -30,7 +30,7 @@ _CASES_TO_CHOOSE_BY = 250
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class CaseResults:
     """One setting's result on each case, in the race's order. Higher is better.
 
     A result that is not known lies between `least` and `most`. Both are NaN where the metric does not apply.
@@ -66,7 +66,7 @@ class Gap(NamedTuple):
     high: float
 
 
-def _changes(one: Outcomes, other: Outcomes, favouring_one: bool) -> Array:
+def _changes(one: CaseResults, other: CaseResults, favouring_one: bool) -> Array:
     """`one` minus `other` on the cases that both had. NaN where either was not measured."""
     n = min(len(one), len(other))
     change = one.most[:n] - other.least[:n] if favouring_one else one.least[:n] - other.most[:n]
@@ -122,7 +122,7 @@ class Race:
     clusters: NDArray[np.intp]
     sizes: Sequence[int]
     budget: float = inf
-    outcomes: dict[int, Outcomes] = field(default_factory=dict, init=False)
+    outcomes: dict[int, CaseResults] = field(default_factory=dict, init=False)
     standings: dict[int, Standing] = field(default_factory=dict, init=False)
     # How many standard errors are "clearly".
     z: float = field(default=0, init=False)
@@ -131,7 +131,7 @@ class Race:
     def best(self) -> int | None:
         return next((each for each, standing in self.standings.items() if standing == "best"), None)
 
-    def run(self, settings: int, measure: Callable[[int, int], Outcomes | None]) -> None:
+    def run(self, settings: int, measure: Callable[[int, int], CaseResults | None]) -> None:
         """`measure` gives a setting's outcomes on the first so many cases, or None to disqualify it.
 
         It may be asked for the same again, because what a disqualified leader had beaten gets another chance.
@@ -144,7 +144,7 @@ class Race:
             # Only their first round: charging all that they had would leave the others too little.
             self.budget -= len(out) * self.sizes[0]
 
-    def _run_among(self, alive: list[int], measure: Callable[[int, int], Outcomes | None]) -> set[int]:
+    def _run_among(self, alive: list[int], measure: Callable[[int, int], CaseResults | None]) -> set[int]:
         """Gives up after a round that disqualified any, and returns those."""
         self.outcomes, self.standings = {}, {}
         for number, size in enumerate(self.sizes):
@@ -189,7 +189,7 @@ class Race:
         return Gap(least.value if least.value == most.value else None, least.low(self.z), most.high(self.z))
 
 
-def ranking(outcomes: Mapping[int, Outcomes]) -> list[int]:
+def ranking(outcomes: Mapping[int, CaseResults]) -> list[int]:
     """By what is certain, so that no setting wins by its errors. Among equals the cheapest comes first."""
 
     def key(each: int) -> tuple[object, ...]:
@@ -199,11 +199,11 @@ def ranking(outcomes: Mapping[int, Outcomes]) -> list[int]:
     return sorted(outcomes, key=key)
 
 
-def _by_promise(outcomes: Mapping[int, Outcomes]) -> list[int]:
+def _by_promise(outcomes: Mapping[int, CaseResults]) -> list[int]:
     return sorted(ranking(outcomes), key=lambda each: -sum(outcomes[each].rates))
 
 
-def _with_thrifty(ranked: list[int], outcomes: Mapping[int, Outcomes]) -> list[int]:
+def _with_thrifty(ranked: list[int], outcomes: Mapping[int, CaseResults]) -> list[int]:
     """With the cheapest and the fastest moved up behind the first two."""
     cheapest = min(ranked, key=lambda each: outcomes[each].cost)
     fastest = min(ranked, key=lambda each: outcomes[each].latency)

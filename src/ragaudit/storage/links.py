@@ -41,7 +41,7 @@ def _same_person(name: str, other: str) -> bool:
     return first == second
 
 
-class Links:
+class Invitations:
     """One file for each invitation, named by the hash of its key. Revoking it deletes the file."""
 
     def __init__(self, project: Project) -> None:

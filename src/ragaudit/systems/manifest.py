@@ -18,7 +18,7 @@ class Release(Record):
     code: str
 
 
-class Period(Record):
+class TimeRange(Record):
     oldest: str
     newest: str
 
@@ -46,7 +46,7 @@ class Manifest(Provenance):
     cases_without_trace: int
     traces: int
     errors: int
-    answered_at: Period | None
+    answered_at: TimeRange | None
     tokens: int | None
     cost_usd: float | None
     files: FilesRead | None = None

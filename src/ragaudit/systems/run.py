@@ -11,7 +11,7 @@ from ragaudit.corpus.documents import Corpus
 from ragaudit.storage.git import ask_git
 from ragaudit.storage.project import Project
 from ragaudit.systems.kinds import make_system
-from ragaudit.systems.manifest import Manifest, Period, provenance
+from ragaudit.systems.manifest import Manifest, TimeRange, provenance
 from ragaudit.systems.reach import require_effect
 from ragaudit.systems.system import now, sample_cases
 
@@ -99,7 +99,7 @@ def run_cases(
         cases_without_trace=len(unanswered),
         traces=len(traces),
         errors=len(traces) - len(answered),
-        answered_at=Period(oldest=times[0], newest=times[-1]) if times else None,
+        answered_at=TimeRange(oldest=times[0], newest=times[-1]) if times else None,
         tokens=sum(tokens) if len(tokens) == len(answered) else None,
         cost_usd=round(sum(costs), 6) if len(costs) == len(answered) else None,
     )

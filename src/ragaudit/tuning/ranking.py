@@ -12,7 +12,7 @@ from ragaudit.experiments.usage import Usage
 from ragaudit.stats.optimism import optimism
 from ragaudit.stats.racing import Gap, Race, ranking
 from ragaudit.tuning.grid import Setting
-from ragaudit.tuning.sweep_result import Expected, Round, Standing, Tried
+from ragaudit.tuning.sweep_result import ExpectedRate, Round, Standing, Tried
 from ragaudit.tuning.trials import COST_FIGURES, Trial
 
 
@@ -56,7 +56,7 @@ def tried_settings(
     return dict(sorted(found.items(), key=lambda item: (order.index(item[1].standing), -item[1].cases)))
 
 
-def expected(best: Tried, race: Race, metric: str) -> Expected | None:
+def expected(best: Tried, race: Race, metric: str) -> ExpectedRate | None:
     """The interval is widened on the side that the choosing flatters, and left alone on the other."""
     measured = best.metric
     if race.best is None or measured.low is None or measured.high is None:
@@ -66,7 +66,7 @@ def expected(best: Tried, race: Race, metric: str) -> Expected | None:
     def moved(rate: float, by: float) -> float:
         return round(min(1, max(0, rate + by)), 4)
 
-    return Expected(
+    return ExpectedRate(
         value=None if measured.value is None else moved(measured.value, shift),
         low=moved(measured.low, min(0, shift)),
         high=moved(measured.high, max(0, shift)),

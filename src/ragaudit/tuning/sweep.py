@@ -19,7 +19,7 @@ from ragaudit.models.budget import Budget, CapReached, one_allowance
 from ragaudit.models.spend import dollars
 from ragaudit.pipeline.inputs import read_inputs
 from ragaudit.pipeline.panels import standings
-from ragaudit.stats.racing import Outcomes, Race, is_faster, round_sizes, usual_budget
+from ragaudit.stats.racing import CaseResults, Race, is_faster, round_sizes, usual_budget
 from ragaudit.storage.project import Project, traces_file
 from ragaudit.systems.kinds import make_system
 from ragaudit.systems.system import now
@@ -35,7 +35,7 @@ _SAY_EVERY_S = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class SweepRequest:
     overrides: Sequence[str]
     metric: str | None = None
     variant: str | None = None
@@ -70,7 +70,7 @@ class _Racing:
     def calls(self) -> int:
         return sum(trial.asked for trial in self.trials.values())
 
-    def measure(self, number: int, size: int) -> Outcomes | None:
+    def measure(self, number: int, size: int) -> CaseResults | None:
         if number in self.out:
             return None
         if size > (trial := self.trials[number]).asked:
@@ -86,7 +86,7 @@ class _Racing:
                 return self._disqualify(number, "over a limit", broken)
         return trial.outcomes(size)
 
-    def _disqualify(self, number: int, standing: Standing, reason: str) -> Outcomes | None:
+    def _disqualify(self, number: int, standing: Standing, reason: str) -> CaseResults | None:
         self.out[number] = standing, reason
         _log.info("%s", plain(f"{self.names[number]}: {standing}. {reason}"))
         return None
@@ -174,7 +174,7 @@ def _race(racing: _Racing, settings: int, thorough: bool) -> Race:
     return race
 
 
-def run_sweep(project: Project, request: Request) -> Sweep:
+def run_sweep(project: Project, request: SweepRequest) -> Sweep:
     finalists.prepare(project)
     config = load_config(project)
     caps = config.judge.overridden(

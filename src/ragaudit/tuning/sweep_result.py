@@ -52,7 +52,7 @@ class Tried(Record):
         return super().to_json() | named
 
 
-class Expected(Record):
+class ExpectedRate(Record):
     """The best's rate on new cases. Undecided verdicts leave no `value`."""
 
     value: float | None
@@ -77,7 +77,7 @@ class Sweep(Record):
     inputs: dict[str, str]
     # The best first.
     settings: list[Tried]
-    estimate: Expected | None = None
+    estimate: ExpectedRate | None = None
     # Places in `settings`, and the figure by which the first is cheapest.
     cheapest: int | None = None
     fastest: int | None = None

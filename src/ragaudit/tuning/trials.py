@@ -30,7 +30,7 @@ from ragaudit.experiments.alignment import by_case
 from ragaudit.experiments.usage import Usage
 from ragaudit.labels.settling import PeopleLabels, people_labels, settle
 from ragaudit.models.budget import project_budget
-from ragaudit.stats.racing import Outcomes, seeded_order
+from ragaudit.stats.racing import CaseResults, seeded_order
 from ragaudit.storage.project import Project
 from ragaudit.systems.run import run_cases
 from ragaudit.systems.system import sample_cases
@@ -178,7 +178,7 @@ class Trial:
             return (0, 1) if applies and not scores else (nan, nan)
         return fmean(least for least, _ in ranges), fmean(most for _, most in ranges)
 
-    def outcomes(self, size: int) -> Outcomes:
+    def outcomes(self, size: int) -> CaseResults:
         cases = [self._scores.get(case.id, []) for case in self.dev.cases[:size]]
         ranges = list(map(self._outcome, cases, self.dev.applies))
         contents = [
@@ -189,4 +189,4 @@ class Trial:
         least, most = np.array(ranges, float).T
         cost = tuple(inf if (figure := getattr(usage, name)) is None else figure for name in COST_FIGURES)
         latency = inf if usage.median_latency_s is None else usage.median_latency_s
-        return Outcomes(least, most, np.array(contents), cost, latency)
+        return CaseResults(least, most, np.array(contents), cost, latency)

@@ -3,7 +3,7 @@
 from ragaudit.core.errors import counted
 from ragaudit.evaluators.metrics import title
 from ragaudit.models.spend import calls, dollars
-from ragaudit.tuning.diagnosis.records import Diagnosis, Effect, Estimate, MeasuredOn, Remedy, Topic
+from ragaudit.tuning.diagnosis.records import Diagnosis, DiagnosisCost, Effect, MeasuredOn, Remedy, Topic
 from ragaudit.views.markup import Tone
 
 MEASURED_ON: dict[MeasuredOn, str] = {
@@ -15,7 +15,7 @@ TONES: dict[str, Tone] = {"helps": "good", "worse": "bad"}
 TOGETHER = "They were chosen on these cases, which flatters them. Confirm with `ragaudit final held-out`."
 
 
-def estimate_text(estimate: Estimate) -> str:
+def estimate_text(estimate: DiagnosisCost) -> str:
     parts = [f"{counted(estimate.system_calls, 'question')} to your system, at its own cost"] * bool(
         estimate.system_calls
     )

@@ -7,8 +7,8 @@ from ragaudit.core.errors import counted
 from ragaudit.core.terminal import plain, table_text
 from ragaudit.evaluators.protocol import JudgePin, measured_by
 from ragaudit.production.alerts import Alert, Shift
-from ragaudit.production.comparing import Comparison
-from ragaudit.production.summary import Summary
+from ragaudit.production.comparing import TrafficComparison
+from ragaudit.production.summary import LogSummary
 from ragaudit.production.topics import RATES, Topic
 from ragaudit.production.traffic import CHECKS, Period, Traffic, day_name
 from ragaudit.stats.tallies import Share
@@ -50,7 +50,7 @@ def alert_basis(alert: Alert) -> str:
     return " ".join([*parts, f"Shown on {alert.day}."])
 
 
-def headline(summary: Summary) -> str:
+def headline(summary: LogSummary) -> str:
     traffic, alerts = summary.traffic, summary.findings.alerts
     span = (
         f"{counted(len(traffic.day), 'trace')} from {day_name(traffic.day[0])} to {day_name(traffic.day[-1])}"
@@ -58,7 +58,7 @@ def headline(summary: Summary) -> str:
     return f"{counted(len(alerts), 'alert') if alerts else 'No alert'} in {span}."
 
 
-def limits(summary: Summary, rates: Mapping[str, Share]) -> list[str]:
+def limits(summary: LogSummary, rates: Mapping[str, Share]) -> list[str]:
     """What no alert can be expected of."""
     traffic, notes = summary.traffic, []
     if traffic.day[-1] - traffic.day[0] < 7:
@@ -92,7 +92,7 @@ def topics_table(topics: Iterable[Topic]) -> Table:
     return Table(["Topic", "Traces", "Flagged", "Failed by a judge", "Dev cases", "Gaps"], rows)
 
 
-def comparison_table(traffic: Traffic, comparison: Comparison) -> Table:
+def comparison_table(traffic: Traffic, comparison: TrafficComparison) -> Table:
     rows = [
         [
             traffic.title(name),
@@ -106,7 +106,7 @@ def comparison_table(traffic: Traffic, comparison: Comparison) -> Table:
     return Table(["Metric", "Before", "After", "Change, in points", "Finding"], rows)
 
 
-def comparison_basis(comparison: Comparison) -> str:
+def comparison_basis(comparison: TrafficComparison) -> str:
     before, after = comparison.traces
     shared = (
         f" The {comparison.shared:,} on both sides count on the smaller only." if comparison.shared else ""
@@ -132,11 +132,11 @@ def _periods_table(traffic: Traffic, periods: Sequence[Period], alerts: Sequence
 
 
 def report(
-    summary: Summary,
+    summary: LogSummary,
     periods: Sequence[Period],
     rates: Mapping[str, Share],
     bases: Mapping[str, str],
-    comparison: Comparison | None,
+    comparison: TrafficComparison | None,
     notes: Sequence[str],
 ) -> list[str | Table]:
     traffic, findings = summary.traffic, summary.findings

@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from ragaudit.core.errors import counted
 from ragaudit.evaluators.metrics import title
-from ragaudit.sabotage.matrix import Cell, Matrix, Trial, TrialOutcome
+from ragaudit.sabotage.matrix import BreakageResult, Matrix, MetricResponse, TrialOutcome
 from ragaudit.views.markup import Content, Tone, badge, block, table
 
 _TONES: dict[TrialOutcome, Tone] = {
@@ -20,24 +20,24 @@ _TONES: dict[TrialOutcome, Tone] = {
 _WORST_FIRST = ("slipped through", "false alarm", "error", "cannot decide")
 
 
-def _rank(row: Trial) -> tuple[int, bool]:
+def _rank(row: BreakageResult) -> tuple[int, bool]:
     place = _WORST_FIRST.index(row.outcome) if row.outcome in _WORST_FIRST else len(_WORST_FIRST)
     return place, not row.harmful
 
 
-def worst_first(matrix: Matrix) -> list[Trial]:
+def worst_first(matrix: Matrix) -> list[BreakageResult]:
     return sorted(matrix.rows, key=_rank)
 
 
-def needs_attention(row: Trial) -> bool:
+def needs_attention(row: BreakageResult) -> bool:
     return row.outcome in _WORST_FIRST
 
 
-def outcome_badge(row: Trial) -> Markup:
+def outcome_badge(row: BreakageResult) -> Markup:
     return badge(row.outcome, _TONES.get(row.outcome, "neutral"))
 
 
-def meaning_and_advice(row: Trial) -> tuple[str, str]:
+def meaning_and_advice(row: BreakageResult) -> tuple[str, str]:
     seen = f"The evaluators got worse on {row.noticed:,} of {counted(row.changed, 'changed case')}."
     match row.outcome:
         case "slipped through":
@@ -67,7 +67,7 @@ def _undecided(count: int) -> Content:
     return block(f"{count:,} undecided", "muted", "unbroken") if count else ""
 
 
-def _cell(metric: str, cell: Cell) -> Content:
+def _cell(metric: str, cell: MetricResponse) -> Content:
     words = f"{title(metric)} {cell}"
     return [badge(words, "info") if cell.fails_gate else block(words, "muted", "chip", tag="span"), " "]
 
@@ -76,7 +76,7 @@ def matrix_table(matrix: Matrix, *, harmful: bool) -> Markup:
     """The breakages that were run, or the harmless changes."""
     metrics = matrix.metrics
 
-    def by_evaluator(row: Trial) -> Content:
+    def by_evaluator(row: BreakageResult) -> Content:
         cells = [(name, row.cells[name]) for name in metrics if name in row.cells]
         cells.sort(key=lambda each: not each[1].fails_gate)
         return [_cell(name, cell) for name, cell in cells if cell.worsened or cell.undecided]

@@ -21,7 +21,7 @@ from ragaudit.views.findings import (
 
 
 @dataclass(frozen=True)
-class Summary:
+class ScoredSummary:
     totals: Totals
     judges: Mapping[str, JudgePin]
     standings: Mapping[str, str]

@@ -24,7 +24,7 @@ from ragaudit.systems.builtin import BuiltinSystem
 from ragaudit.systems.kinds import make_system
 from ragaudit.systems.live import LiveSystem, NotStored
 from ragaudit.systems.system import AskedSystem, Question
-from ragaudit.tuning.diagnosis.records import Estimate, ModelEstimate
+from ragaudit.tuning.diagnosis.records import DiagnosisCost, ModelEstimate
 
 # By case.
 Traces = dict[str, Trace]
@@ -68,7 +68,7 @@ class Bill:
         self.models: list[CostEstimate] = []
         self.counted: set[str] = set()
 
-    def estimate(self) -> Estimate:
+    def estimate(self) -> DiagnosisCost:
         models = []
         for name in dict.fromkeys(each.model for each in self.models if each.calls):
             own = [each for each in self.models if each.model == name]
@@ -81,11 +81,11 @@ class Bill:
                     cost_usd=None if None in costs else round(sum(filter(None, costs)), 6),
                 )
             )
-        return Estimate(system_calls=self.system_calls, models=models)
+        return DiagnosisCost(system_calls=self.system_calls, models=models)
 
 
 @dataclass
-class Bench:
+class DiagnosedRun:
     """`traces` and `scores` are the run's first answer to each of `cases`."""
 
     project: Project

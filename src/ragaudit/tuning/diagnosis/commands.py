@@ -8,10 +8,10 @@ from ragaudit.config.params import PARAMS
 from ragaudit.config.parsing import read_yaml
 from ragaudit.core.files import Json, flatten
 from ragaudit.experiments.differences import as_typed
-from ragaudit.tuning.diagnosis.bench import Bench
+from ragaudit.tuning.diagnosis.bench import DiagnosedRun
 
 
-def _key(bench: Bench, name: str, written: Json) -> str:
+def _key(bench: DiagnosedRun, name: str, written: Json) -> str:
     """Under the variant where there are several, so that no other is run and paid for again."""
     # DVC cannot address every name that a variant may have.
     is_alone = len(bench.config.variants) == 1 or not re.fullmatch(
@@ -21,7 +21,7 @@ def _key(bench: Bench, name: str, written: Json) -> str:
     return f"system.{name}" if is_alone and own not in written else own
 
 
-def experiment_command(bench: Bench, settings: Json) -> str:
+def experiment_command(bench: DiagnosedRun, settings: Json) -> str:
     """With no settings, it runs the system as the user has changed it."""
     written = flatten(read_yaml(bench.project.root / PARAMS))
     keys = {_key(bench, name, written): value for name, value in settings.items()}
@@ -29,7 +29,7 @@ def experiment_command(bench: Bench, settings: Json) -> str:
     return shlex.join(["dvc", "exp", "run", *(part for option in options for part in option)])
 
 
-def sweep_command(bench: Bench, remedies: Iterable[Json]) -> str | None:
+def sweep_command(bench: DiagnosedRun, remedies: Iterable[Json]) -> str | None:
     """Each setting as it is, against what each remedy made it."""
     now = flatten(bench.settings.result_settings())
     values: dict[str, dict[str, None]] = {}

@@ -17,15 +17,15 @@ from ragaudit.labels.settling import people_labels, settle
 from ragaudit.pipeline.staleness import require_fresh
 from ragaudit.storage.project import CORPUS_TEXT, DEV, Project
 from ragaudit.systems.system import now, sample_cases
-from ragaudit.tuning.diagnosis.bench import Bench, Bill, CannotTry
+from ragaudit.tuning.diagnosis.bench import Bill, CannotTry, DiagnosedRun
 from ragaudit.tuning.diagnosis.commands import experiment_command, sweep_command
 from ragaudit.tuning.diagnosis.examination import Examination
 from ragaudit.tuning.diagnosis.index import index
 from ragaudit.tuning.diagnosis.reading import model
 from ragaudit.tuning.diagnosis.records import (
     Diagnosis,
+    DiagnosisCost,
     Effect,
-    Estimate,
     Finding,
     Remedy,
     Together,
@@ -35,7 +35,7 @@ from ragaudit.tuning.diagnosis.records import (
 from ragaudit.tuning.diagnosis.reference import Reference
 from ragaudit.tuning.diagnosis.searching import ask_deep, chunks, depth, retriever
 from ragaudit.tuning.diagnosis.threshold import threshold
-from ragaudit.tuning.diagnosis.trials import RECALL, Trial, compared
+from ragaudit.tuning.diagnosis.trials import RECALL, ProposedChange, compared
 
 # A later one leaves out the cases that an earlier one has explained.
 _EXPERIMENTS: dict[Topic, Callable[[Examination], None]] = {
@@ -48,7 +48,7 @@ _EXPERIMENTS: dict[Topic, Callable[[Examination], None]] = {
 }
 
 
-def _bench(project: Project, variant: str | None, limit: int | None) -> tuple[Run, Bench]:
+def _bench(project: Project, variant: str | None, limit: int | None) -> tuple[Run, DiagnosedRun]:
     config = load_config(project)
     variant = variant or config.baseline
     require_fresh(project, config, variant, must_know=False)
@@ -68,7 +68,7 @@ def _bench(project: Project, variant: str | None, limit: int | None) -> tuple[Ru
     }
     labels, scores = people_labels(project), {each.id: each for each in run.scores}
     settled = settle((scores[first[case].id] for case in cases), labels)
-    return run, Bench(
+    return run, DiagnosedRun(
         project,
         config,
         variant,
@@ -80,7 +80,7 @@ def _bench(project: Project, variant: str | None, limit: int | None) -> tuple[Ru
     )
 
 
-def _examine(bench: Bench, reference: Reference) -> Examination:
+def _examine(bench: DiagnosedRun, reference: Reference) -> Examination:
     exam = Examination(bench, reference)
     ask_deep(exam)
     for topic, experiment in _EXPERIMENTS.items():
@@ -104,7 +104,7 @@ def _remedies(exam: Examination) -> list[Remedy]:
             undecided=sorted(changes.open.keys() - {*changes.improved, *changes.worsened}),
         )
 
-    def finding(trial: Trial) -> Finding:
+    def finding(trial: ProposedChange) -> Finding:
         shown = findings.get(f"{trial.name} answers") or findings.get(trial.name)
         if shown == "better":
             return "helps" if trial.worth >= exam.least_gain else "too small"
@@ -142,7 +142,7 @@ def _promising(remedies: list[Remedy], least: float) -> list[Json]:
     ]
 
 
-def _together(bench: Bench, promising: list[Json]) -> Together | None:
+def _together(bench: DiagnosedRun, promising: list[Json]) -> Together | None:
     """Run only where it is free, since no estimate could know these settings beforehand."""
     settings: Json = {}
     for each in promising:
@@ -165,7 +165,7 @@ def diagnose(
     limit: int | None = None,
     spend: bool = False,
     embed_all: bool = False,
-    announce: Callable[[Estimate], None] = lambda _: None,
+    announce: Callable[[DiagnosisCost], None] = lambda _: None,
 ) -> Diagnosis:
     """Without `spend`, no model is called and a live system is asked nothing. What is stored is used."""
     run, bench = _bench(project, variant, limit)

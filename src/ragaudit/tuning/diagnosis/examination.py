@@ -10,21 +10,21 @@ from ragaudit.evaluators.metrics import NO_FAILURE, Metric
 from ragaudit.experiments.chance import ChangeTest
 from ragaudit.experiments.changes import MetricChanges
 from ragaudit.experiments.differences import as_typed
-from ragaudit.tuning.diagnosis.bench import Bench, CannotTry, SystemFailed, Traces
-from ragaudit.tuning.diagnosis.records import Cutoff, Depth, MeasuredOn, Note, NotTried, Topic
+from ragaudit.tuning.diagnosis.bench import CannotTry, DiagnosedRun, SystemFailed, Traces
+from ragaudit.tuning.diagnosis.records import Cutoff, Depth, MeasuredOn, NotTried, Remark, Topic
 from ragaudit.tuning.diagnosis.reference import Reference
-from ragaudit.tuning.diagnosis.trials import LEAST_GAIN, Trial, as_run, best_of, changes_of, net
+from ragaudit.tuning.diagnosis.trials import LEAST_GAIN, ProposedChange, as_run, best_of, changes_of, net
 
 
 @dataclass
 class Examination:
-    bench: Bench
+    bench: DiagnosedRun
     reference: Reference
     # The best of each kind, and the alternatives that it was chosen from.
-    trials: list[Trial] = field(default_factory=list)
-    passed_over: list[Trial] = field(default_factory=list)
+    trials: list[ProposedChange] = field(default_factory=list)
+    passed_over: list[ProposedChange] = field(default_factory=list)
     not_tried: list[NotTried] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
+    notes: list[Remark] = field(default_factory=list)
     # The system's answers with a large top_n.
     deep: Traces = field(default_factory=dict)
     ignores_top_n: bool = False
@@ -63,7 +63,7 @@ class Examination:
         )
 
     def note(self, topic: Topic, text: str) -> None:
-        self.notes.append(Note(topic=topic, text=text))
+        self.notes.append(Remark(topic=topic, text=text))
 
     @contextmanager
     def trying(self, topic: Topic, what: str = "") -> Iterator[None]:
@@ -74,7 +74,7 @@ class Examination:
             reason = f"{what}: {why}" if what else str(why)
             self.not_tried.append(NotTried(topic=topic, reason=reason, failed=isinstance(why, SystemFailed)))
 
-    def run(self, trial: Trial) -> Trial:
+    def run(self, trial: ProposedChange) -> ProposedChange:
         """With the system's answers under its settings, if they can be had."""
         with self.trying(trial.topic, f"The system's answers with {described(trial.settings)}"):
             return as_run(self.bench, trial, *self.bench.run(trial.settings, self.bench.cases.values()))
@@ -83,7 +83,7 @@ class Examination:
     def run_unscreened(self, name: str, topic: Topic, change: str, settings: Json) -> None:
         """For a change whose effect nothing but a full run shows."""
         unknown = changes_of(self.bench, NO_FAILURE, [], {})
-        trial = Trial(
+        trial = ProposedChange(
             name=name,
             topic=topic,
             change=change,
@@ -94,7 +94,7 @@ class Examination:
         )
         self.trials.append(self.run(trial))
 
-    def keep(self, trials: Sequence[Trial]) -> Trial | None:
+    def keep(self, trials: Sequence[ProposedChange]) -> ProposedChange | None:
         """The best of some alternatives. If it looks promising and the system takes it, it is run in full."""
         if not trials:
             return None

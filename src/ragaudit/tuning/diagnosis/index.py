@@ -9,11 +9,11 @@ from ragaudit.core.files import digest
 from ragaudit.core.records import Case, Evidence, Trace
 from ragaudit.core.sentences import sentences
 from ragaudit.corpus.evidence import highlights, searchable
-from ragaudit.tuning.diagnosis.bench import Bench, CannotTry, Unpaid
+from ragaudit.tuning.diagnosis.bench import CannotTry, DiagnosedRun, Unpaid
 from ragaudit.tuning.diagnosis.examination import Examination
 from ragaudit.tuning.diagnosis.records import MeasuredOn
 from ragaudit.tuning.diagnosis.searching import deep_settings, require_retrieval
-from ragaudit.tuning.diagnosis.trials import Trial, recall_changes
+from ragaudit.tuning.diagnosis.trials import ProposedChange, recall_changes
 
 _LONGEST_QUERY = 400
 _CONTROLS = 20
@@ -39,7 +39,7 @@ def _never_seen(
     return [(case, each) for case, each in quotes if searchable(each.quote).skeleton not in seen]
 
 
-def _require_own_words_work(bench: Bench, traces: Iterable[Trace]) -> None:
+def _require_own_words_work(bench: DiagnosedRun, traces: Iterable[Trace]) -> None:
     """A search that misses even what it is known to have shows nothing about the rest."""
     texts = sorted({each.text for trace in traces for each in trace.retrieved or () if each.text}, key=digest)
     known = [max(sentences(text), key=len, default=text) for text in texts[:_CONTROLS]]
@@ -126,7 +126,7 @@ def index(exam: Examination) -> None:
     counts = Counter(each.doc_id for evidence in lost.values() for each in evidence if each.doc_id)
     how = "never came up for any question" if measured_on == "traces" else "was not found by its own words"
     where = f", in {some_of(name for name, _ in counts.most_common())}" if counts else ""
-    trial = Trial(
+    trial = ProposedChange(
         name="index",
         topic="index",
         change="Index the missing text",

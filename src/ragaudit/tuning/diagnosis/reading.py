@@ -8,10 +8,10 @@ from ragaudit.core.records import Case, Passage
 from ragaudit.core.sentences import sentences
 from ragaudit.dataset.locating import Locator
 from ragaudit.evaluators.metrics import NO_FAILURE, measure_metric
-from ragaudit.tuning.diagnosis.bench import TOP_N, Bench, CannotTry, Given, Scores, Unpaid, retrievals
+from ragaudit.tuning.diagnosis.bench import TOP_N, CannotTry, DiagnosedRun, Given, Scores, Unpaid, retrievals
 from ragaudit.tuning.diagnosis.examination import Examination
 from ragaudit.tuning.diagnosis.records import MeasuredOn
-from ragaudit.tuning.diagnosis.trials import Span, Trial, changes_of, fine, judged_cases, net
+from ragaudit.tuning.diagnosis.trials import ProposedChange, Span, changes_of, fine, judged_cases, net
 
 _AROUND = 400
 _SENTENCES, _MORE_SENTENCES = "generation.sentences", 8
@@ -33,14 +33,14 @@ def _in_context(locator: Locator, case: Case, score: float | None) -> list[Passa
     return list(passages.values())
 
 
-def _among(bench: Bench, case: str, evidence: list[Passage]) -> list[Passage]:
+def _among(bench: DiagnosedRun, case: str, evidence: list[Passage]) -> list[Passage]:
     """In place of the last passages, at a place that is as good as random."""
     others = bench.passages(case)[: max(0, bench.top_n - len(evidence))]
     at = int(digest(case), 16) % (len(others) + 1)
     return [*others[:at], *evidence, *others[at:]]
 
 
-def _answers_from(bench: Bench, cases: Iterable[Case], given: Given) -> Scores:
+def _answers_from(bench: DiagnosedRun, cases: Iterable[Case], given: Given) -> Scores:
     traces, scores = bench.run({}, cases, given)
     held = [each.hit for each in retrievals(traces).values()]
     if sum(held) < 0.9 * len(held):
@@ -48,7 +48,7 @@ def _answers_from(bench: Bench, cases: Iterable[Case], given: Given) -> Scores:
     return scores
 
 
-def _fewer_passages(bench: Bench) -> Json:
+def _fewer_passages(bench: DiagnosedRun) -> Json:
     return bench.takes({TOP_N: bench.top_n // 2}) if bench.recall and bench.top_n > 1 else {}
 
 
@@ -93,10 +93,10 @@ def _give_evidence(exam: Examination) -> Scores:
 
 
 def _ceiling(
-    bench: Bench, name: str, change: str, rises: dict[str, Span], on: MeasuredOn, note: str
-) -> Trial:
+    bench: DiagnosedRun, name: str, change: str, rises: dict[str, Span], on: MeasuredOn, note: str
+) -> ProposedChange:
     changes = changes_of(bench, NO_FAILURE, judged_cases(bench), rises)
-    return Trial(
+    return ProposedChange(
         name=name,
         topic="model",
         change=change,
@@ -108,7 +108,7 @@ def _ceiling(
     )
 
 
-def _distraction(exam: Examination, alone: Scores, had_evidence: dict[str, Span]) -> Trial:
+def _distraction(exam: Examination, alone: Scores, had_evidence: dict[str, Span]) -> ProposedChange:
     bench, rises = exam.bench, dict[str, Span]()
     for case, before in had_evidence.items():
         # Only decided verdicts show that the other passages made the difference.
@@ -121,7 +121,7 @@ def _distraction(exam: Examination, alone: Scores, had_evidence: dict[str, Span]
     return _ceiling(bench, "distraction", change, rises, "system", note)
 
 
-def _with_fewer_passages(exam: Examination, trial: Trial) -> None:
+def _with_fewer_passages(exam: Examination, trial: ProposedChange) -> None:
     """The ceiling, with a setting that goes some way towards it if a run shows that."""
     settings = _fewer_passages(exam.bench)
     if settings and trial.worth >= exam.least_gain:

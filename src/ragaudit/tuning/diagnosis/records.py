@@ -65,7 +65,7 @@ class NotTried(Record):
     failed: bool = False
 
 
-class Note(Record):
+class Remark(Record):
     topic: Topic
     text: str
 
@@ -98,7 +98,7 @@ class ModelEstimate(Record):
     cost_usd: float | None
 
 
-class Estimate(Record):
+class DiagnosisCost(Record):
     """The most that the experiments need beyond what is stored, without retries."""
 
     system_calls: int = 0
@@ -123,14 +123,14 @@ class Diagnosis(Record):
     together: Together | None
     sweep: str | None
     not_tried: list[NotTried]
-    notes: list[Note]
+    notes: list[Remark]
     recall_by_k: list[Depth]
     recall_measured_on: MeasuredOn | None
     thresholds: list[Cutoff]
     # The share with no failure, by which passages the model had.
     by_passages: dict[str, Metric]
     judges: str
-    estimate: Estimate
+    estimate: DiagnosisCost
     # Whether --spend allowed that. `spend` is the judges' part of it.
     spent: bool
     spend: Spend

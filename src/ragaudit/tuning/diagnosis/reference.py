@@ -11,7 +11,7 @@ from ragaudit.corpus.names import DocumentNames
 from ragaudit.systems.builtin import BuiltinSystem
 from ragaudit.systems.retriever import title_of
 from ragaudit.systems.system import Question
-from ragaudit.tuning.diagnosis.bench import SIZE, TOP_N, Bench, CannotTry, Traces
+from ragaudit.tuning.diagnosis.bench import SIZE, TOP_N, CannotTry, DiagnosedRun, Traces
 
 SEARCH, TITLES, OVERLAP = "retrieval.search", "chunking.titles", "chunking.overlap"
 # Some two minutes of one core, for each way of cutting it.
@@ -24,7 +24,7 @@ _FULL = 0.8
 class Reference:
     """For the built-in system it is that system's own search, so what it finds was measured on the system."""
 
-    def __init__(self, bench: Bench, embed_all: bool) -> None:
+    def __init__(self, bench: DiagnosedRun, embed_all: bool) -> None:
         self._bench = bench
         self._may_embed = embed_all or sum(len(each.text) for each in bench.corpus.values()) <= MOST_TO_EMBED
         self._found: dict[str, Traces] = {}

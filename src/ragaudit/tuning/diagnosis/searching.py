@@ -9,11 +9,11 @@ from ragaudit.core.retrieval import Retrieval
 from ragaudit.evaluators.metrics import conversations_in
 from ragaudit.stats import rate
 from ragaudit.stats.clustered import effective_cases
-from ragaudit.tuning.diagnosis.bench import SIZE, TOP_N, Bench, CannotTry, Traces, Unpaid, retrievals
+from ragaudit.tuning.diagnosis.bench import SIZE, TOP_N, CannotTry, DiagnosedRun, Traces, Unpaid, retrievals
 from ragaudit.tuning.diagnosis.examination import Examination
 from ragaudit.tuning.diagnosis.records import Depth, MeasuredOn, Topic
 from ragaudit.tuning.diagnosis.reference import OVERLAP, SEARCH, TITLES
-from ragaudit.tuning.diagnosis.trials import Trial, context_tokens, recall_changes
+from ragaudit.tuning.diagnosis.trials import ProposedChange, context_tokens, recall_changes
 
 _DEPTHS = (1, 2, 3, 4, 6, 8, 12, 16, 20, 30, 50, 75, 100)
 _SEARCHES = {
@@ -23,14 +23,14 @@ _SEARCHES = {
 }
 
 
-def require_retrieval(bench: Bench) -> None:
+def require_retrieval(bench: DiagnosedRun) -> None:
     if all(each.retrieved is None for each in bench.traces.values()):
         raise CannotTry("The system does not report its passages. Have it return them.")
     if not bench.recall:
         raise CannotTry("No case has evidence that the passages can be held against. Give the cases quotes.")
 
 
-def deep_settings(bench: Bench) -> Json:
+def deep_settings(bench: DiagnosedRun) -> Json:
     return bench.takes({TOP_N: max(20, min(100, 4 * bench.top_n), bench.top_n)})
 
 
@@ -59,9 +59,9 @@ def _trial(
     context: tuple[float, float],
     settings: Json,
     measured_on: MeasuredOn | None = None,
-) -> Trial:
+) -> ProposedChange:
     changes, removes = recall_changes(exam.bench, rises)
-    return Trial(
+    return ProposedChange(
         name=name,
         topic=topic,
         change=change,
@@ -159,7 +159,7 @@ def _size_settings(exam: Examination, changes: Json) -> Json:
     return bench.takes(changes | {SIZE: size} | overlap) or bench.takes({SIZE: size} | overlap)
 
 
-def _rechunked(exam: Examination, name: str, change: str, changes: Json, settings: Json) -> Trial:
+def _rechunked(exam: Examination, name: str, change: str, changes: Json, settings: Json) -> ProposedChange:
     before, after = exam.reference.search({}), exam.reference.search(changes)
     context = context_tokens(before.values()), context_tokens(after.values())
     rises = _by_reference(exam, recalls(before), recalls(after))
@@ -188,7 +188,7 @@ def chunks(exam: Examination) -> None:
             raise CannotTry(bench.how_to_pass(SIZE))
 
 
-def _other_search(exam: Examination, search: str) -> Trial:
+def _other_search(exam: Examination, search: str) -> ProposedChange:
     bench, traces = exam.bench, exam.reference.search({SEARCH: search})
     if not exam.reference.is_the_system:
         # As many passages as the system gave for that question, and of the same size.

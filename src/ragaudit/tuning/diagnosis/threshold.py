@@ -7,13 +7,13 @@ from statistics import fmean
 
 from ragaudit.evaluators.metrics import NO_FAILURE
 from ragaudit.stats import Rate, rate
-from ragaudit.tuning.diagnosis.bench import THRESHOLD, Bench, CannotTry, Scores, Traces, Unpaid
+from ragaudit.tuning.diagnosis.bench import THRESHOLD, CannotTry, DiagnosedRun, Scores, Traces, Unpaid
 from ragaudit.tuning.diagnosis.examination import Examination
 from ragaudit.tuning.diagnosis.records import Cutoff, MeasuredOn
 from ragaudit.tuning.diagnosis.searching import recalls
 from ragaudit.tuning.diagnosis.trials import (
+    ProposedChange,
     Span,
-    Trial,
     changes_of,
     context_tokens,
     fine,
@@ -40,7 +40,7 @@ def _best_scores(traces: Traces) -> dict[str, float]:
     }
 
 
-def _cutoffs(bench: Bench, best: Mapping[str, float]) -> list[float]:
+def _cutoffs(bench: DiagnosedRun, best: Mapping[str, float]) -> list[float]:
     """Just above evenly spaced best scores, of all questions and of the unanswerable ones."""
     everything = sorted(each for each in set(best.values()) if each != _NOTHING)
     if len(everything) < 2:
@@ -56,7 +56,9 @@ def _cutoffs(bench: Bench, best: Mapping[str, float]) -> list[float]:
     return sorted({round((floor(round(each / step, 6)) + 1) * step, 12) for each in picks})
 
 
-def _curve(bench: Bench, best: Mapping[str, float], scores: Scores, cutoffs: list[float]) -> list[Cutoff]:
+def _curve(
+    bench: DiagnosedRun, best: Mapping[str, float], scores: Scores, cutoffs: list[float]
+) -> list[Cutoff]:
     def declining(cutoff: float, answerable: bool) -> Rate | None:
         cases = [case for case in best if bench.cases[case].answerable == answerable]
         return rate(sum(scores[case].declined or best[case] < cutoff for case in cases), len(cases))
@@ -67,9 +69,11 @@ def _curve(bench: Bench, best: Mapping[str, float], scores: Scores, cutoffs: lis
     ]
 
 
-def _trial(bench: Bench, change: str, rises: Mapping[str, Span], measured_on: MeasuredOn) -> Trial:
+def _trial(
+    bench: DiagnosedRun, change: str, rises: Mapping[str, Span], measured_on: MeasuredOn
+) -> ProposedChange:
     changes = changes_of(bench, NO_FAILURE, judged_cases(bench), rises)
-    return Trial(
+    return ProposedChange(
         name="threshold",
         topic="threshold",
         change=change,
@@ -79,7 +83,9 @@ def _trial(bench: Bench, change: str, rises: Mapping[str, Span], measured_on: Me
     )
 
 
-def _refusing_below(bench: Bench, cutoff: float, best: Mapping[str, float], scores: Scores) -> Trial:
+def _refusing_below(
+    bench: DiagnosedRun, cutoff: float, best: Mapping[str, float], scores: Scores
+) -> ProposedChange:
     """`scores` are of a run with a lower threshold."""
     rises: dict[str, Span] = {}
     for case, (least, most) in judged_cases(bench).items():
@@ -94,7 +100,7 @@ def _refusing_below(bench: Bench, cutoff: float, best: Mapping[str, float], scor
     return replace(_trial(bench, change, rises, "traces"), settings=bench.takes({THRESHOLD: cutoff}))
 
 
-def _held_back(exam: Examination, best: Mapping[str, float]) -> Trial | None:
+def _held_back(exam: Examination, best: Mapping[str, float]) -> ProposedChange | None:
     """The refusals below the lowest score at which the system ever answered, for one that cannot be set."""
     bench, judged = exam.bench, judged_cases(exam.bench)
     answered = [best[case] for case in best if not bench.scores[case].declined and bench.passages(case)]

@@ -10,7 +10,7 @@ from ragaudit.core.records import Score, Trace
 from ragaudit.evaluators.metrics import NO_FAILURE, Metric, conversations_in, is_undecided, value_of
 from ragaudit.experiments.changes import MetricChanges, OpenCase, measure_changes
 from ragaudit.experiments.pairing import pair_scores
-from ragaudit.tuning.diagnosis.bench import Bench, Scores, Traces
+from ragaudit.tuning.diagnosis.bench import DiagnosedRun, Scores, Traces
 from ragaudit.tuning.diagnosis.records import MeasuredOn, Topic
 
 RECALL = "recall"
@@ -27,7 +27,7 @@ Span = tuple[float, float]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
+class ProposedChange:
     """Trials with one `name` are alternatives, of which the best is reported."""
 
     name: str
@@ -53,7 +53,7 @@ class Trial:
         return self.removes / (1 + log2(dearer) / 2) / (1 + self.at_most)
 
 
-def best_of(trials: Sequence[Trial]) -> Trial:
+def best_of(trials: Sequence[ProposedChange]) -> ProposedChange:
     """The first that is nearly as good as the best, so give the cheapest first."""
     most = max(each.worth for each in trials)
     return next(each for each in trials if each.worth >= min(most, _NEARLY_AS_GOOD * most))
@@ -70,7 +70,9 @@ def net(changes: MetricChanges) -> float:
     return fsum([*changes.least.values(), *changes.most.values()]) / 2
 
 
-def changes_of(bench: Bench, metric: str, cases: Iterable[str], rises: Mapping[str, Span]) -> MetricChanges:
+def changes_of(
+    bench: DiagnosedRun, metric: str, cases: Iterable[str], rises: Mapping[str, Span]
+) -> MetricChanges:
     """For changes that were worked out, and have no scores."""
     return MetricChanges(
         metric=metric,
@@ -84,17 +86,17 @@ def changes_of(bench: Bench, metric: str, cases: Iterable[str], rises: Mapping[s
     )
 
 
-def judged_cases(bench: Bench) -> dict[str, Span]:
+def judged_cases(bench: DiagnosedRun) -> dict[str, Span]:
     return {case: span for case, score in bench.scores.items() if (span := fine(score))}
 
 
-def success_with_evidence(bench: Bench) -> float:
+def success_with_evidence(bench: DiagnosedRun) -> float:
     """How often the system gets a case right once it has the evidence."""
     spans = [span for case, span in judged_cases(bench).items() if bench.recall.get(case) == 1]
     return (fsum(map(fmean, spans)) + 1) / (len(spans) + 1)
 
 
-def recall_changes(bench: Bench, rises: Mapping[str, float]) -> tuple[MetricChanges, float]:
+def recall_changes(bench: DiagnosedRun, rises: Mapping[str, float]) -> tuple[MetricChanges, float]:
     """From each case's rise in recall. Also how many failures that would remove."""
     spans = {case: (round(rise, 9),) * 2 for case, rise in rises.items()}
     passing = {case: fmean(span) for case, span in judged_cases(bench).items()}
@@ -117,14 +119,14 @@ def _all_tokens(traces: Sequence[Trace], reported: bool) -> float:
     return context_tokens(traces) + tokens_of(each.answer for each in traces) / len(traces)
 
 
-def compared(bench: Bench, scores: Scores, metrics: Iterable[str]) -> Mapping[str, MetricChanges]:
+def compared(bench: DiagnosedRun, scores: Scores, metrics: Iterable[str]) -> Mapping[str, MetricChanges]:
     """As `ragaudit compare` counts them."""
     pairing = pair_scores([bench.scores[case] for case in scores], list(scores.values()))
     found = measure_changes(pairing, bench.panel.judges, metrics)
     return {metric: changes for metric, changes in found.items() if changes.cases}
 
 
-def as_run(bench: Bench, trial: Trial, traces: Traces, scores: Scores) -> Trial:
+def as_run(bench: DiagnosedRun, trial: ProposedChange, traces: Traces, scores: Scores) -> ProposedChange:
     """The trial once the system has answered with its settings."""
     changes = compared(bench, scores, (NO_FAILURE, RECALL))
     answers = changes.get(NO_FAILURE)

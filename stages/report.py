@@ -5,10 +5,11 @@ from pathlib import PurePosixPath
 from ragaudit.config.params import load_config
 from ragaudit.pipeline.inputs import Inputs, fingerprints
 from ragaudit.storage.project import DEV, INPUTS, Project, pin_file, scores_file
-from ragaudit.views.summary import summary_text
 
 
 def main(project: Project) -> None:
+    from ragaudit.views.summary import summary_text
+
     variants = load_config(project).variants
     folders = [str(PurePosixPath(path).parent) for path in (DEV, *map(scores_file, variants))]
     found = Inputs.load(project.root / pin_file("inputs"))

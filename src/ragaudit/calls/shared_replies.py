@@ -6,7 +6,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import orjson
-import yaml
 
 from ragaudit.calls.sharing import store_entries
 from ragaudit.storage.dvc_cache import from_remote, has_remote, in_cache
@@ -42,6 +41,8 @@ def _other_commits(project: Project) -> list[str]:
 
 
 def _outputs(commit: str, lock: bytes) -> list[_Output]:
+    import yaml
+
     try:
         stages = yaml.load(lock, getattr(yaml, "CBaseLoader", yaml.BaseLoader))["stages"].values()
         return [

@@ -45,6 +45,8 @@ _NO_USAGE_REPORTS = {
     "DVC_NO_ANALYTICS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    # Looking for plugins slows every command, and one such as Logfire's would report our records.
+    "PYDANTIC_DISABLE_PLUGINS": "__all__",
 }
 
 
@@ -85,7 +87,7 @@ def _run(command: str, arguments: list[str]) -> None:
 def main() -> None:
     os.environ.update(_NO_USAGE_REPORTS)
     # Cases and traces are many long-lived objects, which the collector would walk again and again.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows, or an ASCII locale, would refuse most of the world's text.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")

@@ -56,27 +56,30 @@ def parse_yaml(text: str, where: object, as_typed: bool = False) -> Json:
 # The dashboard reads the same few files at every click.
 @lru_cache(maxsize=32)
 def _parse_yaml(text: str, where: str, as_typed: bool) -> Json:
-    from ruamel.yaml import YAML, events
+    from ruamel.yaml import YAML, AliasEvent
+    from ruamel.yaml.composer import Composer
     from ruamel.yaml.error import YAMLError
 
-    try:
-        depth = 0
-        for event in YAML(typ="safe").parse(text):
-            depth += isinstance(event, events.CollectionStartEvent)
-            depth -= isinstance(event, events.CollectionEndEvent)
+    class Checking(Composer):
+        def compose_node(self, parent: Any, index: Any) -> Any:
+            event = self.parser.peek_event()
             place = f"{where}, line {event.start_mark.line + 1}"
-            if depth > MAX_YAML_DEPTH:
+            if self.depth > MAX_YAML_DEPTH:
                 raise RagauditError(f"{place}: nested more than {MAX_YAML_DEPTH} deep. Flatten it.")
-            if isinstance(event, events.AliasEvent):
+            if isinstance(event, AliasEvent):
                 raise RagauditError(
                     f"{place}: YAML aliases (*{event.anchor}) are refused, because `dvc exp run -S` does "
                     "not reach their copies. Write the value out."
                 )
-        yaml = YAML(typ="safe")
-        if as_typed:
-            made = yaml.constructor.yaml_constructors
-            as_text = dict.fromkeys(_NOT_TEXT, made["tag:yaml.org,2002:str"])
-            yaml.constructor.yaml_constructors = made | as_text
+            return super().compose_node(parent, index)
+
+    # The C parser, where it is installed, would not use our composer.
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Composer = Checking
+    if as_typed:
+        made = yaml.constructor.yaml_constructors
+        yaml.constructor.yaml_constructors = made | dict.fromkeys(_NOT_TEXT, made["tag:yaml.org,2002:str"])
+    try:
         content = without_surrogates(yaml.load(text))
     except (YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)

@@ -9,7 +9,6 @@ from ragaudit.core.files import Json, digest
 from ragaudit.core.records import Case, Expectation
 from ragaudit.core.stored import Record, added
 from ragaudit.storage.events import Author, Event, Events
-from ragaudit.tables.parts import has_unanswerable_type
 
 Decision = Literal["approve", "reject"]
 
@@ -100,6 +99,8 @@ def decide(log: Events[Review], decision: Decision, case: Case, surroundings: st
 
 def _consistent(typed: Expectation, before: Expectation) -> Expectation:
     """A type such as out_of_corpus makes a case unanswerable, unless it was just marked answerable."""
+    from ragaudit.tables.parts import has_unanswerable_type
+
     if not (typed.answerable and has_unanswerable_type(typed.dimensions)):
         return typed
     if not before.answerable and has_unanswerable_type(before.dimensions):

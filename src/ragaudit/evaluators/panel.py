@@ -16,7 +16,6 @@ from ragaudit.evaluators.judges import Judge, load_judges
 from ragaudit.evaluators.model_judge import ModelJudge, NoModel
 from ragaudit.evaluators.offline import OfflineRules
 from ragaudit.evaluators.protocol import Evaluator, Job, Judged, JudgePin
-from ragaudit.evaluators.scoring import each_score
 from ragaudit.evaluators.user_rules import UserRule
 from ragaudit.models.budget import Budget, project_budget
 from ragaudit.models.estimate import CostEstimate
@@ -221,6 +220,8 @@ class Panel:
 
     def each_score(self, traces: Sequence[Trace], *, stored_only: bool = False) -> Iterator[Score]:
         """Models are asked before this returns. The offline rules go on working while the scores are read."""
+        from ragaudit.evaluators.scoring import each_score
+
         scores = each_score(traces, self._judged(traces, stored_only), self.refusal, self.judges)
         if not any(trace.alone for trace in traces):
             return scores

@@ -1,18 +1,20 @@
 """How a run was scored, and storing its results."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ragaudit.core.files import Json, file_digest, write_json
 from ragaudit.core.records import Score
 from ragaudit.core.stored import save_lines
 from ragaudit.evaluators.metrics import measure
-from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.protocol import JudgePin
 from ragaudit.evaluators.totals import Findings, Totals
 from ragaudit.models.spend import Spend
 from ragaudit.storage.project import Project, metrics_file, scores_file, scoring_file, traces_file
 from ragaudit.systems.manifest import Manifest
+
+if TYPE_CHECKING:
+    from ragaudit.evaluators.panel import Panel
 
 
 def _version_for_each_judge(record: Json) -> Json:
@@ -35,7 +37,7 @@ class Scoring(Findings):
     model_errors: int = 0
 
     @classmethod
-    def of(cls, manifest: Manifest, scores: Sequence[Score], panel: Panel) -> Self:
+    def of(cls, manifest: Manifest, scores: Sequence[Score], panel: "Panel") -> Self:
         verdicts = (each for score in scores for each in score.verdicts.values())
         return cls(
             **dict(Totals.of(scores).findings()),

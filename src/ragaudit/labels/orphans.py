@@ -3,8 +3,6 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from rapidfuzz.fuzz import ratio
-
 from ragaudit.evaluators.judges import Judge
 from ragaudit.labels.book import LabelEvent
 from ragaudit.labels.renames import Renames
@@ -32,6 +30,8 @@ def find_orphans(events: list[LabelEvent], judges: dict[str, Judge], renames: Re
     gone = {name: own for name, own in by_judge.items() if name not in judges}
     found = []
     for name, own in gone.items():
+        from rapidfuzz.fuzz import ratio  # slow to import, and seldom needed
+
         asked = own[-1].asked
         same = [each for each in judges if judges[each].question == asked]
         alike = [each for each in judges if ratio(judges[each].question, asked) >= _ALIKE]

@@ -8,8 +8,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import yaml
-
 from ragaudit import __version__
 from ragaudit.core.bundle import BUNDLE
 from ragaudit.core.errors import RagauditError
@@ -89,6 +87,8 @@ def require_room(root: Path, *, example: bool) -> None:
 
 def _with_system(params: str, system: Json) -> str:
     """The template's params.yaml, with this block in place of all that stands before the variants."""
+    import yaml
+
     block = yaml.safe_dump({"system": system}, sort_keys=False, allow_unicode=True, width=1000)
     rest = params[params.index("# Each variant") :].replace("  # one_passage: {retrieval: {top_n: 1}}\n", "")
     return f"# The system under test. See docs/systems/http.md in ragaudit's repository.\n{block}\n{rest}"

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
-
 from ragaudit.config.params import Config, load_config
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, file_digest
@@ -36,6 +34,8 @@ def _stage(content: Json) -> _Stage:
 
 def _read_stages(path: Path) -> dict[str, _Stage]:
     """Of dvc.lock, or of a .dvc file, which is one stage with no name."""
+    import yaml
+
     try:
         # With every value as text. dvc.lock grows with the variants, and this is the quick parser.
         content = yaml.load(path.read_bytes(), yaml.CBaseLoader)

@@ -10,7 +10,6 @@ from importlib.metadata import distribution
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from ragaudit.core.bundle import BUNDLE
 from ragaudit.core.files import digest, write_bytes
@@ -66,6 +65,8 @@ def _source(root: Path, top: Path) -> _Source:
     recorded = json.loads(distribution("ragaudit").read_text("direct_url.json") or "{}")
     url, vcs = recorded.get("url", ""), recorded.get("vcs_info", {})
     if url.startswith("file:"):
+        from urllib.request import url2pathname
+
         return _local(Path(url2pathname(urlsplit(url).path)).resolve(), root, top, vcs.get("commit_id"))
     commit = f"@{vcs['commit_id']}" if vcs else ""
     folder = f"#subdirectory={recorded['subdirectory']}" if "subdirectory" in recorded else ""

@@ -1,6 +1,5 @@
 """What a live application is right now, so that its stored answers are never stale."""
 
-import asyncio
 import os
 import subprocess
 import unicodedata
@@ -63,6 +62,8 @@ def command_output(command: str, folder: Path, key: str) -> str:
 
 
 def _reply(web: "Web", url: str, headers: dict[str, str], may_be_text: bool) -> object:
+    import asyncio
+
     async def fetch() -> object:
         async with web, asyncio.timeout(_SECONDS):
             response, text = await web.exchange("GET", url, headers=headers)

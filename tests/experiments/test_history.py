@@ -65,6 +65,14 @@ def test_a_run_that_changed_no_setting_keeps_the_name_of_its_settings(project):
     assert [label[:20] for label in labels(project)[:2]] == ["top_n 8, run again (", "top_n 8, run again"]
 
 
+def test_a_rerun_that_differs_only_in_its_timings_is_the_same_run(project):
+    repro(project, top_n=4)
+    for seconds in (1, 2):
+        repro(project, scored=scores([True], latency_s=seconds, first_token_s=seconds / 2), top_n=8)
+    assert (labels(project), latest_pair(project)) == (["top_n 8", "baseline"], ("baseline", "top_n 8"))
+    assert list_runs(project).latest().run.scores[0].latency_s == 2
+
+
 def test_a_run_is_listed_once_with_every_place_that_holds_it(project):
     run = repro(project, top_n=4)
     commit_all(project.root)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import cache
 
 from ragaudit.core.errors import RagauditError, suggest
-from ragaudit.experiments.results import Experiment, identify_runs, list_variants, prefetch, workspace
+from ragaudit.experiments.results import Experiment, list_variants, prefetch, workspace
 from ragaudit.storage.git import ask_git
 from ragaudit.storage.project import VALIDATION, Project, metrics_file, scoring_file
 
@@ -54,7 +54,6 @@ def list_experiments(project: Project) -> list[Experiment]:
         for commit in _commits(project, f"-{MAX_COMMITS}", *line, "--", "results/scores")
     ]
     list_variants(project.root, stored)
-    identify_runs(project.root, stored)
     prefetch(project.root, ((each, VALIDATION) for each in stored))
     prefetch(
         project.root,

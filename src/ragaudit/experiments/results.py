@@ -28,7 +28,7 @@ from ragaudit.evaluators.protocol import JudgePin, measured_by
 from ragaudit.experiments.scoring import Scoring
 from ragaudit.labels.standing import JudgeRecord, Validation
 from ragaudit.storage.dvc_cache import from_remote, in_cache
-from ragaudit.storage.git import blob_id, blob_ids, list_files, read_objects
+from ragaudit.storage.git import blob_id, list_files, read_objects
 from ragaudit.storage.project import (
     METRICS,
     VALIDATION,
@@ -75,7 +75,6 @@ class Experiment:
     # Small files that were fetched together with other experiments'.
     _fetched: dict[str, bytes | None] = field(default_factory=dict, compare=False, repr=False)
     _listed: dict[str, list[str]] = field(default_factory=dict, compare=False, repr=False)
-    _score_ids: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     def read(self, path: str) -> bytes | None:
         if path in self._fetched:
@@ -160,10 +159,10 @@ class Run:
 
     @cached_property
     def id(self) -> str:
-        """The same wherever the run is found, and for a rerun that changed neither settings nor scores."""
+        """The same wherever the run is found, and for a rerun that changed nothing but its timings."""
         if self.experiment.kind == "kept":
             return self.experiment.name
-        scores = self.experiment._score_ids.get(self.variant) or blob_id(self._scores_content)
+        scores = self.scoring.scores_digest or blob_id(self._scores_content)
         ran = self.manifest.model_dump(include={"config", "components", "corpus_sha256", "dataset_sha256"})
         judges = {name: pin.fingerprint for name, pin in self.judges.items()}
         return digest([self.variant, ran, judges, self.model_versions, scores])[:ID_LENGTH]
@@ -288,14 +287,6 @@ def prefetch(root: Path, wanted: Iterable[tuple[Experiment, str]]) -> None:
         contents = read_objects(root, [(str(experiment.sha), path) for experiment, path in pairs])
         for (experiment, path), content in zip(pairs, contents, strict=True):
             experiment._fetched[path] = content
-
-
-def identify_runs(root: Path, stored: Iterable[Experiment]) -> None:
-    """So that `Run.id` need not read the scores."""
-    if pairs := [(each, name) for each in stored for name in each.variants if name not in each._score_ids]:
-        found = blob_ids(root, [(str(each.sha), scores_file(name)) for each, name in pairs])
-        for (each, name), blob in zip(pairs, found, strict=True):
-            each._score_ids[name] = blob
 
 
 def kept_experiment(project: Project, run_id: str, variant: str) -> Experiment:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
-from ragaudit.core.files import Json, file_digest, write_json
+from ragaudit.core.files import Json, digest, file_digest, write_json, write_jsonl
 from ragaudit.core.records import Score
-from ragaudit.core.stored import save_lines
+from ragaudit.core.stored import added
 from ragaudit.evaluators.metrics import measure
 from ragaudit.evaluators.protocol import JudgePin
 from ragaudit.evaluators.totals import Findings, Totals
@@ -30,6 +30,8 @@ class Scoring(Findings):
     manifest: Manifest
     # Finds the traces in DVC's cache.
     traces_md5: str | None = None
+    # Of the scores without their timings, which differ whenever a question is asked again.
+    scores_digest: str | None = added(None)
     judges: dict[str, JudgePin]
     # A hosted name is an alias. By judge, the version that answered to it.
     model_versions: dict[str, str] = {}
@@ -53,7 +55,11 @@ def write_results(project: Project, variant: str, scores: Sequence[Score], scori
     metrics = {name: metric.to_json() for name, metric in measure(scores).items()}
     for name in metrics.keys() & scoring.judges.keys():
         metrics[name]["judged_by"] = scoring.judges[name].judged_by
-    save_lines(project.root / scores_file(variant), scores)
+    records = [score.to_json() for score in scores]
+    write_jsonl(project.root / scores_file(variant), records, Score.upgrades)
+    untimed = digest([each | {"latency_s": None, "first_token_s": None} for each in records])
     md5 = file_digest(project.root / traces_file(variant), "md5")
-    scoring.model_copy(update={"traces_md5": md5}).save(project.root / scoring_file(variant))
+    scoring.model_copy(update={"traces_md5": md5, "scores_digest": untimed}).save(
+        project.root / scoring_file(variant)
+    )
     write_json(project.root / metrics_file(variant), metrics)

@@ -79,16 +79,6 @@ def blob_id(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
-def blob_ids(root: Path, wanted: list[tuple[str, str]]) -> list[str]:
-    """`blob_id` of many (commit, path) pairs. Git knows it without reading them, unless it uses SHA-256."""
-    request = "".join(f"{sha}:./{path}\n" for sha, path in wanted).encode()
-    lines = git(root, "cat-file", "--batch-check=%(objectname)", stdin=request).decode().splitlines()
-    return [
-        line if len(line) == 40 else blob_id(read_objects(root, [pair])[0] or b"")
-        for pair, line in zip(wanted, lines, strict=True)
-    ]
-
-
 def list_files(root: Path, commits: list[str], folder: str) -> dict[str, list[str]]:
     """The files under `folder` in each commit, with one git process. Empty files are left out."""
     found: dict[str, list[str]] = {commit: [] for commit in commits}

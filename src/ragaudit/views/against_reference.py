@@ -85,11 +85,16 @@ class Summaries:
     def _store(self) -> Store:
         return Store(self._reference.experiment.project.local, "comparisons")
 
+    def _key(self, run: Run) -> str:
+        """A rerun keeps its id, and has timings of its own."""
+        return f"{self._prefix}{run.id}{run.scoring.traces_md5}"
+
     def known(self, runs: Iterable[Run]) -> dict[str, Summary]:
         """By id, those that have been worked out."""
+        ids = {self._key(run): run.id for run in runs}
         with self._store() as store:
-            found = store.get_many(self._prefix + run.id for run in runs)
-        return {key.removeprefix(self._prefix): _parse(each, store.path) for key, each in found.items()}
+            found = store.get_many(ids)
+        return {ids[key]: _parse(each, store.path) for key, each in found.items()}
 
     def work_out(self, run: Run) -> Summary:
         try:
@@ -104,7 +109,7 @@ class Summaries:
         }
         summary = summary.model_copy(update=texts)
         with self._store() as store:
-            store.put(self._prefix + run.id, json_bytes(summary.to_json()))
+            store.put(self._key(run), json_bytes(summary.to_json()))
         return summary
 
     def of(self, run: Run) -> Summary:

@@ -1,6 +1,7 @@
 """`dvc exp apply` puts old files back. People's cases must outlast it."""
 
 import json
+import re
 
 import pytest
 from streamlit.testing.v1 import AppTest
@@ -161,6 +162,17 @@ def test_another_branchs_import_stays_there(tried):
     assert ids(tried) == "ab"
     apply(tried)
     assert ids(tried) == "ab"
+
+
+@pytest.mark.slow
+def test_cases_come_back_however_long_the_apply_took(tried):
+    bring(tried, "c")
+    apply(tried)
+    log = tried.root / ".git/logs/HEAD"
+    *earlier, checkout, back = log.read_text().splitlines(keepends=True)
+    late = re.sub(r"> (\d+) ", lambda time: f"> {int(time[1]) + 600} ", checkout + back)
+    log.write_text("".join(earlier) + late)
+    assert ids(tried) == "abc"
 
 
 def test_an_experiment_on_the_cases_can_be_applied(tried):

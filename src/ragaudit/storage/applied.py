@@ -1,7 +1,8 @@
 """Each `dvc exp apply` in this working tree, and what it replaced.
 
-DVC runs no git hook, so an apply can only be learnt of afterwards: git's log of HEAD lists them all, and
-DVC puts the uncommitted changes from before each one in a commit.
+DVC runs no git hook, so an apply can only be learnt of afterwards. It puts the uncommitted changes from
+before each one in a commit, and keeps a ref to the last of those. Only git's log of HEAD records the earlier
+applies, and one that found nothing uncommitted.
 """
 
 import re
@@ -15,7 +16,6 @@ from ragaudit.storage.git import ask_git, git
 
 _APPLY_REFS = "refs/exps/apply"
 _STASH = re.compile(r"^(\w+) (\d+) .*dvc-exp-apply:(\w+):(\w+)", re.MULTILINE)
-_SECONDS_TO_APPLY = 60
 _LOG_ENTRY = re.compile(r"^(\w+) HEAD@\{(\d+)\} (.*)$", re.MULTILINE)
 _CHECKOUT = re.compile(r"checkout: moving from (\S+) to ")
 
@@ -23,6 +23,8 @@ _CHECKOUT = re.compile(r"checkout: moving from (\S+) to ")
 @dataclass(frozen=True, kw_only=True)
 class Apply:
     time: int
+    # When the apply before it was made.
+    since: int = 0
     branch: str
     # The commit that was checked out, and the one that was applied over it.
     head: str
@@ -58,11 +60,12 @@ def _applies(home: Path) -> list[Apply]:
     if ask_git(home, "for-each-ref", _APPLY_REFS) is None:
         return []
     log = ask_git(home, "log", "--walk-reflogs", "--date=unix", "--format=%H %gd %gs", "HEAD", "--") or ""
-    return [
+    found = [
         Apply(time=int(time), branch=checkout[1], head=head, experiment=experiment)
         for (experiment, time, step), (head, _, then) in pairwise(reversed(_LOG_ENTRY.findall(log)))
         if (checkout := _CHECKOUT.match(step)) and "Restore HEAD" in then
     ]
+    return found[:1] + [replace(each, since=before.time) for before, each in pairwise(found)]
 
 
 def _with_stashes(home: Path, applies: list[Apply], among_all_commits: bool) -> list[Apply]:
@@ -75,14 +78,14 @@ def _with_stashes(home: Path, applies: list[Apply], among_all_commits: bool) -> 
     selection = ["--no-walk", "--grep=dvc-exp-apply:", "--format=%H %ct %s", "--stdin"]
     stashes = _STASH.findall(git(home, "log", *selection, stdin=b"\n".join(commits)).decode(errors="replace"))
     found = []
-    for apply in reversed(applies):
-        own = (each for each in stashes if each[2:] == (apply.head, apply.experiment))
-        if stash := next((each for each in own if 0 <= apply.time - int(each[1]) <= _SECONDS_TO_APPLY), None):
+    for apply in applies:
+        own = (each for each in reversed(stashes) if each[2:] == (apply.head, apply.experiment))
+        if stash := next((each for each in own if apply.since <= int(each[1]) <= apply.time), None):
             stashes.remove(stash)
             found.append(replace(apply, stash=stash[0]))
         elif apply.experiment != apply.head:  # `dvc exp run` checks out HEAD itself in the same way
             found.append(apply)
-    return found[::-1]
+    return found
 
 
 class Applies:
@@ -93,8 +96,9 @@ class Applies:
         folder = records_folder(home)
         self._record = folder / f"{name}.seen" if folder else None
         self._seen = self._record.read_text().split() if self._record and self._record.exists() else []
-        self._unseen = [each for each in _applies(home) if each.id not in self._seen and self._is_here(each)]
-        self.new = _with_stashes(home, self._unseen, len(self._unseen) > 1) if self._unseen else []
+        every = _applies(home)
+        self._unseen = [each for each in every if each.id not in self._seen and self._is_here(each)]
+        self.new = _with_stashes(home, self._unseen, self._unseen != every[-1:]) if self._unseen else []
 
     def _is_here(self, apply: Apply) -> bool:
         """One on another branch waits until that branch is checked out again."""

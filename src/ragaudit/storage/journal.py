@@ -63,7 +63,7 @@ class EventFiles:
         return {path.rpartition("/")[2]: blob for blob, _, path in objects if path.endswith(".json")}
 
     def _local_commits(self) -> list[str]:
-        """Only the list of commits that were checked out leads to those of a deleted branch."""
+        """Only the reflog tells a file that went with a deleted branch from one that `git clean` took."""
         visited = ask_git(self._home, "rev-list", "--walk-reflogs", "HEAD", "--") or ""
         return [*visited.split(), *(ask_git(self._home, "rev-parse", "--branches") or "").split()]
 

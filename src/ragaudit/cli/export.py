@@ -7,10 +7,8 @@ from typing import Annotated
 import typer
 
 from ragaudit.cli._shared import new_app
-from ragaudit.config.params import load_config
 from ragaudit.core.errors import RagauditError, counted, suggest
 from ragaudit.evaluators.judges import load_judges
-from ragaudit.experiments.pool import load_pool, open_queue
 from ragaudit.labels.book import open_books
 from ragaudit.labels.exchange import export_labels
 from ragaudit.labels.sheets import protect_labels, write_drawn_sheet
@@ -22,6 +20,9 @@ app = new_app()
 
 
 def _sheet(project: Project, out: Path, names: list[str], count: int) -> None:
+    from ragaudit.config.params import load_config
+    from ragaudit.experiments.pool import load_pool, open_queue
+
     if len(names) != 1:
         raise RagauditError(f"--to-label needs one `--judge NAME`. {suggest('', load_judges(project))}")
     [(name, judge)] = load_judges(project, names).items()

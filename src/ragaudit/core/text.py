@@ -63,7 +63,9 @@ def without_surrogates(value: Any) -> Any:
     JavaScript cuts an emoji in half when it shortens text, and names that are not UTF-8 hold halves.
     """
     if isinstance(value, str):
-        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return (
+            value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        )
     if isinstance(value, dict):
         return {without_surrogates(key): without_surrogates(each) for key, each in value.items()}
     if isinstance(value, list | tuple):

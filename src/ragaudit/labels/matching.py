@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cached_property
 from math import isclose
 from typing import NamedTuple
 
@@ -87,7 +88,10 @@ class KnownTraces:
             *(each.trace for _, each, _ in book.entries()),
         ]
         self._exact = {judge.content(trace)[:16]: trace for trace in traces}
-        self._respaced = {digest(_texts(judge, trace)): trace for trace in self._exact.values()}
+
+    @cached_property
+    def _respaced(self) -> dict[str, Trace]:
+        return {digest(_texts(self._judge, trace)): trace for trace in self._exact.values()}
 
     def _by_id(self, row: Labelled, given: str) -> LabelledRow | None:
         content, tag = parse_row_id(given)

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from ragaudit.core.records import Score, Verdict
 from ragaudit.evaluators.failures import with_verdicts
 from ragaudit.evaluators.judges import load_judges
-from ragaudit.labels.book import open_books
+from ragaudit.labels.book import LabelEvent, open_books
+from ragaudit.storage.events import Events
 from ragaudit.storage.project import Project
 
 # By judge and then by content, as `Score.contents` has it: whether people passed it.
@@ -13,6 +14,8 @@ PeopleLabels = Mapping[str, Mapping[str, bool]]
 
 
 def people_labels(project: Project) -> PeopleLabels:
+    if not Events(project, LabelEvent).ids():
+        return {}
     return {
         name: {key: bool(label.passed) for key, label in book.for_scores("person").labels.items()}
         for name, book in open_books(project, load_judges(project)).items()

@@ -5,18 +5,11 @@ from collections.abc import Iterator, Sequence
 from ragaudit.config.params import Config
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.stored import save_lines
-from ragaudit.corpus.extract import project_corpus
-from ragaudit.dataset.assembly import load_dataset
-from ragaudit.dataset.locating import Locator
-from ragaudit.dataset.seen import update_seen
-from ragaudit.dataset.split import store_assignments
 from ragaudit.evaluators.metrics import Metric, measure
-from ragaudit.evaluators.panel import Panel
 from ragaudit.experiments.results import Run, workspace
 from ragaudit.experiments.scoring import Scoring
 from ragaudit.storage.events import Event, Events, current_person
 from ragaudit.storage.project import Project
-from ragaudit.systems.run import run_cases
 
 
 class Measurement(Scoring, Event):
@@ -57,6 +50,14 @@ def measurements_here(project: Project) -> list[Measurement]:
 
 def take_measurements(project: Project, config: Config, variants: Sequence[str]) -> Iterator[Measurement]:
     """Run and judge each variant on the held-out cases. A result is on record before anyone can see it."""
+    from ragaudit.corpus.extract import project_corpus
+    from ragaudit.dataset.assembly import load_dataset
+    from ragaudit.dataset.locating import Locator
+    from ragaudit.dataset.seen import update_seen
+    from ragaudit.dataset.split import store_assignments
+    from ragaudit.evaluators.panel import Panel
+    from ragaudit.systems.run import run_cases
+
     systems = {variant: config.system(variant) for variant in variants}
     corpus = project_corpus(project)
     update_seen(project)

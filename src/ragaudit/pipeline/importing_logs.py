@@ -66,8 +66,10 @@ def signs_of_a_log(project: Project, source: Source) -> Signs:
                 filled.update(
                     field for field, keys in named.items() if not all(is_nothing(values[key]) for key in keys)
                 )
+                if "label" in filled or trace.accepted_answers or trace.evidence:
+                    return Signs()
                 traces.append(trace)
-    if not traces or "label" in filled or any(each.accepted_answers or each.evidence for each in traces):
+    if not traces:
         return Signs()
     of_users = bool(filled & {"feedback", "user_id"})
     with suppress(RagauditError):

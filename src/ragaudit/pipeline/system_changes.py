@@ -21,7 +21,7 @@ from ragaudit.storage.project import Project, pin_file
 from ragaudit.systems.kinds import make_system
 from ragaudit.systems.manifest import Manifest
 from ragaudit.systems.paths import find_path
-from ragaudit.systems.version import named_files, read_version, version_of
+from ragaudit.systems.version import Differs, named_files, read_version, version_of
 
 
 class Finding(NamedTuple):
@@ -126,8 +126,6 @@ def _is_fixed_by_repository(project: Project, settings: SystemSettings, variant:
 def live_changes(
     project: Project, settings: SystemSettings, variant: str, manifest: Manifest
 ) -> Iterator[Finding]:
-    from ragaudit.systems.anythingllm.api import Differs
-
     version = version_of(settings)
     for ask in _ways_to_ask(project, settings):
         try:

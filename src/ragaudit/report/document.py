@@ -171,18 +171,18 @@ def _failures(runs: Sequence[Run]) -> Iterator[Content]:
 def _examples(baseline: Run) -> Iterator[Content]:
     if baseline.scoring.failures:
         yield _heading("Examples of each failure")
-    traces = baseline.traces()
-    if traces is None:
+    if baseline.trace_lines() is None:
         yield block("No examples are shown, because the traces are not on this machine.", "muted")
-    for mode in baseline.scoring.failures if traces else ():
+        return
+    for mode in baseline.scoring.failures:
         failing = [score for score in baseline.scores if score.failure == mode]
         examples: list[Content] = []
         for score in failing[:EXAMPLES_PER_MODE]:
-            trace = (traces or {})[score.id]
-            left = block([question_and_answer(trace), verdicts(score, baseline)])
-            right = block(passages(trace.retrieved, trace.evidence))
-            name = block([f"{score.case_id} in ", _source(baseline)], "caption")
-            examples += [name, block([left, right], "sides")]
+            if trace := baseline.trace(score.id):
+                left = block([question_and_answer(trace), verdicts(score, baseline)])
+                right = block(passages(trace.retrieved, trace.evidence))
+                name = block([f"{score.case_id} in ", _source(baseline)], "caption")
+                examples += [name, block([left, right], "sides")]
         yield _foldable(describe_mode(mode)[0], examples)
 
 

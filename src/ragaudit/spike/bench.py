@@ -26,13 +26,13 @@ from ragaudit.spike.findings import CodeRun, SpikeTrial
 from ragaudit.storage.files_read import FilesRead
 from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm import workspaces
-from ragaudit.systems.anythingllm.api import Differs
 from ragaudit.systems.anythingllm.borrowing import contact
 from ragaudit.systems.anythingllm.system import AnythingLLMSystem
 from ragaudit.systems.kinds import make_system
 from ragaudit.systems.live import LiveSystem, failure
 from ragaudit.systems.sessions import new_session
 from ragaudit.systems.system import AskedSystem, Question, TimedAnswer, build_trace
+from ragaudit.systems.version import Differs
 from ragaudit.systems.web import RequestAndReply
 
 _LONGEST_WAIT_S = 60

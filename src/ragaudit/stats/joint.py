@@ -22,11 +22,11 @@ _TIE = 1e-4
 
 
 @cache
-def _random_bits() -> NDArray[np.uint8]:
+def _random_bits() -> Array:
     drawn = np.frombuffer(np.random.default_rng(0).bytes(_FLIPPED * _DRAWS // 8), np.uint8)
     bits = np.unpackbits(drawn).reshape(_FLIPPED, _DRAWS)
     bits[:_ENUMERATED] = np.arange(_DRAWS) >> np.arange(_ENUMERATED)[:, None] & 1
-    return bits
+    return bits.astype(np.float32)
 
 
 @cache

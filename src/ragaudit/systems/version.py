@@ -113,6 +113,10 @@ def _variable(name: str) -> str:
     return value
 
 
+class Differs(RagauditError):
+    """The live system holds something other than what params.yaml says."""
+
+
 class NamedFiles(Record):
     """The files under version.files: a digest of all, and one of those that a clone has."""
 

@@ -16,6 +16,7 @@ from ragaudit.core.secrets import excerpt
 from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm.records import Instance, Reported, Upload, Workspace
 from ragaudit.systems.paths import named_file
+from ragaudit.systems.version import Differs
 from ragaudit.systems.web import Web
 
 R = TypeVar("R", bound=Reported)
@@ -24,10 +25,6 @@ _SIZE, _OVERLAP, _CAP = "text_splitter_chunk_size", "text_splitter_chunk_overlap
 _UNSET_OVERLAP = 20
 # Where AnythingLLM puts uploaded text.
 _FOLDER = "custom-documents"
-
-
-class Differs(RagauditError):
-    """AnythingLLM holds something other than what params.yaml says."""
 
 
 class Splitter(NamedTuple):

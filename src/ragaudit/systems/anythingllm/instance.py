@@ -9,9 +9,9 @@ from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.models.pins import identify
 from ragaudit.storage.project import Project
-from ragaudit.systems.anythingllm.api import Api, Differs
+from ragaudit.systems.anythingllm.api import Api
 from ragaudit.systems.anythingllm.records import ChatModel, Components, EmbeddingModel, Instance
-from ragaudit.systems.version import read_version
+from ragaudit.systems.version import Differs, read_version
 
 APPLY = "ragaudit workspaces --apply"
 # Changing one of these empties every workspace on the instance.

@@ -2,10 +2,8 @@
 
 from typing import Literal
 
-from pydantic import Field
-
 from ragaudit.core.records import Evidence, Split
-from ragaudit.core.stored import Record
+from ragaudit.core.stored import Record, added
 
 Severity = Literal["error", "warning"]
 
@@ -18,7 +16,7 @@ class ProblemReport(Record):
     message: str
     severity: Severity
     # For a quote that was not found, the text most like it.
-    nearest: Evidence | None = Field(None, exclude_if=lambda nearest: nearest is None)
+    nearest: Evidence | None = added(None)
 
 
 class DatasetCounts(Record):

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import Field
-
 from ragaudit.core.files import Json, digest
 from ragaudit.core.records import Case, Expectation
 from ragaudit.core.stored import Record, added
@@ -29,9 +27,9 @@ class Review(Event):
     action: Literal["write", "edit", "approve", "reject"]
     case: Case
     # Of a decision: a hash of the text around the evidence, as the reviewer saw it.
-    surroundings: str | None = Field(None, exclude_if=lambda value: value is None)
+    surroundings: str | None = added(None)
     # Of an edit: the fields that got a new value.
-    changes: Json = Field({}, exclude_if=lambda value: not value)
+    changes: Json = added({})
     # Of a decision: it is about one of several lines that hold this case, and not about the case.
     copy_only: bool = added(False)
     # Of a case that was written from a trace, and is a draft until it is approved.

@@ -4,8 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 
-from pydantic import Field
-
 from ragaudit.config.dataset import SplitSettings
 from ragaudit.core.conversations import cluster_hash, clusters_of, in_conversation
 from ragaudit.core.files import digest
@@ -20,9 +18,9 @@ class Assignment(Record):
     question: str
     side: Split
     # A hash of the expected answer and quotes, by which a reworded case with no id is recognised.
-    expects: str | None = Field(None, exclude_if=lambda value: value is None)
+    expects: str | None = added(None)
     # The user gave up a held-out case with `split: dev`.
-    moved: bool = Field(False, exclude_if=lambda value: not value)
+    moved: bool = added(False)
     # Of a turn of a conversation, which is not known by its own words.
     conversation: list[str] = added([])
 

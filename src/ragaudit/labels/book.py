@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ragaudit.core.conversations import clusters_of, in_conversation, is_among
 from ragaudit.core.records import Trace
-from ragaudit.core.stored import Record
+from ragaudit.core.stored import Record, added
 from ragaudit.dataset.heldout import heldout_questions
 from ragaudit.evaluators.judges import Judge
 from ragaudit.labels.content import Blind, Side, side_of
@@ -30,8 +30,8 @@ class Draw(Record):
 
     stratum: str
     pool: str | None = None
-    chance: float | None = Field(None, exclude_if=lambda chance: chance is None)
-    out_of: int | None = Field(None, exclude_if=lambda out_of: out_of is None)
+    chance: float | None = added(None)
+    out_of: int | None = added(None)
 
 
 class Entry(Record):
@@ -42,7 +42,7 @@ class Entry(Record):
     reason: str | None = Field(None, exclude_if=lambda reason: not reason)
     draw: Draw | None = None
     # From a table's `sampling_weight`.
-    weight: float = Field(1.0, exclude_if=lambda weight: weight == 1)
+    weight: float = added(1.0)
     # It has the last word over what others said.
     settles: bool = False
     trace: Blind
@@ -57,7 +57,7 @@ class LabelEvent(Event):
     asked: str
     labels: list[Entry]
     # Those that these labels were drawn from, unless an earlier event has them.
-    pools: list[Pool] = Field([], exclude_if=lambda pools: not pools)
+    pools: list[Pool] = added([])
 
 
 def entry(

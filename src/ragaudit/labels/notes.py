@@ -3,13 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from pydantic import field_serializer
-
 from ragaudit.core.conversations import is_among
-from ragaudit.core.files import Json
 from ragaudit.core.records import Trace
 from ragaudit.dataset.heldout import heldout_questions
-from ragaudit.labels.content import blind_with_id
+from ragaudit.labels.content import Blind
 from ragaudit.storage.events import Author, Event, Events
 from ragaudit.storage.project import Project
 
@@ -38,11 +35,7 @@ class NoteEvent(Event):
     # A hash of what the reader saw.
     content: str
     sources: list[str]
-    trace: Trace
-
-    @field_serializer("trace")
-    def _as_read(self, trace: Trace) -> Json:
-        return blind_with_id(trace)
+    trace: Blind
 
     @cached_property
     def as_note(self) -> Note:

@@ -16,7 +16,7 @@ from pydantic import AfterValidator, ConfigDict, Field
 from ragaudit.config.parsing import Settings, parse_settings, parse_yaml, yaml_text
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import write_bytes
-from ragaudit.core.stored import Record
+from ragaudit.core.stored import Record, added
 from ragaudit.core.text import decode_utf8
 from ragaudit.labels.notes import read_notes
 from ragaudit.storage.applied import Applies
@@ -135,7 +135,7 @@ class GroupingEvent(Event):
     # The whole taxonomy, as the file then showed it.
     shown: Taxonomy
     # Git's id of the replaced file that the changes were found in.
-    recovered: str | None = Field(None, exclude_if=lambda blob: blob is None)
+    recovered: str | None = added(None)
 
 
 class _Mode(Settings):
@@ -225,8 +225,8 @@ class TaxonomyFile:
                 taxonomy.placed[note] = mode.name
         revisions = (each.shown for each in self._log.read() if each.id == file.revision)
         shown = next(revisions, Taxonomy())
-        added = taxonomy.placed.keys() - shown.placed.keys()
-        if added and (unknown := added - {note.id for note in read_notes(self.project)}):
+        new = taxonomy.placed.keys() - shown.placed.keys()
+        if new and (unknown := new - {note.id for note in read_notes(self.project)}):
             raise RagauditError(
                 f"{WHERE}: there is no note {min(unknown)}. Move a note's whole line, with its id. "
                 "New notes are written on the Error analysis page."

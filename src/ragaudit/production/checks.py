@@ -5,7 +5,7 @@ from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args, get_type_hints
 from zlib import crc32
 
 import pyarrow as pa
@@ -60,30 +60,16 @@ class Kept(NamedTuple):
     trace: str
 
 
-_NAME = pa.string()
-SCHEMA = pa.schema(
-    {
-        "id": pa.int64(),
-        "unnamed": pa.bool_(),
-        "checksum": pa.int64(),
-        "trace_id": _NAME,
-        "time": pa.timestamp("us", "UTC"),
-        "conversation": _NAME,
-        "opening": pa.int64(),
-        "follow_up": pa.bool_(),
-        "user": pa.int64(),
-        "version": _NAME,
-        "feedback": _NAME,
-        "rating": pa.float64(),
-        "rating_column": _NAME,
-        "latency_s": pa.float64(),
-        "cost_usd": pa.float64(),
-        "question": pa.string(),
-        "trace": pa.string(),
-        **dict.fromkeys(Checks._fields, pa.bool_()),
-    }
-)
-
+_TYPES = {
+    int: pa.int64(),
+    bool: pa.bool_(),
+    str: pa.string(),
+    float: pa.float64(),
+    datetime: pa.timestamp("us", "UTC"),
+}
+_COLUMNS = get_type_hints(Kept) | get_type_hints(Checks)
+# `str | None` is stored as `str`: any column may be null.
+SCHEMA = pa.schema({name: _TYPES[(get_args(kind) or [kind])[0]] for name, kind in _COLUMNS.items()})
 _declines = lru_cache(maxsize=2048)(declines)
 
 

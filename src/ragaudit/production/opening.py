@@ -27,12 +27,10 @@ def project_logs(project: Project, config: Config) -> Logs:
     return Logs(Folder.of(project), config.production, refusal, heldout_questions(project))
 
 
-def project_panel(project: Project, config: Config) -> tuple[Panel, Budget]:
-    refusal = config.system(config.baseline).generation.refusal_response
-    budget = project_budget(project, config.judge)
-    return production_panel(
-        load_judges(project), config.judge, Folder.of(project).replies, refusal, budget
-    ), budget
+def _logs_and_judges(project: Project, config: Config) -> tuple[Logs, Panel, Budget]:
+    logs, budget = project_logs(project, config), project_budget(project, config.judge)
+    panel = production_panel(load_judges(project), config.judge, logs.folder.replies, logs.refusal, budget)
+    return logs, panel, budget
 
 
 def _read_new(project: Project, config: Config, logs: Logs) -> Added:
@@ -42,7 +40,7 @@ def _read_new(project: Project, config: Config, logs: Logs) -> Added:
 
 def estimate_update(project: Project, config: Config) -> list[CostEstimate]:
     """What `update` would ask of each model. To know that, it reads the new files."""
-    logs, (panel, budget) = project_logs(project, config), project_panel(project, config)
+    logs, panel, budget = _logs_and_judges(project, config)
     if not panel.asks_model:
         return []
     with logs.changing():
@@ -52,7 +50,7 @@ def estimate_update(project: Project, config: Config) -> list[CostEstimate]:
 
 def update(project: Project, config: Config) -> tuple[Added, int]:
     """Reads the files that are new, and judges the days that have changed. Also how many traces it judged."""
-    logs, (panel, budget) = project_logs(project, config), project_panel(project, config)
+    logs, panel, budget = _logs_and_judges(project, config)
     with logs.changing():
         added = _read_new(project, config, logs)
         judged = judge_samples(logs, panel, budget)

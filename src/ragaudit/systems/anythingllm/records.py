@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic import Json as JsonText
 
 from ragaudit.core.files import Json
-from ragaudit.core.stored import Record
+from ragaudit.core.stored import Record, added
 
 
 class Reported(BaseModel):
@@ -64,7 +64,7 @@ class _ModelIdentity(Record):
     # A digest, because an address may hold a password.
     settings: str
     version: str | None
-    digest: str | None = Field(None, exclude_if=lambda digest: digest is None)
+    digest: str | None = added(None)
 
 
 class ChatModel(_ModelIdentity):

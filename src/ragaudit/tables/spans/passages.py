@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from ragaudit.core.files import Json
@@ -126,13 +127,10 @@ class Prompt:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._letters: str | None = None
 
-    @property
+    @cached_property
     def letters(self) -> str:
-        if self._letters is None:
-            self._letters = letters(self.text)
-        return self._letters
+        return letters(self.text)
 
     def share_of(self, text: str) -> float:
         if text in self.text or (wanted := letters(text)) in self.letters:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ragaudit.config.systems import SystemSettings, resolve_variant
+from ragaudit.config.systems import SystemSettings
 from ragaudit.core.files import Json, digest, flatten
 from ragaudit.core.records import Case, Trace
 from ragaudit.corpus.documents import Corpus
 from ragaudit.storage.project import Project
-from ragaudit.systems.kinds import make_system
+from ragaudit.systems.kinds import make_system, with_changes
 from ragaudit.systems.run import run_cases
 
 
@@ -21,17 +21,17 @@ class Breakage:
 
 
 BREAKAGES = {
-    "one_passage": Breakage("Only one passage is retrieved.", {"retrieval": {"top_n": 1}}),
+    "one_passage": Breakage("Only one passage is retrieved.", {"retrieval.top_n": 1}),
     "strict_threshold": Breakage(
-        "Passages need a similarity of 0.75.", {"retrieval": {"similarity_threshold": 0.75}}
+        "Passages need a similarity of 0.75.", {"retrieval.similarity_threshold": 0.75}
     ),
-    "tiny_chunks": Breakage("Chunks are 100 characters long.", {"chunking": {"size": 100, "overlap": 0}}),
+    "tiny_chunks": Breakage("Chunks are 100 characters long.", {"chunking.size": 100, "chunking.overlap": 0}),
     "missing_documents": Breakage("Half of the documents are missing.", halves_corpus=True),
     "no_grounding": Breakage(
         "The prompt no longer says to keep to the passages.",
-        {"generation": {"system_prompt": "You are a helpful assistant. Answer the question."}},
+        {"generation.system_prompt": "You are a helpful assistant. Answer the question."},
     ),
-    "chat_mode": Breakage("The system answers even with nothing relevant.", {"generation": {"mode": "chat"}}),
+    "chat_mode": Breakage("The system answers even with nothing relevant.", {"generation.mode": "chat"}),
     "no_history": Breakage("Follow-ups are asked without their earlier turns.", drops_history=True),
 }
 
@@ -41,8 +41,7 @@ def is_free(settings: SystemSettings) -> bool:
 
 
 def _broken(settings: SystemSettings, name: str) -> SystemSettings:
-    given = settings.model_dump(mode="json", by_alias=True, exclude_unset=True) | {"kind": settings.kind}
-    return resolve_variant(given, name, BREAKAGES[name].overrides | {"repeats": 1})
+    return with_changes(settings, name, BREAKAGES[name].overrides | {"repeats": 1})
 
 
 def why_unbreakable(project: Project, settings: SystemSettings, name: str, corpus: Corpus) -> str | None:
@@ -55,10 +54,10 @@ def why_unbreakable(project: Project, settings: SystemSettings, name: str, corpu
         return "Recorded answers cannot be asked for again."
     if breakage.drops_history:
         return None
-    changes, now = flatten(breakage.overrides), flatten(settings.result_settings())
+    changes, now = breakage.overrides, flatten(settings.result_settings())
     if all(now.get(key) == value for key, value in changes.items()):
         return "The system is set like this already."
-    if "chunking" in breakage.overrides and not getattr(settings, "borrow_chunking", True):
+    if "chunking.size" in changes and not getattr(settings, "borrow_chunking", True):
         return "Chunking is a setting of the whole instance. Allow it with system.borrow_chunking."
     unreached = make_system(project, _broken(settings, name)).unreached()
     key = next(iter(changes))

@@ -6,22 +6,21 @@ never count toward a judge's TPR or TNR.
 
 from collections.abc import Sequence
 
-from ragaudit.calls.shared_replies import import_shared_replies
 from ragaudit.config.params import Config, load_config
 from ragaudit.core.errors import RagauditError, counted, suggest
 from ragaudit.core.records import Case, Trace
 from ragaudit.corpus.documents import load_corpus
 from ragaudit.evaluators.panel import Panel
 from ragaudit.experiments.pairing import labels_for
-from ragaudit.experiments.results import Run, judge_standings, workspace
+from ragaudit.experiments.results import judge_standings
 from ragaudit.labels.settling import settle
-from ragaudit.pipeline.staleness import require_fresh
+from ragaudit.pipeline.starting_run import starting_run
 from ragaudit.sabotage.breakages import BREAKAGES, is_free, run_broken, why_unbreakable
 from ragaudit.sabotage.detection import Scored, detect
 from ragaudit.sabotage.edits import EDITS, Material, edit_traces
 from ragaudit.sabotage.matrix import BreakageResult, Matrix, basis
-from ragaudit.storage.project import CORPUS_TEXT, DEV, Project
-from ragaudit.systems.system import now, sample_cases
+from ragaudit.storage.project import CORPUS_TEXT, Project
+from ragaudit.systems.system import now
 
 
 def _blank_rows(only: Sequence[str]) -> list[BreakageResult]:
@@ -38,21 +37,6 @@ def _blank_rows(only: Sequence[str]) -> list[BreakageResult]:
         if name not in rows:
             raise RagauditError(f"There is no breakage '{name}'. {suggest(name, rows)}")
     return [row for name, row in rows.items() if not only or name in only]
-
-
-def _intact(project: Project, run: Run, limit: int | None) -> tuple[list[Case], dict[str, Trace]]:
-    """The dev cases that the run answered, and the first answer to each."""
-    traces = run.traces()
-    if traces is None or not (project.root / CORPUS_TEXT).exists():
-        raise RagauditError("The run's traces are not on this machine. Run `dvc pull` or `dvc repro`.")
-    answered = {each.case_id: each for each in reversed(traces.values()) if each.case_id and not each.error}
-    dev = [case for case in Case.load_lines(project.root / DEV) if case.id in answered]
-    if not dev:
-        raise RagauditError(
-            f"{run.name} has no answer to a dev case, so there is nothing to break. Add cases."
-        )
-    cases = list(sample_cases(dev, limit))
-    return cases, {case.id: answered[case.id] for case in cases}
 
 
 def _what_is_judged(trace: Trace) -> object:
@@ -86,10 +70,8 @@ def run_sabotage(
     """Without `spend`, no model is called, and a live system is asked no question."""
     config, rows = load_config(project), {row.name: row for row in _blank_rows(only)}
     variant = variant or config.baseline
-    require_fresh(project, config, variant, must_know=False)
-    import_shared_replies(project)
-    run, panel = workspace(project).run(variant), Panel.for_project(project, config, variant)
-    cases, intact = _intact(project, run, limit)
+    run, cases, intact = starting_run(project, config, variant, limit, "break")
+    panel = Panel.for_project(project, config, variant)
     if not any(case.history for case in cases):
         if "no_history" in only:
             raise RagauditError("None of these cases is a follow-up, so there is no history to drop.")

@@ -15,7 +15,6 @@ from ragaudit.config.systems import (
     LiveSettings,
     SystemSettings,
     overlap,
-    resolve_variant,
 )
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json, digest
@@ -28,7 +27,7 @@ from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm import workspaces
 from ragaudit.systems.anythingllm.borrowing import contact
 from ragaudit.systems.anythingllm.system import AnythingLLMSystem
-from ragaudit.systems.kinds import make_system
+from ragaudit.systems.kinds import make_system, with_changes
 from ragaudit.systems.live import LiveSystem, failure
 from ragaudit.systems.sessions import new_session
 from ragaudit.systems.system import AskedSystem, Question, TimedAnswer, build_trace
@@ -95,15 +94,7 @@ class Bench:
         return f"{question} (ref {int.from_bytes(os.urandom(4)) % 900_000 + 100_000})"
 
     def _system(self, changed: Json) -> AskedSystem[SystemSettings]:
-        overrides: Json = {}
-        for key, value in changed.items():
-            section, name = key.split(".")
-            overrides.setdefault(section, {})[name] = value
-        given = self.settings.model_dump(mode="json", exclude_unset=True) | {"kind": self.settings.kind}
-        settings = resolve_variant(given, "spike", overrides)
-        if isinstance(self.settings, ApplicationSettings):
-            # A dump leaves out version.ignore.
-            settings = settings.model_copy(update={"version": self.settings.version})
+        settings = with_changes(self.settings, "spike", changed)
         if (key := digest(settings.result_settings())) not in self._systems:
             if isinstance(settings, AnythingLLMSettings):
                 system: object = AnythingLLMSystem(self._project, settings, self._purpose)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ragaudit.config.params import Config
-from ragaudit.config.systems import LiveSettings, SystemSettings, resolve_variant
+from ragaudit.config.systems import LiveSettings, SystemSettings
 from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import Json, digest, flatten
 from ragaudit.core.records import Case, Passage, Score, Trace
@@ -21,7 +21,7 @@ from ragaudit.models.request import Request
 from ragaudit.pipeline.estimate import stand_in
 from ragaudit.storage.project import Project
 from ragaudit.systems.builtin import BuiltinSystem
-from ragaudit.systems.kinds import make_system
+from ragaudit.systems.kinds import make_system, with_changes
 from ragaudit.systems.live import LiveSystem, NotStored
 from ragaudit.systems.system import AskedSystem, Question
 from ragaudit.tuning.diagnosis.records import DiagnosisCost, ModelEstimate
@@ -130,12 +130,9 @@ class DiagnosedRun:
         return flatten(settings.result_settings()).get(key) if is_known else None
 
     def _changed(self, changes: Json) -> SystemSettings:
-        content = self.settings.model_dump(mode="json", by_alias=True, exclude_unset=True)
-        content |= {"kind": self.settings.kind, "repeats": 1}
-        for key, value in changes.items():
-            section, name = key.split(".")
-            content[section] = (content.get(section) or {}) | {name: value}
-        return resolve_variant(content, self.variant, {"max_error_rate": _MOST_ERRORS})
+        return with_changes(
+            self.settings, self.variant, changes | {"repeats": 1, "max_error_rate": _MOST_ERRORS}
+        )
 
     def takes(self, changes: Json) -> Json:
         """The changes under the system's own names, or nothing unless each would reach it."""

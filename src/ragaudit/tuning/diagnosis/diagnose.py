@@ -3,20 +3,17 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from ragaudit.calls.shared_replies import import_shared_replies
 from ragaudit.config.params import load_config
-from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
-from ragaudit.core.records import Case
 from ragaudit.corpus.documents import load_corpus
 from ragaudit.evaluators.metrics import NO_FAILURE
 from ragaudit.experiments.chance import ChangeTest, Direction
 from ragaudit.experiments.changes import MetricChanges
-from ragaudit.experiments.results import Run, judge_standings, workspace
+from ragaudit.experiments.results import Run, judge_standings
 from ragaudit.labels.settling import people_labels, settle
-from ragaudit.pipeline.staleness import require_fresh
-from ragaudit.storage.project import CORPUS_TEXT, DEV, Project
-from ragaudit.systems.system import now, sample_cases
+from ragaudit.pipeline.starting_run import starting_run
+from ragaudit.storage.project import CORPUS_TEXT, Project
+from ragaudit.systems.system import now
 from ragaudit.tuning.diagnosis.bench import Bill, CannotTry, DiagnosedRun
 from ragaudit.tuning.diagnosis.commands import experiment_command, sweep_command
 from ragaudit.tuning.diagnosis.examination import Examination
@@ -51,21 +48,9 @@ _EXPERIMENTS: dict[Topic, Callable[[Examination], None]] = {
 def _bench(project: Project, variant: str | None, limit: int | None) -> tuple[Run, DiagnosedRun]:
     config = load_config(project)
     variant = variant or config.baseline
-    require_fresh(project, config, variant, must_know=False)
-    import_shared_replies(project)
-    run = workspace(project).run(variant)
-    if (traces := run.traces()) is None or not (project.root / CORPUS_TEXT).exists():
-        raise RagauditError("The run's traces are not on this machine. Run `dvc pull` or `dvc repro`.")
-    first = {each.id.case_id: each for each in reversed(traces.values()) if not each.error}
-    dev = [case for case in Case.load_lines(project.root / DEV) if case.id in first]
-    if not dev:
-        raise RagauditError(
-            f"{run.name} has no answer to a dev case, so there is nothing to diagnose. Add cases."
-        )
+    run, dev, first = starting_run(project, config, variant, limit, "diagnose")
     # An answer given alone only names a failure, and would be paid for in every experiment.
-    cases = {
-        case.id: case.model_copy(update={"standalone_question": None}) for case in sample_cases(dev, limit)
-    }
+    cases = {case.id: case.model_copy(update={"standalone_question": None}) for case in dev}
     labels, scores = people_labels(project), {each.id: each for each in run.scores}
     settled = settle((scores[first[case].id] for case in cases), labels)
     return run, DiagnosedRun(
@@ -74,7 +59,7 @@ def _bench(project: Project, variant: str | None, limit: int | None) -> tuple[Ru
         variant,
         load_corpus(project.root / CORPUS_TEXT),
         cases,
-        {case: first[case] for case in cases},
+        first,
         {each.case_id: each for each in settled},
         labels,
     )

@@ -18,15 +18,16 @@ _ENUMERATED = 14
 _DRAWS = 2**_ENUMERATED
 # The cases that weigh most are flipped one by one. The sum of the rest is as good as normal.
 _FLIPPED = 256
+_BLOCKS = 32
 _TIE = 1e-4
 
 
 @cache
-def _random_bits() -> Array:
+def _random_bits() -> NDArray[np.uint8]:
     drawn = np.frombuffer(np.random.default_rng(0).bytes(_FLIPPED * _DRAWS // 8), np.uint8)
     bits = np.unpackbits(drawn).reshape(_FLIPPED, _DRAWS)
     bits[:_ENUMERATED] = np.arange(_DRAWS) >> np.arange(_ENUMERATED)[:, None] & 1
-    return bits.astype(np.float32)
+    return bits
 
 
 @cache
@@ -48,7 +49,9 @@ def _as_table(changes: list[Mapping[str, float]]) -> Array:
 
 def _flipped_totals(table: Array) -> Array:
     flipped, rest = table[:, :_FLIPPED].astype(np.float32), table[:, _FLIPPED:]
-    totals: Array = 2 * flipped @ _random_bits()[: flipped.shape[1]] - flipped.sum(axis=1, keepdims=True)
+    # In blocks: as floats, all the bits at once would take 16 MB of fresh memory.
+    blocks = np.hsplit(_random_bits()[: flipped.shape[1]], _BLOCKS)
+    totals: Array = 2 * np.hstack([flipped @ each for each in blocks]) - flipped.sum(axis=1, keepdims=True)
     if rest.size:
         variances, axes = np.linalg.eigh(rest @ rest.T)
         root = (axes * np.sqrt(variances.clip(0))) @ axes.T

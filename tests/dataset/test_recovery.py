@@ -63,6 +63,21 @@ def test_imported_cases_come_back_once(tried, applies, committed):
 
 
 @pytest.mark.slow
+def test_running_an_experiment_is_not_taken_for_an_apply(tried, tmp_path, monkeypatch):
+    bring(tried, "c")
+    apply(tried)
+    assert ids(tried) == "abc"
+    (tried.root / "dvc.yaml").write_text("stages: {only: {cmd: echo}}\n")
+    dvc("exp", "run", cwd=tried.root)
+    dvc("exp", "run", "--force", cwd=tried.root)
+    delete(tried, "c")
+    monkeypatch.setenv("GIT_TRACE", str(trace := tmp_path / "trace"))
+    assert ids(tried) == "ab"
+    assert "--walk-reflogs" in trace.read_text()
+    assert "--batch-all-objects" not in trace.read_text()
+
+
+@pytest.mark.slow
 def test_edits_that_no_command_saw_outlast_several_applies(tried):
     bring(tried, "c", "d")
     delete(tried, "c")

@@ -17,6 +17,8 @@ from ragaudit.storage.git import ask_git, git
 _APPLY_REFS = "refs/exps/apply"
 _STASH = re.compile(r"^(\w+) (\d+) .*dvc-exp-apply:(\w+):(\w+)", re.MULTILINE)
 _LOG_ENTRY = re.compile(r"^(\w+) HEAD@\{(\d+)\} (.*)$", re.MULTILINE)
+# `dvc exp run` puts HEAD back too, but signs that "dvc:".
+_APPLIED = "scm: Restore HEAD"
 _CHECKOUT = re.compile(r"checkout: moving from (\S+) to ")
 
 
@@ -63,7 +65,7 @@ def _applies(home: Path) -> list[Apply]:
     found = [
         Apply(time=int(time), branch=checkout[1], head=head, experiment=experiment)
         for (experiment, time, step), (head, _, then) in pairwise(reversed(_LOG_ENTRY.findall(log)))
-        if (checkout := _CHECKOUT.match(step)) and "Restore HEAD" in then
+        if (checkout := _CHECKOUT.match(step)) and then.startswith(_APPLIED)
     ]
     return found[:1] + [replace(each, since=before.time) for before, each in pairwise(found)]
 
@@ -82,9 +84,7 @@ def _with_stashes(home: Path, applies: list[Apply], among_all_commits: bool) -> 
         own = (each for each in reversed(stashes) if each[2:] == (apply.head, apply.experiment))
         if stash := next((each for each in own if apply.since <= int(each[1]) <= apply.time), None):
             stashes.remove(stash)
-            found.append(replace(apply, stash=stash[0]))
-        elif apply.experiment != apply.head:  # `dvc exp run` checks out HEAD itself in the same way
-            found.append(apply)
+        found.append(replace(apply, stash=stash[0] if stash else None))
     return found
 
 

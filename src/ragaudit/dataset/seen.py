@@ -13,7 +13,7 @@ from ragaudit.core.records import Expectation, Score, cluster_of
 from ragaudit.dataset.split import Seen, Sides, SplitEvent
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.storage.events import PROGRAM, Events
-from ragaudit.storage.journal import EventFiles
+from ragaudit.storage.journal import everywhere
 from ragaudit.storage.project import Project, manifest_file, scores_file
 
 Asked = str | Expectation | Score
@@ -61,18 +61,14 @@ def _parsed(contents: Iterable[bytes]) -> Iterator[Any]:
             yield orjson.loads(content)
 
 
-def _on_any_branch(project: Project, kind: str) -> Iterator[Any]:
-    return _parsed(EventFiles(project, kind).everywhere())
-
-
 def _asked(trace: Any) -> Expectation:
     fields = ("question", "history", "conversation_id", "standalone_question")
     return Expectation.model_validate({name: trace[name] for name in fields if name in trace})
 
 
-def _read_by_people(project: Project) -> Iterator[Asked]:
-    yield from (_asked(note["trace"]) for note in _on_any_branch(project, "notes") if "trace" in note)
-    for sheet in _on_any_branch(project, "sheets"):
+def _read_by_people(project: Project, events: dict[str, list[bytes]]) -> Iterator[Asked]:
+    yield from (_asked(note["trace"]) for note in _parsed(events["notes"]) if "trace" in note)
+    for sheet in _parsed(events["sheets"]):
         yield from (_asked(row["trace"]) for row in sheet.get("rows", ()))
     held_out_since = {
         cluster: event.id
@@ -81,7 +77,7 @@ def _read_by_people(project: Project) -> Iterator[Asked]:
         if each.side == "heldout"
         for cluster in each.clusters
     }
-    for event in _on_any_branch(project, "labels"):
+    for event in _parsed(events["labels"]):
         for label in event.get("labels", ()):
             question = _asked(label["trace"])
             since = min(filter(None, map(held_out_since.get, clusters_of(question))), default=None)
@@ -106,18 +102,19 @@ def _in_results(project: Project) -> Iterator[str]:
 
 def seen_so_far(project: Project) -> set[str]:
     """The hashes of the questions that were seen on any branch, and in any worktree."""
+    events = everywhere(project, ["notes", "sheets", "labels", SplitEvent.folder, Seen.folder])
     examples = (
         each.asked for judge in load_judges(project).values() for each in judge.examples if each.question
     )
     on_dev = (
         cluster_hash(cluster)
-        for event in _on_any_branch(project, SplitEvent.folder)
+        for event in _parsed(events[SplitEvent.folder])
         for each in event["assignments"]
         if each["side"] == "dev"
         for cluster in each.get("conversation") or [cluster_of(each["question"])]
     )
-    questions = chain(examples, _read_by_people(project), _in_results(project))
-    recorded = (each for event in _on_any_branch(project, Seen.folder) for each in event["questions"])
+    questions = chain(examples, _read_by_people(project, events), _in_results(project))
+    recorded = (each for event in _parsed(events[Seen.folder]) for each in event["questions"])
     return {*chain.from_iterable(map(_hashes, questions)), *on_dev, *recorded}
 
 

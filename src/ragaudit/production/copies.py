@@ -20,6 +20,7 @@ from ragaudit.evaluators.panel import Panel
 from ragaudit.labels.notes import read_notes
 from ragaudit.labels.taxonomy import TaxonomyFile
 from ragaudit.storage.events import PROGRAM
+from ragaudit.storage.git import worktrees
 from ragaudit.storage.journal import EventFiles
 from ragaudit.storage.project import ANSWERS_FOLDER, REPLIES_FOLDER, Project
 from ragaudit.storage.store import Store
@@ -29,7 +30,8 @@ _TRACE_ID = re.compile(rb'"trace_id": ?("(?:[^"\\]|\\.)*")')
 
 
 def _events(project: Project) -> list[Path]:
-    folders = dict.fromkeys(folder for kind in _EVENTS for folder in EventFiles(project, kind).copies())
+    trees = worktrees(project.home)
+    folders = dict.fromkeys(folder for kind in _EVENTS for folder in EventFiles(project, kind).copies(trees))
     return [path for folder in folders for path in sorted(folder.glob("*.json"))]
 
 

@@ -9,8 +9,8 @@ import orjson
 
 from ragaudit.core.errors import counted
 from ragaudit.core.files import write_bytes
-from ragaudit.storage.git import ask_git, list_files
-from ragaudit.storage.journal import EventFiles, event_files
+from ragaudit.storage.git import ask_git, list_files, worktrees
+from ragaudit.storage.journal import EventFiles, event_files, others
 from ragaudit.storage.project import Project
 
 # By folder under data/: what one is called, and the key under which an event holds several.
@@ -49,26 +49,26 @@ def dismiss(project: Project, ids: Iterable[str]) -> None:
     write_bytes(_dismissed_file(project), "\n".join(sorted({*dismissed(project), *ids})).encode())
 
 
-def _absent(project: Project, kind: str) -> Iterator[AbsentEvent]:
-    files = EventFiles(project, kind)
-    if not (others := files.others(files.counted())):
+def _absent(project: Project, kind: str, contents: dict[str, bytes]) -> Iterator[AbsentEvent]:
+    if not contents:
         return
-    held = {str(tree): event_files(folder) for tree, folder in files.other_worktrees().items()}
+    folders = EventFiles(project, kind).in_other(worktrees(project.home))
+    held = {str(tree): event_files(folder) for tree, folder in folders.items()}
     listed = ask_git(project.home, "for-each-ref", "--format=%(HEAD)%(refname)", "refs/heads") or ""
     if branches := [line.strip() for line in listed.splitlines() if line[0] != "*"]:
         for branch, names in list_files(project.home, branches, f"data/{kind}").items():
             held[branch.removeprefix("refs/heads/")] = set(names)
-    for name, content in others.items():
+    for name, content in contents.items():
         holders = [holder for holder, names in held.items() if name in names]
         yield AbsentEvent(kind, name.removesuffix(".json"), content, holders)
 
 
 def absent_work(project: Project) -> list[AbsentEvent]:
-    return [event for kind in WORK for event in _absent(project, kind)]
+    return [event for each in others(project, [*WORK]).items() for event in _absent(project, *each)]
 
 
 def companions(project: Project) -> list[AbsentEvent]:
-    return [event for kind in _COMPANIONS for event in _absent(project, kind)]
+    return [event for each in others(project, _COMPANIONS).items() for event in _absent(project, *each)]
 
 
 def count_work(events: Iterable[AbsentEvent]) -> dict[str, int]:
@@ -87,8 +87,8 @@ def count_work(events: Iterable[AbsentEvent]) -> dict[str, int]:
 
 
 def in_words(counts: dict[str, int]) -> str:
-    *others, last = (counted(count, WORK[kind][0]) for kind, count in counts.items())
-    return f"{', '.join(others)} and {last}" if others else last
+    *rest, last = (counted(count, WORK[kind][0]) for kind, count in counts.items())
+    return f"{', '.join(rest)} and {last}" if rest else last
 
 
 def copy_here(project: Project, events: Iterable[AbsentEvent]) -> None:

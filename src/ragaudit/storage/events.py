@@ -15,7 +15,7 @@ from pydantic import Field
 from ragaudit.core.files import json_bytes
 from ragaudit.core.stored import Record
 from ragaudit.storage.git import ask_git
-from ragaudit.storage.journal import EventFiles
+from ragaudit.storage.journal import EventFiles, others
 from ragaudit.storage.project import Project
 
 
@@ -74,7 +74,7 @@ class Events(Generic[E]):
     """The events of one kind. Each file is parsed once, so reading again is cheap."""
 
     def __init__(self, project: Project, kind: type[E]) -> None:
-        self._kind, self._files = kind, EventFiles(project, kind.folder)
+        self._project, self._kind, self._files = project, kind, EventFiles(project, kind.folder)
         self.folder = self._files.folder
         # By file name. For an undo, the name of the file that it takes back.
         self._events: dict[str, E] = {}
@@ -149,6 +149,7 @@ class Events(Generic[E]):
         names = self._files.counted()
         self._load(names)
         events: list[E | Undo] = [self._events[name] for name in names.intersection(self._events)]
-        for name, content in self._files.others(names, fetched=True).items():
-            events.append(_parse(self._kind, content, f"data/{self._kind.folder}/{name}, of another branch,"))
+        folder = self._kind.folder
+        for name, content in others(self._project, [folder], fetched=True)[folder].items():
+            events.append(_parse(self._kind, content, f"data/{folder}/{name}, of another branch,"))
         return sorted((event for event in events if not isinstance(event, Undo)), key=lambda each: each.id)

@@ -5,7 +5,7 @@ file. The exception is one that was committed only outside the history of HEAD: 
 """
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -34,10 +34,26 @@ def _journals(repo: Repository) -> list[Path]:
     return [_journal(git_dir, repo) for git_dir in (repo.common, *repo.common.glob("worktrees/*"))]
 
 
+def _committed(
+    home: Path, kinds: Sequence[str], commits: Sequence[str], *refs: str
+) -> dict[tuple[str, str], str]:
+    """By kind and name, the blob of each file in those commits or before them. `refs` are like --branches."""
+    arguments = ["--objects", "--full-history", *refs, "--stdin", "--", *(f"data/{kind}" for kind in kinds)]
+    listing = ask_git(home, "rev-list", *arguments, stdin="\n".join(commits).encode()) or ""
+    objects = (line.partition(" ") for line in listing.splitlines())
+    files = ((blob, *path.split("/")[-2:]) for blob, _, path in objects if path.endswith(".json"))
+    return {(kind, name): blob for blob, kind, name in files}
+
+
+def _visited(home: Path, *refs: str) -> list[str]:
+    """Only the reflog tells a file that went with a deleted branch from one that `git clean` took."""
+    return (ask_git(home, "rev-list", "--walk-reflogs", "--ignore-missing", *refs, "--") or "").split()
+
+
 class EventFiles:
     def __init__(self, project: Project, kind: str) -> None:
         self.folder = project.home / "data" / kind
-        self._home, self._kind = project.home, kind
+        self._home, self.kind = project.home, kind
         self._repo = repo = _repository(project.home)
         self._journal = _journal(repo.own, repo) / kind if repo else self.folder
         # `git worktree remove` deletes a worktree's own journal, but not this.
@@ -55,18 +71,6 @@ class EventFiles:
         except FileNotFoundError:
             return (path := self._journal / name).read_bytes(), path
 
-    def _committed(self, revisions: list[str]) -> dict[str, str]:
-        """The blob of each file in those commits or any before them."""
-        arguments = ["--objects", "--full-history", "--stdin", "--", f"data/{self._kind}"]
-        listing = ask_git(self._home, "rev-list", *arguments, stdin="\n".join(revisions).encode())
-        objects = (line.partition(" ") for line in (listing or "").splitlines())
-        return {path.rpartition("/")[2]: blob for blob, _, path in objects if path.endswith(".json")}
-
-    def _local_commits(self) -> list[str]:
-        """Only the reflog tells a file that went with a deleted branch from one that `git clean` took."""
-        visited = ask_git(self._home, "rev-list", "--walk-reflogs", "HEAD", "--") or ""
-        return [*visited.split(), *(ask_git(self._home, "rev-parse", "--branches") or "").split()]
-
     def _of_other_branches(self, missing: set[str]) -> set[str]:
         if not (missing and self._repo):
             return set()
@@ -74,8 +78,10 @@ class EventFiles:
         index = self._repo.own / "index"
         state = missing, index.exists() and index.stat().st_mtime_ns
         if state != self._asked[0]:
-            elsewhere = self._committed(self._local_commits()).keys() - self._committed(["HEAD"]).keys()
-            self._asked = state, missing & elsewhere
+            home, kinds = self._home, [self.kind]
+            anywhere = _committed(home, kinds, _visited(home, "HEAD"), "--branches")
+            elsewhere = anywhere.keys() - _committed(home, kinds, ["HEAD"]).keys()
+            self._asked = state, missing & {name for _, name in elsewhere}
         return self._asked[1]
 
     def counted(self) -> set[str]:
@@ -83,40 +89,20 @@ class EventFiles:
         missing = event_files(self._journal) - present
         return present | (missing - self._of_other_branches(missing))
 
-    def other_worktrees(self) -> dict[Path, Path]:
-        """This folder in each of them."""
-        within = self._repo.prefix / "data" / self._kind if self._repo else Path()
-        return {tree: tree / within for tree in worktrees(self._home) if tree / within != self.folder}
+    def in_other(self, trees: Sequence[Path]) -> dict[Path, Path]:
+        """This folder in each of the other worktrees."""
+        within = self._repo.prefix / "data" / self.kind if self._repo else Path()
+        return {tree: tree / within for tree in trees if tree / within != self.folder}
 
-    def copies(self) -> list[Path]:
+    def copies(self, trees: Sequence[Path]) -> list[Path]:
         """The folders that may hold these events, in every worktree and journal."""
-        journals = [each / self._kind for each in _journals(self._repo)] if self._repo else []
+        journals = [each / self.kind for each in _journals(self._repo)] if self._repo else []
         return [
             self.folder,
-            *self.other_worktrees().values(),
+            *self.in_other(trees).values(),
             *journals,
             *(each / _ELSEWHERE for each in journals),
         ]
-
-    def others(self, known: Collection[str], *, fetched: bool = False) -> dict[str, bytes]:
-        """The content of every other file in the repository. `fetched` includes the remotes' branches."""
-        if self._repo is None:
-            return {}
-        folders = self.copies()[1:]
-        paths = {name: folder / name for folder in folders for name in event_files(folder) - set(known)}
-        stashes = (ask_git(self._home, "stash", "list", "--format=%H") or "").split()
-        remotes = (ask_git(self._home, "rev-parse", "--remotes") or "").split() if fetched else []
-        in_git = self._committed([*self._local_commits(), *stashes, *remotes])
-        names = list(in_git.keys() - paths.keys() - set(known))
-        contents = zip(names, read_blobs(self._home, [in_git[name] for name in names]), strict=True)
-        return {name: content for name, content in contents if content} | {
-            name: path.read_bytes() for name, path in paths.items()
-        }
-
-    def everywhere(self) -> Iterable[bytes]:
-        """The content of every file that anyone made on this machine, or committed on a local branch."""
-        counted = self.counted()
-        return [*(self.read(name)[0] for name in counted), *self.others(counted).values()]
 
     def tidy(self) -> None:
         """Put back the files that count but are missing, so that they can be committed."""
@@ -134,9 +120,43 @@ class EventFiles:
             write_bytes(self._journal / name, (self._lasting / name).read_bytes())
         # Version 0.1.0 kept no lasting copy of what was made in a linked worktree.
         for journal in _journals(self._repo)[1:]:
-            for folder in (journal / self._kind, journal / self._kind / _ELSEWHERE):
+            for folder in (journal / self.kind, journal / self.kind / _ELSEWHERE):
                 for name in event_files(folder) - event_files(self._lasting):
                     write_bytes(self._lasting / name, (folder / name).read_bytes())
+
+
+def others(project: Project, kinds: Sequence[str], *, fetched: bool = False) -> dict[str, dict[str, bytes]]:
+    """By kind and name, each file in the repository that does not count here. `fetched` includes remotes."""
+    home, found = project.home, {kind: dict[str, bytes]() for kind in kinds}
+    if _repository(home) is None:
+        return found
+    trees, known = worktrees(home), set[tuple[str, str]]()
+    for kind in kinds:
+        files = EventFiles(project, kind)
+        counted = files.counted()
+        paths = {
+            name: folder / name
+            for folder in files.copies(trees)[1:]
+            for name in event_files(folder) - counted
+        }
+        found[kind] = {name: path.read_bytes() for name, path in paths.items()}
+        known.update((kind, name) for name in (*counted, *paths))
+    refs = ["--branches", *["--remotes"] * fetched]
+    in_git = _committed(home, kinds, _visited(home, "HEAD", "refs/stash"), *refs)
+    rest = [(kind, name) for kind, name in in_git.keys() - known if kind in found]
+    for (kind, name), content in zip(rest, read_blobs(home, [in_git[each] for each in rest]), strict=True):
+        if content:
+            found[kind][name] = content
+    return found
+
+
+def everywhere(project: Project, kinds: Sequence[str]) -> dict[str, list[bytes]]:
+    """By kind, the content of every file that anyone made on this machine, or committed on a local branch."""
+    found = {}
+    for kind, absent in others(project, kinds).items():
+        files = EventFiles(project, kind)
+        found[kind] = [*(files.read(name)[0] for name in files.counted()), *absent.values()]
+    return found
 
 
 def restore_events(project: Project) -> None:

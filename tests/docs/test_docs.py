@@ -2,10 +2,13 @@
 
 import re
 import textwrap
+from importlib import import_module
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+from ragaudit.cli import COMMANDS
 from ragaudit.config.params import parse_config
 from ragaudit.config.parsing import parse_yaml, read_yaml
 from ragaudit.core.files import read_jsonl
@@ -80,6 +83,32 @@ def test_the_settings_are_valid(page):
         settings = parse_yaml(block, page)
         if settings.keys() <= defaults.keys() and ("system" in settings or "variants" not in settings):
             assert parse_config(defaults | settings).variants
+
+
+def command_named(words):
+    """The command that `words` start with, and the words that are left."""
+    module = import_module(f"ragaudit.cli.{words[0].replace('import', 'import_')}")
+    command, words = get_command(module.app), words[1:]
+    while words and words[0] in getattr(command, "commands", ()):
+        command, words = command.commands[words[0]], words[1:]
+    return command, words
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page != PAGE], ids=name)
+def test_the_commands_in_the_text_have_the_options_that_they_need_and_no_others(page):
+    in_blocks = (line for block in blocks(page, r"\w*") for line in block.splitlines())
+    lines = [*in_blocks, *re.findall(r"`(ragaudit [^`]+)`", page.read_text())]
+    for found in filter(None, (re.match(r"ragaudit ([a-z][^|#]*)", line) for line in lines)):
+        words = found[1].split()
+        assert words[0] in COMMANDS, words
+        if words[0] == "stage":
+            continue
+        command, rest = command_named(words)
+        given = {word.partition("=")[0] for word in rest if word.startswith("--")}
+        assert given <= {"--help", *(name for each in command.params for name in each.opts)}, words
+        if rest and not rest[0].startswith("-"):
+            needed = [each.opts for each in command.params if each.required and each.opts[0].startswith("-")]
+            assert all(set(names) & set(rest) for names in needed), words
 
 
 def anchors(page):

@@ -213,3 +213,10 @@ def test_a_key_that_the_server_echoes_reaches_no_file_or_output(folder, route):
     assert "You sent Bearer" in (folder / "out.jsonl").read_text()
     assert KEY not in done.output
     assert [path for path in folder.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()] == []
+
+
+def test_without_out_it_gives_the_rates_and_writes_no_file(tmp_path):
+    write(tmp_path / "traces.jsonl", traces(6))
+    done = ragaudit("score", "traces.jsonl", "--json", cwd=tmp_path)
+    assert json.loads(done.stdout)["metrics"]["groundedness"]["k"] == 4
+    assert [each.name for each in tmp_path.iterdir()] == ["traces.jsonl"]

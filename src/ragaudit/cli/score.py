@@ -1,5 +1,6 @@
 """`ragaudit score`: evaluate recorded traces."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, get_args
@@ -23,9 +24,9 @@ from ragaudit.views.scored import ScoredSummary
 app = new_app()
 
 
-def _write(scores: Iterator[Score], out: Path, totals: Totals) -> BaseException | None:
+def _write(scores: Iterator[Score], out: Path | None, totals: Totals) -> BaseException | None:
     """Gives what stopped the scoring. If that came before any score, `out` is left as it was."""
-    with writing(out) as file:
+    with writing(out or Path(os.devnull)) as file:
         try:
             for score in scores:
                 file.write(score.to_line())
@@ -62,8 +63,8 @@ def score(
         Path, typer.Argument(help="Traces: JSON Lines, JSON, CSV, xlsx, Parquet, YAML or a TREC run.")
     ],
     out: Annotated[
-        Path, typer.Option(metavar="FILE", help="For the scores, a JSON line each; - for a pipe.")
-    ],
+        Path | None, typer.Option(metavar="FILE", help="For the scores, a JSON line each; - for a pipe.")
+    ] = None,
     cases: options.Cases = None,
     column: reading.Column = None,
     sheet: reading.Sheet = None,
@@ -80,7 +81,8 @@ def score(
     as_json: JsonFlag = False,
 ) -> None:
     """Evaluate recorded traces. Exits 2 if any could not be judged; the scores so far are still written."""
-    if out.is_file() and any(out.samefile(each) for each in (traces, cases, qrels) if each and each.exists()):
+    inputs = [each for each in (traces, cases, qrels) if each and each.exists()]
+    if out and out.is_file() and any(map(out.samefile, inputs)):
         raise RagauditError(f"--out {out} would overwrite an input. Name another file.")
     panel = options.open_panel(
         judge,
@@ -105,7 +107,11 @@ def score(
     else:
         print(summary)
         reading.print_notes(source)
-        print(plain(f"Wrote {counted(totals.traces, 'score')} to {out}."))
+        print(
+            plain(f"Wrote {counted(totals.traces, 'score')} to {out}.")
+            if out
+            else "For each trace's verdicts and their reasons, add `--out scores.jsonl`."
+        )
     if stop:
         raise stop
     errors = [reason for (_, result), reason in totals.first_reason.items() if result == "error"]

@@ -11,9 +11,10 @@ from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
 from ragaudit.corpus.documents import Document
 from ragaudit.systems.anythingllm import workspaces
-from ragaudit.systems.anythingllm.api import Api, Differs
+from ragaudit.systems.anythingllm.api import Api
 from ragaudit.systems.anythingllm.borrowing import instance_lock, with_our_chunking
 from ragaudit.systems.anythingllm.records import Workspace
+from ragaudit.systems.version import Differs
 
 _BATCH = 8
 

@@ -13,13 +13,14 @@ from ragaudit.core.records import Case, Passage, Trace, Turn
 from ragaudit.corpus.documents import Corpus, Document
 from ragaudit.storage.project import Project
 from ragaudit.systems.anythingllm import workspaces
-from ragaudit.systems.anythingllm.api import Api, Differs
+from ragaudit.systems.anythingllm.api import Api
 from ragaudit.systems.anythingllm.borrowing import connected, contact
 from ragaudit.systems.anythingllm.instance import describe
 from ragaudit.systems.anythingllm.records import Components, Workspace
 from ragaudit.systems.live import LiveSystem
 from ragaudit.systems.sessions import EARLIER
 from ragaudit.systems.system import Question, TimedAnswer
+from ragaudit.systems.version import Differs
 
 _SLASH_COMMAND = re.compile(r"(?<!\S)(?=/[a-z0-9_-])")
 _NOT_SETTABLE = ("llm.max_tokens", "llm.params", "llm.api_key_env")

@@ -233,3 +233,20 @@ def test_a_judge_may_return_numpys_bool():
         rows, judges={"bare": short, "with_reason": lambda t: (short(t), "Its length.")}
     )
     assert found.to_pandas()[["bare", "with_reason"]].values.tolist() == [["pass"] * 2, ["fail"] * 2]
+
+
+def test_an_async_rule_is_awaited_on_one_loop_also_inside_a_running_one():
+    loops = set()
+
+    async def short(trace):
+        loops.add(asyncio.get_running_loop())
+        await asyncio.sleep(0)
+        return {"a": True, "long": False}[trace.answer]
+
+    async def in_a_notebook():
+        return ragaudit.evaluate(
+            [{"question": f"Is it {a}?", "answer": a} for a in ("a", "long", "!")], judges=[short]
+        )
+
+    assert list(asyncio.run(in_a_notebook()).to_pandas()["short"]) == ["pass", "fail", "error"]
+    assert len(loops) == 1

@@ -5,7 +5,7 @@ import runpy
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -118,16 +118,20 @@ class UserRule:
         if not any(names for _, names in jobs):
             return [Judged({})] * len(jobs)
         function, seen = self._function, self._watch.size
-        with self._watched():
-            verdicts = [{name: self._verdict(function, trace) for name in names} for trace, names in jobs]
+        with _awaiting() as finished, self._watched():
+            verdicts = [
+                {name: self._verdict(function, trace, finished) for name in names} for trace, names in jobs
+            ]
         if not self._given and self._watch.size != seen:
             self._files.with_those_of(self._watch)
         hidden = secrets(*keys_in(self._watch))
         return [Judged({name: _without(hidden, each) for name, each in row.items()}) for row in verdicts]
 
-    def _verdict(self, function: Callable[[Trace], object], trace: Trace) -> Verdict:
+    def _verdict(
+        self, function: Callable[[Trace], object], trace: Trace, finished: Callable[[object], object]
+    ) -> Verdict:
         try:
-            outcome = function(trace)
+            outcome = finished(function(trace))
         except (Exception, SystemExit) as error:
             path = Path(getattr(getattr(function, "__code__", None), "co_filename", self._judge.name))
             return Verdict(result="error", reason=self._explain(error, path), by="rule")
@@ -143,6 +147,15 @@ class UserRule:
                 reason = f"{self._name} returned {shown}. Return True, False, (bool, reason) or None."
                 return Verdict(result="error", reason=reason, by="rule")
         return Verdict(result="pass" if passed else "fail", reason=reason, by="rule")
+
+
+@contextmanager
+def _awaiting() -> Iterator[Callable[[object], object]]:
+    """Finishes an async rule's calls on one event loop, to which its connections belong."""
+    import asyncio
+
+    with closing(asyncio.Runner()) as runner:  # It makes its loop only when first used.
+        yield lambda outcome: runner.run(outcome) if inspect.iscoroutine(outcome) else outcome
 
 
 def _as_bool(value: object) -> object:

@@ -104,7 +104,9 @@ def main() -> None:
         if "refusal" in rows[0]:
             notes.append(f"{name}: {refusals(rows)}")
         if "gpt4_reply" in rows[0]:
-            notes += [f"{name}: {saved_calls(rows)}", f"{name}, both halves: {saved_calls(everything)}"]
+            notes.append(f"{name}: {saved_calls(rows)}")
+            if arguments.half == "test":
+                notes.append(f"{name}, both halves: {saved_calls(everything)}")
     print("\n\n".join("\n".join(lines) for lines in (table, leanings, notes)))
 
 

@@ -42,7 +42,7 @@ GROUNDED = [
     "The ferry struck the linkspan at 14:32.",
     "No, the ferry struck the linkspan at about 6 knots.",
     "The starboard anchor was let go.",
-    "The passengers were not warned before the impact.",
+    "The port unit was overhauled by a shore contractor, Fenwright Hydraulics.",
     "She is 87.4 metres long.",
     "| Length overall | 87.4 m |\n| Crew | 19 |",
     "There are two findings:\n1. No warning was broadcast.\n2. The anchor did not hold.",
@@ -54,6 +54,8 @@ GROUNDED = [
 REWORDED = [
     "The ferry hit the linkspan at about six knots.",
     "The anchor failed to hold in the soft mud.",
+    "The linkspan is unusable.",
+    "The passengers were not warned before the impact.",
     "The linkspan struck the ferry, and the passengers overhauled the port unit in the mud.",
     "Those on board had no notice of the collision, which came in the afternoon as the ferry was docking.",
     "The overhaul and the repair took 35 days in total.",
@@ -70,7 +72,7 @@ UNGROUNDED = [
     ("| Length overall | 19 m |", "number"),
     (STRUCK.replace("Light", "Star"), "name"),
     ("The port unit had been overhauled twelve days earlier by Acme Hydraulics, a shore contractor.", "name"),
-    ("It was Acme Marine.", "Acme"),
+    ("Acme Marine.", "Acme"),
     ("The port unit had not been overhauled twelve days earlier.", "adds a negation"),
     ("The starboard anchor was let go but did hold in the soft mud.", "drops a negation"),
     ("The starboard anchor was let go and held in the soft mud.", "drops a negation"),
@@ -103,6 +105,20 @@ def test_unsupported_answers_fail_groundedness_and_say_why(answer, named):
     verdict = RULES["groundedness"](trace(answer))
     assert verdict.result == "fail"
     assert named in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("passage", "answer"),
+    [
+        ("Ada Quill was born in Leeds and died in Bristol.", "Ada Quill was born in Bristol."),
+        ("Fenwright bought Acme in 2019.", "Acme bought Fenwright in 2019."),
+        ("Critics claimed that the master was drunk.", "The master was drunk."),
+        ("Dogs may travel on the ferry if they are on a lead.", "Dogs must travel on the ferry."),
+        ("The crew grew from 19 people to 24 people.", "The crew grew by 5 people."),
+    ],
+)
+def test_the_words_of_a_passage_can_say_something_else(passage, answer):
+    assert result("groundedness", answer, "What is known?", [passage]) == "undecided"
 
 
 def test_groundedness_without_passages():
@@ -161,6 +177,14 @@ CORRECTNESS = [
     ("Who was the master?", "Ada Quill", "Either Tom Stone or Ada Quill.", "undecided"),
     ("Who heads the harbour court?", "The harbour judge", "The chief judge.", "undecided"),
     ("Who was the master?", "René Müller", "rene muller", "pass"),
+    ("Who was the master?", ["Ada Quill", "the veteran Ada Quill"], "Tom Stone", "fail"),
+    ("Who won the regatta in 2031?", "Ada Quill", "Tom Stone", "fail"),
+    ("Who won the regatta?", "Ada Quill", "Tom Stone", "undecided"),
+    ("Where is the deepest berth?", "Kelderwick", "The deepest berth is in the north.", "undecided"),
+    ("Which is faster, ferry or tug?", "Ferry", "The ferry.", "pass"),
+    ("Which is faster, ferry or tug?", "Ferry", "The tug is faster.", "fail"),
+    ("Which is faster, ferry or tug?", "Ferry", "The tug is slower.", "undecided"),
+    ("May she sail?", "No, unless it is calm.", "Yes, if it is calm.", "undecided"),
     ("Where?", "The United Kingdom", "In the UK.", "pass"),
     ("Where?", "Austria", "Australia", "undecided"),
     ("Which officer?", "The second officer", "The third officer.", "undecided"),

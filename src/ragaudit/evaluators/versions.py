@@ -6,10 +6,10 @@ verdicts in the tests fail until that is done.
 
 VERSIONS = {
     "exact": 1,
-    "certain": 1,
-    "groundedness": 2,
-    "correctness": 2,
+    "certain": 2,
+    "groundedness": 3,
+    "correctness": 3,
     "abstention": 2,
     "unnecessary_refusal": 3,
-    "citations": 1,
+    "citations": 2,
 }

@@ -16,6 +16,7 @@ YEAR, MONTH = "calendar year", "calendar month"
 MOST_COMPARED = 30
 
 _NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
+_HOUR = re.compile("[:.]")
 _NAMED_SCALE = re.compile(
     r"(?=[tmb0])(?<![\d.,] )\b(?:(thousand|tausend|000s)|(million|mio|mn)|(billion|milliarde|mrd|bn))"
 )
@@ -54,6 +55,8 @@ def match(wanted: Figure, given: Figure, scales: Collection[int] = ()) -> Closen
     """How the given number compares with the wanted one. Units are not compared."""
     if wanted[0] == given[0]:
         return Closeness.SAME
+    if (":" in wanted[0]) != (":" in given[0]) and _HOUR.split(wanted[0])[0] == _HOUR.split(given[0])[0]:
+        return Closeness.DOUBTFUL  # "9:30" is also written "9.30" and "9 h 30"
     if not _NUMBER.fullmatch(wanted[0]) or not _NUMBER.fullmatch(given[0]):
         return Closeness.DIFFERENT
     one, other = abs(float(wanted[0])), abs(float(given[0]))
@@ -78,10 +81,32 @@ def match(wanted: Figure, given: Figure, scales: Collection[int] = ()) -> Closen
     return min(_compare(Decimal(wanted[0]).scaleb(up), Decimal(given[0]).scaleb(shift + up)), most)
 
 
+def follows_from(figure: Figure, given: list[Figure]) -> bool:
+    """Whether it is the difference or the change in percent between two neighbouring numbers of one kind."""
+    if not _NUMBER.fullmatch(figure[0]):
+        return False
+    wanted, last = abs(Decimal(figure[0])), dict[str | None, Decimal]()
+    for each in given:
+        if _NUMBER.fullmatch(each[0]):
+            number, before = Decimal(each[0]), last.get(kind_of(each))
+            last[kind_of(each)] = number
+            if before:
+                change = abs(number - before) * (
+                    100 / abs(before) if each[1] != figure[1] == "percent" else 1
+                )
+                if _compare(wanted, change) >= Closeness.ROUNDED:
+                    return True
+    return False
+
+
 def is_finer(one: Figure, other: Figure) -> bool:
     """Whether the first has more digits that matter, and so cannot have been rounded from the second."""
-    first, second = (number.replace(".", "").strip("-0") for number, _ in (one, other))
-    return len(first) > len(second)
+    return ":" not in one[0] and len(digits(one)) > len(digits(other))
+
+
+def digits(figure: Figure) -> str:
+    """Those that matter, whatever the scale."""
+    return figure[0].replace(".", "").strip("-0")
 
 
 def _compare(one: Decimal, other: Decimal) -> Closeness:

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from ragaudit.core.errors import quoted
 from ragaudit.core.records import Trace, Verdict
-from ragaudit.evaluators.rules.amounts import MONTH, YEAR, Closeness, kind_of
+from ragaudit.evaluators.rules.amounts import MONTH, MOST_COMPARED, YEAR, Closeness, follows_from, kind_of
 from ragaudit.evaluators.rules.declining import Stance, declines
 from ragaudit.evaluators.rules.edits import NAME, NUMBER, is_reliable
 from ragaudit.evaluators.rules.expected import ASKS_WHO, Expected, ParsedAnswer, is_name, words
@@ -22,6 +22,8 @@ _SHARE, _LONG_SHARE = 0.6, 0.8
 # A quotation gives something else if it has no more than this share of an expected sentence.
 _QUOTED_SHARE, _SENTENCE = 0.3, 20
 _FEW_NUMBERS = 3
+# With this many terms, a yes or no gives a reason.
+_REASON = 4
 # An answer with more terms than this may hold a part of the expected one by chance.
 LONG_ANSWER = 40
 YES_OR_NO = re.compile(
@@ -31,11 +33,16 @@ YES_OR_NO = re.compile(
 )
 # The expected answer to such a question may be out of date.
 _ASKS_ABOUT_NOW = re.compile(
-    r"\b(?:last|latest|new|next|current|currently|present|now|this year|recent)\b|^when (?:does|do|is"
-    r"|will)\b",
+    r"\b(?:last|latest|new|newest|next|current|currently|present|now|this year|recent)\b"
+    r"|^when (?:does|do|is|will)\b|^who (?:won|wins) (?!.*(?:\d|first))",
     re.IGNORECASE,
 )
-_SUPERLATIVE = re.compile(r"\bthe (?:most|first|best|\w{3,}est)\b", re.IGNORECASE)
+# "No, unless it is approved" and "Yes, if it is approved" say the same.
+_CONDITION = re.compile(r"\b(?:if|unless|only|except|wenn|nur|außer|si|sauf|seulement)\b", re.IGNORECASE)
+_ASKS_FOR_THE_MOST = re.compile(r"(?:who|which)\b.*\bthe (?:most|first|best|\w{3,}est)\b", re.IGNORECASE)
+_AMOUNT_IN_WORDS = re.compile(
+    r"\b(?:none|nothing|free|half|quarter|dozen|twice|double|keine?|hälfte)\b", re.IGNORECASE
+)
 _LIST = re.compile(r",.*(?:,| and | und )")
 # A bound or a range, which another number may fit.
 _BOUND = re.compile(
@@ -59,6 +66,7 @@ def correctness(trace: Trace, stance: Stance) -> Verdict:
             verdicts.append(_against(" ".join(text.replace("*", "").split()), answer))
             if verdicts[-1].result == "pass":
                 break
+        verdicts = _without_longer_forms(trace.accepted_answers, verdicts)
     best = max(verdicts, key=_rank, default=None)
     if best is None or (stance.declines and _rank(best)[1] < 0.5):
         return failed(f"The answer declines, where {first} was expected.")
@@ -70,6 +78,13 @@ def correctness(trace: Trace, stance: Stance) -> Verdict:
     if best.result == "fail" and bare_number and _is_open(trace.accepted_answers, answer):
         return undecided(f"The answer is none of those expected, but the question has several: {first}", 0.2)
     return best
+
+
+def _without_longer_forms(accepted: list[str], verdicts: list[Verdict]) -> list[Verdict]:
+    """Where "Ada Quill" fails, "the master Ada Quill" leaves no doubt."""
+    judged = list(zip(accepted, verdicts, strict=False))
+    wrong = tuple(f" {text}" for text, verdict in judged if verdict.result == "fail" and is_name(text))
+    return [verdict for text, verdict in judged if verdict.result == "pass" or not text.endswith(wrong)]
 
 
 def _quotes_something_else(trace: Trace, answer: ParsedAnswer) -> bool:
@@ -116,14 +131,20 @@ def _yes_or_no(wanted: bool, rest: Expected, answer: ParsedAnswer) -> Verdict | 
     """None where the answer says neither, and must be judged by the rest of what is expected."""
     word = "yes" if wanted else "no"
     if not (given := YES_OR_NO.match(answer.text)):
-        return None if rest.terms else _restated(wanted, answer)
+        denies = wanted and NOT in answer.statements[0].terms and NOT not in rest.terms
+        return None if rest.terms and not denies else _restated(wanted, answer)
+    if bool(given[1]) != wanted and _CONDITION.search(rest.text) and _CONDITION.search(answer.text):
+        return undecided(
+            f"The answer does not say {word}, but may set the same condition: {quoted(rest.text)}", 0.5
+        )
     if bool(given[1]) != wanted:
         return failed(f"The answer says {'no' if wanted else 'yes'}, where {word} was expected.", 0.1)
     if rest.terms and rest.edit:
         return failed(f"The answer says {word}, but {rest.edit}. Expected: {quoted(rest.text)}", 0.1)
     if any(closeness < Closeness.ROUNDED for closeness in rest.matches.values()) and answer.own_figures:
         return undecided(f"The answer says {word}, but with other figures than {quoted(rest.text)}", 0.75)
-    if len(rest.own) > _SENTENCE and rest.share < 0.5:
+    other_reasons = min(len(rest.own), len(answer.own)) >= _REASON and rest.share < _QUOTED_SHARE
+    if other_reasons or (len(rest.own) > _SENTENCE and rest.share < 0.5):
         return undecided(f"The answer says {word}, but may differ from {quoted(rest.text)}", 0.8)
     return passed(f"The answer says {word}, as expected.", 0.93)
 
@@ -168,13 +189,16 @@ def _is_given(expected: Expected) -> bool:
         return False
     if expected.answer.language not in READ:
         # An unknown word beside it could be a negation, and pairs of letters match by chance.
-        return expected.stands_whole or (not expected.missing and not any(map(is_unspaced, expected.own)))
+        whole = expected.stands_whole or (not expected.missing and not any(map(is_unspaced, expected.own)))
+        return whole and not (is_short(expected) and any(map(expected.rivals, expected.matches)))
     if NOT in expected.missing:
         return False
     if not is_short(expected):
-        return expected.share >= _LONG_SHARE
-    if len(expected.answer.own) > LONG_ANSWER or _LIST.search(expected.text):
+        return expected.share >= _LONG_SHARE and not expected.has_a_word_replaced
+    if _LIST.search(expected.text):
         return not expected.missing
+    if len(expected.answer.own) > LONG_ANSWER:
+        return not expected.missing or (is_name(expected.text) and expected.is_short_form)
     return expected.share >= _SHARE or expected.is_short_form
 
 
@@ -185,24 +209,33 @@ def _contradiction(expected: Expected) -> Verdict | None:
         if number in dict(answer.own_figures) and len(answer.own_figures) <= len(expected.matches):
             return failed(f"The answer gives {number} with another unit. Expected: {shown}", 0.1)
     rivalled = [figure for figure in wrong if expected.rivals(figure) and not isinstance(figure[0], Loose)]
-    # Among many numbers, one that is worked out from the others may be what the expected sentence means.
-    plain = len(answer.own_figures) <= _FEW_NUMBERS or all(map(is_figure, expected.own))
+    # Among several numbers, one that is worked out from the others may be what the expected sentence means.
+    few = len(answer.own_figures) <= _FEW_NUMBERS and all(
+        len(expected.rivals(each)) == 1 for each in rivalled
+    )
+    plain = few or all(map(is_figure, expected.own))
     if rivalled and plain and is_short(expected):
         figure, rivals = rivalled[0], expected.rivals(rivalled[0])
         said = (
             f"The answer gives {as_written(rivals, answer.text)} for {as_written([figure[0]], expected.text)}"
         )
-        dated = kind_of(figure) in (YEAR, MONTH) or _ASKS_ABOUT_NOW.search(answer.question.text)
-        if dated and not figure[1] and not answer.restates_question:
+        bare_date = kind_of(figure) in (YEAR, MONTH) and not answer.restates_question
+        if (bare_date or _ASKS_ABOUT_NOW.search(answer.question.text)) and not figure[1]:
             return undecided(f"{said}, but may mean another occasion. Expected: {shown}", 0.3)
-        if _BOUND.search(f"{expected.text} / {expected.closest.text}") or _has_more_units(expected):
+        if _may_fit(expected):
             return undecided(f"{said}, which may fit all the same. Expected: {shown}", 0.35)
-        if len(wrong) < len(expected.matches) and not figure[1] and not expected.edit:
+        if len(wrong) < len(expected.matches) and not (
+            figure[1] or expected.edit or YEAR in map(kind_of, rivalled)
+        ):
             return undecided(f"{said}, and is partly right. Expected: {shown}", 0.4)
         return failed(f"{said}. Expected: {shown}", 0.12)
     if edit := expected.edit:
         original = Sentence(expected.text, expected.terms)
-        sure = edit == NUMBER or is_reliable(edit, expected.closest, original, answer.language)
+        if edit == NUMBER:
+            sure = not _is_worked_out(expected)
+        else:
+            sure = is_reliable(edit, expected.closest, original, answer.language)
+            sure = sure and not (_CONDITION.search(expected.text) and expected.share < _LONG_SHARE)
         if not sure or (edit in (NAME, NUMBER) and len(expected.terms) < SHORT):
             return undecided(
                 f"The answer {edit}, which may be another way to put it. Expected: {shown}", 0.35
@@ -211,19 +244,32 @@ def _contradiction(expected: Expected) -> Verdict | None:
     return None
 
 
-def _has_more_units(expected: Expected) -> bool:
-    """As in "3 hours 48 minutes" for "228 minutes"."""
+def _may_fit(expected: Expected) -> bool:
+    """Whether another number may say the same: a range, a difference, "3 hours 48" for "228 minutes"."""
+    said = f"{expected.text} / {expected.closest.text}"
     units = [{unit for _, unit in each if unit} for each in (expected.matches, expected.answer.own_figures)]
-    return bool(units[0]) and units[0] < units[1]
+    return bool(_BOUND.search(said) or (units[0] and units[0] < units[1]) or _is_worked_out(expected))
+
+
+def _is_worked_out(expected: Expected) -> bool:
+    """Whether one gives a change, and the other the numbers before and after it."""
+    ours, theirs = expected.answer.own_figures[:MOST_COMPARED], list(expected.matches)[:MOST_COMPARED]
+    return any(follows_from(each, theirs) for each in ours) or any(
+        follows_from(each, ours) for each in theirs
+    )
 
 
 def _has_one_name(expected: Expected) -> bool:
     """Whether what is asked for can hardly go by other words: a full name, or the first or largest thing."""
     question, restated = expected.answer.question.text, expected.answer.restates_question
+    if _ASKS_ABOUT_NOW.search(question) or _LIST.search(expected.text):
+        return False
     if is_name(expected.text) and len(expected.terms) > 1:
-        return restated or bool(ASKS_WHO.match(question) and not _ASKS_ABOUT_NOW.search(question))
+        return expected.terms[-1] not in expected.answer.terms and (
+            restated or bool(ASKS_WHO.match(question))
+        )
     return restated and bool(
-        _SUPERLATIVE.search(question) or (ASKS_WHO.match(question) and is_name(expected.text))
+        _ASKS_FOR_THE_MOST.match(question) or (ASKS_WHO.match(question) and is_name(expected.text))
     )
 
 
@@ -236,11 +282,12 @@ def _not_found(expected: Expected) -> Verdict:
     if {Closeness.CLOSE, Closeness.DOUBTFUL}.intersection(expected.matches.values()):
         return undecided(f"The answer's number is close to {shown}, or on another scale.", 0.45)
     if expected.share == 0 and answer.language in READ:
-        if all(map(is_figure, expected.own)) and re.search(r"\d", expected.text) and not answer.own_figures:
+        has_amount = answer.own_figures or _AMOUNT_IN_WORDS.search(answer.text)
+        if all(map(is_figure, expected.own)) and re.search(r"\d", expected.text) and not has_amount:
             return failed(f"The answer gives no number or date. Expected: {shown}", 0.12)
         if answer.own and all(map(is_figure, answer.own)) and not any(map(is_figure, expected.terms)):
             return failed(f"The answer gives only a number or date. Expected: {shown}", 0.12)
-        if _has_one_name(expected):
+        if _has_one_name(expected) or expected.is_passed_over:
             return failed(f"The answer does not name {shown}", 0.1)
     # A longer answer has more room to say the same in other words.
     leaning = 0.2 + 0.7 * expected.share + min(len(answer.own), 30) / 200

@@ -31,7 +31,7 @@ def falsifying_edit(claim: Sentence, original: Sentence, source: SourceText) -> 
     plain = NOT not in claim.terms and NOT not in original.terms
     if plain and (not changed or (changed > _SWAPPED and not any(map(is_figure, claim.terms)))):
         return None
-    gaps = list(_gaps(claim.terms, original.terms))
+    gaps = list(differences(claim.terms, original.terms))
     for ours, theirs in gaps:
         if _negates(ours, theirs):
             # In a reworded sentence the negation may only have moved.
@@ -69,7 +69,7 @@ def is_reliable(edit: str, claim: Sentence, original: Sentence, language: str) -
     )
 
 
-def _gaps(claim: list[str], original: list[str]) -> Iterator[tuple[list[str], list[str]]]:
+def differences(claim: list[str], original: list[str]) -> Iterator[tuple[list[str], list[str]]]:
     """The pairs of stretches in which the two differ."""
     ours = theirs = 0
     for block in Indel.editops(claim, original).as_matching_blocks():

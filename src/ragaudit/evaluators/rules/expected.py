@@ -126,6 +126,9 @@ class Expected:
             return True
         if is_unspaced(term):
             return term in self.answer.text
+        before, name, _ = self.answer.text.partition(self.text or " ")
+        if name and before[-1:].islower() and " " in name and is_name(name):  # a lost space: "byAda Quill"
+            return True
         if len(term) >= 8 and term in "".join(self.answer.own):  # "counter-clockwise"
             return not any(f"{prefix}{term}" in self.answer.own for prefix in _NEGATING_PREFIXES)
         for other in self.answer.own if len(term) >= 5 else []:
@@ -148,6 +151,16 @@ class Expected:
         edit = falsifying_edit(self.closest, original, SourceText([self.text], self.answer.read))
         # The expected numbers may be rounded, or spread over several statements.
         return None if edit == NUMBER and Closeness.DIFFERENT not in self.matches.values() else edit
+
+    @property
+    def has_a_word_replaced(self) -> bool:
+        """Whether another word stands just where a missing one should, as "rose" for "fell"."""
+        found, wanted = self.answer.terms, self.terms
+        around = set(zip(found, found[2:], strict=False))
+        return any(
+            term in self.missing and (before, after) in around
+            for before, term, after in zip(wanted, wanted[1:], wanted[2:], strict=False)
+        )
 
     @property
     def is_negated(self) -> bool:
@@ -207,9 +220,23 @@ class Expected:
     def is_chosen(self) -> bool:
         """Whether the answer says it more often than the question does, and so does not just repeat it."""
         said, asked = self.answer.terms, self.answer.question.terms
-        offered = _ALTERNATIVES.search(self.answer.question.text)
-        said = self.answer.statements[0].terms if offered else said
+        if self._options:
+            said = self.answer.statements[0].terms
+            if self._options.difference(self.terms, said) and NOT not in said:  # it leaves the other out
+                return set(self.own).issubset(said)
         return all(said.count(term) > asked.count(term) for term in self.own)
+
+    @property
+    def is_passed_over(self) -> bool:
+        """Whether the question offers it and something else, and the answer says no more than the other."""
+        named = self._options.intersection(self.answer.terms)
+        return bool(named) and self._options - named == set(self.terms) and not self.answer.own
+
+    @cached_property
+    def _options(self) -> set[str]:
+        """The terms on each side of the question's "or"."""
+        before, *after = map(self.answer.read, _ALTERNATIVES.split(self.answer.question.text))
+        return {*before[-1:], *after[-1][:1]} if after else set()
 
     @property
     def is_qualified(self) -> bool:

@@ -1,30 +1,30 @@
 """Is every claim in the answer supported by the passages?"""
 
 import re
-from collections import Counter
 from itertools import pairwise
 from math import exp, sqrt
 from typing import NamedTuple
 
 from ragaudit.core.errors import quoted
 from ragaudit.core.records import Trace, Verdict
-from ragaudit.evaluators.rules.amounts import MOST_COMPARED, Closeness, Figure, kind_of
+from ragaudit.evaluators.rules.amounts import MOST_COMPARED, Closeness, Figure, digits, follows_from, kind_of
 from ragaudit.evaluators.rules.declining import Stance
 from ragaudit.evaluators.rules.edits import DROPPED_NOT, GENERAL_TERMS, NUMBER, falsifying_edit, is_reliable
-from ragaudit.evaluators.rules.languages import READ, language_of, terms_in
+from ragaudit.evaluators.rules.expected import ASKS_WHO
+from ragaudit.evaluators.rules.languages import ENGLISH, READ, language_of, terms_in
 from ragaudit.evaluators.rules.numbers import Loose
+from ragaudit.evaluators.rules.rewording import distorts, drops_a_qualifier, rewords, shortens
 from ragaudit.evaluators.rules.source import UNIT_TERMS, SourceText, figures, is_figure
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped, undecided
 from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, is_unspaced
 
 # A claim with no more terms than this is a phrase, such as a name or an amount.
 _PHRASE = 4
-# With fewer terms than this, a claim has too few neighbouring pairs to go by.
-_SENTENCE = 8
+# With this many words beyond the question's, all of them in the passages, an answer may reword their
+# sentences. With fewer that may be chance, so it may only shorten them.
+_TELLING = 5
 # A claim is no copy of a sentence when the passages lack more of its terms than this.
 _COPY_LACKS = 3
-# A claim keeps the passages' wording when this share of its neighbouring terms are neighbours there too.
-_KEPT_PAIRS = 0.6
 _MANY_NUMBERS = 3
 # The letters by which a word of another language is looked up.
 _STEM = 5
@@ -35,6 +35,10 @@ _MOSTLY, _MANY_WORDS = 0.6, 15
 _NOT_LOOKED_UP = UNIT_TERMS | {NOT}
 # "This will help" says nothing of what "this" is, so it need share no word with the passages.
 _COMMENTS = re.compile(r"(?:this|these|that) (?:will|would|can|could|may|helps?)\b", re.IGNORECASE)
+_TO_THE_READER = re.compile(
+    r"\?$|^(?:have a|ich hoffe|voici|j'espère|n'hésitez|espero|spero)\b|\b(?:ihnen|vous)\b", re.IGNORECASE
+)
+_VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|will|ist|sind|war|wird|wurden?|hat)\b", re.IGNORECASE)
 _WORKED_OUT = re.compile(
     r"=|\b(?:total|sum|combined|altogether|difference|average|ratio|margin|change|growth|calculated?|how old"
     r"|how (?:many|much) (?:more|less|fewer|\w+er)|insgesamt|zusammen|summe|durchschnitt)\b",
@@ -94,6 +98,7 @@ class _Check:
         if not self.sentences:
             return self._bare_yes_or_no()
         claims = [self._claim(each) for each in self._suspects() if not self.source.copies(each.text)]
+        telling = len(set().union(*(claim.own for claim in claims))) >= _TELLING
         doubted = self.gaps[:1]
         for claim in claims:
             if doubted and not (claim.absent or claim.figures or NOT in claim.sentence.terms):
@@ -105,7 +110,7 @@ class _Check:
             if edit and self._is_sure(edit, claim, originals[0]):
                 said = f"{quoted(claim.sentence.text)} for {quoted(originals[0].text)}"
                 return failed(f"The answer {edit}: it says {said}", 0.1)
-            if not doubted and (edit or not self._keeps_the_wording(claim, originals)):
+            if not doubted and (edit or not self._keeps_the_wording(claim, originals, telling)):
                 doubted = [claim.sentence]
         if not doubted:
             return passed("The passages hold each claim, in nearly the same words.", 0.93)
@@ -145,36 +150,25 @@ class _Check:
             )
         return undecided("Words cannot show whether the passages bear out a bare yes or no.", 0.3 + held / 2)
 
-    def _keeps_the_wording(self, claim: _Claim, originals: list[Sentence]) -> bool:
-        found, text = claim.sentence.terms, claim.sentence.text
-        if self.stance.language not in READ:  # a word that it leaves out could be a negation
-            return self.source.holds(text)
+    def _keeps_the_wording(self, claim: _Claim, originals: list[Sentence], telling: bool) -> bool:
+        sentence, source = claim.sentence, self.source
+        found, text = sentence.terms, sentence.text
         if claim.lacked_figures:
             return False
+        if len(found) <= _PHRASE and not _VERB.search(text) and source.holds(text):
+            return True
+        if self.stance.language not in READ:  # a word that it leaves out could be a negation
+            return any(each.terms[: len(found)] == found for each in originals) and source.holds(text)
+        if source.holds(text):
+            return not any(drops_a_qualifier(sentence, each) for each in originals)
         if not claim.own and text.endswith(":"):  # "There are two reasons:"
             return len(self.sentences) > 1
+        fitting = [each for each in originals if not distorts(sentence, each, source)]
         if not claim.own and claim.figures and len(claim.absent) <= 1:  # "It was 6 knots."
-            return NOT not in found
-        if len(found) <= _PHRASE and self.source.holds(text):
-            return True
+            return NOT not in found and (len(claim.held) <= 1 or bool(fitting))
         if claim.absent - GENERAL_TERMS:  # it may say of the question's subject what is said of another
             return False
-        as_negated = any((NOT in found) == (NOT in each.terms) for each in originals)
-        if not as_negated and not self.source.holds(text):
-            return False
-        if len(found) < _SENTENCE:
-            return any(set(found).issubset(each.terms) for each in originals)
-        return self._keeps_the_pairs(found)
-
-    def _keeps_the_pairs(self, found: list[str]) -> bool:
-        """Whether most neighbouring terms are neighbours in the passages, and no number or negation moved."""
-        pairs = self.source.pairs
-        new = [pair for pair in pairwise(found) if pair not in pairs]
-        if any(NOT in (one, other) or {(one, NOT), (NOT, other)} <= pairs for one, other in new):
-            return False
-        beside = Counter(term for pair in new for term in pair if is_figure(term))
-        moved = any(count > 1 or term in (found[0], found[-1]) for term, count in beside.items())
-        return not moved and len(new) <= (1 - _KEPT_PAIRS) * (len(found) - 1)
+        return any((telling and rewords(sentence, each)) or shortens(sentence, each) for each in fitting)
 
     def _edit(self, claim: _Claim, originals: list[Sentence]) -> str | None:
         """How the claim contradicts its closest sentences. One that it does not is enough to clear it."""
@@ -192,11 +186,17 @@ class _Check:
 
     def _is_sure(self, edit: str, claim: _Claim, original: Sentence) -> bool:
         if edit == NUMBER:
+            given = figures(original.terms)
             worked_out = claim.lacked_figures and claim.absent and _WORKED_OUT.search(claim.sentence.text)
             if worked_out or self._worst_match(claim, original) > Closeness.CLOSE:
                 return False
-        elif not is_reliable(edit, claim.sentence, original, self.stance.language):
-            return False
+            if claim.lacked_figures and all(follows_from(each, given) for each in claim.lacked_figures):
+                return False
+        else:
+            # "Critics claimed that it was" may well mean that it was not.
+            hedged = drops_a_qualifier(claim.sentence, original)
+            if hedged or not is_reliable(edit, claim.sentence, original, self.stance.language):
+                return False
         if edit == DROPPED_NOT:  # a name or the like is no statement, and negates nothing
             return len(claim.sentence.terms) > 2
         # Another sentence, which the search for the closest one missed, may say just this.
@@ -212,30 +212,37 @@ class _Check:
         if _WORKED_OUT.search(f"{self.trace.question} {self.trace.answer}"):
             return None
         given = self.source.figures
-        for figure in wrong:
+        for figure in (each for each in wrong if many or not follows_from(each, given)):
             text = lacked[figure].sentence.text
             brief = len(lacked[figure].own) < _PHRASE and ": " not in text
             if brief and figure[0] in dict(given):
                 return f"The passages give {figure[0]} only with another unit than in {quoted(text)}"
-            # With no number of its kind there, it may be converted, or spelled in words that are not known.
+            # With no number of its kind there, it may be converted. A round one may be in unknown words.
             rivalled = kind_of(figure) in map(kind_of, given) or (known and not given)
-            if many or (brief and rivalled):
+            exact = kind_of(figure) or len(digits(figure)) > 2
+            readable = known or (exact and digits(figure) not in map(digits, given))
+            if many or (brief and rivalled and readable):
                 return _lack([figure[0]], text)
         return None
 
     def _unrelated(self) -> str | None:
         """Too few of the words are in the passages for any rewording to explain."""
-        missing, first = len(self.missing), self.sentences[0]
+        missing, first, english = len(self.missing), self.sentences[0], self.stance.language == ENGLISH
         if len(self.gaps) == 1 < len(self.sentences):  # one sentence added to copied ones
             own = self.own.intersection(self.gaps[0].terms)
             others = (each.text for each in self.sentences if each is not self.gaps[0])
             unrelated = missing >= max(2, _MOSTLY * len(own)) and all(map(self.source.holds, others))
+            unrelated = unrelated and not _TO_THE_READER.search(self.gaps[0].text)
         elif len(self.sentences) == 1 and 0 < missing == len(self.own) <= 2 and len(first.terms) <= _PHRASE:
-            unrelated = not (self.numbers or is_unspaced(min(self.missing)))  # "It was Acme Marine."
-        elif missing and len(self.absent) >= _UNRELATED * len(self.words):
+            # A name has no synonym, as the word in "It is free." has.
+            names = ASKS_WHO.match(self.trace.question) or not _VERB.search(first.text)
+            unrelated = english and not self.numbers and bool(names)
+        elif missing >= _TELLING and len(self.absent) >= _UNRELATED * len(self.words):
             unrelated = not _COMMENTS.match(first.text)
-        else:
-            unrelated = len(self.gaps) > 2 and missing >= max(_MANY_WORDS, _MOSTLY * len(self.own))
+        else:  # elsewhere endings and compounds make many words seem new
+            unrelated = (
+                english and len(self.gaps) > 2 and missing >= max(_MANY_WORDS, _MOSTLY * len(self.own))
+            )
         if not unrelated or self.stance.declines or self.stance.may_be_refusal or not self._same_language():
             return None
         return self._worst_gap()

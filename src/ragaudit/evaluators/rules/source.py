@@ -10,7 +10,15 @@ from rapidfuzz.distance import LCSseq
 
 from ragaudit.core.folding import UNSPACED
 from ragaudit.core.sentences import sentence_around
-from ragaudit.evaluators.rules.amounts import MOST_COMPARED, Closeness, Figure, is_finer, match, named_scales
+from ragaudit.evaluators.rules.amounts import (
+    MOST_COMPARED,
+    Closeness,
+    Figure,
+    is_finer,
+    is_year,
+    match,
+    named_scales,
+)
 from ragaudit.evaluators.rules.numbers import Loose, is_number
 from ragaudit.evaluators.rules.vocabulary import MONTHS, UNITS
 from ragaudit.evaluators.rules.words import NOT, Sentence, Terms, beyond_ascii, is_unspaced, unaccented
@@ -174,7 +182,19 @@ def figures(found: list[str]) -> list[Figure]:
     if not any(map(is_figure, found)):
         return []
     return [
-        (term, after if after in UNIT_TERMS else before if before in _CURRENCIES else None)
-        for before, term, after in zip(["", *found], found, [*found[1:], ""], strict=False)
+        (
+            term,
+            found[place + 1]
+            if UNIT_TERMS.intersection(found[place + 1 : place + 2])
+            else _currency(found, place),
+        )
+        for place, term in enumerate(found)
         if is_figure(term)
     ]
+
+
+def _currency(found: list[str], place: int) -> str | None:
+    """The one before a number, as in "$5", but not in "5 dollars in 2020"."""
+    if not place or found[place - 1] not in _CURRENCIES:
+        return None
+    return None if place > 1 and is_year(found[place]) and is_figure(found[place - 2]) else found[place - 1]

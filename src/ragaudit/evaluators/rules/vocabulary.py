@@ -27,9 +27,9 @@ FUNCTION_WORDS = _words("""
     with within would yes yet you your
     aber als auch auf aus bei beim bis da das dass dem den denen der deren des dessen diese diesem diesen
     dieser dieses durch ein eine einem einen einer eines er es etwa fur gibt haben hatte hatten ich ihr ihre
-    ihren ihrer im ist ja kann konnen mit nach noch oder sein seine seinen seiner sich sie sind uber um und
-    unter viele vom von vor wann waren warum welche welchem welchen welcher welches wer werden wie wir wird
-    wo wurde wurden zu zum zur
+    ihren ihrer im ist ja kann konnen mit nach nein noch oder sein seine seinen seiner sich sie sind uber um
+    und unter viele vom von vor wann waren warum welche welchem welchen welcher welches wer werden wie wir
+    wird wo wurde wurden zu zum zur
 """)
 
 # How an answer speaks of itself, its sources and its reader. None of it is a fact to be checked.
@@ -51,13 +51,13 @@ GENERAL_WORDS = _words("""
     essential exact example exist explain explanation factor fast find follow form general generally get
     give go good great hand happen height help helpful high highlight imply important include indicate
     individual instance instead instruction involve keep key kind know known last later lead length likely
-    list long look made main make manner mean method more multiple necessary need next number numerous occur
-    offer often old option order part particular perform place point possible potential precise present
-    primary prior process proper purpose put range rather reason recommend refer regard relate relevant
-    remember require respective result role see seem serve show significant similar similarity simple simply
-    situation specific specify speed start suggest summarize sure take taken term thing time tip took total
-    try type typical ultimate use used useful using usual variety various vary want way weigh weight wide
-    width without work worth
+    list long look made main make manner mean method more multiple necessary need nevertheless next number
+    numerous occur offer often old option order part particular perform place point possible potential
+    precise present primary prior process proper purpose put range rather reason recommend refer regard
+    relate relevant remember require respective result role see seem serve show significant similar
+    similarity simple simply situation specific specify speed start suggest summarize sure take taken term
+    thing time tip took total try type typical ultimate use used useful using usual variety various vary
+    want way weigh weight wide width without work worth
 """)
 
 NEGATIONS = _words("""
@@ -70,6 +70,14 @@ NEGATIONS = _words("""
 NEGATIVE_WORDS = _words(
     "absence absent avoid fail failure free instead lack ohne prevent rather refuse unable without"
 )
+
+# Words that limit a statement, and words that change it when added. Most are no terms, so they keep accents.
+QUALIFYING_WORDS = _words("""
+    alleged allegedly believed claimed could except if may might myth perhaps planned plans possibly
+    probably proposed rumoured suggest suggested suggests unless
+    angeblich außer behauptet geplant kann können könnte soll vermutlich wenn
+""")
+ABSOLUTE_WORDS = _words("all always by every must only over under until alle immer muss müssen nur seit vor")
 
 OPPOSITES = _groups("""
     before after, above below, more less, more fewer, higher lower, increase decrease, increase reduce,

@@ -6,7 +6,7 @@ from itertools import pairwise
 from ragaudit.core.folding import JOINED, skeleton
 from ragaudit.corpus.coverage import equal_length
 from ragaudit.corpus.negation import NEGATION
-from ragaudit.corpus.search import INSIDE_WORD, Searchable, Span, occurrences
+from ragaudit.corpus.search import INSIDE_WORD, Searchable, Span, has_blocks, occurrences
 
 # In letters and digits: the shortest quote, the mean of its parts, and what may stand between two of them.
 _QUOTE = 32
@@ -24,12 +24,7 @@ _FIGURE_FIRST = re.compile(r"\W*\d")
 
 def _could_hold(wanted: str, held: str) -> bool:
     """A quick test: each interruption spoils at most one block."""
-    spare = len(wanted) // 24 + 1
-    for start in range(0, len(wanted), _BLOCK):
-        spare -= wanted[start : start + _BLOCK] not in held
-        if spare < 0:
-            return False
-    return True
+    return has_blocks(wanted, held, _BLOCK, spare=len(wanted) // 24 + 1)
 
 
 def _is_other_column(passage: Searchable, end: int, start: int) -> bool:

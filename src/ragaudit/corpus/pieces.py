@@ -12,7 +12,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ragaudit.core.folding import JOINED, mark_at, plain_punctuation
-from ragaudit.corpus.search import INSIDE_WORD, Searchable, Span, occurrences, shared_length
+from ragaudit.corpus.search import INSIDE_WORD, Searchable, Span, has_blocks, occurrences, shared_length
 
 # A shorter piece could be chance, so its case, spacing and punctuation must be the quote's too.
 SURE_LENGTH = 10
@@ -149,13 +149,8 @@ def _could_cover(quote: Searchable, passages: Sequence[Searchable]) -> bool:
     """A quick test: n passages make at most n - 1 cuts, so at most that many blocks can be in none."""
     wanted, held = quote.skeleton, "".join([passage.skeleton for passage in passages])
     # Few long blocks settle most cases, and are the quickest to look for.
-    for size in (len(wanted) // (len(passages) + 1) + 1, 5 if wanted.isascii() else 3):
-        cuts = len(passages) - 1
-        for start in range(0, len(wanted), size):
-            cuts -= wanted[start : start + size] not in held
-            if cuts < 0:
-                return False
-    return True
+    sizes = len(wanted) // (len(passages) + 1) + 1, 5 if wanted.isascii() else 3
+    return all(has_blocks(wanted, held, size, spare=len(passages) - 1) for size in sizes)
 
 
 def _extends(first: Piece, second: Piece) -> bool:

@@ -39,6 +39,15 @@ def occurrences(part: str, whole: str) -> Iterator[int]:
         at = whole.find(part, at + 1)
 
 
+def has_blocks(wanted: str, held: str, size: int, spare: int) -> bool:
+    """Whether all but `spare` of the blocks of this size that make up `wanted` are in `held`."""
+    for start in range(0, len(wanted), size):
+        spare -= wanted[start : start + size] not in held
+        if spare < 0:
+            return False
+    return True
+
+
 def shared_length(*texts: str) -> int:
     """How many characters the texts all begin with."""
     return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*texts, strict=False)))

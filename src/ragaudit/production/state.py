@@ -116,9 +116,9 @@ class Folder:
         """Oldest first."""
         return sorted(self.traces.glob("*.parquet"))
 
-    def stamp(self, scores: bool = True) -> str:
+    def stamp(self) -> str:
         """Changes when the table does."""
-        files = [*self.parts(), *sorted(self.scores.glob("*.parquet") if scores else ())]
+        files = [*self.parts(), *sorted(self.scores.glob("*.parquet"))]
         return digest([(file.name, file.stat().st_mtime_ns) for file in files])[:16]
 
     def state(self) -> LogsState:

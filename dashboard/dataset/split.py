@@ -6,11 +6,9 @@ from dashboard.dataset.plan import in_words
 from dashboard.dataset.state import State
 from dashboard.parts.frame import empty_state, section
 from dashboard.parts.text import notice, show
-from ragaudit.dataset.counts import DatasetChecks
 from ragaudit.dataset.heldout import use_in_words
 from ragaudit.experiments.results import workspace
 from ragaudit.pipeline.heldout import heldout_uses, measurements_here
-from ragaudit.storage.project import CHECKS
 from ragaudit.views.markup import block, table
 from ragaudit.views.runs import metric_table
 from ragaudit.views.summary import headline_metrics
@@ -33,10 +31,8 @@ def _sides(state: State) -> None:
         [in_words(kind), f"{counts[kind, 'dev']:,}", f"{counts[kind, 'heldout']:,}"]
         for kind in sorted({kind for kind, _ in counts})
     ]
-    if checks := workspace(state.project).read_json(CHECKS):
-        rows.append(
-            ["SHA-256 at the last run", *(each[:16] for each in DatasetChecks(**checks).sha256.values())]
-        )
+    if checks := workspace(state.project).checks:
+        rows.append(["SHA-256 at the last run", *(each[:16] for each in checks.sha256.values())])
     show(table(["Question type", "Dev", "Held-out"], rows))
     if unsettled := sum(not entry.settled for entry in state.dataset.included):
         notice(f"This includes new cases ({unsettled:,}), whose sides are settled by the next `dvc repro`.")

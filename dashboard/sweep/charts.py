@@ -76,14 +76,14 @@ def cost_chart(text: SweepText, figure: str) -> None:
         drawn = [
             (each, each.rounds[-1].certain(text.sweep.metric))
             for each in text.sweep.having(standing)
-            if each.rounds and each.metric.n and usage_text(each, figure)
+            if each.rounds and each.measured.n and usage_text(each, figure)
         ]
         points = [
-            (getattr(each.usage, figure), rate, f"{literal(text.name(each))}<br>{each.metric}")
+            (getattr(each.usage, figure), rate, f"{literal(text.name(each))}<br>{each.measured}")
             for each, rate in drawn
         ]
         bars = error_bars(
-            [(each.metric.low or 0, rate, each.metric.high or 0) for each, rate in drawn], thickness=1
+            [(each.measured.low or 0, rate, each.measured.high or 0) for each, rate in drawn], thickness=1
         )
         if points:
             marker = {"color": _COLOURS[standing], "size": 13 if standing == "best" else 9}

@@ -40,7 +40,11 @@ if best:
         tiles(
             [
                 ("Best setting", text.name(best), sweep.variant),
-                (title(sweep.metric), best.metric.figure, f"{best.metric.interval}; {best.metric.counts}"),
+                (
+                    title(sweep.metric),
+                    best.measured.figure,
+                    f"{best.measured.interval}; {best.measured.counts}",
+                ),
                 ("Expect on new cases", str(sweep.estimate or "not measurable"), "allowing for the choosing"),
                 (
                     "Calls",
@@ -81,12 +85,12 @@ def effects() -> None:
         )
     )
     for place, (key, short) in enumerate(text.keys.items()):
-        others = [each for each in sweep.neighbours(key) if each.metric.n]
+        others = [each for each in sweep.neighbours(key) if each.measured.n]
         names = [f"{short}={value_text(each.values[key])}" for each in others]
         chart, figures = st.columns(2, vertical_alignment="center")
         with chart:
             interval_chart(
-                {"": {n: each.metric for n, each in zip(names, others, strict=True)}}, f"effect {place}"
+                {"": {n: each.measured for n, each in zip(names, others, strict=True)}}, f"effect {place}"
             )
         with figures:
             cells = (

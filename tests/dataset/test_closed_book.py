@@ -67,7 +67,7 @@ def test_an_error_is_not_a_wrong_answer(project):
     assert "1 of 1 question" in report.summary
     assert "Errors left out 1" in report.summary
     report.save(project.root / CLOSED_BOOK)
-    assert load_stage("closed_book")["ask_again"](project, configure(project, dataset=dataset))
+    assert load_stage("closed_book").ask_again(project, configure(project, dataset=dataset))
 
 
 def test_an_undecided_answer_may_be_from_memory():

@@ -39,11 +39,11 @@ CASES = [case(f"q{n}", f"How fast was ferry {n} going?", "6 knots", STRUCK) for 
 
 def run_stages(project):
     for name in ("corpus", "draft", "dataset"):
-        load_stage(name)["main"](project)
+        load_stage(name).main(project)
 
 
 def pins(project):
-    return [load_stage(name)["pin"](project, load_config(project)) for name in ("draft", "dataset")]
+    return [load_stage(name).pin(project, load_config(project)) for name in ("draft", "dataset")]
 
 
 def ids(project, side):

@@ -180,7 +180,7 @@ def test_forgetting_a_user_leaves_nothing_but_what_git_has(project, server, tmp_
     for item in reading.items:
         reading.write(item, f"Odd: {item.trace.question}")
     group(project, {"Odd": reading.notes()})
-    load_stage("validate")["main"](project)
+    load_stage("validate").main(project)
     assert project.root / "results/replies/validate.jsonl" in files_with(project, "zebra")
     commit_all(project.root)
 

@@ -172,9 +172,9 @@ def test_once_cached_the_model_needs_no_network_and_a_folder_does_as_well(warm, 
     monkeypatch.setattr(socket, "socket", None)
     identity = identify_embedder(OnnxEmbedder(), tmp_path)
     (tmp_path / "model").mkdir()
-    for name in identity["files"]:
+    for name in identity.files:
         shutil.copy(verified_file(identity, name, tmp_path), tmp_path / "model")
-    settings = OnnxEmbedder(model="model", digest=identity["digest"][:12])
+    settings = OnnxEmbedder(model="model", digest=identity.digest[:12])
     assert (TextEmbedder(Project.at(tmp_path), settings).embed(["ferry"]) == expected).all()
 
     pinned = identify_embedder(settings, tmp_path)

@@ -12,4 +12,4 @@ def app(arguments: list[str], prog_name: str) -> None:
     name, *variant = arguments
     project = Project.find()
     with keeping_error(project, "@".join(arguments)):
-        load_stage(name)["main"](project, *variant)
+        load_stage(name).main(project, *variant)

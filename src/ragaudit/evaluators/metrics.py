@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from math import fsum
-from typing import Self
+from typing import Annotated, Self
+
+from pydantic import PlainSerializer, PlainValidator
 
 from ragaudit.core.errors import counted
 from ragaudit.core.files import Json
@@ -210,6 +212,14 @@ class Metric:
             effective = effective_cases(clusters, passes, most)
         measured = rate(fsum(passes.values()), len(passes), effective)
         return cls(measured, errors, int(count) if count % 1 == 0 else count, effective)
+
+
+# In a record, a metric that is stored as its figures.
+StoredMetric = Annotated[
+    Metric,
+    PlainValidator(lambda given: given if isinstance(given, Metric) else Metric.from_json(given)),
+    PlainSerializer(Metric.to_json),
+]
 
 
 def conversations_in(scores: Iterable[Score]) -> Clusters:

@@ -20,9 +20,10 @@ import orjson
 
 from ragaudit.config.parsing import parse_yaml
 from ragaudit.core.errors import RagauditError, suggest
-from ragaudit.core.files import Json, digest, parse_record
+from ragaudit.core.files import digest, parse_record
 from ragaudit.core.records import Score, Trace, TraceId
 from ragaudit.core.text import decode
+from ragaudit.dataset.counts import DatasetChecks
 from ragaudit.evaluators.metrics import Metric
 from ragaudit.evaluators.protocol import JudgePin, measured_by
 from ragaudit.experiments.scoring import Scoring
@@ -30,6 +31,7 @@ from ragaudit.labels.standing import JudgeRecord, Validation
 from ragaudit.storage.dvc_cache import from_remote, in_cache
 from ragaudit.storage.git import blob_id, list_files, read_objects
 from ragaudit.storage.project import (
+    CHECKS,
     METRICS,
     VALIDATION,
     Project,
@@ -89,10 +91,6 @@ class Experiment:
         except FileNotFoundError:  # DVC removes a stage's outputs while the stage runs
             return None
 
-    def read_json(self, path: str) -> Json | None:
-        content = self.read(path)
-        return None if content is None else parse_record(content, f"{path} in {self.name}")
-
     @cached_property
     def variants(self) -> list[str]:
         """The baseline comes first: the variant of that name, or else the first in params.yaml."""
@@ -114,10 +112,11 @@ class Experiment:
         return next(iter(variants), None) if isinstance(variants, dict) else None
 
     def run_of(self, variant: str) -> "Run | None":
-        metrics, scoring = self.read_json(metrics_file(variant)), self.read(scoring_file(variant))
-        if not (metrics and scoring):
+        metrics, scoring = self.read(metrics_file(variant)), self.read(scoring_file(variant))
+        if metrics is None or not scoring:
             return None
-        measured = {name: Metric.from_json(stored) for name, stored in metrics.items()}
+        stored = parse_record(metrics, f"{metrics_file(variant)} in {self.name}")
+        measured = {name: Metric.from_json(each) for name, each in stored.items()}
         where = f"{scoring_file(variant)} in {self.name}"
         return Run(self, variant, measured, Scoring.parse(scoring, where))
 
@@ -129,6 +128,11 @@ class Experiment:
     def validation(self) -> Validation:
         content = self.read(VALIDATION)
         return Validation.parse(content, f"{VALIDATION} in {self.name}") if content else Validation()
+
+    @property
+    def checks(self) -> DatasetChecks | None:
+        content = self.read(CHECKS)
+        return None if content is None else DatasetChecks.parse(content, f"{CHECKS} in {self.name}")
 
     def standing(self, judge: str, pin: JudgePin) -> str:
         return measured_by(judge, {judge: pin}, {judge: self.validation.standing(judge, pin)})
@@ -166,6 +170,13 @@ class Run:
         ran = self.manifest.model_dump(include={"config", "components", "corpus_sha256", "dataset_sha256"})
         judges = {name: pin.fingerprint for name, pin in self.judges.items()}
         return digest([self.variant, ran, judges, self.model_versions, scores])[:ID_LENGTH]
+
+    @property
+    def conditions(self) -> list[object]:
+        """What was run and who judged it. What was learnt from this run holds while these are the same."""
+        ran = self.manifest
+        judges = {name: pin.fingerprint for name, pin in self.judges.items()}
+        return [[ran.config_hash, ran.components, ran.dataset_sha256, ran.corpus_sha256], judges]
 
     @property
     def manifest(self) -> Manifest:

@@ -47,13 +47,13 @@ class RunPin(Pin):
 def _pins(project: Project, config: Config) -> dict[str, Json]:
     pins: dict[str, Json] = {}
     for stage in stage_scripts():
-        functions = load_stage(stage)
-        if not (pin := functions.get("pin")):
+        _, pin, ask_again = load_stage(stage)
+        if not pin:
             continue
         per_variant = "variant" in inspect.signature(pin).parameters
         for variant in [[name] for name in config.variants] if per_variant else [[]]:
             path, arguments = pin_file(stage, *variant), (project, config, *variant)
-            again = "ask_again" in functions and functions["ask_again"](*arguments)
+            again = ask_again and ask_again(*arguments)
             attempt = os.urandom(8).hex() if again else last_output(project, path).get("attempt")
             pins[path] = pin(*arguments) | Pin(code=code_digest(), attempt=attempt).to_json()
     return pins

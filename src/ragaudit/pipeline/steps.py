@@ -6,7 +6,6 @@ from ragaudit.core.errors import counted
 from ragaudit.dataset.counts import DatasetChecks
 from ragaudit.experiments.results import Experiment
 from ragaudit.labels.notes import read_notes
-from ragaudit.storage.project import CHECKS
 
 NOTES_TO_READ = 30
 
@@ -24,8 +23,8 @@ class WorkflowStep:
 def steps(experiment: Experiment, stale: str | None) -> list[WorkflowStep]:
     project, runs = experiment.project, experiment.runs
     documents = sum(path.is_file() and path.name[0] != "." for path in project.corpus.rglob("*"))
-    stored = experiment.read_json(CHECKS)
-    checks = DatasetChecks(**stored or {})
+    stored = experiment.checks
+    checks = stored or DatasetChecks()
     has_cases = bool(checks.dev) or (project.cases.is_file() and project.cases.stat().st_size > 0)
     waiting = checks.unreviewed + checks.drafts_waiting
     judges = experiment.validation.judges

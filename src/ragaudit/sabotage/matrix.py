@@ -145,8 +145,6 @@ class Matrix(Record):
 
 
 def basis(run: Run, gate: GateSettings) -> str:
-    keys = ("config_hash", "components", "dataset_sha256", "corpus_sha256")
-    judges = {name: pin.fingerprint for name, pin in run.judges.items()}
     test = [_METHOD, gate.model_dump(mode="json", exclude_defaults=True)]
     labels = labels_for(run)
     settled = [
@@ -155,7 +153,7 @@ def basis(run: Run, gate: GateSettings) -> str:
         for name, content in score.contents.items()
         if score.verdicts[name].result == "undecided" and content in labels.get(name, ())
     ]
-    return digest([[getattr(run.manifest, key) for key in keys], judges, test, settled])[:16]
+    return digest([*run.conditions, test, settled])[:16]
 
 
 def save_matrix(project: Project, matrix: Matrix) -> None:

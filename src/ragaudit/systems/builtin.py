@@ -27,9 +27,9 @@ _FOR_THE_READER_ONLY = ("generation.sentences",)
 
 class BuiltinSystem(AskedSystem[BuiltinSettings]):
     def identify(self) -> Json:
-        components = {"embedder": identify_embedder(self.settings.embedder, self.project.home)}
+        components = {"embedder": identify_embedder(self.settings.embedder, self.project.home).to_json()}
         if self.settings.reranker.model:
-            components["reranker"] = identify_embedder(self.settings.reranker, self.project.home)
+            components["reranker"] = identify_embedder(self.settings.reranker, self.project.home).to_json()
         if self.settings.llm.model:
             from ragaudit.models.pins import identify
 

@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 
 from ragaudit.config.systems import OnnxEmbedder
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json, digest
+from ragaudit.core.files import digest
 from ragaudit.storage.project import Project
 from ragaudit.storage.store import Store
 from ragaudit.systems.embedder_files import (
     TOKENIZER,
     TOKENIZER_CONFIG,
     WEIGHTS,
+    OnnxFiles,
     identify_embedder,
     verified_file,
 )
@@ -40,7 +41,7 @@ _SAY_EVERY_S = 5
 class OnnxModel:
     """A transformer with its tokenizer. `key` is its section of params.yaml."""
 
-    def __init__(self, identity: Json, home: Path, key: str) -> None:
+    def __init__(self, identity: OnnxFiles, home: Path, key: str) -> None:
         weights, tokenizer, config = (
             verified_file(identity, name, home, key) for name in (WEIGHTS, TOKENIZER, TOKENIZER_CONFIG)
         )
@@ -152,7 +153,7 @@ class TextEmbedder:
         """A row for each text."""
         if not texts:
             return np.empty((0, 0), dtype=np.float32)
-        model = digest([self._identity["files"], self._settings.pooling, prefix])
+        model = digest([self._identity.files, self._settings.pooling, prefix])
         keys = {text: digest([model, text]) for text in sorted(texts, key=len)}
         rows = computed_once(
             self._project, "Embedding", keys, lambda part: self._model.embed([prefix + text for text in part])

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ragaudit.config.systems import MINILM, Embedder, Reranker
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json, file_digest
+from ragaudit.core.files import file_digest
+from ragaudit.core.stored import Record
 
 WEIGHTS = "onnx/model.onnx"
 TOKENIZER = "tokenizer.json"
@@ -17,6 +18,13 @@ _MINILM_DIGESTS = {
     TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
     TOKENIZER_CONFIG: "9261e7d79b44c8195c1cada2b453e55b00aeb81e907a6664974b4d7776172ab3",
 }
+
+
+class OnnxFiles(Record):
+    name: str
+    # The SHA-256 of the weights, and of each file by its name.
+    digest: str
+    files: dict[str, str]
 
 
 @cache
@@ -45,7 +53,7 @@ def _locate(model: str, name: str, home: Path, key: str) -> Path:
     raise RagauditError(f"{key}.model: the folder {model} has no {name}. Export the model to ONNX there.")
 
 
-def identify_embedder(settings: Embedder | Reranker, home: Path) -> Json:
+def identify_embedder(settings: Embedder | Reranker, home: Path) -> OnnxFiles:
     """The default model's digests are known, so that pinning it reads and downloads nothing."""
     model, key = str(settings.model), "reranker" if isinstance(settings, Reranker) else "embedder"
     digests = _MINILM_DIGESTS
@@ -56,14 +64,14 @@ def identify_embedder(settings: Embedder | Reranker, home: Path) -> Json:
             f"{key}.digest pins {settings.digest}, but {model} has {digests[WEIGHTS]}. "
             "Restore that model, or accept this one by changing the digest in params.yaml."
         )
-    return {"name": model, "digest": digests[WEIGHTS], "files": digests}
+    return OnnxFiles(name=model, digest=digests[WEIGHTS], files=digests)
 
 
-def verified_file(identity: Json, name: str, home: Path, key: str = "embedder") -> Path:
-    path = _locate(identity["name"], name, home, key)
-    if file_digest(path) != identity["files"][name]:
+def verified_file(identity: OnnxFiles, name: str, home: Path, key: str = "embedder") -> Path:
+    path = _locate(identity.name, name, home, key)
+    if file_digest(path) != identity.files[name]:
         raise RagauditError(
-            f"{path} is not the pinned file, whose SHA-256 is {identity['files'][name]}. "
+            f"{path} is not the pinned file, whose SHA-256 is {identity.files[name]}. "
             f"Delete {path.resolve()} and run again to fetch it anew."
         )
     return path

@@ -44,7 +44,7 @@ def rerank(
         return np.asarray(on_all_cores(logit, model().tokenizer.encode_batch(pairs)), dtype=np.float32)
 
     asked = list(zip(questions, found, strict=True))
-    files = digest(identity["files"])
+    files = digest(identity.files)
     keys = {
         (question, each.text): digest(["reranker", files, question, each.text])
         for question, passages in asked

@@ -32,7 +32,7 @@ def _measured(number: int, trial: Trial, race: Race) -> dict[str, object]:
     rounds = [_round(trial, each) for each in race.sizes if each <= size]
     return {
         "cases": size,
-        "measured": measure_metric(trial.scores(size), trial.dev.metric).to_json(),
+        "measured": measure_metric(trial.scores(size), trial.dev.metric),
         "gap": None if number == race.best else gap,
         "usage": Usage.of(trial.scores(size)),
         "rounds": [each for each in rounds if abs(each.least) != inf],
@@ -58,7 +58,7 @@ def tried_settings(
 
 def expected(best: Tried, race: Race, metric: str) -> ExpectedRate | None:
     """The interval is widened on the side that the choosing flatters, and left alone on the other."""
-    measured = best.metric
+    measured = best.measured
     if race.best is None or measured.low is None or measured.high is None:
         return None
     shift = optimism(race) * (-1 if higher_is_better(metric) else 1)
@@ -111,7 +111,7 @@ def idle_keys(grid: Sequence[Setting], trials: Mapping[int, Trial]) -> Iterator[
 
 
 def notes(settings: Sequence[Tried], system: SystemSettings) -> list[str]:
-    ends = [each.metric for each in settings if each.standing in ("best", "tied")]
+    ends = [each.measured for each in settings if each.standing in ("best", "tied")]
     said = {
         "Some verdicts are undecided, so settings are ranked by their certain passes and are harder to tell "
         "apart. A model as the judge, or people's labels, would settle them.": any(

@@ -6,7 +6,7 @@ import orjson
 
 from ragaudit.core.files import Json, digest
 from ragaudit.core.stored import Record
-from ragaudit.evaluators.metrics import Metric, higher_is_better
+from ragaudit.evaluators.metrics import Metric, StoredMetric, higher_is_better
 from ragaudit.experiments.usage import Usage
 from ragaudit.stats.racing import Gap
 from ragaudit.storage.project import Project
@@ -36,16 +36,12 @@ class Tried(Record):
     standing: Standing
     reason: str | None = None
     cases: int = 0
-    measured: Json = {"n": 0}
+    measured: StoredMetric = Metric(None)
     # Its rate minus the best's, on its own cases.
     gap: Gap | None = None
     usage: Usage | None = None
     rounds: list[Round] = []
     experiment: str | None = None
-
-    @property
-    def metric(self) -> Metric:
-        return Metric.from_json(self.measured)
 
     def to_json(self) -> Json:
         named = {"gap": self.gap and self.gap._asdict(), "rounds": [each._asdict() for each in self.rounds]}

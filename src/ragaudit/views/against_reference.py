@@ -1,16 +1,16 @@
 """Many runs against one reference, each in a few figures. They are stored, as there can be hundreds."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Self
 
 from ragaudit import __version__
 from ragaudit.core.bundle import code_digest
 from ragaudit.core.errors import RagauditError
-from ragaudit.core.files import Json, digest, json_bytes
+from ragaudit.core.files import digest, json_bytes
 from ragaudit.core.records import Score
 from ragaudit.core.stored import Record
-from ragaudit.evaluators.metrics import Metric, measure_metric
+from ragaudit.evaluators.metrics import Metric, StoredMetric, measure_metric
 from ragaudit.experiments.comparison import Comparison, Finding, compare_runs
 from ragaudit.experiments.pairing import scores_of
 from ragaudit.experiments.results import Run
@@ -36,12 +36,8 @@ class Summary(Record):
     # Of the two runs' cases, those that only one has as they are.
     unshared: int = 0
     # The primary metric on all of the run's cases, with people's labels.
-    measured: Json
+    quality: StoredMetric
     usage: Usage
-
-    @cached_property
-    def quality(self) -> Metric:
-        return Metric.from_json(self.measured)
 
     @property
     def middle(self) -> float | None:
@@ -62,15 +58,19 @@ class Summary(Record):
             worse=[each.metric for each in others if each.finding == "worse"],
             better=[each.metric for each in others if each.finding == "better"],
             unshared=len(cases.removed) + len(cases.added) + len(cases.edited),
-            measured=measure_metric(scores, comparison.primary).to_json(),
+            quality=measure_metric(scores, comparison.primary),
             usage=Usage.of(scores),
         )
 
     @classmethod
     def failed(cls, why: str) -> Self:
-        nothing = {"measured": {"n": 0}, "usage": Usage.of([])}
-        return cls.model_validate(
-            {"finding": "not comparable", "words": why, "change": why, "tone": "warn", **nothing}
+        return cls(
+            finding="not comparable",
+            words=why,
+            change=why,
+            tone="warn",
+            quality=Metric(None),
+            usage=Usage.of([]),
         )
 
 

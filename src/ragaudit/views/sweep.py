@@ -49,7 +49,7 @@ class SweepText:
         return list(filter(None, [self.sweep.cost_figure, "median_latency_s"]))
 
     def row(self, tried: Tried) -> list[str]:
-        measured = [f"{tried.cases:,}", str(tried.metric)] if tried.cases else ["", ""]
+        measured = [f"{tried.cases:,}", str(tried.measured)] if tried.cases else ["", ""]
         figures = [usage_text(tried, name) for name in self._figures]
         values = [value_text(tried.values[key]) for key in self.keys]
         return [*values, STANDINGS[tried.standing], *measured, gap_text(tried.gap), *figures]
@@ -59,7 +59,7 @@ class SweepText:
         sweep = self.sweep
         if not (best := sweep.best):
             return "No setting keeps the limits." if sweep.having("over a limit") else "No setting finished."
-        found = f"Best: {self.name(best)}. {title(sweep.metric)} {best.metric}."
+        found = f"Best: {self.name(best)}. {title(sweep.metric)} {best.measured}."
         return found + f"\nAllowing for the choosing, expect {sweep.estimate} on new cases." * bool(
             sweep.estimate
         )

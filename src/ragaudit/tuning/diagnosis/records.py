@@ -141,9 +141,7 @@ class Diagnosis(Record):
 
 
 def basis(run: Run) -> str:
-    keys = ("config_hash", "components", "dataset_sha256", "corpus_sha256")
-    judges = {name: pin.fingerprint for name, pin in run.judges.items()}
-    return digest([[getattr(run.manifest, key) for key in keys], judges])[:16]
+    return digest(run.conditions)[:16]
 
 
 def diagnosis_file(variant: str) -> str:

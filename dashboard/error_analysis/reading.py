@@ -5,8 +5,9 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard.parts.acting import Desk, Fields, Outcome, refused, with_desks
+from dashboard.parts.acting import Desk, Outcome, refused, with_desks
 from dashboard.parts.draft_case import draft_button
+from dashboard.parts.fields import Fields
 from dashboard.parts.frame import empty_state
 from dashboard.parts.judge_view import side_by_side
 from dashboard.parts.text import show

@@ -8,7 +8,8 @@ import streamlit as st
 
 from dashboard.judges.candidates import show_candidates
 from dashboard.judges.verdicts import Labels, Verdicts, errors_in_words, show_rates, show_traces
-from dashboard.parts.acting import Desk, Fields, Outcome, refused
+from dashboard.parts.acting import Desk, Outcome, refused
+from dashboard.parts.fields import Fields
 from dashboard.parts.frame import section
 from dashboard.parts.text import notice
 from dashboard.parts.undoing import Changes, content_of, replace_file

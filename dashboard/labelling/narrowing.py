@@ -48,11 +48,11 @@ def show_narrowing(progress: LabellingProgress) -> None:
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         margin = st.segmented_control(
-            "Wanted margin",
+            "Wanted margin, ±",
             MARGINS,
             default=0.05,
             required=True,
-            format_func=lambda each: f"±{each:.2f}",
+            format_func=lambda each: f"{each:.2f}",
             key="margin",
         )
         show(block(_needed(rates[labels], margin, labels), "text"))

@@ -1,12 +1,15 @@
+import time
 from functools import partial
 
 import streamlit as st
 
 from dashboard.labelling.narrowing import show_narrowing
 from dashboard.parts import address
-from dashboard.parts.acting import Desk, Fields, Outcome, refused, with_desks
+from dashboard.parts.acting import Desk, Outcome, refused, with_desks
 from dashboard.parts.agreement import show_agreement
-from dashboard.parts.frame import empty_state, start_page
+from dashboard.parts.button_row import ButtonRow
+from dashboard.parts.fields import Fields
+from dashboard.parts.frame import start_page
 from dashboard.parts.judge_view import judge_view, label_in_words, pick_judge
 from dashboard.parts.pool import queue_for
 from dashboard.parts.text import show
@@ -18,7 +21,7 @@ from ragaudit.evaluators.judges import load_judges
 from ragaudit.labels.book import Label, LabelEvent, Mark, tally
 from ragaudit.labels.queue import Offer, Queue
 from ragaudit.labels.standing import too_few
-from ragaudit.views.markup import Content, badge, block, prose
+from ragaudit.views.markup import Content, badge, block, nothing_here, prose
 
 PILES = {
     "new": (
@@ -41,6 +44,8 @@ PILES = {
     ),
 }
 KEYS: dict[Mark, str] = {"pass": "P", "fail": "F", "skip": "S"}
+# Long enough for the next trace to be sent and drawn, which more work would hold up.
+DRAWING_S = 0.05
 
 project = start_page(
     "Labelling", "Answer the judge's question yourself, blind to its verdict and the variant."
@@ -60,6 +65,14 @@ with st.container(horizontal=True, horizontal_alignment="distribute"):
 queue, progress = queue_for(project, judge, who.author)
 book = queue.book
 seen = SeenQuestions(project)
+rubrics = (("Pass:", judge.pass_when), ("Fail:", judge.fail_when))
+show(
+    block(judge.question, "large", "text"),
+    block(
+        [block([block(name, tag="b"), f" {text}"], "muted", "text") for name, text in rubrics if text],
+        "halves",
+    ),
+)
 
 
 def answer(hand: InHand[Offer], offer: Offer | None, mark: Mark, fields: Fields) -> Outcome | None:
@@ -105,18 +118,15 @@ def standing(labels: dict[str, Label]) -> Content:
     ]
 
 
-def show_trace(offer: Offer | None, labels: dict[str, Label]) -> None:
+def offered(offer: Offer | None, labels: dict[str, Label]) -> Content:
     if offer is None:
         _, _, nothing_left, advice = PILES[pile]
         title = "No traces to label for this judge yet" if pile == "new" and not labels else nothing_left
-        empty_state(title, "Try another judge or pile above." if who.guest else advice)
-        return
+        return nothing_here(title, "Try another judge or pile above." if who.guest else advice)
     seen.add([offer.trace])
     said = labels[offer.content].marks if offer.settles and offer.content in labels else {}
-    show(
-        block(", ".join(f"{name}: {mark}" for name, mark in said.items()), "text"),
-        judge_view(judge, offer.trace),
-    )
+    marks = block(", ".join(f"{name}: {mark}" for name, mark in said.items()), "text")
+    return [marks, judge_view(judge, offer.trace)]
 
 
 @with_desks
@@ -130,38 +140,23 @@ def label_one() -> None:
     content = offer.content if offer else ""
     if offer:
         hand.hold(content, offer)
+    answered = desk.has_just_acted
     desk.showing(content, judge.question)
-    rubrics = (("Pass:", judge.pass_when), ("Fail:", judge.fail_when))
-    show(
-        block(judge.question, "large", "text"),
-        block(
-            [block([block(name, tag="b"), f" {text}"], "muted", "text") for name, text in rubrics if text],
-            "halves",
-        ),
-    )
-    controls, status = st.container(key="answers", gap="xsmall"), st.container(key="standing")
-    # The trace goes out before its buttons do.
-    show_trace(offer, labels)
     undone = (each for each in book.history(who.author).undone if book.contents(each) == [content])
     reason = next((each.labels[0].reason or "" for each in undone), "")
     fields = desk.fields(content)
-    with controls:
-        with st.container(horizontal=True, vertical_alignment="top"):
-            with desk.form(), st.container(horizontal=True):
-                for mark, shortcut in KEYS.items():
-                    act = partial(answer, hand, offer, mark, fields)
-                    desk.button(mark.title(), act, fields, paced=True, shortcut=shortcut, disabled=not offer)
-                st.container(key="reason").text_input(
-                    "Reason",
-                    reason,
-                    key=fields.key("reason", reason),
-                    placeholder="Why? Optional: type it before you answer",
-                    label_visibility="collapsed",
-                    autocomplete="off",
-                    disabled=not offer,
-                )
-            last = desk.undo_buttons(partial(steps, hand), ("U", "Y"))
-        desk.show_outcome(last)
+    row = ButtonRow(fields)
+    for mark, shortcut in KEYS.items():
+        act = partial(answer, hand, offer, mark, fields)
+        desk.button(mark.title(), act, fields, paced=True, row=row, shortcut=shortcut, disabled=not offer)
+    row.text_input("reason", reason, "Why? Optional: type it before you answer", disabled=not offer)
+    last = desk.undo_buttons(partial(steps, hand), ("U", "Y"), row=row)
+    status = st.container(key="standing")
+    # In one element, so that a trace and its buttons are never apart.
+    show(block([row.html(), desk.outcome(last)], "answers"), offered(offer, labels))
+    if answered:
+        time.sleep(DRAWING_S)
+    row.listen()
     with status:
         show(block(standing(labels)))
     if queue.candidates and not who.guest:

@@ -75,6 +75,7 @@ window.ragauditActing ??= (() => {
   function restore(input) {
     const field = fieldOf(input);
     if (!field || met.has(input) || input.closest("[data-testid=stMultiSelect]")) return;
+    if (input.dataset.text) input.value = decodeURIComponent(input.dataset.text);
     // A widget gets its text a moment after it appears.
     if (input.value === "" && (field.version !== "empty" || isList(input))) return;
     met.add(input);
@@ -118,7 +119,7 @@ window.ragauditActing ??= (() => {
 
   function look() {
     // On a phone the next trace is read from its top.
-    const shown = document.querySelector("[data-testid=stMain]:has(.st-key-answers) .ra-trace");
+    const shown = document.querySelector("[data-testid=stMain] .ra-answers ~ .ra-trace");
     if (shown && trace && shown.textContent !== trace && 640 >= innerWidth) shown.scrollIntoView();
     trace = shown?.textContent;
     firstSight(".ra-desk", /ra-spent-(\w+)-\w+/, (_, scope) => {
@@ -163,8 +164,6 @@ window.ragauditActing ??= (() => {
     if (event.key === "Escape" && event.target.closest?.("[role=combobox], [role=listbox]")) {
       event.stopPropagation();
     }
-    // Frees the keys for the buttons.
-    if (event.key === "Enter" && event.target.closest?.(".st-key-reason")) event.target.blur();
   });
   addEventListener("click", event => {
     const button = event.target.closest?.('[class*="st-key-act-"] button');

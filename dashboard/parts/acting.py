@@ -23,6 +23,8 @@ from typing import Any, ParamSpec, TypeVar
 
 import streamlit as st
 
+from dashboard.parts.button_row import ButtonRow
+from dashboard.parts.fields import Fields
 from dashboard.parts.text import notice, show
 from dashboard.parts.undoing import Steps
 from dashboard.parts.visitor import error_text
@@ -70,30 +72,15 @@ def with_desks(draw: Callable[P, None]) -> Callable[P, None]:
         except RagauditError as error:
             notice(error_text(error), "bad")
 
-    return st.fragment(guarded)
+    def with_script(*args: P.args, **kwargs: P.kwargs) -> None:
+        # Outside the fragment, so that an action does not have the browser read them again.
+        st.html(
+            f"{block('', 'unseen')}<style>{_STYLE}</style><script>{_SCRIPT}</script>",
+            unsafe_allow_javascript=True,
+        )
+        st.fragment(guarded)(*args, **kwargs)
 
-
-class Fields:
-    """A form whose input the browser keeps until it is saved. `scope` says whose it is and what about."""
-
-    def __init__(self, scope: str, generation: int) -> None:
-        self.scope, self._generation = scope, generation
-        self._widgets: dict[str, tuple[str, object]] = {}
-
-    def key(self, name: str, initial: object, *, focus: bool = False) -> str:
-        """For the widget that starts as `initial`. acting.js reads the parts."""
-        version = "empty" if initial == "" else digest([initial])[:8]
-        parts = [self.scope, digest(name)[:8], version, str(self._generation)]
-        key = "-".join(["typed", *parts, *["focus"] * focus])
-        self._widgets[name] = key, initial
-        return key
-
-    def __getitem__(self, name: str) -> Any:
-        return st.session_state.get(*self._widgets[name])
-
-    @property
-    def changed(self) -> bool:
-        return any(self[name] != initial for name, (_, initial) in self._widgets.items())
+    return with_script
 
 
 @dataclass
@@ -120,13 +107,17 @@ class Desk:
         self._id = digest([str(project.home), author.name, kind, about])[:12]
         self._screen: _Screen = st.session_state.setdefault(f"desk {self._id}", _Screen())
         # Before any field, or the browser would fill that with the text that has just been saved.
-        spent = block("", "unseen", "desk", self._screen.spent or "unspent")
-        st.html(f"{spent}<style>{_STYLE}</style><script>{_SCRIPT}</script>", unsafe_allow_javascript=True)
+        show(block("", "unseen", "desk", self._screen.spent or "unspent"))
 
     def kept(self, make: type[T]) -> T:
         """This person's one object of that type. It outlasts a reload, and their tabs share it."""
         kept: T = _KEPT.setdefault((self._id, make.__name__), make())
         return kept
+
+    @property
+    def has_just_acted(self) -> bool:
+        """Until `showing` is called."""
+        return self._screen.acted
 
     def showing(self, *content: object) -> None:
         """Call this before the buttons, with all that they act on."""
@@ -150,6 +141,7 @@ class Desk:
         *,
         paced: bool = False,
         needs: str = "",
+        row: ButtonRow | None = None,
         **options: Any,
     ) -> None:
         """With `fields` it belongs in the form, and does nothing while the field that it `needs` is empty.
@@ -164,7 +156,8 @@ class Desk:
             if turn == screen.turn and not (fields and needs and not fields[needs].strip()):
                 self._act(action, fields, paced)
 
-        (st.form_submit_button if fields else st.button)(label, key=key, on_click=press, **options)
+        draw = row.button if row else st.form_submit_button if fields else st.button
+        draw(label, key=key, on_click=press, **options)
 
     def _act(self, action: Action, fields: Fields | None, paced: bool) -> None:
         screen, now = self._screen, time.monotonic()
@@ -186,7 +179,12 @@ class Desk:
             screen.spent = f"spent-{fields.scope}-{os.urandom(4).hex()}"
 
     def undo_buttons(
-        self, steps: Callable[[], Steps], keys: tuple[str, str] | None = None, *, in_form: bool = False
+        self,
+        steps: Callable[[], Steps],
+        keys: tuple[str, str] | None = None,
+        *,
+        in_form: bool = False,
+        row: ButtonRow | None = None,
     ) -> Content:
         """`steps` is asked again at a press. Returns the words for what Undo would take back."""
         last, undone = steps()
@@ -201,16 +199,19 @@ class Desk:
             said = f"Redone: you {now.words}" if redo else f"Undone: you had {now.words}"
             return Outcome(said, "info", done=False)
 
-        self.button("Undo", partial(take, False), fields, paced=True, shortcut=undo_key, disabled=not last)
-        self.button("Redo", partial(take, True), fields, paced=True, shortcut=redo_key, disabled=not undone)
+        button = partial(self.button, fields=fields, paced=True, row=row)
+        button("Undo", partial(take, False), shortcut=undo_key, disabled=not last)
+        button("Redo", partial(take, True), shortcut=redo_key, disabled=not undone)
         return f"Last, you {last.words}" if last else ""
 
-    def show_outcome(self, otherwise: Content = "") -> None:
-        """Call this next to the buttons. The browser brings a new outcome into view."""
+    def outcome(self, otherwise: Content = "") -> Content:
+        """It belongs next to the buttons. The browser brings a new outcome into view."""
         screen = self._screen
         hurried = [badge("too quick: press again", "warn"), " "] if screen.too_quick else ""
         if (outcome := screen.outcome) and outcome.message:
             styles = ("notice", "text", outcome.tone, "outcome", f"turn-{self._id}-{screen.turn}")
-            show(block([hurried, outcome.message], *styles))
-        else:
-            show(block([hurried, block(otherwise, "muted", tag="span")], "last"))
+            return block([hurried, outcome.message], *styles)
+        return block([hurried, block(otherwise, "muted", tag="span")], "last")
+
+    def show_outcome(self, otherwise: Content = "") -> None:
+        show(self.outcome(otherwise))

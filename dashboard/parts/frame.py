@@ -10,7 +10,7 @@ from dashboard.parts.text import notice, show
 from dashboard.parts.visitor import GUEST_PAGES, is_guest
 from ragaudit.dataset.recovery import keep_cases
 from ragaudit.storage.project import Project
-from ragaudit.views.markup import STYLE, block, prose
+from ragaudit.views.markup import STYLE, block, heading, nothing_here, prose
 
 DASHBOARD = Path(__file__).parents[1]
 
@@ -25,8 +25,8 @@ def load_style() -> None:
 
 def start_page(title: str, purpose: str) -> Project:
     address.forget_pins()
-    st.title(title, anchor=False)
-    show(block(prose(purpose), "muted"))
+    # Streamlit's own headings go through its Markdown parser, which takes milliseconds for each.
+    show(block(title, "title", tag="h1"), block(prose(purpose), "muted"))
     project = Project.find()
     for message in keep_cases(project):
         if not is_guest():
@@ -35,10 +35,7 @@ def start_page(title: str, purpose: str) -> Project:
 
 
 def section(title: str, purpose: str = "") -> None:
-    """`title` is our own wording, never a user's: it is read as Markdown."""
-    st.subheader(title, anchor=False, divider=False)
-    if purpose:
-        show(block(prose(purpose), "muted"))
+    show(heading(title, purpose))
 
 
 def link_to(page: str, label: str, **query: str | list[str]) -> None:
@@ -48,7 +45,7 @@ def link_to(page: str, label: str, **query: str | list[str]) -> None:
 
 
 def empty_state(title: str, advice: str) -> None:
-    show(block([block(title, "large"), block(prose(advice), "text")], "empty"))
+    show(nothing_here(title, advice))
 
 
 def stop_empty(title: str, advice: str) -> NoReturn:

@@ -197,14 +197,15 @@ def test_a_second_tab_neither_replaces_a_note_nor_undoes_what_it_did_not_show(pr
 
 def test_undo_on_labelling_brings_back_the_reason_and_leaves_others_alone(project, url, me, page):
     visit(page, f"{url}/labelling")
-    field(page, "Reason").fill("too deep")
+    reason = 'too "deep" --> </style><b>é%20'
+    field(page, "Reason").fill(reason)
     page.keyboard.press("Enter")
     question = mark(page, "f")
     label(queue_of(project, author=OTHER), 3)
     theirs = labels(project, OTHER)
     key(page, "u")
     told(page, f"Undone: you had failed the answer to “{question}”")
-    holds(page, "Reason", "too deep")
+    holds(page, "Reason", reason)
     assert (asked(page), labels(project, me)) == (question, [])
     expect(button(page, "Undo")).to_be_disabled()
     key(page, "y")

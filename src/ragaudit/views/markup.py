@@ -30,14 +30,20 @@ RESULT_TONES: dict[str, Tone] = {
 _WRAPPED = re.compile(r"\n(?<=.{60}\n)(?=[a-z])")
 
 
+def _joined(content: Content) -> str:
+    if isinstance(content, Markup):
+        return content
+    return escape(content) if isinstance(content, str) else "".join(map(_joined, content))
+
+
 def join(content: Content) -> Markup:
-    return escape(content) if isinstance(content, str) else Markup("".join(map(join, content)))
+    return Markup(_joined(content))
 
 
 def block(content: Content, *styles: str, tag: str = "div") -> Markup:
     """`tag` and `styles` are ours, never a user's. The styles are style.css's, without their prefix."""
-    classes = " ".join(f"ra-{style}" for style in styles)
-    return Markup(f'<{tag} class="{classes}">{join(content)}</{tag}>')
+    classes = "ra-" + " ra-".join(styles) if styles else ""
+    return Markup(f'<{tag} class="{classes}">{_joined(content)!s}</{tag}>')
 
 
 def prose(sentence: str) -> Markup:
@@ -48,6 +54,14 @@ def prose(sentence: str) -> Markup:
 
 def badge(label: str, tone: Tone = "neutral") -> Markup:
     return block(label, "badge", tone, tag="span")
+
+
+def heading(title: str, purpose: str = "") -> Markup:
+    return join([block(title, "heading", tag="h3"), block(prose(purpose), "muted") if purpose else ""])
+
+
+def nothing_here(title: str, advice: str) -> Markup:
+    return block([block(title, "large"), block(prose(advice), "text")], "empty")
 
 
 def field(label: str, content: Content, *styles: str) -> Markup:
@@ -129,8 +143,8 @@ def passages(
         holds = rank in holding
         styles = ("text", "passage", "short") if quotes and not (holds or spans) else ("text", "passage")
         mark = badge("evidence", "warn") if holds else badge("matching words only") if spans else ""
-        heading = block([source, " ", mark], "muted")
-        cards.append(block([heading, block(marked(passage.text, spans), *styles)], "card"))
+        above = block([source, " ", mark], "muted")
+        cards.append(block([above, block(marked(passage.text, spans), *styles)], "card"))
     return join(cards)
 
 

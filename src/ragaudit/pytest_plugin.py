@@ -13,7 +13,7 @@ _UPDATED = pytest.StashKey[list[Path]]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.getgroup("ragaudit").addoption(
-        _FLAG, action="store_true", help="Write each ragaudit_gate's baseline anew, in place of checking it."
+        _FLAG, action="store_true", help="Replace each ragaudit_gate's baseline, instead of checking it."
     )
 
 

@@ -81,7 +81,7 @@ def _warn_of(what: str, labelled: set[str], retrieved: set[str | None]) -> None:
     log.warning(
         f"No retrieved passage has any of the evidence's {what}, so retrieval by them is not scored. The "
         f"evidence has {some_of(sorted(labelled))}; the passages have "
-        f"{some_of(sorted(filter(None, retrieved))) or 'none'}. If the documents were chunked or named anew, "
+        f"{some_of(sorted(filter(None, retrieved))) or 'none'}. If the documents have new chunks or names, "
         "label them again, or give quotes, which hold for any chunking."
     )
 

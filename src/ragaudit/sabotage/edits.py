@@ -231,7 +231,7 @@ EDITS = {
     ),
     "citation_mark": Edit("The answer ends by citing its passage.", _of_answers(_cite), harmful=False),
     "reworded_refusal": Edit("The fixed refusal is put in ordinary words.", _reword_refusal, harmful=False),
-    "rewrapped_passages": Edit("The passages' lines are wrapped anew.", _rewrap, harmful=False),
+    "rewrapped_passages": Edit("The passages' lines break at other places.", _rewrap, harmful=False),
 }
 
 

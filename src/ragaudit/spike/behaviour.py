@@ -93,7 +93,7 @@ def _afresh(
 ) -> Probe:
     name = "Repeats are answered afresh"
     if bench.settings.kind == "builtin":
-        return check(name, "yes", "Each was worked out anew, without ragaudit's stored answers.", cold)
+        return check(name, "yes", "Each was worked out again, without ragaudit's stored answers.", cold)
     if different_answers(hot) > 1:
         return check(name, "yes", "At temperature 1 the repeats differed, so they are not all replayed.", hot)
     # The fastest of each, because a busy machine only ever adds time.

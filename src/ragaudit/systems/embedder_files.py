@@ -72,6 +72,6 @@ def verified_file(identity: OnnxFiles, name: str, home: Path, key: str = "embedd
     if file_digest(path) != identity.files[name]:
         raise RagauditError(
             f"{path} is not the pinned file, whose SHA-256 is {identity.files[name]}. "
-            f"Delete {path.resolve()} and run again to fetch it anew."
+            f"Delete {path.resolve()} and run again to download it."
         )
     return path

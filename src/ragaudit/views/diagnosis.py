@@ -12,7 +12,7 @@ MEASURED_ON: dict[MeasuredOn, str] = {
     "reference": "measured only on our reference",
 }
 TONES: dict[str, Tone] = {"helps": "good", "worse": "bad"}
-TOGETHER = "They were chosen on these cases, which flatters them. Confirm with `ragaudit final held-out`."
+TOGETHER = "They were chosen on these cases, and may help less on others. Check: `ragaudit final held-out`."
 
 
 def estimate_text(estimate: DiagnosisCost) -> str:

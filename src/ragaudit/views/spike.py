@@ -45,7 +45,7 @@ _MEANINGS = {
     "control": _Meaning(
         "params.yaml describes all that a run depends on.",
         "Something outside params.yaml can change the answers unseen.",
-        "Hold those settings fixed in the system, and set `system.version` anew when they change.",
+        "Hold those settings fixed in the system, and give `system.version` a new value when they change.",
     ),
     "history": _Meaning(
         "Conversations are tested as conversations.",

@@ -88,7 +88,7 @@ def _require_none(differences: list[str], slug: str) -> None:
     if differences:
         raise Differs(
             f"AnythingLLM did not keep what it was given: in {slug}, {'; '.join(differences)}. Choose "
-            "values in params.yaml that it accepts, or start afresh with `ragaudit workspaces --remove "
+            "values in params.yaml that it accepts, or start over with `ragaudit workspaces --remove "
             f"{slug}`."
         )
 

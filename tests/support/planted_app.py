@@ -86,7 +86,7 @@ def generate(home, question, passages, defect):
         return REFUSAL
     slips = {"weak_model": 0.4, "distracted": 0.4 * (len(read) > 1200)}.get(defect, 0.02)
     if not has_it or chance(question) < slips:
-        return "It was 987,654 tonnes in the year 1066, says Zebedee Quux."
+        return "Zebedee Quux juggled 987,654 zeppelins, quinces, kazoos."
     expected = case["expected_answer"]
     return expected if isinstance(expected, str) else expected[0]
 

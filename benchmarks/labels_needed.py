@@ -39,11 +39,11 @@ PEER_COUNTS = (30, 50, 75, 100, 150, 200, 300, 400)
 PEERS = Path(__file__).with_name("labels_needed_peers.py")
 
 
-def sets(data):
+def sets(data, half):
     """For each judge and set: its rows, each with a verdict and the rule's guess at its chance of a pass."""
     for path in sorted((data / "labelled").glob("*.jsonl")):
         name, question, _ = path.name.split(".")
-        rows = [row for row in map(json.loads, path.read_bytes().splitlines()) if half_of(row) == "test"]
+        rows = [row for row in map(json.loads, path.read_bytes().splitlines()) if half_of(row) == half]
         judges, traces = load_judges(None, [question]), list(read_traces(rows))
         with tempfile.TemporaryDirectory() as folder:
             by_rule = [each[question] for each in Panel(judges, JudgeSettings(), Path(folder)).judge(traces)]
@@ -109,6 +109,7 @@ def main():
     parser.add_argument("--ppi")
     parser.add_argument("--old")
     parser.add_argument("--replays", type=int, default=1000)
+    parser.add_argument("--half", choices=("test", "tuning"), default="test")
     options = parser.parse_args()
     made = (Trace(question=f"Question {number}?", retrieved=[], answer="") for number in range(RUN))
     judge = memory_book().judge
@@ -118,7 +119,7 @@ def main():
         "| Coverage at 50, 100 | Stopping at 0.20, 0.15 |"
     )
     print("|---" * 6 + "|")
-    for name, question, rows in sets(options.data):
+    for name, question, rows in sets(options.data, options.half):
         truth = fmean(row["label"] == "pass" for row in rows)
         replays = [replay(rows, seed, traces) for seed in range(options.replays)]
         fixed = [[each[count // STEP - 1] for each in replays] for count in (50, 100)]

@@ -4,9 +4,10 @@ from itertools import permutations
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import beta
+from scipy.stats import beta, binom
 
 from ragaudit.stats import rate
+from ragaudit.stats.beta import beta_quantile
 from ragaudit.stats.weighted import Observation, draw_weights, weighted_rate
 
 
@@ -72,3 +73,25 @@ def test_the_interval_holds_the_value(sample):
     found = weighted_rate(sample)
     assert 0 <= found.low <= found.value <= found.high <= 1
     assert 1 <= found.effective_n <= len(sample)
+
+
+@pytest.mark.parametrize("hit_weight", [0.1, 2, 10])
+@pytest.mark.parametrize("count", [1, 2, 3, 5, 10])
+def test_the_interval_holds_every_true_rate_at_tiny_counts(count, hit_weight):
+    samples = (
+        [
+            Observation(number < hits, hit_weight if number < hits else 1, str(number))
+            for number in range(count)
+        ]
+        for hits in range(count + 1)
+    )
+    found = [weighted_rate(sample, hit_weight=hit_weight) for sample in samples]
+    for truth in (percent / 100 for percent in range(1, 100)):
+        # What weighs ten times as much was drawn a tenth as often.
+        chances = binom.pmf(range(count + 1), count, truth / (truth + hit_weight * (1 - truth)))
+        assert chances @ [each.low <= truth <= each.high for each in found] > 0.93
+
+
+@given(st.sampled_from([0.025, 0.5, 0.975]), st.floats(0.5, 1e5), st.floats(0.5, 1e5))
+def test_beta_quantiles_are_scipys(share, a, b):
+    assert beta_quantile(share, a, b) == pytest.approx(beta.ppf(share, a, b), abs=1e-8)

@@ -7,7 +7,11 @@ from math import isclose
 from typing import NamedTuple
 
 from ragaudit.core.stored import Record
+from ragaudit.stats.beta import beta_quantile
 from ragaudit.stats.rates import rate
+
+# With fewer hits or misses than this, Jeffreys' interval can miss one time in seven.
+_FEW = 3
 
 
 class Observation(NamedTuple):
@@ -63,11 +67,33 @@ def _design_effect(sample: Sequence[Observation], value: float) -> float:
     return max(1.0, sum(total**2 for total in clusters.values()) / sum(each**2 for each in residuals))
 
 
-def _gamma(weights: Sequence[float], unseen: float, effect: float) -> tuple[float, float]:
-    """Shape and scale of a weighted total, given half an unseen item as in Jeffreys' interval."""
-    mean = sum(weights) + unseen * effect / 2
-    variance = effect * (sum(weight**2 for weight in weights) + unseen**2 * effect / 2)
-    return mean**2 / variance, variance / mean
+class _Total(NamedTuple):
+    """The gamma distribution of a weighted total."""
+
+    shape: float
+    scale: float
+
+
+def _total(weights: Sequence[float], unseen: float, effect: float, added: float = 0.5) -> _Total:
+    """With `added` items that weigh `unseen`. Jeffreys' interval adds half a one."""
+    mean = sum(weights) + added * unseen * effect
+    variance = effect * (sum(weight**2 for weight in weights) + added * unseen**2 * effect)
+    return _Total(mean**2 / variance, variance / mean)
+
+
+def _share(hits: _Total, misses: _Total, of_gammas: float) -> float:
+    return of_gammas * hits.scale / (of_gammas * hits.scale + (1 - of_gammas) * misses.scale)
+
+
+def _low(
+    hits: Sequence[float], misses: Sequence[float], hit_weight: float, miss_weight: float, effect: float
+) -> float:
+    """Jeffreys' lower end, which moves to Clopper and Pearson's exact one as hits or misses run out."""
+    if not hits:
+        return 0.0
+    added = 0.5 * min(1, len(hits) / _FEW, len(misses) / _FEW)
+    found, missed = _total(hits, hit_weight, effect, added), _total(misses, miss_weight, effect, 1 - added)
+    return _share(found, missed, beta_quantile(0.025, found.shape, missed.shape))
 
 
 def weighted_rate(
@@ -95,17 +121,11 @@ def weighted_rate(
     if not weighted and isclose(effect, 1):
         return WeightedRate(**vars(plain), weighted=False, effective_n=plain.n)
 
-    from scipy.special import betaincinv
-
-    hit_shape, hit_scale = _gamma(hits, hit_weight, effect)
-    miss_shape, miss_scale = _gamma(misses, miss_weight, effect)
-
-    def share(of_gammas: float) -> float:
-        return of_gammas * hit_scale / (of_gammas * hit_scale + (1 - of_gammas) * miss_scale)
-
-    low, high = (share(float(betaincinv(hit_shape, miss_shape, tail))) for tail in (0.025, 0.975))
-    centre = share(hit_shape / (hit_shape + miss_shape))
-    effective_n = 1 / (centre * (1 - centre) * (1 / hit_shape + 1 / miss_shape)) - 1
+    low = _low(hits, misses, hit_weight, miss_weight, effect)
+    high = 1 - _low(misses, hits, miss_weight, hit_weight, effect)
+    found, missed = _total(hits, hit_weight, effect), _total(misses, miss_weight, effect)
+    centre = _share(found, missed, found.shape / (found.shape + missed.shape))
+    effective_n = 1 / (centre * (1 - centre) * (1 / found.shape + 1 / missed.shape)) - 1
     return WeightedRate(
         k=len(hits),
         n=plain.n,

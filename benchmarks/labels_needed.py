@@ -1,6 +1,6 @@
 """How many labels a corrected rate needs, and how often its interval holds people's rate.
 
-    python -m benchmarks.labels_needed DATA [--ppi PYTHON] [--old PYTHON] [--replays N]
+    python -m benchmarks.labels_needed DATA [--ppi PYTHON] [--old PYTHON] [--replays N] [--half tuning]
 
 A replay samples a run from the half of a labelled set that the rules were not tuned on, and labels it
 through the real queue. `--ppi` is a Python with ppi-python, and `--old` one with ragaudit 0.1.0.
@@ -10,6 +10,8 @@ import argparse
 import json
 import subprocess
 import tempfile
+from collections import defaultdict
+from functools import cache
 from pathlib import Path
 from random import Random
 from statistics import fmean
@@ -28,14 +30,17 @@ from ragaudit.labels.pools import PooledAnswer
 from ragaudit.labels.queue import Queue
 from ragaudit.labels.table import read_verdict
 from ragaudit.labels.true_rate import true_rate
+from ragaudit.stats.rates import wilson
 from ragaudit.tables.traces import read_traces
 from tests.support.labelling import ONE, label_many, memory_book
 
 RUN = 1000
 STEP = 10
+COUNTS = (50, 100)
 # Someone who looks after every STEP labels stops at one of these widths.
 NARROW_ENOUGH = (0.2, 0.15)
 PEER_COUNTS = (30, 50, 75, 100, 150, 200, 300, 400)
+PEER_REPLAYS = 400
 PEERS = Path(__file__).with_name("labels_needed_peers.py")
 
 
@@ -60,10 +65,18 @@ def sets(data, half):
             yield f"{who}, {name}", question, judged
 
 
-def replay(rows, seed, traces):
-    """The estimate after every STEP labels, up to 100 and on until it is narrow enough."""
+@cache
+def traces_of(size):
+    judge = memory_book().judge
+    made = (Trace(question=f"Question {number}?", retrieved=[], answer="") for number in range(size))
+    return {judge.content(each): each for each in made}
+
+
+def replay(rows, seed, size=RUN):
+    """The estimate after every STEP labels, up to 100 and on until it is narrow enough or all are given."""
     book, truth, candidates, answers = memory_book(), {}, [], []
-    for (content, trace), row in zip(traces.items(), Random(seed).choices(rows, k=RUN), strict=True):
+    run = Random(seed).choices(rows, k=size)
+    for (content, trace), row in zip(traces_of(size).items(), run, strict=True):
         verdict, truth[content] = Verdict(**row["verdict"]), row["label"] == "pass"
         answers.append(Answer(content[:16], verdict.result, 1, verdict.leaning, verdict.by == "exact"))
         if verdict.by != "exact":
@@ -71,24 +84,56 @@ def replay(rows, seed, traces):
                 PooledAnswer(content=content, trace=trace, verdict=verdict.result, chance=row["chance"])
             )
     queue, estimates = Queue(book, candidates, ONE, ValidationSettings(), ["the judge"]), []
-    while len(estimates) * STEP < 100 or width(estimates[-1]) > min(NARROW_ENOUGH):
+    while (given := len(estimates) * STEP) < 100 or (
+        given < size and width(estimates[-1]) > min(NARROW_ENOUGH)
+    ):
         label_many(queue, STEP, truth)
         estimates.append(true_rate(answers, book.for_scores(), "the judge").estimate)
     return estimates
+
+
+def people_pass(rows):
+    return fmean(row["label"] == "pass" for row in rows)
+
+
+def after(count, replays):
+    return [each[count // STEP - 1] for each in replays]
+
+
+def on_stopping(wanted, replays):
+    return [next((one for one in each if width(one) <= wanted), each[-1]) for each in replays]
+
+
+def coverage(estimates, truth):
+    """Of the intervals that were given."""
+    return fmean(each.low <= truth <= each.high for each in estimates if each)
+
+
+def ideal_width(rows, count):
+    """If the true spread within each verdict and tenth of chance were known, with Neyman's allocation."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row["verdict"]["result"], int(row["chance"] * 10)].append(row["label"] == "pass")
+    shares = np.array([len(each) / len(rows) for each in groups.values()])
+    spreads = np.array([np.std(each) for each in groups.values()])
+    truth = people_pass(rows)
+    variance = (shares @ spreads) ** 2 / count + (truth * (1 - truth) - shares @ spreads**2) / RUN
+    low, high = wilson(truth, truth * (1 - truth) / variance)
+    return high - low
 
 
 def width(estimate):
     return estimate.high - estimate.low if estimate else 1
 
 
-def peer(python, which, question, rows, replays):
+def peer(python, which, question, rows):
     """By number of labels, a peer's mean width."""
     job = {
         "peer": which,
         "judge": question,
         "rows": rows,
         "run": RUN,
-        "replays": replays,
+        "replays": PEER_REPLAYS,
         "counts": PEER_COUNTS,
     }
     done = subprocess.run(
@@ -111,31 +156,28 @@ def main():
     parser.add_argument("--replays", type=int, default=1000)
     parser.add_argument("--half", choices=("test", "tuning"), default="test")
     options = parser.parse_args()
-    made = (Trace(question=f"Question {number}?", retrieved=[], answer="") for number in range(RUN))
-    judge = memory_book().judge
-    traces = {judge.content(each): each for each in made}
     print(
         "| Judge and set | Width at 50, 100 | Labels for those: 0.1.0 | PPI++ "
-        "| Coverage at 50, 100 | Stopping at 0.20, 0.15 |"
+        "| Coverage at 50, 100 | Stopping at 0.20, 0.15 | Ideal width | 0.1.0's labels for that |"
     )
-    print("|---" * 6 + "|")
+    print("|---" * 8 + "|")
     for name, question, rows in sets(options.data, options.half):
-        truth = fmean(row["label"] == "pass" for row in rows)
-        replays = [replay(rows, seed, traces) for seed in range(options.replays)]
-        fixed = [[each[count // STEP - 1] for each in replays] for count in (50, 100)]
-        stopped = [
-            [next(each for each in estimates if width(each) <= wanted) for estimates in replays]
-            for wanted in NARROW_ENOUGH
+        truth, replays = people_pass(rows), [replay(rows, seed) for seed in range(options.replays)]
+        widths = [fmean(map(width, after(count, replays))) for count in COUNTS]
+        ideal = [ideal_width(rows, count) for count in COUNTS]
+        old = options.old and peer(options.old, "0.1.0", question, rows)
+        ppi = options.ppi and peer(options.ppi, "PPI++", question, rows)
+        cells = [
+            [name],
+            [f"{each:.3f}" for each in widths],
+            [labels_for(each, old) for each in widths if old],
+            [labels_for(each, ppi) for each in widths if ppi],
+            [f"{coverage(after(count, replays), truth):.1%}" for count in COUNTS],
+            [f"{coverage(on_stopping(wanted, replays), truth):.1%}" for wanted in NARROW_ENOUGH],
+            [f"{each:.3f}" for each in ideal],
+            [labels_for(each, old) for each in ideal if old],
         ]
-        widths = [fmean(map(width, each)) for each in fixed]
-        covered = [
-            f"{fmean(each.low <= truth <= each.high for each in found):.1%}" for found in (*fixed, *stopped)
-        ]
-        cells = [name, ", ".join(f"{each:.3f}" for each in widths)]
-        for which, python in (("0.1.0", options.old), ("PPI++", options.ppi)):
-            theirs = python and peer(python, which, question, rows, 100)
-            cells.append(", ".join(labels_for(each, theirs) for each in widths) if theirs else "")
-        print(f"| {' | '.join([*cells, ', '.join(covered[:2]), ', '.join(covered[2:])])} |", flush=True)
+        print(f"| {' | '.join(map(', '.join, cells))} |", flush=True)
 
 
 if __name__ == "__main__":

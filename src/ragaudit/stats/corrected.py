@@ -6,6 +6,7 @@ Each interval carries the sampling error of the run and of the labels alike.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import hypot, sqrt
+from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from ragaudit.stats.rates import Z, wilson
@@ -17,8 +18,8 @@ if TYPE_CHECKING:
     Draws = NDArray[float64]
 
 DRAWS = 20_000
-# No guess counts as nearer than this to 0 or 1.
-_SURE = 0.17
+# This, times a stratum's squared share of the answers, is the least chance that its guess is wrong.
+_DOUBT = 1.5
 
 
 class PassCounts(NamedTuple):
@@ -46,13 +47,20 @@ class Estimate:
         return f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
 
 
+class Spread(NamedTuple):
+    """The variance of a count of passes, worked out as if there were `shift` more than were estimated."""
+
+    variance: float = 0
+    shift: float = 0
+
+
 class Part(NamedTuple):
     """Some of a run's cases, and how many of them pass. All its figures count cases."""
 
     cases: float
     passes: float
-    # Of `passes`, where a sample gave it.
-    variance: float = 0
+    # Of `passes`, where a sample gave it: for the interval's low end, and for its high end.
+    spreads: tuple[Spread, Spread] = (Spread(), Spread())
     # How far off it may well be for another reason.
     below: float = 0
     above: float = 0
@@ -94,27 +102,53 @@ class Sampled(NamedTuple):
         even = sum(weights) ** 2 / sum(each**2 for each in weights) if weights else 0.5
         return min(even, max(0.5, len(weights) / self.unevenness))
 
+    def bounded(self, passes: float) -> float:
+        return min(max(passes, self.known.passes), sum(self.answers) - self.known.fails)
+
+
+def _fitted(chance: float, guessed: float, found: float) -> float:
+    """`chance`, stretched between 0 and 1 so that a mean of `guessed` becomes `found`."""
+    if found > guessed:
+        return 1 - (1 - chance) * (1 - found) / (1 - guessed)
+    return chance * found / guessed if guessed else chance
+
+
+def _spread(stratum: Sampled, guess: float, passes: float) -> Spread:
+    size, count = sum(stratum.answers), stratum.effective
+    likely = (stratum.share * count + guess) / (count + 1)
+    # A small sample looks more alike than the answers that it came from.
+    of_one = likely * (1 - likely) * (count + 2) / (count + 1)
+    variance = of_one * (size**2 / count + sum(n**2 for n in stratum.answers))
+    return Spread(
+        min(variance, ((size - stratum.known.total) / Z) ** 2), stratum.bounded(size * likely) - passes
+    )
+
 
 def sampled_parts(strata: Sequence[Sampled]) -> list[Part]:
-    """A stratum's guessed chance counts as one more label, once all guesses are shifted to fit the labels."""
+    """A stratum's guessed chance counts as one more label, once all guesses are fitted to the labels."""
     cases = [sum(each.answers) for each in strata]
-    shift = sum(count * (each.share - each.chance) for count, each in zip(cases, strata, strict=True)) / sum(
-        cases
-    )
+    guessed = fmean([each.chance for each in strata], cases)
+    found = fmean([each.share for each in strata], cases)
+    # No guess is surer than so many labels could show.
+    least = min(0.5, 2 / sum(each.effective for each in strata))
     parts = []
     for size, each in zip(cases, strata, strict=True):
-        share, count, guess = each.share, each.effective, min(1, max(0, each.chance + shift))
-        # The shift came partly from this stratum's own labels.
-        worth = 1 - size / sum(cases)
-        passes = size * (share * count + guess * worth) / (count + worth)
-        # A few labels that all agree do not show that the rest do.
-        likely = (share * count + min(1 - _SURE, max(_SURE, guess))) / (count + 1)
-        # A small sample looks more alike than the answers that it came from.
-        spread = likely * (1 - likely) * (count + 2) / (count + 1)
-        variance = spread * (size**2 / count + sum(n**2 for n in each.answers))
-        passes = min(max(passes, each.known.passes), size - each.known.fails)
-        parts.append(Part(size, passes, min(variance, ((size - each.known.total) / Z) ** 2)))
+        count, guess, weight = each.effective, _fitted(each.chance, guessed, found), size / sum(cases)
+        # The fit came partly from this stratum's own labels.
+        passes = each.bounded(size * (each.share * count + guess * (1 - weight)) / (count + 1 - weight))
+        # Labels that all agree do not show that the rest do. Unseen fails can only lower the rate, and
+        # unseen passes raise it. Small strata's surprises even out, and a large one's do not.
+        doubt = min(0.5, max(least, _DOUBT * weight**2))
+        for_low, for_high = min(1 - doubt, max(least, guess)), min(1 - least, max(doubt, guess))
+        parts.append(Part(size, passes, (_spread(each, for_low, passes), _spread(each, for_high, passes))))
     return parts
+
+
+def _as_plain_labels(spreads: Sequence[Spread], value: float, cases: float, together: float) -> float:
+    """How many would give the same variance. Both are taken at the same rate, which matters near 0 and 1."""
+    rate = value + sum(each.shift for each in spreads) / cases
+    of_one = max(rate * (1 - rate), 1 / (cases + 4))
+    return of_one / (of_one * together / cases + sum(each.variance for each in spreads) / cases**2)
 
 
 def combine(parts: Sequence[Part], together: float = 1) -> Estimate:
@@ -124,9 +158,9 @@ def combine(parts: Sequence[Part], together: float = 1) -> Estimate:
     """
     cases = sum(each.cases for each in parts)
     value = min(1.0, max(0.0, sum(each.passes for each in parts) / cases))
-    spread = max(value * (1 - value), 1 / (cases + 4))
-    low, high = wilson(
-        value, spread / (spread * together / cases + sum(each.variance for each in parts) / cases**2)
+    (low, _), (_, high) = (
+        wilson(value, _as_plain_labels(spreads, value, cases, together))
+        for spreads in zip(*(each.spreads for each in parts), strict=True)
     )
     below = hypot(value - low, *(each.below / cases for each in parts))
     above = hypot(high - value, *(each.above / cases for each in parts))

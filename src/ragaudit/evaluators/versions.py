@@ -6,10 +6,10 @@ verdicts in the tests fail until that is done.
 
 VERSIONS = {
     "exact": 1,
-    "certain": 2,
-    "groundedness": 3,
-    "correctness": 3,
+    "certain": 3,
+    "groundedness": 4,
+    "correctness": 4,
     "abstention": 2,
     "unnecessary_refusal": 3,
-    "citations": 2,
+    "citations": 3,
 }

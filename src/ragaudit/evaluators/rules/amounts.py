@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection
 from decimal import ROUND_HALF_UP, Decimal
 from enum import IntEnum
-from math import log10
+from math import isclose, log10
 
 from ragaudit.evaluators.rules.numbers import is_number
+from ragaudit.evaluators.rules.vocabulary import UNIT_SIZES
 
 # A number or month, and its unit.
 Figure = tuple[str, str | None]
@@ -24,6 +25,8 @@ _NAMED_SCALE = re.compile(
 _FURTHEST_ROUNDING = 0.13
 _NEAR = Decimal("0.03")
 _LARGE = 100_000
+# 5 km is "about 3 miles", and four weeks are "a month".
+_ROUGH_CONVERSION = 0.1
 
 
 class Closeness(IntEnum):
@@ -79,6 +82,22 @@ def match(wanted: Figure, given: Figure, scales: Collection[int] = ()) -> Closen
     # Compared on the larger scale, where "1,248" millions is no small count.
     up = max(-shift, 0) * (not as_percent)
     return min(_compare(Decimal(wanted[0]).scaleb(up), Decimal(given[0]).scaleb(shift + up)), most)
+
+
+def converted(one: Figure, other: Figure) -> Closeness:
+    """How the two compare if one is the other in another unit."""
+    if not (one[1] and other[1] and _NUMBER.fullmatch(one[0]) and _NUMBER.fullmatch(other[0])):
+        return Closeness.DIFFERENT
+    ours, theirs = float(one[0]), float(other[0])
+    if one[1] == other[1]:
+        in_fahrenheit = abs(1.8 * ours + 32 - theirs) < 1.5 or abs(1.8 * theirs + 32 - ours) < 1.5
+        return Closeness.DOUBTFUL if one[1] == "degree" and in_fahrenheit else Closeness.DIFFERENT
+    for sizes in UNIT_SIZES:
+        if one[1] in sizes and other[1] in sizes:
+            amounts = ours * sizes[one[1]], theirs * sizes[other[1]]
+            if isclose(*amounts, rel_tol=_ROUGH_CONVERSION):
+                return Closeness.SAME if isclose(*amounts) else Closeness.DOUBTFUL
+    return Closeness.DIFFERENT
 
 
 def follows_from(figure: Figure, given: list[Figure]) -> bool:

@@ -10,6 +10,7 @@ from ragaudit.evaluators.rules.declining import Stance, declines
 from ragaudit.evaluators.rules.edits import NAME, NUMBER, is_reliable
 from ragaudit.evaluators.rules.expected import ASKS_WHO, Expected, ParsedAnswer, is_name, words
 from ragaudit.evaluators.rules.languages import READ
+from ragaudit.evaluators.rules.lookalikes import are_lookalikes
 from ragaudit.evaluators.rules.numbers import Loose
 from ragaudit.evaluators.rules.source import SourceText, is_figure
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped, undecided
@@ -161,6 +162,17 @@ def _restated(wanted: bool, answer: ParsedAnswer) -> Verdict:
 
 
 def judge_fact(expected: Expected) -> Verdict:
+    verdict, answer = _by_its_terms(expected), expected.answer
+    if verdict.result != "pass":
+        return verdict
+    if are_lookalikes(expected.text, answer.text, answer.question.text):
+        return undecided(f"The answer differs in a small detail from {quoted(expected.text)}", 0.3)
+    if expected.is_turned_round:
+        return undecided(f"The answer has the words of {quoted(expected.text)}, the other way round.", 0.5)
+    return verdict
+
+
+def _by_its_terms(expected: Expected) -> Verdict:
     answer, shown = expected.answer, quoted(expected.text)
     if not expected.terms:  # such as "The Who"
         if f" {' '.join(words(expected.text))} " in f" {' '.join(words(answer.text))} ":
@@ -174,7 +186,7 @@ def judge_fact(expected: Expected) -> Verdict:
         set(expected.terms) <= set(answer.question.terms) and answer.own and not expected.is_chosen
     ):
         return undecided(f"The answer has the words of {shown}, but may mean something else by them.", 0.6)
-    if expected.is_negated or expected.is_one_of_several:
+    if expected.is_negated or expected.is_one_of_several or expected.is_set_aside:
         return undecided(f"The answer mentions {shown}, but may deny it or leave a choice.", 0.8)
     return passed(f"The answer gives {shown}", 0.9 if expected.missing else 0.97)
 
@@ -199,7 +211,7 @@ def _is_given(expected: Expected) -> bool:
         return not expected.missing
     if len(expected.answer.own) > LONG_ANSWER:
         return not expected.missing or (is_name(expected.text) and expected.is_short_form)
-    return expected.share >= _SHARE or expected.is_short_form
+    return (expected.share >= _SHARE and not expected.has_a_word_replaced) or expected.is_short_form
 
 
 def _contradiction(expected: Expected) -> Verdict | None:
@@ -264,6 +276,8 @@ def _has_one_name(expected: Expected) -> bool:
     question, restated = expected.answer.question.text, expected.answer.restates_question
     if _ASKS_ABOUT_NOW.search(question) or _LIST.search(expected.text):
         return False
+    if ASKS_WHO.match(question) and len(expected.answer.own) in (1, 2) and not expected.answer.names:
+        return False  # "your supervisor" may be the "Line Manager"
     if is_name(expected.text) and len(expected.terms) > 1:
         return expected.terms[-1] not in expected.answer.terms and (
             restated or bool(ASKS_WHO.match(question))

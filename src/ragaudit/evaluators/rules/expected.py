@@ -12,6 +12,7 @@ from ragaudit.evaluators.rules.amounts import (
     YEAR,
     Closeness,
     Figure,
+    converted,
     kind_of,
     match,
     named_scales,
@@ -26,10 +27,12 @@ from ragaudit.evaluators.rules.words import NOT, Sentence, is_unspaced, unaccent
 ASKS_WHO = re.compile(r"\W*(?:who|whom|whose|wer|wen|wem)\b", re.IGNORECASE)
 
 _ASKS_FOR_A_DAY = re.compile(r"\b(?:date|day|month|datum|tag)\b", re.IGNORECASE)
-_NEGATING_PREFIXES = ("un", "in", "im", "il", "ir", "de", "non", "dis", "anti")
+_NEGATING_PREFIXES = ("a", "un", "in", "im", "il", "ir", "de", "non", "dis", "anti")
 _ALTERNATIVES = re.compile(r"\b(?:either|or|oder|ou|oppure|lub)\b|或", re.IGNORECASE)
 _TITLE = re.compile(r"^(?:Sir|Dame|Dr\.?|Justice|Professor|President|Captain|General) (?=[A-Z]\S+ [A-Z])")
 _EXPLANATION = 12
+_JOINED = re.compile(r",| (?:and|or|und|oder) ")
+_WORD = re.compile(r"\w+")
 _FULL_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+")
 _SETS_ASIDE = re.compile(
     r"\b(?:but|however|although|whereas|actually|instead|rather|wrong\w*|incorrect\w*|false\w*|mistake\w*"
@@ -56,6 +59,12 @@ class ParsedAnswer:
         self.restates_question = 2 * len(asked.intersection(self.terms)) >= len(asked) > 0
         self.figures = figures(self.terms)
         self.own_figures = [each for each in self.figures if each[0] not in asked]
+
+    @cached_property
+    def names(self) -> set[str]:
+        """Those of its own terms that may be names. In an answer with no capitals, any may."""
+        capitalised = " ".join(word for word in self.text.split() if not word.islower())
+        return set(self.own) if self.text.islower() else set(self.own).intersection(self.read(capitalised))
 
 
 class Expected:
@@ -93,7 +102,7 @@ class Expected:
             # The amount in another unit is another amount, and a bare one loses to one with the unit.
             if wanted[1] and given[1] != wanted[1] and (given[1] or rivalled):
                 closeness = Closeness.DIFFERENT
-            found.append(closeness)
+            found += closeness, converted(wanted, given)
         return max(found)
 
     def rivals(self, wanted: Figure) -> list[str]:
@@ -133,7 +142,7 @@ class Expected:
             return not any(f"{prefix}{term}" in self.answer.own for prefix in _NEGATING_PREFIXES)
         for other in self.answer.own if len(term) >= 5 else []:
             # One letter's difference in a long word, or the last part of a compound.
-            if len(term) >= 6 and other[0] == term[0] and Levenshtein.distance(term, other) == 1:
+            if len(term) >= 6 and other[:2] == term[:2] and Levenshtein.distance(term, other) == 1:
                 return True
             prefix = other.removesuffix(term)
             if 2 <= len(prefix) < len(other) and prefix not in _NEGATING_PREFIXES:
@@ -155,12 +164,18 @@ class Expected:
     @property
     def has_a_word_replaced(self) -> bool:
         """Whether another word stands just where a missing one should, as "rose" for "fell"."""
-        found, wanted = self.answer.terms, self.terms
+        found, wanted = ["", *self.answer.terms, ""], ["", *self.terms, ""]
         around = set(zip(found, found[2:], strict=False))
         return any(
             term in self.missing and (before, after) in around
             for before, term, after in zip(wanted, wanted[1:], wanted[2:], strict=False)
         )
+
+    @property
+    def is_turned_round(self) -> bool:
+        """As "Acme bought Beta" is in "Beta bought Acme". The order of a list or a date means nothing."""
+        statement = len(self.terms) == 3 and not any(map(is_figure, self.terms)) and not is_name(self.text)
+        return statement and not _JOINED.search(self.text) and self.answer.terms == self.terms[::-1]
 
     @property
     def is_negated(self) -> bool:
@@ -184,6 +199,15 @@ class Expected:
         before, *after = map(self.answer.read, _ALTERNATIVES.split(self.closest.text))
         beside = [term for left, right in pairwise([before, *after]) for term in (*left[-2:], *right[:2])]
         return not set(self.own).isdisjoint(beside)
+
+    @property
+    def is_set_aside(self) -> bool:
+        """Whether a brief answer sets it against another name: "Many say Leeds, but it is York"."""
+        answer = self.answer
+        if not is_name(self.text) or len(answer.own) > _EXPLANATION or not _SETS_ASIDE.search(answer.text):
+            return False
+        clauses = (set(answer.read(each)).intersection(answer.own) for each in _SETS_ASIDE.split(answer.text))
+        return any(each and each <= answer.names.difference(self.terms) for each in clauses)
 
     @property
     def is_said_outright(self) -> bool:
@@ -255,7 +279,8 @@ class Expected:
         """Whether one is the other with initials, an acronym, or the first names left out."""
         wanted, answer = self.terms, self.answer
         initials, given = ("".join(term[0] for term in each) for each in (wanted, answer.terms))
-        if len(initials) > 1 and initials in answer.own:
+        # In capitals it is an acronym even if it spells a unit or a small word, as "HR" and "IT" do.
+        if len(initials) > 1 and (initials in answer.own or initials.upper() in _WORD.findall(answer.text)):
             return True
         if self.text.isupper() and len(wanted) == 1 and len(wanted[0]) > 2 and wanted[0] in given:
             return True
@@ -270,7 +295,7 @@ class Expected:
         first, last = words(_TITLE.sub("", self.text))[0], words(self.text)[-1]
         said = words(answer.text)
         before = said[max(said.index(last) - 3, 0) : said.index(last)] if last in said else []
-        return first != "the" and any(_same_first_name(first, word) for word in before)
+        return first.isalpha() and first != "the" and any(_same_first_name(first, word) for word in before)
 
 
 def is_name(text: str) -> bool:
@@ -278,7 +303,7 @@ def is_name(text: str) -> bool:
 
 
 def words(text: str) -> list[str]:
-    return re.findall(r"\w+", unaccented(text).lower()) or [text]
+    return _WORD.findall(unaccented(text).lower()) or [text]
 
 
 def _same_first_name(one: str, other: str) -> bool:

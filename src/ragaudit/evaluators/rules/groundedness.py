@@ -12,6 +12,7 @@ from ragaudit.evaluators.rules.declining import Stance
 from ragaudit.evaluators.rules.edits import DROPPED_NOT, GENERAL_TERMS, NUMBER, falsifying_edit, is_reliable
 from ragaudit.evaluators.rules.expected import ASKS_WHO
 from ragaudit.evaluators.rules.languages import ENGLISH, READ, language_of, terms_in
+from ragaudit.evaluators.rules.lookalikes import are_lookalikes
 from ragaudit.evaluators.rules.numbers import Loose
 from ragaudit.evaluators.rules.rewording import distorts, drops_a_qualifier, rewords, shortens
 from ragaudit.evaluators.rules.source import UNIT_TERMS, SourceText, figures, is_figure
@@ -38,7 +39,9 @@ _COMMENTS = re.compile(r"(?:this|these|that) (?:will|would|can|could|may|helps?)
 _TO_THE_READER = re.compile(
     r"\?$|^(?:have a|ich hoffe|voici|j'espère|n'hésitez|espero|spero)\b|\b(?:ihnen|vous)\b", re.IGNORECASE
 )
-_VERB = re.compile(r"\b(?:is|are|was|were|has|have|had|will|ist|sind|war|wird|wurden?|hat)\b", re.IGNORECASE)
+_STATEMENT = re.compile(
+    r"\b(?:is|are|was|were|has|have|had|will|ist|sind|war|wird|wurden?|hat|he|she|they)\b", re.IGNORECASE
+)
 _WORKED_OUT = re.compile(
     r"=|\b(?:total|sum|combined|altogether|difference|average|ratio|margin|change|growth|calculated?|how old"
     r"|how (?:many|much) (?:more|less|fewer|\w+er)|insgesamt|zusammen|summe|durchschnitt)\b",
@@ -153,9 +156,9 @@ class _Check:
     def _keeps_the_wording(self, claim: _Claim, originals: list[Sentence], telling: bool) -> bool:
         sentence, source = claim.sentence, self.source
         found, text = sentence.terms, sentence.text
-        if claim.lacked_figures:
+        if claim.lacked_figures or (originals and all(are_lookalikes(text, each.text) for each in originals)):
             return False
-        if len(found) <= _PHRASE and not _VERB.search(text) and source.holds(text):
+        if len(found) <= _PHRASE and not _STATEMENT.search(text) and source.holds(text):
             return True
         if self.stance.language not in READ:  # a word that it leaves out could be a negation
             return any(each.terms[: len(found)] == found for each in originals) and source.holds(text)
@@ -235,7 +238,7 @@ class _Check:
             unrelated = unrelated and not _TO_THE_READER.search(self.gaps[0].text)
         elif len(self.sentences) == 1 and 0 < missing == len(self.own) <= 2 and len(first.terms) <= _PHRASE:
             # A name has no synonym, as the word in "It is free." has.
-            names = ASKS_WHO.match(self.trace.question) or not _VERB.search(first.text)
+            names = ASKS_WHO.match(self.trace.question) or not _STATEMENT.search(first.text)
             unrelated = english and not self.numbers and bool(names)
         elif missing >= _TELLING and len(self.absent) >= _UNRELATED * len(self.words):
             unrelated = not _COMMENTS.match(first.text)

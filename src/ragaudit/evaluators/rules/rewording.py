@@ -14,6 +14,10 @@ from ragaudit.evaluators.rules.words import NOT, Sentence
 
 _WORD = re.compile(r"\w+")
 _JOINT = re.compile(r";| (?:and|but|while|whereas|und|aber) ")
+_LIMITED = re.compile(
+    r"\b(?:up to|at least|at most|(?:more|less|fewer) than|over|under|start(?:s|ing)? (?:at|from)) \W?(\d+)",
+    re.IGNORECASE,
+)
 # A claim comes from one sentence when that has this share of its terms.
 _FROM_ONE = 0.6
 # Comparing every three terms of a longer claim would be slow.
@@ -38,6 +42,7 @@ def distorts(claim: Sentence, original: Sentence, source: SourceText) -> bool:
         return True
     return rewords(claim, original) and (
         drops_a_qualifier(claim, original)
+        or _drops_a_limit(claim, original)
         or not ABSOLUTE_WORDS.isdisjoint(_words(claim) - _words(original))
         or _replaces(claim, original)
         or _skips_a_verb(set(claim.terms), original, source)
@@ -53,6 +58,12 @@ def drops_a_qualifier(claim: Sentence, original: Sentence) -> bool:
         and QUALIFYING_WORDS.isdisjoint(ours)
         and not QUALIFYING_WORDS.isdisjoint(_words(original))
     )
+
+
+def _drops_a_limit(claim: Sentence, original: Sentence) -> bool:
+    """As "It costs $10" does with "It costs up to $10"."""
+    dropped = set(_LIMITED.findall(original.text)).difference(_LIMITED.findall(claim.text))
+    return not dropped.isdisjoint(_WORD.findall(claim.text))
 
 
 def _words(sentence: Sentence) -> set[str]:

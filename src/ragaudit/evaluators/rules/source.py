@@ -14,6 +14,7 @@ from ragaudit.evaluators.rules.amounts import (
     MOST_COMPARED,
     Closeness,
     Figure,
+    converted,
     is_finer,
     is_year,
     match,
@@ -141,7 +142,7 @@ class SourceText:
         comparable = {each for each in given if None in (figure[1], each[1]) or figure[1] == each[1]}
         if any(figure[0] == number for number, _ in comparable):
             return Closeness.SAME
-        found = [Closeness.DIFFERENT]
+        found = [Closeness.DIFFERENT, *(converted(figure, each) for each in set(given) if figure[1])]
         for each in comparable:
             if closeness := match(each, figure, self._scales):
                 found.append(Closeness.CLOSE if is_finer(figure, each) else closeness)

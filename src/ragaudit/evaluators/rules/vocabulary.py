@@ -73,8 +73,8 @@ NEGATIVE_WORDS = _words(
 
 # Words that limit a statement, and words that change it when added. Most are no terms, so they keep accents.
 QUALIFYING_WORDS = _words("""
-    alleged allegedly believed claimed could except if may might myth perhaps planned plans possibly
-    probably proposed rumoured suggest suggested suggests unless
+    alleged allegedly believed claimed could denied denies except falsely formerly if may might myth perhaps
+    planned plans possibly previously probably proposed rumored rumoured suggest suggested suggests unless
     angeblich außer behauptet geplant kann können könnte soll vermutlich wenn
 """)
 ABSOLUTE_WORDS = _words("all always by every must only over under until alle immer muss müssen nur seit vor")
@@ -84,6 +84,25 @@ OPPOSITES = _groups("""
     maximum minimum, earlier later, inside outside, north south, east west, left right, open closed,
     open shut, allowed forbidden, won lost, faster slower, larger smaller, longer shorter
 """)
+
+# Words for the two sides of a limit, a change and so on, each with what it is a side of.
+SIDES = {
+    word.replace("_", " "): (about, side.split()[0])
+    for about, sides in {
+        "limit": "over above more_than at_least minimum, "
+        "under below less_than fewer_than at_most up_to maximum",
+        "change": "up rose rise risen grew growth increase increased gain, "
+        "down fell fall fallen shrank decline declined decrease decreased drop dropped",
+        "time": "before, after",
+        "switch": "on, off",
+        "company": "with, without",
+        "share": "all every both, some either",
+        "duty": "must, may",
+        "owner": "his, her",
+    }.items()
+    for side in sides.split(",")
+    for word in side.split()
+}
 
 CHINESE_FUNCTION_CHARACTERS = "的了是在和与及或也都而被把将于为之其这那个有吗呢哪什么谁"
 
@@ -101,5 +120,21 @@ UNITS = _spellings("""
     tonne tonnes ton tons tonnen, ml millilitre millilitres milliliter milliliters, litre litres liter liters,
     gallon gallons, degree ° degrees grad, seconds sec secs sekunden, minute minutes min mins minuten,
     hour hours hr hrs stunde stunden, day days tage tagen, week weeks woche wochen,
-    month months monat monate monaten, year years jahr jahre jahren
+    month months monat monate monaten, year years jahr jahre jahren,
+    mcg μg microgram micrograms, kb kilobyte kilobytes, mb megabyte megabytes, gb gigabyte gigabytes,
+    tb terabyte terabytes, kw kilowatt kilowatts, mw megawatt megawatts, kwh, mwh, khz, mhz, ghz
 """)
+
+# By what they measure, how many of the smallest each unit holds.
+UNIT_SIZES: list[dict[str, float]] = [
+    {"mm": 1, "cm": 10, "metre": 1e3, "km": 1e6, "inch": 25.4, "foot": 304.8, "mile": 1_609_344},
+    {"mcg": 1, "mg": 1e3, "gram": 1e6, "kg": 1e9, "tonne": 1e12, "ounce": 28.35e6, "pound": 453.6e6},
+    {"ml": 1, "litre": 1e3, "gallon": 3785},
+    {"seconds": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
+    | {"month": 2_629_800, "year": 31_557_600},
+    {"km": 1, "mph": 1.609, "knot": 1.852},  # "km/h" is read as km
+    {"kb": 1, "mb": 1e3, "gb": 1e6, "tb": 1e9},
+    {"kw": 1, "mw": 1e3},
+    {"kwh": 1, "mwh": 1e3},
+    {"khz": 1, "mhz": 1e3, "ghz": 1e6},
+]

@@ -1,0 +1,44 @@
+"""Texts with the same terms that mean different things. Terms leave out letters, signs and small words."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ragaudit.evaluators.rules.vocabulary import SIDES
+
+# Each finds a detail and what it is a detail `of`, in lower-case text.
+_DETAILS = [
+    re.compile(pattern)
+    for pattern in (
+        r"\b(?P<of>\w+)(?=[ -](?P<detail>[a-z]|[ivx]{2,5})(?![\w'’-]))",  # Henry VII, plan A
+        r"(?<![\w-])(?P<of>[a-z]|ab)(?P<detail>[+#]{1,2}|-|)(?![\w+#'’-])",  # C++, AB-
+        r"\b(?:(?P<detail>new|north|south|east|west|vice|deputy|non|anti)(?:,? |-))?(?P<of>\w{3,})",
+        r"\b(?P<of>\w{3,})(?P<detail>-free)?",
+        r"\b(?P<of>\w{3,}?)(?:(?P<detail>ee)|er|or)s?\b",  # lessee
+        r"\b(?P<detail>from|to) (?P<of>[a-z]{4,})",
+        r"(?P<detail>[\w.+-]{1,64})(?P<of>@[\w-]+)",
+        r"(?P<of>\bper )(?P<detail>hour|day|week|month|year)",
+    )
+]
+_VERSION = re.compile(r"(?<![\d.])(?P<of>\d+\.\d*[1-9])(?P<detail>0*)(?!\d)")  # 3.10
+_ABOUT_VERSIONS = re.compile(r"\b(?:versions?|releases?|v\d)", re.IGNORECASE)
+_TWO_NUMBERS = re.compile(r"(?<![\d/-])(\d+)(?: ?[ap]m)?(?:[-–/:]| to )(\d+)(?![\d/-])")
+_SIDE = re.compile(rf"\b(?:{'|'.join(sorted(SIDES, key=len, reverse=True))})\b")
+
+
+def _details(text: str, has_versions: bool) -> Iterator[tuple[object, object]]:
+    """Each detail, after what it is a detail of."""
+    for pattern in (*_DETAILS, _VERSION) if has_versions else _DETAILS:
+        yield from (((pattern, found["of"]), found["detail"]) for found in pattern.finditer(text))
+    yield from ((frozenset(pair), pair) for pair in _TWO_NUMBERS.findall(text))  # 3-1
+    yield from (SIDES[word] for word in _SIDE.findall(text))  # over 18, up 5%
+
+
+def are_lookalikes(one: str, other: str, question: str = "") -> bool:
+    """Whether something that both mention always has another detail in one than in the other."""
+    has_versions = bool(_ABOUT_VERSIONS.search(f"{question} {one} {other}"))
+    found: defaultdict[object, tuple[set[object], set[object]]] = defaultdict(lambda: (set(), set()))
+    for place, text in enumerate((one, other)):
+        for owner, detail in _details(text.lower(), has_versions):
+            found[owner][place].add(detail)
+    return any(ours and theirs and ours.isdisjoint(theirs) for ours, theirs in found.values())

@@ -164,7 +164,9 @@ class Expected:
     @property
     def has_a_word_replaced(self) -> bool:
         """Whether another word stands just where a missing one should, as "rose" for "fell"."""
-        found, wanted = ["", *self.answer.terms, ""], ["", *self.terms, ""]
+        # A longer answer has words before and after it anyway.
+        end = [""] * (len(self.answer.terms) <= len(self.terms))
+        found, wanted = [*end, *self.answer.terms, *end], [*end, *self.terms, *end]
         around = set(zip(found, found[2:], strict=False))
         return any(
             term in self.missing and (before, after) in around

@@ -221,6 +221,9 @@ def test_correctness_names_the_wrong_number():
 
 
 REFUSALS = [
+    "Sorry, that's outside what I can help with.",
+    "There's nothing in the docs about this.",
+    "That isn't covered in the material I have access to.",
     "I don't know.",
     "NO_RELEVANT_CONTEXT",
     "Unknown",
@@ -247,6 +250,7 @@ REFUSALS = [
     "文档中没有提到船长的名字。",
 ]
 ATTEMPTS = [
+    "No information is shared with third parties.",
     STRUCK,
     "No.",
     "The fitter worked from a job card that did not mention it.",

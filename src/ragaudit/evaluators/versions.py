@@ -9,7 +9,7 @@ VERSIONS = {
     "certain": 3,
     "groundedness": 4,
     "correctness": 4,
-    "abstention": 2,
-    "unnecessary_refusal": 3,
+    "abstention": 3,
+    "unnecessary_refusal": 4,
     "citations": 3,
 }

@@ -12,7 +12,7 @@ class Refusals(NamedTuple):
 
 _SOURCE = (
     r"(?:contexts?|passages?|documents?|documentation|reports?|texts?|sources?|excerpts?|information"
-    r"|filings?|knowledge base|materials|manual|handbook|articles?|corpus|search results|snippets?"
+    r"|filings?|knowledge base|docs|materials?(?= i )|materials|manual|handbook|articles?|corpus|search results|snippets?"
     r"|(?:provided|given) (?:\w+ )?(?:statements?|data|evidence|material)|(?:statements?|data"
     r"|evidence) provided)"
 )
@@ -50,7 +50,7 @@ _ENGLISH = [
     r"^(?:do|can) not (?:know|say|tell)\b|can not be (?:answered|determined|calculated)\b",
     r"(?:unable|not possible|impossible) to (?:\w+ly )?(?:answer|say|tell|determine from|calculate)\b",
     r"is (?:not possible|impossible) to (?:\w+ly )?(?:determine|provide)",
-    r"(?:outside|beyond) (?:my|the scope of (?:the|these) (?:provided|given|context|documents|passages))",
+    r"(?:outside|beyond) (?:my|what i |the scope of (?:the|these) (?:provided|given|context|documents|passages))",
     # The sources do not tell.
     rf"{_SOURCE}{_WORD}{{0,4}} (?:(?:do|does|did) not|never) {_ADVERB}{_TELL}s?\b",
     rf"{_SOURCE}(?: \w+)? (?:(?:{_TELL}s?|has|makes?) (?:no|nothing)|lacks?)\b",
@@ -59,10 +59,12 @@ _ENGLISH = [
     rf"|(?:give|provide) (?:\w+ ){{0,3}}{_FACTS})\b",
     rf"^{_TELL}s no\b",
     rf"(?:none of|nothing in|neither of|no) (?:\w+ ){{0,2}}{_SOURCE} (?!to )(?:\w+ )?{_TELL}(?:e?s)?\b",
-    rf"(?:not|no|nothing)(?: \w+){{0,4}} (?:in|from|by) {_GIVEN}{_SOURCE}(?: provided| given)?\W*$",
+    rf"(?:not|no|nothing)(?: \w+){{0,4}} (?:in|from|by) {_GIVEN}{_SOURCE}"
+    r"(?: provided| given| (?:about|on) (?:this|that|it)| i (?:have|can|was)\b.*)?\W*$",
     rf"(?<!may )not (?:be |been )?{_ADVERB}(?:{_TOLD}|{_SHOWN}) (?:with)?in {_GIVEN}(?:\w+ )?{_SOURCE}",
     # The information is not there.
-    rf"(?:^|there (?:is|are) |i have )(?:no|not enough|insufficient) (?:\w+ ){{0,2}}{_FACTS}\b",
+    rf"(?:^|there (?:is|are) |i have )(?:no|not enough|insufficient) (?:\w+ ){{0,2}}{_FACTS}\b"
+    r"(?! (?:is|are|will be|gets?) (?:ever )?(?:shared|stored|sent|sold|collected|kept|saved|lost|deleted))",
     rf"(?:^|(?:is|are) )not {_ADVERB}{_TOLD}(?:\W*$| anywhere| here|(?: \w+){{1,4}} {_SOURCE})",
     rf"no relevant {_SOURCE}|^norelevant|^nothing (?:relevant|was found)|not clear from {_GIVEN}{_SOURCE}",
     rf"(?:{_FACTS}|documents?|evidence)\b[^,]{{0,120}} (?:is|are|was|were|has"

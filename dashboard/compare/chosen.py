@@ -7,7 +7,7 @@ from functools import cached_property
 
 import streamlit as st
 
-from dashboard.compare.links import Links
+from dashboard.parts.links import Links
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.experiments.comparison import Comparison, compare_runs, primary_metric

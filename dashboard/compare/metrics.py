@@ -4,7 +4,6 @@ import streamlit as st
 
 from dashboard.compare.chosen import Chosen
 from dashboard.parts import address
-from dashboard.parts.charts import interval_chart
 from dashboard.parts.frame import empty_state, section
 from dashboard.parts.text import notice, show
 from ragaudit.core.errors import some_of
@@ -12,9 +11,10 @@ from ragaudit.evaluators.metrics import by_dimension, measure_metric, title
 from ragaudit.experiments.comparison import Comparison
 from ragaudit.experiments.pairing import incomparable_judges
 from ragaudit.experiments.results import judge_standings
+from ragaudit.views.bars import interval_chart
 from ragaudit.views.comparison import comparison_table, gaps, usage_rows
 from ragaudit.views.findings import left_out_in_words
-from ragaudit.views.markup import block, prose, table
+from ragaudit.views.markup import block, heading, prose, table
 from ragaudit.views.runs import metric_table, parameter_table, run_facts
 from ragaudit.views.summary import headline_metrics
 
@@ -77,21 +77,16 @@ def show_side_by_side(chosen: Chosen) -> None:
     _warn_if_unlike(chosen)
     runs, names = chosen.runs, chosen.names
     headline = list(dict.fromkeys(name for run in runs for name in headline_metrics(run)))
-    interval_chart(
-        {
-            name: {title(metric): run.metrics[metric] for metric in headline if metric in run.metrics}
-            for name, run in zip(names, runs, strict=True)
-        },
-        key="runs",
-    )
-    show([block(line, "muted") for line in judge_standings(runs)])
+    rates = {
+        name: {title(metric): run.metrics[metric] for metric in headline if metric in run.metrics}
+        for name, run in zip(names, runs, strict=True)
+    }
+    show(interval_chart(rates), [block(line, "muted") for line in judge_standings(runs)])
     if len(runs) > 1:
-        section("What differs")
-        show(parameter_table(runs, names))
-    section("Every metric")
-    show(metric_table(runs, names, list(dict.fromkeys(name for run in runs for name in run.metrics))))
-    section("What ran")
-    show(run_facts(runs, names))
+        show(heading("What differs"), parameter_table(runs, names))
+    metrics = list(dict.fromkeys(name for run in runs for name in run.metrics))
+    show(heading("Every metric"), metric_table(runs, names, metrics))
+    show(heading("What ran"), run_facts(runs, names))
 
 
 def show_slices(chosen: Chosen) -> None:
@@ -109,16 +104,12 @@ def show_slices(chosen: Chosen) -> None:
         dimension = st.selectbox("Dimension", dimensions, **address.choice("by", dimensions))
     with metric_column:
         metric = st.selectbox("Metric", metrics, format_func=title, **address.choice("on", metrics))
-    interval_chart(
-        {
-            name: {
-                value: measure_metric(part, metric)
-                for value, part in by_dimension(run.scores, dimension).items()
-            }
-            for name, run in zip(chosen.names, runs, strict=True)
-        },
-        key="slices",
-    )
+    rates = {
+        name: {
+            value: measure_metric(part, metric) for value, part in by_dimension(run.scores, dimension).items()
+        }
+        for name, run in zip(chosen.names, runs, strict=True)
+    }
     measured_by = "; ".join(dict.fromkeys(run.measured_by(metric) for run in runs))
     caveat = "Slices are for exploring: among many, some differ by chance."
-    show(block(f"{caveat} {title(metric)}: {measured_by}.", "muted"))
+    show(interval_chart(rates), block(f"{caveat} {title(metric)}: {measured_by}.", "muted"))

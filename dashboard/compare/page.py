@@ -5,10 +5,10 @@ import streamlit as st
 from dashboard.compare.cases import show_cases
 from dashboard.compare.chosen import Chosen
 from dashboard.compare.experiments import show_experiments
-from dashboard.compare.links import Links, follow_links
 from dashboard.compare.metrics import show_paired, show_side_by_side, show_slices
 from dashboard.parts import address
 from dashboard.parts.frame import section, start_page
+from dashboard.parts.links import Links, follow_links
 from dashboard.parts.out_of_date import warn_if_out_of_date
 from dashboard.parts.runs import all_runs, asked_run, asked_runs, run_address, run_box, runs_box
 from dashboard.parts.text import notice, show

@@ -7,7 +7,7 @@ import streamlit as st
 
 from dashboard.compare.chosen import Chosen
 from dashboard.parts import address
-from dashboard.parts.charts import COLOURS, error_bars, literal, show_chart
+from dashboard.parts.charts import error_bars, literal, show_chart
 from dashboard.parts.frame import section
 from dashboard.parts.runs import run_address
 from dashboard.parts.text import show
@@ -15,6 +15,7 @@ from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.listing import ListedRun
 from ragaudit.experiments.usage import USAGE_FIGURES, usage_in_words
 from ragaudit.views.against_reference import Summary
+from ragaudit.views.bars import COLOURS
 from ragaudit.views.markup import block
 
 _AXES = {

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from dashboard.dataset.state import State
-from dashboard.parts.acting import Fields
+from dashboard.parts.fields import Fields
 from dashboard.parts.text import show
 from ragaudit.core.records import Evidence, Expectation
 from ragaudit.corpus.labels import place_in_words

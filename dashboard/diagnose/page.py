@@ -2,13 +2,13 @@ import streamlit as st
 
 from dashboard.diagnose.curves import recall_chart, threshold_chart
 from dashboard.parts import address
-from dashboard.parts.charts import interval_chart
 from dashboard.parts.frame import section, start_page, stop_empty
 from dashboard.parts.text import notice, show
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.results import workspace
 from ragaudit.tuning.diagnosis.records import QUESTIONS, Diagnosis, Remedy, diagnosed_variants, diagnosis_file
 from ragaudit.views import diagnosis as words
+from ragaudit.views.bars import interval_chart
 from ragaudit.views.markup import Content, badge, block, prose, table
 from ragaudit.views.traces import outcome
 
@@ -91,7 +91,7 @@ for topic, question in QUESTIONS.items():
         recall_chart(diagnosis.recall_by_k)
     if topic == "model" and diagnosis.by_passages:
         show(block("The share of answerable cases with no failure, by what the model was given.", "muted"))
-        interval_chart({"No failure": diagnosis.by_passages}, "passages")
+        show(interval_chart({"No failure": diagnosis.by_passages}))
     if topic == "threshold" and diagnosis.thresholds:
         threshold_chart(diagnosis.thresholds)
     for line in words.remarks(diagnosis, topic):

@@ -1,14 +1,13 @@
-import streamlit as st
-
 from dashboard.failures.observed_modes import show_observed_modes
-from dashboard.parts.charts import count_chart
-from dashboard.parts.frame import empty_state, link_to, section, start_page
+from dashboard.parts.frame import empty_state, section, start_page
+from dashboard.parts.links import Links, follow_links
 from dashboard.parts.out_of_date import warn_if_out_of_date
 from dashboard.parts.runs import all_runs, pick_runs, run_address, short_names
 from dashboard.parts.text import notice, show
 from ragaudit.evaluators.failures import describe_mode, in_pipeline_order
 from ragaudit.experiments.results import judge_standings
-from ragaudit.views.markup import block, prose
+from ragaudit.views.bars import count_chart
+from ragaudit.views.markup import block, prose, table
 from ragaudit.views.settled import settled
 from ragaudit.views.traces import UNDECIDED
 
@@ -29,23 +28,21 @@ section(
     "From the retrieval metrics and the judges' verdicts. Open a count to read its traces.",
 )
 if rows:
-    widths = [3] + [1] * len(runs)
-    for column, name in zip(st.columns(widths, wrap=False), ["Failure mode", *names], strict=True):
-        with column:
-            show(block(name, "muted", "text"))
-    for mode, title, definition, counts in rows:
-        first, *columns = st.columns(widths, vertical_alignment="center", wrap=False)
-        with first:
-            show(block(title, tag="b"), block(definition, "muted"))
-        for column, run, count in zip(columns, runs, counts, strict=True):
-            with column:
-                if count:
-                    link_to("traces", f"{count:,} of {run.scoring.traces:,}", run=run_address(run), mode=mode)
-    count_chart(
-        {name: {title: counts[place] for _, title, _, counts in rows} for place, name in enumerate(names)},
-        "Traces",
-        key="failures",
+    follow_links()
+    to_traces = [Links({"run": run_address(run)}, "traces") for run in runs]
+    cells = (
+        [
+            [block(title, tag="b"), block(definition, "muted")],
+            *(
+                links.to(f"{count:,} of {run.scoring.traces:,}", "unbroken", mode=mode) if count else ""
+                for links, run, count in zip(to_traces, runs, counts, strict=True)
+            ),
+        ]
+        for mode, title, definition, counts in rows
     )
+    bars = {name: {title: counts[place] for _, title, _, counts in rows} for place, name in enumerate(names)}
+    show(table(["Failure mode", *names], cells))
+    show(count_chart(bars, "Traces"))
 else:
     empty_state("No evaluator found a failure", "Read traces on the Error analysis page: they may miss some.")
 for name, run in zip(names, runs, strict=True):

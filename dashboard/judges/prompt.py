@@ -16,7 +16,7 @@ from dashboard.parts.undoing import Changes, content_of, replace_file
 from ragaudit.config.params import Config
 from ragaudit.core.conversations import is_among
 from ragaudit.core.errors import RagauditError, counted
-from ragaudit.core.text import read_text
+from ragaudit.core.text import decode_utf8
 from ragaudit.evaluators.judges import Judge, judge_file, parse_judge
 from ragaudit.labels.book import open_books
 from ragaudit.labels.improving import fixed_and_broke
@@ -67,7 +67,8 @@ def edit_prompt(project: Project, config: Config, judge: Judge, labels: Labels, 
         notice("A rule decides for this judge, and it reads no prompt. A model would: set `judge.model`.")
     desk = Desk(project, current_person(project), "prompt", judge.name)
     changes, path = desk.kept(Changes), judge_file(project, judge.name)
-    stored, text = content_of(path), read_text(path)
+    stored = content_of(path)
+    text = decode_utf8(stored or b"", path)
     desk.showing(text)
     fields, trial_key = desk.fields(), f"trial {judge.name}"
 

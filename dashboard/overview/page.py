@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from dashboard.parts import address
-from dashboard.parts.charts import interval_chart
+from dashboard.parts.charts import fetch_plotly_soon
 from dashboard.parts.frame import link_to, section, start_page
 from dashboard.parts.text import notice, show
 from ragaudit.evaluators.metrics import title
@@ -12,6 +12,7 @@ from ragaudit.pipeline.last_error import last_error
 from ragaudit.pipeline.staleness import staleness
 from ragaudit.pipeline.steps import WorkflowStep, next_advice, steps
 from ragaudit.pipeline.uncounted import uncounted
+from ragaudit.views.bars import interval_chart
 from ragaudit.views.findings import failures_in_words, left_out_in_words
 from ragaudit.views.labels import judge_table
 from ragaudit.views.markup import badge, block, prose, table
@@ -90,4 +91,5 @@ match st.segmented_control(
             }
             for run in runs
         }
-        interval_chart(figures, key="variants")
+        show(interval_chart(figures))
+fetch_plotly_soon()

@@ -1,20 +1,24 @@
 """The one action that makes a draft case of a trace."""
 
+from typing import TYPE_CHECKING
+
 import streamlit as st
 
-from dashboard.dataset.state import load_state, passage_search
 from dashboard.parts.frame import link_to
 from dashboard.parts.text import notice, show_text
 from dashboard.parts.visitor import error_text, is_guest, visitor
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import digest
 from ragaudit.core.records import Trace
-from ragaudit.dataset.assembly import Dataset
 from ragaudit.storage.project import Project
+
+if TYPE_CHECKING:
+    from ragaudit.dataset.assembly import Dataset
 
 
 def _draft(project: Project, trace: Trace, failure: str | None) -> tuple[str, str | None]:
     """What to say, and the id of the case to review."""
+    from dashboard.dataset.state import load_state, passage_search
     from ragaudit.production import cases
     from ragaudit.systems.embedder import TextEmbedder
 
@@ -51,7 +55,7 @@ def draft_button(project: Project, trace: Trace, failure: str | None) -> None:
             link_to("dataset", "Review it", tab="Review", case=case_id, edit="1")
 
 
-def link_to_source(dataset: Dataset, case_id: str) -> None:
+def link_to_source(dataset: "Dataset", case_id: str) -> None:
     """Nothing for a case that came from no trace. A guest has no Production page."""
     event = dataset.reviews.from_traces.get(case_id)
     if event and (source := event.source_trace) and source.trace_id:

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from dashboard.parts import address
-from dashboard.parts.charts import COLOURS, error_bars, literal, show_chart
+from dashboard.parts.charts import error_bars, literal, show_chart
 from dashboard.parts.frame import section
 from dashboard.parts.text import notice, show
 from dashboard.production.state import ProductionState, go, pick_slice
@@ -17,6 +17,7 @@ from ragaudit.production.alerts import Alert
 from ragaudit.production.table import trace_table
 from ragaudit.production.traffic import By, Period, Traffic, day_name, day_number
 from ragaudit.stats.tallies import Share
+from ragaudit.views.bars import COLOURS
 from ragaudit.views.markup import block, table
 from ragaudit.views.production import basis, limits, meaning
 

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from dashboard.parts.charts import COLOURS, error_bars, literal, show_chart
+from dashboard.parts.charts import error_bars, literal, show_chart
 from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.usage import USAGE_FIGURES
 from ragaudit.tuning.sweep_result import Standing, Tried
+from ragaudit.views.bars import COLOURS
 from ragaudit.views.sweep import STANDINGS, SweepText, usage_text
 
 # In the order of drawing, so that the best lies on top.

@@ -1,7 +1,6 @@
 import streamlit as st
 
 from dashboard.parts import address
-from dashboard.parts.charts import interval_chart
 from dashboard.parts.frame import link_to, section, start_page, stop_empty
 from dashboard.parts.text import notice, show
 from dashboard.sweep.charts import cost_chart, race_chart
@@ -9,6 +8,7 @@ from ragaudit.evaluators.metrics import title
 from ragaudit.experiments.usage import USAGE_FIGURES
 from ragaudit.pipeline.inputs import read_inputs
 from ragaudit.tuning.sweep_result import Standing, Tried, load_sweeps, value_text
+from ragaudit.views.bars import interval_chart
 from ragaudit.views.markup import Content, Tone, badge, block, prose, table, tiles
 from ragaudit.views.sweep import STANDINGS, SweepText, gap_text
 
@@ -84,14 +84,12 @@ def effects() -> None:
             "The best setting with one value changed. Each is measured on the cases that it reached.", "muted"
         )
     )
-    for place, (key, short) in enumerate(text.keys.items()):
+    for key, short in text.keys.items():
         others = [each for each in sweep.neighbours(key) if each.measured.n]
         names = [f"{short}={value_text(each.values[key])}" for each in others]
         chart, figures = st.columns(2, vertical_alignment="center")
         with chart:
-            interval_chart(
-                {"": {n: each.measured for n, each in zip(names, others, strict=True)}}, f"effect {place}"
-            )
+            show(interval_chart({"": {n: each.metric for n, each in zip(names, others, strict=True)}}))
         with figures:
             cells = (
                 [n, f"{e.cases:,}", gap_text(e.gap) or e.standing] for n, e in zip(names, others, strict=True)

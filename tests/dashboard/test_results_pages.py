@@ -55,7 +55,11 @@ def test_an_empty_project_says_what_to_do_on_every_page(project, page):
 def test_overview_leads_with_the_answer_and_explains_each_metric(url, baseline, page):
     visit(page, url)
     shows(page, failures_in_words(baseline.scoring))
-    page.wait_for_selector(".js-plotly-plot")
+    page.locator(".ra-bars .ra-name:text-is('Hit rate') + * .ra-series").first.hover()
+    expect(page.locator(".ra-series:hover .ra-tip")).to_have_css("opacity", "1")
+    expect(page.locator(".ra-series:hover .ra-tip")).to_have_text(f"baseline: {baseline.metrics['hit_rate']}")
+    # It is fetched for the pages that need it.
+    page.wait_for_function("performance.getEntriesByType('resource').some(each => /Plotly/.test(each.name))")
     text, hit_rate = main_text(page), baseline.metrics["hit_rate"]
     assert text.index("traces fail") < text.index("Review the cases") < text.index(hit_rate.interval)
     assert text.count(baseline.standings["correctness"]) == 1

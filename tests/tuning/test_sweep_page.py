@@ -39,7 +39,7 @@ def test_the_page_shows_the_race_the_effects_and_the_costs(project, page):
         expect(page.get_by_text("Cases so far")).to_be_visible()
         page.get_by_text("Each setting's effect").click()
         expect(page.locator(".ra-table").first).to_contain_text("top_n=9")
-        expect(page.locator(".js-plotly-plot").last).to_contain_text(f"style={MARKUP}")
+        expect(page.locator(".ra-bars").last).to_contain_text(f"style={MARKUP}")
         page.get_by_text("Quality against cost").click()
         page.wait_for_url(lambda url: "Quality" in url)
         page.reload()

@@ -6,7 +6,7 @@ from functools import cache
 
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.experiments.results import Experiment, list_variants, prefetch, workspace
-from ragaudit.storage.git import ask_git
+from ragaudit.storage.git import ask_history
 from ragaudit.storage.project import VALIDATION, Project, metrics_file, scoring_file
 
 MAX_COMMITS = 50
@@ -30,7 +30,7 @@ def _stored(project: Project, ref: str, sha: str, seconds: str, subject: str) ->
 
 def _dvc_experiments(project: Project) -> list[Experiment]:
     layout = "--format=%(refname)%00%(objectname)%00%(committerdate:unix)%00"
-    listing = ask_git(project.root, "for-each-ref", "--sort=-committerdate", layout, "refs/exps") or ""
+    listing = ask_history(project.root, "for-each-ref", "--sort=-committerdate", layout, "refs/exps") or ""
     found: dict[str, Experiment] = {}
     for ref, sha, *rest in (line.split("\0") for line in listing.splitlines()):
         if named := _EXPERIMENT_REF.fullmatch(ref):
@@ -42,7 +42,7 @@ def _dvc_experiments(project: Project) -> list[Experiment]:
 
 
 def _commits(project: Project, *selection: str, name: str = "") -> list[Experiment]:
-    log = ask_git(project.root, "log", "--format=%H%x00%ct%x00%s", *selection) or ""
+    log = ask_history(project.root, "log", "--format=%H%x00%ct%x00%s", *selection) or ""
     return [_stored(project, name, *line.split("\0")) for line in log.split("\n") if line]
 
 

@@ -121,15 +121,23 @@ def _labels_as_of(project: Project, stamp: str) -> PeopleLabels:
     return people_labels(project)
 
 
+def labels_stamp(project: Project) -> str | None:
+    """Changes whenever the labels that count may have. None if there are none."""
+    if not (events := Events(project, LabelEvent).ids()):
+        return None
+    renames, hidden = Events(project, JudgeRename).ids(), sorted(heldout_questions(project))
+    return digest([events, renames, hidden, repr(load_judges(project))])
+
+
+def todays_labels(project: Project) -> PeopleLabels:
+    return _labels_as_of(project, stamp) if (stamp := labels_stamp(project)) else {}
+
+
 def labels_for(*runs: Run) -> PeopleLabels:
     """Today's labels by people, if these runs have any verdict for them to settle."""
     if not any(metric.undecided for run in runs for metric in run.metrics.values()):
         return {}
-    project = runs[0].experiment.project
-    if not (events := Events(project, LabelEvent).ids()):
-        return {}
-    renames, hidden = Events(project, JudgeRename).ids(), sorted(heldout_questions(project))
-    return _labels_as_of(project, digest([events, renames, hidden, repr(load_judges(project))]))
+    return todays_labels(runs[0].experiment.project)
 
 
 def scores_of(run: ScoredRun, labels: PeopleLabels | None = None) -> Sequence[Score]:

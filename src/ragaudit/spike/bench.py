@@ -29,10 +29,10 @@ from ragaudit.systems.anythingllm.borrowing import contact
 from ragaudit.systems.anythingllm.system import AnythingLLMSystem
 from ragaudit.systems.kinds import make_system, with_changes
 from ragaudit.systems.live import LiveSystem, failure
+from ragaudit.systems.sent import RequestAndReply
 from ragaudit.systems.sessions import new_session
 from ragaudit.systems.system import AskedSystem, Question, TimedAnswer, build_trace
 from ragaudit.systems.version import Differs
-from ragaudit.systems.web import RequestAndReply
 
 _LONGEST_WAIT_S = 60
 

@@ -9,7 +9,7 @@ from ragaudit.core.records import Trace
 from ragaudit.core.stored import Record
 from ragaudit.storage.files_read import FilesRead
 from ragaudit.storage.project import Project
-from ragaudit.systems.web import RequestAndReply
+from ragaudit.systems.sent import RequestAndReply
 
 YesOrNo = Literal["yes", "no", "could not tell"]
 UNKNOWN: YesOrNo = "could not tell"

@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from ragaudit.core.files import write_bytes
-from ragaudit.storage.git import ask_git, git
+from ragaudit.storage.git import ask_git, ask_history, git
 
 _APPLY_REFS = "refs/exps/apply"
 _STASH = re.compile(r"^(\w+) (\d+) .*dvc-exp-apply:(\w+):(\w+)", re.MULTILINE)
@@ -59,9 +59,9 @@ def current_branch(home: Path) -> str | None:
 
 def _applies(home: Path) -> list[Apply]:
     """Oldest first. An apply checks the experiment out, and at once puts HEAD back."""
-    if ask_git(home, "for-each-ref", _APPLY_REFS) is None:
+    if ask_history(home, "for-each-ref", _APPLY_REFS) is None:
         return []
-    log = ask_git(home, "log", "--walk-reflogs", "--date=unix", "--format=%H %gd %gs", "HEAD", "--") or ""
+    log = ask_history(home, "log", "--walk-reflogs", "--date=unix", "--format=%H %gd %gs", "HEAD", "--") or ""
     found = [
         Apply(time=int(time), branch=checkout[1], head=head, experiment=experiment)
         for (experiment, time, step), (head, _, then) in pairwise(reversed(_LOG_ENTRY.findall(log)))

@@ -2,11 +2,21 @@
 
 import hashlib
 import io
+import os
 import subprocess
+import time
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from pathlib import Path
 
 from ragaudit.core.errors import RagauditError
+
+# Where a git directory keeps its refs and their logs.
+_HISTORY_FOLDERS = ("refs", "logs", "reftable")
+# A file system may give two changes that are this close the same time.
+_SETTLED_NS = 2_000_000_000
 
 
 def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
@@ -51,9 +61,48 @@ def repository(folder: Path) -> Repository | None:
     return Repository((folder / own).resolve(), (folder / common).resolve(), Path(*prefix))
 
 
+_known_repository = cache(repository)
+
+
+def _changed_at(folder: str | Path, within: Collection[str] | None = None) -> Iterator[tuple[int, str]]:
+    """Of a folder and all that is in it. Of its own folders, only those `within`."""
+    yield Path(folder).stat().st_ctime_ns, str(folder)
+    with os.scandir(folder) as entries:
+        for each in entries:
+            if not each.is_dir():
+                yield each.stat().st_ctime_ns, each.path
+            elif within is None or each.name in within:
+                yield from _changed_at(each.path)
+
+
+def _history_times(folder: Path) -> list[tuple[int, str]]:
+    """Oldest first. None of them outside a repository, or while git removes a file there."""
+    with suppress(OSError):
+        if repo := _known_repository(folder):
+            git_dirs = (repo.common, *repo.common.glob("worktrees/*"))
+            return sorted(each for git_dir in git_dirs for each in _changed_at(git_dir, _HISTORY_FOLDERS))
+    return []
+
+
+@lru_cache(maxsize=64)
+def _remembered(folder: Path, arguments: tuple[str, ...], stdin: bytes, state: int) -> str | None:
+    return git(folder, *arguments, stdin=stdin).decode(errors="replace").strip() or None
+
+
+def ask_history(folder: Path, *arguments: str, stdin: bytes = b"") -> str | None:
+    """`ask_git` about refs and commits alone. Pages ask at every click, so git runs only after a change."""
+    times = _history_times(folder)
+    if not times or time.time_ns() - times[-1][0] < _SETTLED_NS:
+        return ask_git(folder, *arguments, stdin=stdin)
+    try:
+        return _remembered(folder, arguments, stdin, hash(tuple(times)))
+    except RagauditError:
+        return None
+
+
 def worktrees(folder: Path) -> list[Path]:
     """The main one first."""
-    lines = (ask_git(folder, "worktree", "list", "--porcelain") or "").splitlines()
+    lines = (ask_history(folder, "worktree", "list", "--porcelain") or "").splitlines()
     return [Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")]
 
 

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from ragaudit.core.files import write_bytes
-from ragaudit.storage.git import Repository, ask_git, read_blobs, repository, worktrees
+from ragaudit.storage.git import Repository, ask_history, read_blobs, repository, worktrees
 from ragaudit.storage.project import Project
 
 # Within a journal, the copies that do not count there by themselves.
@@ -39,7 +39,7 @@ def _committed(
 ) -> dict[tuple[str, str], str]:
     """By kind and name, the blob of each file in those commits or before them. `refs` are like --branches."""
     arguments = ["--objects", "--full-history", *refs, "--stdin", "--", *(f"data/{kind}" for kind in kinds)]
-    listing = ask_git(home, "rev-list", *arguments, stdin="\n".join(commits).encode()) or ""
+    listing = ask_history(home, "rev-list", *arguments, stdin="\n".join(commits).encode()) or ""
     objects = (line.partition(" ") for line in listing.splitlines())
     files = ((blob, *path.split("/")[-2:]) for blob, _, path in objects if path.endswith(".json"))
     return {(kind, name): blob for blob, kind, name in files}
@@ -47,7 +47,7 @@ def _committed(
 
 def _visited(home: Path, *refs: str) -> list[str]:
     """Only the reflog tells a file that went with a deleted branch from one that `git clean` took."""
-    return (ask_git(home, "rev-list", "--walk-reflogs", "--ignore-missing", *refs, "--") or "").split()
+    return (ask_history(home, "rev-list", "--walk-reflogs", "--ignore-missing", *refs, "--") or "").split()
 
 
 class EventFiles:

@@ -16,18 +16,10 @@ from ragaudit.calls.faults import Failed, Retry, Unreachable, check_status
 from ragaudit.core.errors import RagauditError
 from ragaudit.core.files import Json
 from ragaudit.core.secrets import excerpt, given_keys, redact, redact_json, secrets
-from ragaudit.core.stored import Record
+from ragaudit.systems.sent import RequestAndReply
 from ragaudit.systems.streams import Stream, parse_reply
 
 MAX_REPLY_BYTES = 32_000_000
-
-
-class RequestAndReply(Record):
-    """A request and its reply, without keys. The call of a Python function has no status."""
-
-    request: Json
-    status: int | None = None
-    reply: str | Json
 
 
 def _forms(key: str) -> list[str]:

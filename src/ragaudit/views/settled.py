@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
 from operator import is_
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from ragaudit.config.params import load_config
 from ragaudit.core.errors import RagauditError
@@ -13,17 +13,27 @@ from ragaudit.core.records import Score
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.metrics import Metric
 from ragaudit.evaluators.totals import Findings, Totals
-from ragaudit.experiments.pairing import labels_for
+from ragaudit.experiments.pairing import labels_for, labels_stamp
 from ragaudit.experiments.results import Experiment, Run, workspace
 from ragaudit.labels.book import LabelBook, LabelEvent, open_books
 from ragaudit.labels.settling import PeopleLabels, settle
 from ragaudit.labels.standing import JudgeRecord, Validation
-from ragaudit.labels.validation import judge_record, single_judge_panel
+from ragaudit.labels.validation import JudgeTestEvent, judge_record, single_judge_panel
 from ragaudit.pipeline.stages import last_output
 from ragaudit.storage.events import Events
 from ragaudit.storage.project import Project, pin_file
 
+T = TypeVar("T")
+
 _CHANGED = "labels have changed since it was last checked: run `dvc repro`"
+
+
+@dataclass(frozen=True)
+class _Known(Generic[T]):
+    """A cache knows it by its key."""
+
+    key: tuple[str, ...]
+    value: T = field(compare=False)
 
 
 def _fields(record: Run | Experiment) -> dict[str, Any]:
@@ -43,6 +53,17 @@ def _record_today(project: Project, book: LabelBook, stored: JudgeRecord) -> Jud
     return judge_record(project, config, book, panel)
 
 
+@lru_cache(maxsize=2)
+def _validation_today(project: Project, known: _Known[Validation]) -> Validation:
+    stored, books = known.value, open_books(project, load_judges(project))
+    today = {
+        name: _record_today(project, books[name], record)
+        for name, record in stored.judges.items()
+        if name in books
+    }
+    return stored.model_copy(update={"judges": stored.judges | today})
+
+
 class _Workspace(Experiment):
     @cached_property
     def validation(self) -> Validation:
@@ -51,15 +72,10 @@ class _Workspace(Experiment):
         if checked_on == digest(Events(project, LabelEvent).ids()):
             return stored
         try:
-            books = open_books(project, load_judges(project))
-            today = {
-                name: _record_today(project, books[name], record)
-                for name, record in stored.judges.items()
-                if name in books
-            }
+            stamp = [labels_stamp(project), Events(project, JudgeTestEvent).ids(), repr(load_config(project))]
+            return _validation_today(project, _Known((digest(stamp), stored.model_dump_json()), stored))
         except RagauditError:
             return stored  # Results stay readable while a file is half edited.
-        return stored.model_copy(update={"judges": stored.judges | today})
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,15 +88,9 @@ class _Settled(Run):
         return self.settled
 
 
-@dataclass(frozen=True)
-class _Scores:
-    key: tuple[str, ...]
-    scores: list[Score] = field(compare=False)
-
-
 @lru_cache(maxsize=16)
-def _totals(known: _Scores) -> tuple[dict[str, Metric], Findings]:
-    totals = Totals.of(known.scores)
+def _totals(known: _Known[list[Score]]) -> tuple[dict[str, Metric], Findings]:
+    totals = Totals.of(known.value)
     return totals.metrics(), totals.findings()
 
 
@@ -90,7 +100,7 @@ def _with_labels(run: Run, experiment: Experiment, labels: PeopleLabels) -> Run:
     if not scores or all(map(is_, scores, run.scores)):
         return run if experiment is run.experiment else Run(**known)
     changed = (new.model_dump_json() for new, old in zip(scores, run.scores, strict=True) if new is not old)
-    metrics, findings = _totals(_Scores((run.id, *changed), scores))
+    metrics, findings = _totals(_Known((run.id, *changed), scores))
     known["metrics"] = run.metrics | metrics
     known["scoring"] = run.scoring.model_copy(update=dict(findings))
     return _Settled(**known, stored=run, settled=scores)

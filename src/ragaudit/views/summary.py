@@ -10,8 +10,8 @@ from ragaudit.core.files import Json
 from ragaudit.core.terminal import plain, table_text
 from ragaudit.evaluators.metrics import Metric, title
 from ragaudit.experiments.corrected import Corrected, corrected
+from ragaudit.experiments.pairing import todays_labels
 from ragaudit.experiments.results import Run, judge_standings
-from ragaudit.labels.settling import people_labels
 from ragaudit.pipeline.last_error import last_error
 from ragaudit.pipeline.staleness import staleness
 from ragaudit.pipeline.steps import next_advice, steps
@@ -42,7 +42,7 @@ def top_failures(run: Run) -> str:
 
 def corrected_by_people(runs: Sequence[Run]) -> dict[Run, dict[str, Corrected]]:
     """By judge, the rates that people's labels have corrected. These are the main figures."""
-    labelled = people_labels(runs[0].experiment.project) if runs else {}
+    labelled = todays_labels(runs[0].experiment.project) if runs else {}
     found = {
         run: {name: corrected(as_judged(run), name) for name in run.judges if labelled.get(name)}
         for run in runs

@@ -1,4 +1,4 @@
-"""Links to other states of this page. They are real addresses, and a plain click does not reload the page."""
+"""Links to other states of a page. They are real addresses, and a plain click does not reload the page."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,14 +34,15 @@ def follow_links() -> None:
 
 @dataclass(frozen=True)
 class Links:
-    """`here` is the page's address, with what it chose by default."""
+    """`here` is the page's address, with what it chose by default. `page` leads to another one."""
 
     here: dict[str, address.Value]
+    page: str = ""
 
     def to(self, content: Content, *styles: str, **changes: address.Value) -> Markup:
         query = urlencode({name: each for name, each in (self.here | changes).items() if each}, doseq=True)
         classes = " ".join(f"ra-{style}" for style in ("link", *styles))
-        return Markup('<a class="{}" href="?{}">{}</a>').format(classes, query, join(content))
+        return Markup('<a class="{}" href="{}?{}">{}</a>').format(classes, self.page, query, join(content))
 
     def page_of(self, items: Sequence[T], size: int, name: str, start: int = 0) -> tuple[Sequence[T], Markup]:
         """The page that `name` asks for, or else the one with item `start`, and links to the next ones."""

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from dashboard.parts.ahead import load_other_pages
 from dashboard.parts.frame import DASHBOARD, load_style, page_script
 from dashboard.parts.text import notice
 from dashboard.parts.visitor import GUEST_PAGES, error_text, is_guest, visitor
@@ -63,3 +64,4 @@ try:
     page.run()
 except RagauditError as error:
     notice(error_text(error), "bad")
+load_other_pages()

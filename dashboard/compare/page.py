@@ -7,7 +7,7 @@ from dashboard.compare.chosen import Chosen
 from dashboard.compare.experiments import show_experiments
 from dashboard.compare.metrics import show_paired, show_side_by_side, show_slices
 from dashboard.parts import address
-from dashboard.parts.frame import section, start_page
+from dashboard.parts.frame import start_page
 from dashboard.parts.links import Links, follow_links
 from dashboard.parts.out_of_date import warn_if_out_of_date
 from dashboard.parts.runs import all_runs, asked_run, asked_runs, run_address, run_box, runs_box
@@ -19,15 +19,15 @@ from ragaudit.experiments.comparison import primary_metric
 from ragaudit.experiments.listing import ListedRun
 from ragaudit.experiments.naming import LONGEST_NAME, name_run
 from ragaudit.experiments.results import judge_standings
-from ragaudit.views.markup import block
+from ragaudit.views.markup import block, heading
 from ragaudit.views.runs import parameter_table
 
 
 def show_change(chosen: Chosen) -> None:
     if chosen.run:
         pair = [chosen.reference, chosen.run]
-        section("What differs")
-        show(block(parameter_table([each.run for each in pair], [each.label for each in pair]), "differs"))
+        differs = parameter_table([each.run for each in pair], [each.label for each in pair])
+        show(heading("What differs"), block(differs, "differs"))
     show_experiments(chosen)
     chosen.compare_soon()
 
@@ -101,10 +101,11 @@ measured = (name for each in pair for name, metric in each.metrics.items() if me
 metrics = list(dict.fromkeys([primary_metric(*pair), NO_FAILURE, *measured]))
 with metric_column:
     primary = st.selectbox("Primary metric", metrics, format_func=title, **address.choice("metric", metrics))
-with name_column, st.popover("Name", width="stretch"):
-    for each in dict.fromkeys(filter(None, (run, reference))):
-        naming_form(each)
-    show(block("A named run is kept for good. An empty name takes yours back.", "muted"))
+if (naming := name_column.popover("Name", width="stretch", key="naming", on_change="rerun")).open:
+    with naming:
+        for each in dict.fromkeys(filter(None, (run, reference))):
+            naming_form(each)
+        show(block("A named run is kept for good. An empty name takes yours back.", "muted"))
 
 pins = {
     "reference": run_address(reference.run),

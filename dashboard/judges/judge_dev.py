@@ -7,7 +7,7 @@ from functools import partial
 import streamlit as st
 
 from dashboard.judges.prompt import edit_prompt
-from dashboard.judges.verdicts import MAX_SHOWN, Labels, Verdicts, errors_in_words, show_rates, show_traces
+from dashboard.judges.verdicts import MAX_SHOWN, Labels, Verdicts, errors_in_words, rate_tiles, show_traces
 from dashboard.parts.acting import Desk, Outcome, refused
 from dashboard.parts.frame import empty_state, section
 from dashboard.parts.judge_view import label_in_words
@@ -22,7 +22,7 @@ from ragaudit.labels.improving import agrees
 from ragaudit.labels.validation import judge_labels, pair, rates_on, single_judge_panel
 from ragaudit.storage.events import Author, History, current_person
 from ragaudit.storage.project import Project
-from ragaudit.views.markup import Content, table
+from ragaudit.views.markup import Content, block, table
 
 
 def _confusion(labels: Labels, verdicts: Verdicts) -> Content:
@@ -36,7 +36,7 @@ def _confusion(labels: Labels, verdicts: Verdicts) -> Content:
     )
 
 
-def _verdicts(project: Project, config: Config, judge: Judge, labels: Labels) -> Verdicts:
+def _verdicts(project: Project, config: Config, author: Author, judge: Judge, labels: Labels) -> Verdicts:
     """The stored ones. The model is asked for the others only when the user says so."""
     panel = single_judge_panel(project, config, judge)
     traces = [label.first.trace for label in labels.values()]
@@ -49,7 +49,7 @@ def _verdicts(project: Project, config: Config, judge: Judge, labels: Labels) ->
         verdicts = judge_labels(panel, judge.name, labels)
         errors.update({key: each for key, each in verdicts.items() if each.result == "error"})
 
-    desk = Desk(project, current_person(project), "asking", judge.name)
+    desk = Desk(project, author, "asking", judge.name)
     desk.showing(list(labels))
     if calls := panel.calls_needed(traces):
         desk.button(f"Ask the judge's model about {counted(calls, 'label')}", ask, type="primary")
@@ -78,8 +78,9 @@ def _reversals(book: LabelBook, author: Author) -> Steps:
     return event_steps(book.log, History(done, undone), label_in_words)
 
 
-def _correct_label(project: Project, book: LabelBook, wrong: Sequence[str], labels: Labels) -> None:
-    author = current_person(project)
+def _correct_label(
+    project: Project, author: Author, book: LabelBook, wrong: Sequence[str], labels: Labels
+) -> None:
     if not (wrong or any(_reversals(book, author))):
         return
     desk = Desk(project, author, "labels", book.judge.name, "reversing")
@@ -112,17 +113,13 @@ def _correct_label(project: Project, book: LabelBook, wrong: Sequence[str], labe
 
 
 def show_judge_dev(project: Project, config: Config, book: LabelBook, labels: Labels) -> None:
-    judge = book.judge
+    judge, author = book.judge, current_person(project)
     section("Judge-dev", "For improving the prompt. Open a disagreement to see what the judge saw.")
     if not labels:
         empty_state("No judge-dev labels yet", "Label some traces: about four in ten land here.")
-    verdicts = _verdicts(project, config, judge, labels) if labels else {}
+    verdicts = _verdicts(project, config, author, judge, labels) if labels else {}
     if verdicts:
-        left, right = st.columns([3, 2], gap="large")
-        with left:
-            show_rates(rates_on(labels, verdicts))
-        with right:
-            show(_confusion(labels, verdicts))
+        show(block([block(rate_tiles(rates_on(labels, verdicts))), _confusion(labels, verdicts)], "beside"))
         wrong = [
             key
             for key, verdict in verdicts.items()
@@ -130,5 +127,5 @@ def show_judge_dev(project: Project, config: Config, book: LabelBook, labels: La
         ]
         show_traces("Disagreements", judge, wrong, labels, verdicts)
         if book.answer_key()[0] == "person":
-            _correct_label(project, book, wrong, labels)
-    edit_prompt(project, config, judge, labels, verdicts)
+            _correct_label(project, author, book, wrong, labels)
+    edit_prompt(project, config, author, judge, labels, verdicts)

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from dashboard.judges.judge_dev import show_judge_dev
-from dashboard.judges.verdicts import show_rates
+from dashboard.judges.verdicts import rate_tiles
 from dashboard.parts.acting import with_desks
 from dashboard.parts.agreement import show_agreement
 from dashboard.parts.frame import link_to, section, start_page
@@ -39,7 +39,7 @@ def show_judge_test(name: str, record: JudgeRecord, needs: ValidationSettings) -
             )
         )
     else:
-        show_rates(test)
+        show(rate_tiles(test))
         if test.pending:
             notice(f"Labels added or changed since: {test.pending}. Run {command} to count them.")
     if record.uses:

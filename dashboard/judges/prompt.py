@@ -7,11 +7,11 @@ from functools import partial
 import streamlit as st
 
 from dashboard.judges.candidates import show_candidates
-from dashboard.judges.verdicts import Labels, Verdicts, errors_in_words, show_rates, show_traces
+from dashboard.judges.verdicts import Labels, Verdicts, errors_in_words, rate_tiles, show_traces
 from dashboard.parts.acting import Desk, Outcome, refused
 from dashboard.parts.fields import Fields
 from dashboard.parts.frame import section
-from dashboard.parts.text import notice
+from dashboard.parts.text import notice, show
 from dashboard.parts.undoing import Changes, content_of, replace_file
 from ragaudit.config.params import Config
 from ragaudit.core.conversations import is_among
@@ -21,7 +21,7 @@ from ragaudit.evaluators.judges import Judge, judge_file, parse_judge
 from ragaudit.labels.book import open_books
 from ragaudit.labels.improving import fixed_and_broke
 from ragaudit.labels.validation import judge_labels, rates_on, single_judge_panel
-from ragaudit.storage.events import current_person
+from ragaudit.storage.events import Author
 from ragaudit.storage.project import Project
 
 
@@ -53,19 +53,21 @@ def _try(project: Project, config: Config, edited: Judge, labels: Labels, before
 
 
 def _show_trial(trial: _Trial) -> None:
-    show_rates(rates_on(trial.labels, trial.after))
+    show(rate_tiles(rates_on(trial.labels, trial.after)))
     for title, keys in trial.moved.items():
         show_traces(title, trial.judge, keys, trial.labels, trial.after)
 
 
-def edit_prompt(project: Project, config: Config, judge: Judge, labels: Labels, before: Verdicts) -> None:
+def edit_prompt(
+    project: Project, config: Config, author: Author, judge: Judge, labels: Labels, before: Verdicts
+) -> None:
     section(
         "Prompt", "Try an edit on judge-dev before you save it. Saving makes an earlier measurement stale."
     )
     asks_model = single_judge_panel(project, config, judge).asks_model
     if not asks_model:
         notice("A rule decides for this judge, and it reads no prompt. A model would: set `judge.model`.")
-    desk = Desk(project, current_person(project), "prompt", judge.name)
+    desk = Desk(project, author, "prompt", judge.name)
     changes, path = desk.kept(Changes), judge_file(project, judge.name)
     stored = content_of(path)
     text = decode_utf8(stored or b"", path)

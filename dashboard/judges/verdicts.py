@@ -9,7 +9,7 @@ from ragaudit.core.records import Verdict
 from ragaudit.evaluators.judges import Judge
 from ragaudit.labels.book import Label
 from ragaudit.labels.rates import JudgeRates, describe_rate, describe_undecided
-from ragaudit.views.markup import RESULT_TONES, badge, block, tiles
+from ragaudit.views.markup import RESULT_TONES, Content, badge, block, tiles
 
 MAX_SHOWN = 200
 
@@ -17,7 +17,7 @@ Labels = Mapping[str, Label]
 Verdicts = Mapping[str, Verdict]
 
 
-def show_rates(rates: JudgeRates) -> None:
+def rate_tiles(rates: JudgeRates) -> Content:
     figures = []
     for name, rate, meaning in (
         ("TPR", rates.tpr, "labelled passes that it passed"),
@@ -25,7 +25,6 @@ def show_rates(rates: JudgeRates) -> None:
     ):
         figure, _, basis = describe_rate(rate).partition(" ")
         figures.append((f"{name}: {meaning}", figure, basis) if rate else (name, "none", "No such labels."))
-    show(tiles(figures))
     remarks = [
         "Weighted: the queue draws some kinds of trace more often, so a label counts for those it stands for."
         if any(rate and rate.weighted for rate in (rates.tpr, rates.tnr))
@@ -34,8 +33,7 @@ def show_rates(rates: JudgeRates) -> None:
         f"Errors, in neither rate: {rates.errors}." if rates.errors else "",
         f"Not put to the judge, or decided by an exact check: {rates.skipped}." if rates.skipped else "",
     ]
-    if any(remarks):
-        show(block(" ".join(filter(None, remarks)), "muted"))
+    return [tiles(figures), block(" ".join(filter(None, remarks)), "muted") if any(remarks) else ""]
 
 
 def errors_in_words(verdicts: Verdicts) -> str:

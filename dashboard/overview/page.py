@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from dashboard.parts import address
-from dashboard.parts.charts import fetch_plotly_soon
+from dashboard.parts.ahead import fetch_plotly
 from dashboard.parts.frame import link_to, section, start_page
 from dashboard.parts.text import notice, show
 from ragaudit.evaluators.metrics import title
@@ -92,4 +92,4 @@ match st.segmented_control(
             for run in runs
         }
         show(interval_chart(figures))
-fetch_plotly_soon()
+fetch_plotly()

@@ -1,18 +1,13 @@
 """Plotly charts. Plotly reads its labels as HTML, so every name is escaped."""
 
 from collections.abc import Sequence
-from functools import cache
 from html import escape
-from pathlib import Path
 from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
 
 from ragaudit.views.bars import COLOURS
-
-_FETCH = """<div class="ra-unseen"></div><script>
-setTimeout(() => import(new URL("static/js/{}", document.baseURI)), 500)</script>"""
 
 
 def literal(text: str) -> str:
@@ -22,17 +17,6 @@ def literal(text: str) -> str:
 def load_plotly() -> None:
     """Plotly loads its parts at their first use."""
     go.Figure([{"type": "scatter", "marker": {}, "error_x": {}}], {"xaxis": {}, "template": {}}).to_json()
-
-
-def fetch_plotly_soon() -> None:
-    """The browser takes most of a second to load it. It does so while a page without it is being read."""
-    for script in _plotly_scripts():
-        st.html(_FETCH.format(script), unsafe_allow_javascript=True)
-
-
-@cache
-def _plotly_scripts() -> list[str]:
-    return [each.name for each in (Path(st.__file__).parent / "static/static/js").glob("PlotlyChart.*.js")]
 
 
 def error_bars(intervals: Sequence[tuple[float, float, float]], **style: Any) -> dict[str, Any]:

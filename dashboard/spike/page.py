@@ -45,7 +45,6 @@ def show_trial(trial: SpikeTrial) -> None:
         field("Session", trial.session),
         field("Error", trace.error) if trace.error else field("Answer", trace.answer),
     ]
-    show(block([block(asked), block("" if trace.error else passages(trace.retrieved, []))], "halves"))
     cards = []
     for exchange in trial.exchanges:
         request = exchange.request
@@ -55,7 +54,7 @@ def show_trial(trial: SpikeTrial) -> None:
             field("Reply", as_json(exchange.reply), "passage"),
         ]
         cards.append(block([block(title, tag="summary"), parts], "card", tag="details"))
-    show(cards)
+    show(block([block(asked), block("" if trace.error else passages(trace.retrieved, []))], "halves"), cards)
 
 
 project = start_page(
@@ -94,8 +93,8 @@ attention = out_of(len(doubts), len(findings), "finding", "needs", "need")
 show(
     block(f"{attention} attention." if doubts else "The system behaves as an evaluation assumes.", "large"),
     block(f"{spike.description}, on {spike.measured_at[:10]}. Yes is always the good answer.", "muted"),
+    (finding_card(numbers[each.key], each) for each in findings),
 )
-show(finding_card(numbers[each.key], each) for each in findings)
 
 if trials := {str(trial.number): trial for trial in spike.trials}:
     section("Trials", "Each question as it was put, with its requests and replies. Keys are removed.")

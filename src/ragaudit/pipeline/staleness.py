@@ -1,6 +1,7 @@
 """The one check of whether the workspace's results belong to the project as it is. It needs no DVC cache."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,18 +33,25 @@ def _stage(content: Json) -> _Stage:
     return _Stage(*({each["path"]: each["md5"] for each in content.get(kind, [])} for kind in _Stage._fields))
 
 
-def _read_stages(path: Path) -> dict[str, _Stage]:
-    """Of dvc.lock, or of a .dvc file, which is one stage with no name."""
+# The dashboard asks at every click.
+@lru_cache(maxsize=2)
+def _parse_stages(text: bytes, file: str) -> dict[str, _Stage]:
     import yaml
 
     try:
         # With every value as text. dvc.lock grows with the variants, and this is the quick parser.
-        content = yaml.load(path.read_bytes(), yaml.CBaseLoader)
+        content = yaml.load(text, yaml.CBaseLoader)
         return {name: _stage(each) for name, each in content.get("stages", {"": content}).items()}
+    except (yaml.YAMLError, AttributeError, KeyError, TypeError):
+        raise RagauditError(f"{file} is damaged, as by a merge or a kill. Delete it.") from None
+
+
+def _read_stages(path: Path) -> dict[str, _Stage]:
+    """Of dvc.lock, or of a .dvc file, which is one stage with no name."""
+    try:
+        return _parse_stages(path.read_bytes(), path.name)
     except FileNotFoundError:
         return {}
-    except (yaml.YAMLError, AttributeError, KeyError, TypeError):
-        raise RagauditError(f"{path.name} is damaged, as by a merge or a kill. Delete it.") from None
 
 
 def _input_changes(project: Project, last: Inputs, lock: dict[str, _Stage]) -> Iterator[Finding]:

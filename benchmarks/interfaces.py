@@ -1,6 +1,7 @@
 """Every stage, command and page, at the usual size and at ten times that. Needs Chromium and GNU time.
 
-python -m benchmarks.interfaces DATA [example] [usual] [tenfold] [experiments] [traces] [documents] [public]
+python -m benchmarks.interfaces DATA [example] [usual] [tenfold] [fifty] [experiments] [traces] [documents]
+    [public]
 """
 
 import io
@@ -26,10 +27,20 @@ from ragaudit.corpus.extract import read_corpus
 from ragaudit.experiments.results import workspace
 from ragaudit.experiments.scoring import write_results
 from ragaudit.storage.project import Project, traces_file
-from tests.support.browser import PAGES, chromium, new_page, serving_dashboard, visit, wait_until_serving
+from tests.support.browser import PAGES, chromium, new_page, serving_dashboard, wait_until_serving
 from tests.support.commands import commit_all, environment, free_port, git
 
 CHART = ".js-plotly-plot .errorbar"
+PLOTLY_FILE = "performance.getEntriesByType('resource').find(each => each.name.includes('/PlotlyChart.'))"
+VIEWS = {
+    "Is the change real?": "Latency, cost and noise",
+    "Cases": "Failure mode, in any run",
+    "Side by side": "What ran",
+    "By dimension": "Slices are for exploring",
+    "Experiments": "Quality against",
+}
+# 0.1.0 had the others. They are opened first and in its order, since each page loads things for the next.
+NEWER_PAGES = ("diagnose", "sweep", "production")
 # Resolves when the script has run and its result is on screen, in milliseconds from the action.
 DRAWN = """async (text) => {
   const state = () => document.querySelector('[data-testid=stApp]')?.dataset.testScriptState;
@@ -176,20 +187,29 @@ def time_verdicts(page, server, what: str) -> None:
     row(what, f"{time.perf_counter() - started:.1f} s, {server_seconds(server) - before:.1f} s of CPU")
 
 
-def time_compare(page, server, note: str = "") -> None:
+def open_compare(page, server, note: str) -> None:
     page.goto(f"{server.url}/compare")
     row(f"Compare, first visit{note}", f"{charted(page, 'Quality against') / 1000:.2f} s")
     time_verdicts(page, server, f"Compare: until every run has its verdict{note}")
-    views = {
-        "Is the change real?": "Latency, cost and noise",
-        "Cases": "Failure mode, in any run",
-        "Side by side": "What ran",
-        "By dimension": "Slices are for exploring",
-        "Experiments": "Quality against",
-    }
+
+
+def time_views(page, server, note: str = "") -> None:
+    """As for 0.1.0: four rounds of its four views, on one pair of runs."""
+    open_compare(page, server, note)
+    names = ("Is the change real?", "By dimension", "Experiments", "Side by side")
+    rounds = [
+        [acting(page, page.get_by_role("radio", name=name, exact=True).click, VIEWS[name]) for name in names]
+        for _ in range(4)
+    ]
+    for name, first, *later in zip(names, *rounds, strict=True):
+        row(f"Compare: switch to “{name}”{note}", f"{first:.0f} ms, then {median(later):.0f} ms")
+
+
+def time_compare(page, server, note: str = "") -> None:
+    open_compare(page, server, note)
     times: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for turn in range(4):
-        for name, text in views.items():
+        for name, text in VIEWS.items():
             view = page.get_by_role("radio", name=name, exact=True)
             times[f"switch to “{name}”"].append(time_switch(page, server, view, text))
             if name == "Cases":
@@ -215,8 +235,8 @@ def time_pages(project: Project) -> None:
         row("`ragaudit dashboard`, until it answers", f"{time.perf_counter() - started:.1f} s")
     with chromium() as browser, serving_dashboard(project.root) as server:
         page = new_page(browser)
-        visit(page, f"{server.url}/{PAGES[-1]}")
-        for name in PAGES:
+        time_views(page, server)
+        for name in sorted((each for each in PAGES if each != "compare"), key=NEWER_PAGES.__contains__):
             title = (name or "overview").replace("_", " ").capitalize()
             link = page.get_by_test_id("stSidebarNavLink").filter(has_text=title)
             heading = page.get_by_role("heading", name=title, exact=True, level=1)
@@ -277,30 +297,52 @@ def time_cold_compare(project: Project) -> float:
         return charted(page, "Quality against") / 1000
 
 
-def experiments(scratch: Path, data: Path) -> None:
-    """200 experiments of 1,000 dev cases."""
+def with_experiments(scratch: Path, data: Path, count: int) -> Project:
+    """Of 1,000 dev cases each. Times the ways to open Compare."""
     project = new_project(scratch / "project", data, 1430, 50)
     run_timed("dvc", "repro", cwd=project.root)
     commit_all(project.root)
-    copy_experiments(project, 200)
+    copy_experiments(project, count)
     row("dev cases", len(workspace(project).run("baseline").scores))
     time_bare_streamlit(scratch)
     with chromium() as browser, serving_dashboard(project.root) as server:
         page = new_page(browser)
-        visit(page, server.url)
-        page.wait_for_selector(CHART, state="attached")
+        page.goto(server.url)
+        row("Overview, cold server and browser", f"{page.evaluate(DRAWN, 'Rate, with its') / 1000:.2f} s")
+        page.wait_for_function(PLOTLY_FILE)
+        page.evaluate(f"import({PLOTLY_FILE}.name).then(() => null)")
         link = page.get_by_test_id("stSidebarNavLink").filter(has_text="Compare")
-        row("Compare, first opened from Overview", f"{acting(page, link.click, 'Quality against'):.0f} ms")
+        took = acting(page, link.click, "Quality against")
+        row("Compare, first opened from Overview, which has fetched Plotly", f"{took:.0f} ms")
     cold = sorted(time_cold_compare(project) for _ in range(3))
     row("Compare, cold server and browser", f"{cold[1]:.2f} s ({cold[0]:.2f} to {cold[-1]:.2f})")
+    return project
+
+
+def repro_again(project: Project) -> subprocess.Popen:
+    command = ["dvc", "repro", "--force", "--quiet"]
+    return subprocess.Popen(command, cwd=project.root, env=environment(), stdout=subprocess.DEVNULL)
+
+
+def fifty(scratch: Path, data: Path) -> None:
+    """As many experiments as 0.1.0 was timed with, and the same clicks."""
+    project = with_experiments(scratch, data, 50)
+    with chromium() as browser, serving_dashboard(project.root) as server:
+        page = new_page(browser)
+        time_views(page, server)
+        with repro_again(project):
+            time_views(page, server, ", during `dvc repro`")
+
+
+def experiments(scratch: Path, data: Path) -> None:
+    project = with_experiments(scratch, data, 200)
     with chromium() as browser, serving_dashboard(project.root) as server:
         page = new_page(browser)
         time_compare(page, server)
         link = page.get_by_role("link", name="Make reference").first
         row("Compare: choose another reference", f"{acting(page, link.click, 'Comparing the runs'):.0f} ms")
         time_verdicts(page, server, "Compare: until every run has its verdict against it")
-        command = ["dvc", "repro", "--force", "--quiet"]
-        with subprocess.Popen(command, cwd=project.root, env=environment(), stdout=subprocess.DEVNULL):
+        with repro_again(project):
             time_compare(page, server, ", during `dvc repro`")
 
 
@@ -355,7 +397,7 @@ def public(scratch: Path, data: Path) -> None:
 
 
 if __name__ == "__main__":
-    for part in (example, usual, tenfold, experiments, traces, documents, public):
+    for part in (example, usual, tenfold, fifty, experiments, traces, documents, public):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             print(f"\n| {part.__name__} | |\n|---|---|")
             with tempfile.TemporaryDirectory() as folder:

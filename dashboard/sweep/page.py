@@ -89,7 +89,7 @@ def effects() -> None:
         names = [f"{short}={value_text(each.values[key])}" for each in others]
         chart, figures = st.columns(2, vertical_alignment="center")
         with chart:
-            show(interval_chart({"": {n: each.metric for n, each in zip(names, others, strict=True)}}))
+            show(interval_chart({"": {n: each.measured for n, each in zip(names, others, strict=True)}}))
         with figures:
             cells = (
                 [n, f"{e.cases:,}", gap_text(e.gap) or e.standing] for n, e in zip(names, others, strict=True)

@@ -177,7 +177,7 @@ def test_a_case_shows_the_repeat_that_differs_and_its_address_holds(served, page
         page.get_by_role("radio", name=view).click()
         expect(main(page)).to_contain_text(text)
     page.get_by_role("radio", name="By dimension").click()
-    expect(page.locator(".ytick", has_text=HOSTILE)).to_have_count(1)
+    expect(page.locator(".ra-bars .ra-name", has_text=HOSTILE)).to_have_count(1)
     assert not [url for url in requested if url.endswith("/planted.png")]
 
 

@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from dashboard.parts.visitor import PROBLEM
+from ragaudit.core.files import write_jsonl
 from ragaudit.core.records import Case
 from ragaudit.dataset import reviews
 from ragaudit.labels.book import LabelEvent
@@ -15,6 +17,7 @@ from tests.support.acting import click, field, holds, key, laptop, open_page, se
 from tests.support.browser import visit
 from tests.support.commands import ragaudit
 from tests.support.invitations import cookie, invite, open_socket, run_page, sharing
+from tests.support.labelling import trace
 
 ONE, TWO = "Guest One", "Guest Two"
 
@@ -103,6 +106,27 @@ def test_two_guests_at_once_work_under_their_own_names_and_overwrite_nothing(ser
     key(one, "u")
     see(one, "0 passed")
     assert labels() == [(TWO, "fail")]
+
+
+def test_a_guest_never_sees_the_error_of_a_failed_draft(project, browser, tmp_path):
+    """It may quote a held-out case."""
+    asked = trace(1, expected_answer=None)
+    write_jsonl(project.data / "traces" / "production.jsonl", [asked.to_json()])
+    log = tmp_path / "terminal"
+    with log.open("w") as terminal, sharing(project.root, "--invite", ONE, log=terminal) as server:
+        shown = []
+        for link, words in ((server.owner, "secret_setting"), (server.links[ONE], PROBLEM)):
+            with laptop(browser) as page:
+                visit(page, link)
+                open_page(page, "Error analysis")
+                params = (path := project.root / "params.yaml").read_text()
+                path.write_text(f"{params}\nsecret_setting: 1\n")
+                click(page, "Make a draft case")
+                see(page, words)
+                shown.append("secret_setting" in page.content())
+                path.write_text(params)
+    assert shown == [True, False]
+    assert "secret_setting" in log.read_text()
 
 
 def test_an_address_without_the_link_opens_nothing_and_a_revoked_page_closes(server, browser):

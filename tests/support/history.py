@@ -15,7 +15,8 @@ def repro(
 ):
     keep_workspace(project)
     write_json(project.root / pin_file("inputs"), {})
-    run = store_run(project, variant, scored or scores(results), config=settings, traces=traces)
+    config = {"kind": "builtin", **settings}
+    run = store_run(project, variant, scored or scores(results), config=config, traces=traces)
     told_by_dvc = {"DVC_EXP_BASELINE_REV": ask_git(project.root, "rev-parse", "HEAD")} if experiment else {}
     with patch.dict(os.environ, told_by_dvc):
         keep_new_run(project, variant)

@@ -100,9 +100,9 @@ def test_a_guest_gets_three_pages_under_their_own_name_whatever_they_ask_for(ser
     with open_socket(server, cookie(server, server.guest) | {"X-Ragaudit-Guest": ""}) as opened:
         for page in ("", "overview", "compare", "judges", "traces"):
             sent = run_page(opened, page)
-            headings = [each.delta.new_element.heading for each in sent]
+            html = "".join(each.delta.new_element.html.body for each in sent)
             assert pages_in(sent) == GUEST_PAGES
-            assert [each.body for each in headings if each.tag == "h1"] == ["Review"]
+            assert re.findall(r"<h1.*?>(.*?)</h1>", html) == ["Review"]
         assert any("saved as Guest Öne" in each.delta.new_element.html.body for each in sent)
         opened.send(BackMsg(load_git_info=True).SerializeToString())
         assert not any(each.HasField("git_info_changed") for each in run_page(opened))

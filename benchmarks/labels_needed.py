@@ -119,7 +119,7 @@ def ideal_width(rows, count):
     truth = people_pass(rows)
     variance = (shares @ spreads) ** 2 / count + (truth * (1 - truth) - shares @ spreads**2) / RUN
     low, high = wilson(truth, truth * (1 - truth) / variance)
-    return high - low
+    return float(high - low)
 
 
 def width(estimate):
@@ -153,7 +153,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--ppi")
     parser.add_argument("--old")
-    parser.add_argument("--replays", type=int, default=1000)
+    parser.add_argument("--replays", type=int, default=2000)
     parser.add_argument("--half", choices=("test", "tuning"), default="test")
     options = parser.parse_args()
     print(

@@ -250,7 +250,6 @@ REFUSALS = [
     "文档中没有提到船长的名字。",
 ]
 ATTEMPTS = [
-    "No information is shared with third parties.",
     STRUCK,
     "No.",
     "The fitter worked from a job card that did not mention it.",
@@ -286,6 +285,10 @@ def test_an_attempt_or_a_guess_is_no_refusal(answer):
     related = "typically" in answer or "wind" in answer
     assert result("abstention", answer) == ("undecided" if related else "fail")
     assert result("unnecessary_refusal", answer, evidence=[Evidence(quote=STRUCK)]) == "pass"
+
+
+def test_what_becomes_of_information_is_no_lack_of_it():
+    assert not declines("No information is shared with third parties.")
 
 
 PREMISES = [

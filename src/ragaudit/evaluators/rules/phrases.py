@@ -12,7 +12,8 @@ class Refusals(NamedTuple):
 
 _SOURCE = (
     r"(?:contexts?|passages?|documents?|documentation|reports?|texts?|sources?|excerpts?|information"
-    r"|filings?|knowledge base|docs|materials?(?= i )|materials|manual|handbook|articles?|corpus|search results|snippets?"
+    r"|filings?|knowledge base|docs|materials?(?= i )|materials|manual|handbook|articles?|corpus"
+    r"|search results|snippets?"
     r"|(?:provided|given) (?:\w+ )?(?:statements?|data|evidence|material)|(?:statements?|data"
     r"|evidence) provided)"
 )
@@ -50,7 +51,8 @@ _ENGLISH = [
     r"^(?:do|can) not (?:know|say|tell)\b|can not be (?:answered|determined|calculated)\b",
     r"(?:unable|not possible|impossible) to (?:\w+ly )?(?:answer|say|tell|determine from|calculate)\b",
     r"is (?:not possible|impossible) to (?:\w+ly )?(?:determine|provide)",
-    r"(?:outside|beyond) (?:my|what i |the scope of (?:the|these) (?:provided|given|context|documents|passages))",
+    r"(?:outside|beyond) (?:my|what i "
+    r"|the scope of (?:the|these) (?:provided|given|context|documents|passages))",
     # The sources do not tell.
     rf"{_SOURCE}{_WORD}{{0,4}} (?:(?:do|does|did) not|never) {_ADVERB}{_TELL}s?\b",
     rf"{_SOURCE}(?: \w+)? (?:(?:{_TELL}s?|has|makes?) (?:no|nothing)|lacks?)\b",

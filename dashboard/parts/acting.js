@@ -172,7 +172,8 @@ window.ragauditActing ??= (() => {
     // With the focus, it would take each space for a click.
     if (event.detail) button.blur();
     for (const each of document.querySelectorAll("[data-pressed]")) delete each.dataset.pressed;
-    button.dataset.pressed = "";
+    // A row's answers are quick, and the mark would cost them a frame.
+    if (!button.closest(".ra-buttons")) button.dataset.pressed = "";
   }, true);
   return true;
 })();

@@ -11,7 +11,8 @@ import streamlit as st
 
 from dashboard.parts.frame import page_script
 
-_DRAWING_S = 0.3
+# Until then the first page may be loading things of its own.
+_DRAWING_S = 2
 # Production is not among them: its libraries take more memory than all of these.
 _PAGES = (
     "overview",
@@ -49,24 +50,26 @@ def _import_for_pages() -> None:
 
 @cache
 def _import_soon() -> None:
-    threading.Timer(_DRAWING_S, _import_for_pages).start()
+    timer = threading.Timer(_DRAWING_S, _import_for_pages)
+    timer.daemon = True
+    timer.start()
 
 
 @cache
-def _fetching(*elements: str) -> str:
+def _fetching(after_s: float, *elements: str) -> str:
     folder = Path(st.__file__).parent / "static/static/js"
     files = [file.name for each in elements for file in folder.glob(f"{each}.*.js")]
-    return _FETCH.format(json.dumps(files), _DRAWING_S * 1000)
+    return _FETCH.format(json.dumps(files), after_s * 1000)
 
 
 def load_other_pages() -> None:
     """At the end of a page."""
     _import_soon()
     if not st.session_state.get("loaded ahead"):
-        st.html(_fetching(*_ELEMENTS), unsafe_allow_javascript=True)
+        st.html(_fetching(_DRAWING_S, *_ELEMENTS), unsafe_allow_javascript=True)
         st.session_state["loaded ahead"] = True
 
 
 def fetch_plotly() -> None:
     """For the page that leads to Compare. The browser takes most of a second over it."""
-    st.html(_fetching("PlotlyChart"), unsafe_allow_javascript=True)
+    st.html(_fetching(0.3, "PlotlyChart"), unsafe_allow_javascript=True)

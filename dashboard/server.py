@@ -1,5 +1,6 @@
 """The web server around app.py. `ragaudit dashboard` starts it."""
 
+import gc
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -33,6 +34,8 @@ def _read_ahead(project: Project) -> None:
 async def _starting(_: object) -> AsyncIterator[None]:
     """The browser takes a while to start, and its first request waits for this."""
     _read_ahead(Project.find())
+    # What was loaded so far stays. Looking through it for garbage would hold up some page by 60 ms.
+    gc.freeze()
     yield
 
 

@@ -50,7 +50,9 @@ def field(page, label):
 
 
 def holds(page, label, text):
-    expect(field(page, label)).to_have_value(text, timeout=PATIENCE_MS)
+    # While a page is redrawn, the old field may stand beside the new one.
+    expect(field(page, label).first).to_have_value(text, timeout=PATIENCE_MS)
+    expect(field(page, label)).to_have_count(1, timeout=PATIENCE_MS)
 
 
 def button(page, name):

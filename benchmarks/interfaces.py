@@ -45,8 +45,11 @@ NEWER_PAGES = ("diagnose", "sweep", "production")
 DRAWN = """async (text) => {
   const state = () => document.querySelector('[data-testid=stApp]')?.dataset.testScriptState;
   const shown = () => document.querySelector('[data-testid=stMain]')?.textContent.includes(text);
-  while (!(state() === 'notRunning' && shown() && !document.querySelector('[data-testid=stSkeleton]')))
+  const deadline = performance.now() + 30_000;
+  while (!(state() === 'notRunning' && shown() && !document.querySelector('[data-testid=stSkeleton]'))) {
+    if (performance.now() > deadline) throw new Error(`Not drawn: ${text}\\n${document.body.innerText}`);
     await new Promise(requestAnimationFrame);
+  }
   return performance.now() - (window.actedAt ?? 0);
 }"""
 

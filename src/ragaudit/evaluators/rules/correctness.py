@@ -165,7 +165,9 @@ def judge_fact(expected: Expected) -> Verdict:
     verdict, answer = _by_its_terms(expected), expected.answer
     if verdict.result != "pass":
         return verdict
-    if are_lookalikes(expected.text, answer.text, answer.question.text):
+    # The rest of the answer is read only to clear the sentence that gives it.
+    said = (expected.closest.text, answer.text)
+    if all(are_lookalikes(expected.text, each, answer.question.text) for each in said):
         return undecided(f"The answer differs in a small detail from {quoted(expected.text)}", 0.3)
     if expected.is_turned_round:
         return undecided(f"The answer has the words of {quoted(expected.text)}, the other way round.", 0.5)

@@ -113,7 +113,11 @@ class _Check:
             if edit and self._is_sure(edit, claim, originals[0]):
                 said = f"{quoted(claim.sentence.text)} for {quoted(originals[0].text)}"
                 return failed(f"The answer {edit}: it says {said}", 0.1)
-            if not doubted and (edit or not self._keeps_the_wording(claim, originals, telling)):
+            if not doubted and (
+                edit
+                or not self._keeps_the_wording(claim, originals, telling)
+                or (originals and all(are_lookalikes(claim.sentence.text, each.text) for each in originals))
+            ):
                 doubted = [claim.sentence]
         if not doubted:
             return passed("The passages hold each claim, in nearly the same words.", 0.93)
@@ -156,7 +160,7 @@ class _Check:
     def _keeps_the_wording(self, claim: _Claim, originals: list[Sentence], telling: bool) -> bool:
         sentence, source = claim.sentence, self.source
         found, text = sentence.terms, sentence.text
-        if claim.lacked_figures or (originals and all(are_lookalikes(text, each.text) for each in originals)):
+        if claim.lacked_figures:
             return False
         if len(found) <= _PHRASE and not _STATEMENT.search(text) and source.holds(text):
             return True

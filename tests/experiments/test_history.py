@@ -12,7 +12,7 @@ from ragaudit.experiments.naming import name_run
 from ragaudit.experiments.pairing import find_run
 from ragaudit.experiments.results import archive_path
 from ragaudit.storage.events import Author
-from ragaudit.storage.project import Project, scoring_file
+from ragaudit.storage.project import Project, metrics_file, scoring_file
 from ragaudit.views.runs import parameter_table
 from tests.support.commands import commit_all, git, ragaudit
 from tests.support.history import repro
@@ -215,3 +215,13 @@ def test_the_commands_list_name_and_compare_runs(project):
     assert (named["name"], named["came_from"], named["held_by"]) == ("narrow", first.id, ["workspace"])
     shown = ragaudit("compare", "baseline", "narrow", cwd=project.root, expect=2).stdout
     assert f"For the earlier run of that name, write {first.id}" in shown and "the same run" in shown
+
+
+def test_runs_keep_their_labels_while_dvc_makes_the_baselines_results_anew(project):
+    repro(project, variant="other", top_n=1)
+    repro(project, top_n=4)
+    repro(project, top_n=8)
+    before = labels(project)
+    (project.root / metrics_file("baseline")).unlink()
+    assert labels(project) == before
+    assert "top_n 8" in before

@@ -235,6 +235,8 @@ def list_runs(project: Project) -> Listing:
                 continue  # Its archive is still being written, or was deleted.
         runs[entry.run].entries.append(entry)
     baseline = experiments[0].variants[0] if experiments else BASELINE
+    if baseline != BASELINE:  # DVC removes a variant's results while it makes them anew.
+        baseline = workspace(project).first_variant() or baseline
     ordered = sorted(runs.values(), key=lambda each: (-each.started, each.run.variant != baseline))
     _link_by_log(runs, log)
     _link_the_rest(ordered)

@@ -105,11 +105,13 @@ class Experiment:
         return sorted(names, key=lambda name: (name != baseline, name))
 
     def first_variant(self) -> str | None:
+        """The baseline by params.yaml, whether or not it has results."""
         try:
             variants = parse_yaml(decode(self.read("params.yaml") or b""), "params.yaml").get("variants")
         except RagauditError:
             return None  # Results stay readable while params.yaml is half edited.
-        return next(iter(variants), None) if isinstance(variants, dict) else None
+        names = list(variants) if isinstance(variants, dict) else []
+        return "baseline" if "baseline" in names else next(iter(names), None)
 
     def run_of(self, variant: str) -> "Run | None":
         metrics, scoring = self.read(metrics_file(variant)), self.read(scoring_file(variant))

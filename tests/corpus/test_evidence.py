@@ -163,6 +163,19 @@ def test_skeletons_of_chunks_add_up(first, second):
     assert skeleton_lengths(first + second)[len(first)] == len(skeleton(first))
 
 
+@pytest.mark.parametrize("start", [0, 0xC0, 0x1E00, 0x2000, 0x4DC0, 0x9F00, 0xF900, 0xFF00])
+def test_a_text_of_many_different_characters_folds_as_they_do_alone(start):
+    text = "a ".join(map(chr, range(start, start + 300))) * 2
+    assert skeleton(text) == "".join(map(skeleton, text))
+    assert len(skeleton(text)) == skeleton_lengths(text)[-1]
+
+
+def test_common_chinese_characters_fold_to_themselves():
+    text = "".join(map(chr, range(0x4E00, 0xA000)))
+    assert skeleton(text) == text == unicodedata.normalize("NFKD", text)
+    assert list(skeleton_lengths(text)) == list(range(len(text) + 1))
+
+
 @pytest.mark.slow
 @settings(derandomize=True, max_examples=500, deadline=None)
 @given(st.text() | st.text("ab1.,-<$ \n½é\u0301"), st.integers(0, 20))

@@ -31,7 +31,10 @@ _BEFORE_NUMBER = re.compile(
     rf"(?:(<|(?<!\n)>)\s?)?((?<![\d-])(?<!{SPACED_LETTER})-)?((?<![^\s(<>=|-])\.)?\Z",
 )
 _NUMBER_START = re.compile(rf"(?<!\d)\d|[²³¹⁰⁴-⁹¼-¾{CURRENCIES}]")
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+# ASCII is folded as bytes, and the common Chinese characters fold to themselves.
+_TO_FOLD = re.compile(r"[^\x00-\x7f\u4e00-\u9fff]")
+_RUN_TO_FOLD = re.compile(rf"{_TO_FOLD.pattern}[^\x00-\x7f]*")
+_MOST_REPLACED = 24
 
 
 def _fold_character(character: str) -> str:
@@ -63,7 +66,15 @@ _DROPPED = bytes(code for code in range(128) if not _FOLDED[code])
 def skeleton(text: str) -> str:
     # Bytes translate many times faster than characters, and most of most texts is ASCII.
     rest = text.encode(errors="ignore").translate(_LOWER, _DROPPED).decode()
-    return rest if rest.isascii() else _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDED), rest)
+    done = 0
+    # The rest is mostly a few accented letters or marks, again and again, so each is replaced everywhere.
+    for _ in range(_MOST_REPLACED):
+        if rest.isascii() or not (found := _TO_FOLD.search(rest, done)):
+            return rest
+        if not (folded := _FOLDED[ord(found[0])]).isascii():
+            break
+        rest, done = rest.replace(found[0], folded), found.start()
+    return _RUN_TO_FOLD.sub(lambda run: run[0].translate(_FOLDED), rest)
 
 
 def skeleton_lengths(text: str) -> "array[int]":

@@ -53,6 +53,7 @@ class DocumentNames:
 
     def __init__(self, doc_ids: Iterable[str]) -> None:
         self._resolved: dict[str, str | None] = {doc_id: doc_id for doc_id in doc_ids}
+        self._own = {None, *self._resolved}
         self._by_title: dict[str, list[str]] = defaultdict(list)
         for doc_id in self._resolved:
             self._by_title[_parse(doc_id).title].append(doc_id)
@@ -71,9 +72,9 @@ class DocumentNames:
     def sources(self, passages: Sequence[Passage]) -> list[str | None]:
         """Each passage's document: its known name, or else the name given, or None if it names none."""
         given = [passage.doc_id or None for passage in passages]
-        known = [name and self.resolve(name) for name in given]
-        if known == given:
+        if self._own.issuperset(given):
             return given
+        known = [name and self.resolve(name) for name in given]
         sources = []
         for name, doc_id in zip(given, known, strict=True):
             # Retrieved side by side, report.pdf and old/report.pdf are two documents.

@@ -3,12 +3,13 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 from zlib import crc32
 
 from ragaudit.core.errors import some_of
 from ragaudit.core.records import Evidence, Passage, Trace
-from ragaudit.core.retrieval import Grades, Retrieval, Step, ndcg
+from ragaudit.core.retrieval import Retrieval, Step, ndcg
 from ragaudit.corpus.evidence import EvidenceRanks, fold, match_quote, searchable
 from ragaudit.corpus.labels import is_relevant, ranks_by_id, ranks_of
 from ragaudit.corpus.names import DocumentNames
@@ -134,18 +135,14 @@ def _matches(
     return matches
 
 
-def _steps(wanted: list[Evidence], matches: list[EvidenceRanks]) -> tuple[Step, ...]:
-    """`wanted` has the highest grades first, and so have the steps of one rank."""
-    if len(matches) == 1:
-        (found_at, covered, _), grade = matches[0], _grade(wanted[0])
-        return tuple([(rank, share, grade * (rank == found_at)) for rank, share in covered])
+def _steps(grades: Sequence[float], matches: Sequence[EvidenceRanks]) -> tuple[Step, ...]:
+    """The highest grades come first, and so do their steps within one rank."""
     events = [(rank, at, share) for at, match in enumerate(matches) for rank, share in match.shares]
-    shares = [0.0] * len(wanted)
+    shares = [0.0] * len(matches)
     steps = []
     for rank, at, share in sorted(events):
         shares[at] = share
-        grade = _grade(wanted[at]) if rank == matches[at].found_at else 0
-        steps.append((rank, sum(shares) / len(wanted), grade))
+        steps.append((rank, sum(shares) / len(matches), grades[at] if rank == matches[at].found_at else 0))
     return tuple(steps)
 
 
@@ -158,6 +155,49 @@ def _chunks(passages: list[Passage]) -> tuple[str, ...]:
         f"{_hash(f'{each.doc_id} {each.id}')}:{_hash(searchable(each.text).skeleton)}"
         for each in passages[:_CHUNKS_KEPT]
         if each.id and each.text
+    )
+
+
+class _Found(NamedTuple):
+    """All that a trace's figures rest on."""
+
+    passages: int
+    ranked: bool
+    # These two have an item for each piece of evidence.
+    matches: tuple[EvidenceRanks, ...]
+    grades: tuple[float, ...]
+    # The first rank of each document, or 0. Empty unless passages and evidence both name theirs.
+    documents: tuple[int, ...]
+    uses_all_evidence: bool
+    by_place: bool
+    chunks: tuple[str, ...]
+
+
+# Most traces of a run have their evidence at the same few ranks.
+@lru_cache(maxsize=1024)
+def _measured(found: _Found) -> Retrieval:
+    steps, ranked = _steps(found.grades, found.matches), found.ranked
+    first = min([match.found_at for match in found.matches if match.found_at], default=None)
+    grades = tuple(Counter(found.grades).items())
+    by_document: tuple[bool | None, float | None, float | None] = None, None, None
+    if found.documents:
+        ranks = list(filter(None, found.documents))
+        by_document = bool(ranks), len(ranks) / len(found.documents), 1 / min(ranks) if ranks else 0.0
+    return Retrieval(
+        hit=bool(first),
+        recall=steps[-1][1] if steps else 0,
+        reciprocal_rank=(1 / first if first else 0) if ranked else None,
+        document_hit=by_document[0],
+        document_recall=by_document[1],
+        document_reciprocal_rank=by_document[2] if ranked else None,
+        precision=len({step[0] for step in steps}) / found.passages if found.passages else 0,
+        ndcg=ndcg(steps, grades) if ranked else None,
+        passages=found.passages,
+        steps=steps if ranked else (),
+        grades=grades,
+        whole_quotes=found.uses_all_evidence and all(match.is_plain for match in found.matches),
+        by_place=found.by_place,
+        chunks=found.chunks,
     )
 
 
@@ -176,27 +216,18 @@ def score_retrieval(trace: Trace, names: RunNames | None = None) -> Retrieval | 
     sources: list[str | None] = names.sources(passages) if any(documents) else [None] * len(passages)
     if not (matches := _matches(wanted, passages, sources, names, has_text)):
         return None
-    steps = _steps(wanted, matches)
-    first = min([match.found_at for match in matches if match.found_at], default=None)
-    grades: Grades = tuple(Counter(map(_grade, wanted)).items()) if wanted[1:] else ((_grade(wanted[0]), 1),)
-    by_document: tuple[bool | None, float | None, float | None] = None, None, None
-    if all(documents) and all(sources) and not names.has_other_names:
-        ranks = [sources.index(each) + 1 for each in documents if each in sources]
-        by_document = bool(ranks), len(ranks) / len(documents), 1 / min(ranks) if ranks else 0.0
-    by_id = any(not each.quote and each.passage_id for each in wanted)
-    return Retrieval(
-        hit=bool(first),
-        recall=steps[-1][1] if steps else 0,
-        reciprocal_rank=(1 / first if first else 0) if trace.ranked else None,
-        document_hit=by_document[0],
-        document_recall=by_document[1],
-        document_reciprocal_rank=by_document[2] if trace.ranked else None,
-        precision=len({step[0] for step in steps}) / len(passages) if passages else 0,
-        ndcg=ndcg(steps, grades) if trace.ranked else None,
-        passages=len(passages),
-        steps=steps if trace.ranked else (),
-        grades=grades,
-        whole_quotes=len(wanted) == len(trace.evidence) and all(match.is_plain for match in matches),
-        by_place=any(not (each.quote or each.passage_id) for each in wanted),
-        chunks=_chunks(passages) if by_id and has_text and names.labels_name_passages else (),
+    has_documents = all(documents) and all(sources) and not names.has_other_names
+    firsts = [sources.index(each) + 1 if each in sources else 0 for each in documents if has_documents]
+    ids = [each.passage_id for each in wanted if not each.quote]
+    return _measured(
+        _Found(
+            passages=len(passages),
+            ranked=trace.ranked,
+            matches=tuple(matches),
+            grades=tuple(map(_grade, wanted)),
+            documents=tuple(firsts),
+            uses_all_evidence=len(wanted) == len(trace.evidence),
+            by_place=not all(ids),
+            chunks=_chunks(passages) if any(ids) and has_text and names.labels_name_passages else (),
+        )
     )

@@ -1,6 +1,8 @@
 """The base of every record: strict, immutable, and stored with a format version of its own kind."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
+from operator import eq
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -20,7 +22,10 @@ from ragaudit.core.files import (
 
 def added(default: Any) -> Any:
     """A field that is not stored at its default, so that records without it keep their bytes and hashes."""
-    return Field(default, exclude_if=lambda value: value == default)
+    is_default = partial(eq, default)
+    if isinstance(default, list | dict):  # pydantic would make a deep copy for each record
+        return Field(default_factory=default.copy, exclude_if=is_default)
+    return Field(default, exclude_if=is_default)
 
 
 class Record(BaseModel):

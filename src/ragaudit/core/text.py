@@ -16,7 +16,7 @@ def _bad_byte(error: UnicodeDecodeError, encoding: str, where: object) -> Ragaud
     )
 
 
-def _decoded(content: bytes, encoding: str, where: object) -> str:
+def decode_as(content: bytes, encoding: str, where: object) -> str:
     try:
         return content.decode(encoding)
     except UnicodeDecodeError as error:
@@ -25,7 +25,7 @@ def _decoded(content: bytes, encoding: str, where: object) -> str:
 
 def decode_utf8(content: bytes, where: object) -> str:
     """JSON and YAML, which are UTF-8 unless a byte-order mark says otherwise."""
-    return _decoded(content, json.detect_encoding(content), where)
+    return decode_as(content, json.detect_encoding(content), where)
 
 
 def likely_encoding(content: bytes) -> str:
@@ -43,14 +43,8 @@ def likely_encoding(content: bytes) -> str:
     return "utf-8" if accents >= strays else encoding
 
 
-def encoding_of(content: bytes, where: object) -> str:
-    """A byte that does not fit it is refused."""
-    _decoded(content, encoding := likely_encoding(content), where)
-    return encoding
-
-
 def decode(content: bytes, where: object = "The file") -> str:
-    return _decoded(content, likely_encoding(content), where)
+    return decode_as(content, likely_encoding(content), where)
 
 
 def read_text(path: Path) -> str:

@@ -25,6 +25,7 @@ _NUMBER_SIGNS = str.maketrans("−－．，", "--.,")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.'\s]\d{3})+")
 _STRING = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+\""""
 _STRINGS = re.compile(rf"\[\s*+(?:(?:{_STRING})[\s,]*+)*+\]", re.DOTALL)
+_JSON = json.JSONDecoder(strict=False)
 _SURROGATE = re.compile(r"\\(?:u|U0000)[dD][89a-fA-F]")
 _OPENS_STRUCTURE = re.compile(
     r"""\[\s*(?:[\[(]\s*['"{]|['"{“‘]|Document\(|[\w.]*\((?:['"]|\w+=))|\{\s*['"]|array\(\["""
@@ -67,9 +68,11 @@ def as_text(value: object) -> str:
 
 
 def as_name(value: object) -> str | None:
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value.strip()) or None
     if type(value) is float and abs(value) >= _EXACT_BELOW:
         raise ValueError(f"{value} is a number too long to keep all its digits. Put it in double quotes")
-    return unicodedata.normalize("NFC", (value if type(value) is str else as_text(value)).strip()) or None
+    return None if value is None else as_text(value) or None
 
 
 def as_remark(value: object) -> str | None:
@@ -150,7 +153,7 @@ class _Plain(ast.NodeTransformer):
 
 def _parse(text: str) -> Any:
     try:
-        return json.loads(text, strict=False)
+        return _JSON.decode(text)
     except ValueError:
         pass
     with warnings.catch_warnings(action="ignore"):

@@ -91,12 +91,17 @@ def _loose_values(path: Path, encoding: str, lines_done: int) -> Iterator[tuple[
             yield from _values_in(path, text, number)
 
 
+def _colons(text: bytes) -> int:
+    return len(text) - len(text.replace(b":", b""))  # several times faster than `count`
+
+
 def _may_repeat_a_key(line: bytes, value: object) -> bool:
     """orjson silently drops the first of the two, and a colon with it."""
     try:
-        return orjson.dumps(value).count(b":") != line.count(b":")
+        written = orjson.dumps(value)
     except orjson.JSONEncodeError:  # too deep to write, and so to be a row
         return False
+    return not line.startswith(written) and _colons(written) != _colons(line)
 
 
 def line_values(path: Path, line: bytes, number: int) -> list[tuple[int, Any]]:

@@ -17,7 +17,7 @@ COLUMNS = 1000
 SHEET_ROWS = 2**20
 ROWS_ABOVE_HEADER = 20
 ROWS_THAT_SHOW_A_LAYOUT = 200
-# Of a log, those that are more than ASCII, wherever they are.
+# The first so many and, of a log, as many later ones that are more than ASCII.
 ROWS_THAT_SHOW_AN_ENCODING = 1000
 # JSON rows may leave out empty cells. A column that the user names must be in one of the first so many.
 ROWS_WITH_EVERY_COLUMN = 1000

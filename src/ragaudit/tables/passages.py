@@ -17,7 +17,7 @@ from ragaudit.tables.cells import (
     is_nothing,
     shown,
 )
-from ragaudit.tables.columns import find_part_keys, unknown_part_keys
+from ragaudit.tables.columns import PART_NAMES, find_part_keys, unknown_part_keys
 from ragaudit.tables.rows import Row
 from ragaudit.tables.source import source_of
 
@@ -31,8 +31,7 @@ _ID = re.compile(r"[!-~]{1,200}")
 _PAGE = re.compile(r"(\d{1,9})(?:\.0)?")
 NUMBERS = re.compile(r"\[[\d\s,]+\]")
 _DEEPEVAL_SOURCE = re.compile(r"deepeval_source=(?P<doc_id>.*?),deepeval_context=(?P<text>.*)", re.DOTALL)
-
-
+_OWN_NAMES = frozenset(PART_NAMES) - {"metadata"}
 _LOCATION = re.compile(rf"(?=\S+\Z)(?:https?://.+|{FILE_NAME.pattern})", re.IGNORECASE)
 _MARKDOWN_TABLE = re.compile(r"^[ \t]*\|.*\|[ \t\r]*$|-:? *\| *:?--", re.MULTILINE)
 
@@ -79,6 +78,8 @@ def _page(value: object) -> int | None:
 
 def named_parts(item: Json) -> Json:
     """What an object holds, itself or in its metadata, under our names."""
+    if _OWN_NAMES.issuperset(item):
+        return item
     keys = find_part_keys(tuple(item))
     if not all(item.values()):
         keys = keys | find_part_keys(tuple(key for key in item if not is_empty(item[key])))

@@ -100,17 +100,16 @@ class Row:
         return first
 
     def get(self, field: str, convert: Callable[[Any], T]) -> T | None:
-        if field not in self.columns.fields:
-            return None
-        key = self.key(field, convert)
+        key = self.key(field, convert) if field in self.columns.rivals else self.columns.fields.get(field)
         return None if key is None else self.cell(key, convert)
 
     def stored(self, record: type[R]) -> R | None:
         """The record exactly as ragaudit wrote it. None if it did not, or a person has changed its form."""
-        if type(self.values.get("format_version")) is not int:
+        fields = self.values.copy()
+        if type(fields.pop("format_version", None)) is not int:
             return None
         try:
-            return record.model_validate({k: v for k, v in self.values.items() if k != "format_version"})
+            return record.model_validate(fields)
         except ValidationError:
             return None
 

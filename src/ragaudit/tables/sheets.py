@@ -5,14 +5,15 @@ import logging
 import math
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
 from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 
 from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import Json
-from ragaudit.core.text import encoding_of, likely_encoding
+from ragaudit.core.text import decode_as, likely_encoding
 from ragaudit.tables import limits
 from ragaudit.tables.cells import NOT_WRITTEN_OUT, shown
 from ragaudit.tables.columns import Chosen, find_columns, header_strength, squash
@@ -159,13 +160,13 @@ def _say_once(message: str) -> None:
 
 
 def _encoding(path: Path, source: Source) -> str:
-    if source.bad_rows is None:
-        encoding = encoding_of(path.read_bytes(), path)
-    else:  # A log may not fit in memory, and is not refused for a stray byte.
-        with path.open("rb") as file:
-            lines = iter(partial(file.readline, 65536), b"")
-            telling = (line for line in lines if not line.isascii() or b"\0" in line)
-            encoding = likely_encoding(b"".join(islice(telling, limits.ROWS_THAT_SHOW_AN_ENCODING)))
+    enough = limits.ROWS_THAT_SHOW_AN_ENCODING
+    with path.open("rb", buffering=limits.MEGABYTE) as file:
+        lines = iter(partial(file.readline, 65536), b"")
+        telling = (line for line in lines if not line.isascii() or b"\0" in line)
+        # A log may not fit in memory.
+        sample = chain(islice(lines, enough), islice(telling, enough if source.bad_rows else None))
+        encoding = likely_encoding(b"".join(sample))
     if not encoding.lower().startswith("utf"):
         _say_once(
             f"{path} is not UTF-8, and is read as {encoding}. If its accents look wrong, save it as UTF-8."
@@ -173,11 +174,21 @@ def _encoding(path: Path, source: Source) -> str:
     return encoding
 
 
+def _lines(path: Path, source: Source) -> Generator[str, None, None]:
+    encoding = _encoding(path, source)
+    # A log is not refused for a stray byte.
+    with path.open(encoding=encoding, errors="replace" if source.bad_rows else "strict", newline="") as file:
+        try:
+            yield from limits.bounded_lines(file, path, limits.CSV_ROW)
+        except UnicodeError:
+            decode_as(path.read_bytes(), encoding, path)  # to name the line
+            raise
+
+
 def csv_rows(path: Path, source: Source) -> Iterator[tuple[str, Json]]:
     chosen = source.chosen
     csv.field_size_limit(limits.CSV_ROW)
-    with path.open(encoding=_encoding(path, source), errors="replace", newline="") as file:
-        lines = limits.bounded_lines(file, path, limits.CSV_ROW)
+    with closing(_lines(path, source)) as lines:
         top = list(islice(lines, limits.ROWS_ABOVE_HEADER))
         # Tab comes first so that it wins a table of one column, whose commas are then text.
         splits = {

@@ -17,7 +17,8 @@ from ragaudit.evaluators.metrics import NO_FAILURE, higher_is_better, is_lost, i
 from ragaudit.experiments.changes import goodness
 from ragaudit.experiments.grid import CaseRow, Cell, telling_repeats
 from ragaudit.experiments.listing import ListedRun
-from ragaudit.views.markup import RESULT_TONES, Content, Tone, badge, block, field, passages, prose
+from ragaudit.views.markup import RESULT_TONES, Content, Tone, badge, block, field, prose
+from ragaudit.views.passages import passages
 from ragaudit.views.traces import answer, earlier_turns, outcome, question_and_expectation, verdicts
 
 _MOVES = {"worse": "▼ worse", "better": "▲ better", "undecided": "changed"}

@@ -9,7 +9,8 @@ from ragaudit.corpus.labels import place_in_words
 from ragaudit.dataset.assembly import CaseEntry
 from ragaudit.dataset.closed_book_report import ClosedBookReport
 from ragaudit.dataset.locating import Found, Locator
-from ragaudit.views.markup import Tone, badge, block, field, join, marked, passages
+from ragaudit.views.markup import Tone, badge, block, field, join
+from ragaudit.views.passages import marked, passages
 from ragaudit.views.traces import earlier_turns
 
 CONTEXT_CHARACTERS = 450

@@ -17,7 +17,8 @@ from ragaudit.core.errors import counted
 from ragaudit.labels.notes import Note, NoteEvent
 from ragaudit.labels.reading import Item, Reading
 from ragaudit.storage.project import Project
-from ragaudit.views.markup import block, passages
+from ragaudit.views.markup import block
+from ragaudit.views.passages import passages
 from ragaudit.views.traces import question_and_answer
 
 

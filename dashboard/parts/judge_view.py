@@ -8,7 +8,8 @@ from dashboard.parts.undoing import quoted
 from ragaudit.core.records import Passage, Trace
 from ragaudit.evaluators.judges import Judge
 from ragaudit.labels.book import LabelEvent
-from ragaudit.views.markup import Content, block, field, passages
+from ragaudit.views.markup import Content, block, field
+from ragaudit.views.passages import passages
 from ragaudit.views.traces import earlier_turns
 
 

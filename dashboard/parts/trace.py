@@ -4,7 +4,8 @@ import streamlit as st
 
 from dashboard.parts.text import show
 from ragaudit.core.records import Trace
-from ragaudit.views.markup import Content, passages
+from ragaudit.views.markup import Content
+from ragaudit.views.passages import passages
 from ragaudit.views.traces import question_and_answer
 
 

@@ -8,7 +8,8 @@ from ragaudit.config.params import load_config
 from ragaudit.core.errors import out_of
 from ragaudit.spike.findings import QUESTIONS, Probe, SpikeFinding, SpikeTrial, load_spikes
 from ragaudit.spike.standing import asked_held_out, why_outdated
-from ragaudit.views.markup import Content, Tone, badge, block, field, passages, prose, table
+from ragaudit.views.markup import Content, Tone, badge, block, field, prose, table
+from ragaudit.views.passages import passages
 from ragaudit.views.spike import advice, meaning, worst_first
 
 TONES: dict[str, Tone] = {"yes": "good", "no": "bad", "could not tell": "warn"}

@@ -12,7 +12,8 @@ from dashboard.parts.text import notice, show
 from ragaudit.core.errors import quoted
 from ragaudit.core.records import Score, Trace
 from ragaudit.experiments.results import Run
-from ragaudit.views.markup import badge, block, field, passages
+from ragaudit.views.markup import badge, block, field
+from ragaudit.views.passages import passages
 from ragaudit.views.trace_list import slices_of, trace_rows
 from ragaudit.views.traces import outcome_badge, outcome_title, question_and_answer, verdicts
 

@@ -1,4 +1,4 @@
-from ragaudit.views.markup import marked
+from ragaudit.views.passages import marked
 
 LINE = "The pilot inadvertently flew into clouds while en route and remained in"
 

@@ -16,7 +16,7 @@ from ragaudit.experiments.changes import measure_changes
 from ragaudit.experiments.pairing import pair_scores
 from ragaudit.gate.regression import check_scores
 from ragaudit.systems.names import with_corpus_names
-from ragaudit.views import markup
+from ragaudit.views.passages import passages
 
 A, B = "The bow door was left open.", "No alarm was fitted."
 
@@ -232,5 +232,5 @@ def test_earlier_scores_compare_on_what_was_measured_alike():
 
 def test_a_labelled_passage_is_marked_as_evidence():
     labelled = trace([{"passage_id": "7"}, {"doc_id": "a.pdf", "page": 2}], PASSAGES)
-    cards = markup.passages(labelled.retrieved, labelled.evidence).split("Passage ")[1:]
+    cards = passages(labelled.retrieved, labelled.evidence).split("Passage ")[1:]
     assert [">evidence<" in card for card in cards] == [True, False, True, False]

@@ -1,5 +1,5 @@
 from ragaudit.core.records import Evidence, Passage
-from ragaudit.views.markup import passages
+from ragaudit.views.passages import passages
 
 START, END = "The linkspan was lifted off its bearings and", "remained out of use for twenty-three days."
 EVIDENCE = [Evidence(doc_id="a.md", quote=f"{START} {END}")]

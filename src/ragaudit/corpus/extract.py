@@ -1,7 +1,5 @@
 """A folder of documents as a corpus. Each file is extracted once, and none is skipped silently."""
 
-import os
-import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import accumulate
@@ -15,6 +13,7 @@ from ragaudit.core.parallel import in_processes
 from ragaudit.core.terminal import plain
 from ragaudit.corpus import formats
 from ragaudit.corpus.documents import Corpus, Document
+from ragaudit.corpus.listing import list_documents
 from ragaudit.storage.project import Project
 from ragaudit.storage.store import Store
 
@@ -25,9 +24,6 @@ READERS_VERSION = 3
 _WORTH_PROCESSES = 8
 _NO_TEXT = "has no text. If it is empty, remove it. If it is all pictures, run OCR."
 _PAGE_BREAK = "\n\n"
-# Hidden files, office lock files, and what Windows, macOS and DVC leave in folders.
-_CLUTTER_PREFIXES = (".", "~$")
-_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "icon\r"}
 
 
 def extractor_version() -> Json:
@@ -38,29 +34,6 @@ def extractor_version() -> Json:
         "readers": READERS_VERSION,
         **{name: version(name) for name in ("chardet", "lxml", "openpyxl", "pypdfium2", "python-pptx")},
     }
-
-
-def _files(folder: Path, inside: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """Every file below a folder, through links. A folder that cannot be listed stands for its files."""
-    real = folder.resolve()
-    if real in inside:
-        return
-    try:
-        paths = list(folder.iterdir())
-    except OSError:
-        yield folder
-        return
-    for path in paths:
-        name = path.name.lower()
-        if not (name.startswith(_CLUTTER_PREFIXES) or name in _CLUTTER or name.endswith(".dvc")):
-            yield from _files(path, (*inside, real)) if path.is_dir() else [path]
-
-
-def list_documents(folder: Path) -> list[tuple[str, Path]]:
-    """Each document's doc_id and file, named and ordered alike on every system. Empty with no folder."""
-    paths = _files(folder) if folder.is_dir() else ()
-    names = ((os.fsencode(path.relative_to(folder).as_posix()), path) for path in paths)
-    return sorted((unicodedata.normalize("NFC", name.decode(errors="replace")), path) for name, path in names)
 
 
 def _identify(path: Path) -> str:

@@ -6,14 +6,11 @@ import time
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
-from uuid import uuid4
-
-from filelock import FileLock
 
 from ragaudit.core.errors import RagauditError, some_of
 from ragaudit.core.files import write_bytes
 from ragaudit.core.stored import Record
-from ragaudit.storage.applied import Applies, Apply, records_folder
+from ragaudit.storage.applied import Applies, Apply, has_applies, records_folder
 from ragaudit.storage.git import ask_git, read_objects
 from ragaudit.storage.project import Project
 
@@ -130,8 +127,12 @@ def _restore_copy(project: Project, folder: Path) -> None:
 def keep_cases(project: Project) -> list[str]:
     """Undo what any new `dvc exp apply` did to the cases. Returns what the user should be told."""
     folder = records_folder(project.home)
-    if folder is None:
+    if folder is None or (project.root == project.home and not has_applies(project.home)):
         return []
+    from uuid import uuid4
+
+    from filelock import FileLock
+
     if not os.access(next(each for each in folder.parents if each.exists()), os.W_OK):
         return []  # a read-only checkout, as CI may have
     folder.mkdir(parents=True, exist_ok=True)

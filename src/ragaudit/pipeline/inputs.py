@@ -8,7 +8,7 @@ from ragaudit.config.parsing import read_yaml
 from ragaudit.core.errors import RagauditError, counted
 from ragaudit.core.files import digest
 from ragaudit.core.stored import Record
-from ragaudit.corpus.extract import list_documents
+from ragaudit.corpus.listing import list_documents
 from ragaudit.storage.contents import content_digest, ignored_by_git, is_clutter, portable
 from ragaudit.storage.git import ask_git
 from ragaudit.storage.project import INPUTS, Project

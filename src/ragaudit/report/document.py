@@ -20,7 +20,8 @@ from ragaudit.views import runs as views
 from ragaudit.views.comparison import comparison_table, comparison_words
 from ragaudit.views.explanations import explain
 from ragaudit.views.labels import judge_table, observed_modes
-from ragaudit.views.markup import STYLE, Content, block, interval_bar, join, passages, prose, table
+from ragaudit.views.markup import STYLE, Content, block, interval_bar, join, prose, table
+from ragaudit.views.passages import passages
 from ragaudit.views.sabotage import matrix_table
 from ragaudit.views.settled import settled
 from ragaudit.views.summary import (

@@ -7,12 +7,11 @@ applies, and one that found nothing uncommitted.
 
 import re
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
 from ragaudit.core.files import write_bytes
-from ragaudit.storage.git import ask_git, ask_history, git
+from ragaudit.storage.git import ask_git, ask_history, git, known_repository
 
 _APPLY_REFS = "refs/exps/apply"
 _STASH = re.compile(r"^(\w+) (\d+) .*dvc-exp-apply:(\w+):(\w+)", re.MULTILINE)
@@ -43,23 +42,23 @@ class Apply:
         return self.stash or self.head
 
 
-@cache
 def records_folder(home: Path) -> Path | None:
     """This working tree's own, and out of reach of `git clean`. None outside a repository."""
-    answer = ask_git(home, "rev-parse", "--absolute-git-dir", "--show-prefix")
-    if answer is None:
-        return None
-    git_dir, *prefix = answer.splitlines()
-    return Path(git_dir, "ragaudit", *prefix, "applied")
+    repo = known_repository(home)
+    return repo.own / "ragaudit" / repo.prefix / "applied" if repo else None
 
 
 def current_branch(home: Path) -> str | None:
     return ask_git(home, "symbolic-ref", "--quiet", "--short", "HEAD")
 
 
+def has_applies(home: Path) -> bool:
+    return ask_history(home, "for-each-ref", _APPLY_REFS) is not None
+
+
 def _applies(home: Path) -> list[Apply]:
     """Oldest first. An apply checks the experiment out, and at once puts HEAD back."""
-    if ask_history(home, "for-each-ref", _APPLY_REFS) is None:
+    if not has_applies(home):
         return []
     log = ask_history(home, "log", "--walk-reflogs", "--date=unix", "--format=%H %gd %gs", "HEAD", "--") or ""
     found = [

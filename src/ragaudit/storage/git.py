@@ -61,7 +61,7 @@ def repository(folder: Path) -> Repository | None:
     return Repository((folder / own).resolve(), (folder / common).resolve(), Path(*prefix))
 
 
-_known_repository = cache(repository)
+known_repository = cache(repository)
 
 
 def _changed_at(folder: str | Path, within: Collection[str] | None = None) -> Iterator[tuple[int, str]]:
@@ -78,7 +78,7 @@ def _changed_at(folder: str | Path, within: Collection[str] | None = None) -> It
 def _history_times(folder: Path) -> list[tuple[int, str]]:
     """Oldest first. None of them outside a repository, or while git removes a file there."""
     with suppress(OSError):
-        if repo := _known_repository(folder):
+        if repo := known_repository(folder):
             git_dirs = (repo.common, *repo.common.glob("worktrees/*"))
             return sorted(each for git_dir in git_dirs for each in _changed_at(git_dir, _HISTORY_FOLDERS))
     return []
@@ -115,7 +115,7 @@ def read_blobs(root: Path, wanted: list[str]) -> list[bytes | None]:
     if not wanted:
         return []
     request = "".join(f"{name}\n" for name in wanted).encode()
-    reply = io.BytesIO(git(root, "cat-file", "--batch", stdin=request))
+    reply = io.BytesIO(git(root, "cat-file", "--batch", "--buffer", stdin=request))
     contents: list[bytes | None] = []
     for _ in wanted:
         size = reply.readline().split()[-1]

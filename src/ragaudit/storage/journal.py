@@ -6,17 +6,14 @@ file. The exception is one that was committed only outside the history of HEAD: 
 
 import os
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 from ragaudit.core.files import write_bytes
-from ragaudit.storage.git import Repository, ask_history, read_blobs, repository, worktrees
+from ragaudit.storage.git import Repository, ask_history, known_repository, read_blobs, worktrees
 from ragaudit.storage.project import Project
 
 # Within a journal, the copies that do not count there by themselves.
 _ELSEWHERE = "elsewhere"
-
-_repository = cache(repository)
 
 
 def event_files(folder: Path) -> set[str]:
@@ -54,7 +51,7 @@ class EventFiles:
     def __init__(self, project: Project, kind: str) -> None:
         self.folder = project.home / "data" / kind
         self._home, self.kind = project.home, kind
-        self._repo = repo = _repository(project.home)
+        self._repo = repo = known_repository(project.home)
         self._journal = _journal(repo.own, repo) / kind if repo else self.folder
         # `git worktree remove` deletes a worktree's own journal, but not this.
         self._lasting = _journal(repo.common, repo) / kind / _ELSEWHERE if repo else self.folder
@@ -128,7 +125,7 @@ class EventFiles:
 def others(project: Project, kinds: Sequence[str], *, fetched: bool = False) -> dict[str, dict[str, bytes]]:
     """By kind and name, each file in the repository that does not count here. `fetched` includes remotes."""
     home, found = project.home, {kind: dict[str, bytes]() for kind in kinds}
-    if _repository(home) is None:
+    if known_repository(home) is None:
         return found
     trees, known = worktrees(home), set[tuple[str, str]]()
     for kind in kinds:
@@ -161,6 +158,6 @@ def everywhere(project: Project, kinds: Sequence[str]) -> dict[str, list[bytes]]
 
 def restore_events(project: Project) -> None:
     """Put back events of every kind. An experiment that runs in a copy leaves the workspace alone."""
-    if (repo := _repository(project.home)) and project.root == project.home:
+    if (repo := known_repository(project.home)) and project.root == project.home:
         for kind in {folder.name for journal in _journals(repo) for folder in journal.glob("*/")}:
             EventFiles(project, kind).tidy()

@@ -15,12 +15,16 @@ from benchmarks.measuring import run_timed
 from ragaudit.core.files import Json, write_jsonl
 from ragaudit.tables.writing import write_csv
 
+# The garbage collector is set as the `ragaudit` command sets it.
 READ = """
-import pathlib, sys
+import gc, pathlib, sys
+from ragaudit.cli import COLLECT_AFTER
+gc.set_threshold(COLLECT_AFTER)
 from ragaudit.tables.source import Source
 from ragaudit.tables.{kind} import read_{kind}
 file, qrels = map(pathlib.Path, sys.argv[1:])
 print(sum(1 for _ in read_{kind}(Source(file, qrels=qrels if qrels.exists() else None))))
+gc.freeze()
 """
 RANDOM = random.Random(0)
 WORDS = ["".join(RANDOM.choices("etaoinshrdlucmfw", k=RANDOM.randint(2, 9))) for _ in range(5000)] + ["café"]

@@ -1,7 +1,7 @@
 import pytest
 
 from ragaudit.config.dataset import UNANSWERABLE_TYPES
-from ragaudit.core.records import Expectation, Trace
+from ragaudit.core.records import Expectation, Trace, Turn
 from ragaudit.dataset import reviews
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.storage.events import Events
@@ -134,3 +134,11 @@ def test_a_case_that_is_given_an_unanswerable_type_is_judged_on_abstention(proje
     reviews.edit(log, SPEED, cases[0].model_copy(update={"answerable": True}), PERSON)
     again = dataset_of(project).entries[0].case
     assert again.answerable and "question_type" not in again.dimensions
+
+
+def test_an_edit_can_take_away_the_earlier_turns(project, log):
+    turns = [Turn(role="user", content="Which ship?"), Turn(role="assistant", content="The dredger.")]
+    follow_up = SPEED.model_copy(update={"history": turns})
+    write_cases(project, [follow_up])
+    reviews.edit(log, follow_up, SPEED, PERSON)
+    assert dataset_of(project).entries[0].edited.history == []

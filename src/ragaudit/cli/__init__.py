@@ -41,6 +41,9 @@ COMMANDS = {
     "stage": "Run one stage of the pipeline (dvc.yaml calls this)",
 }
 
+# Cases and traces are many long-lived objects, which the garbage collector would walk again and again.
+COLLECT_AFTER = 200_000
+
 _NO_USAGE_REPORTS = {
     "DVC_NO_ANALYTICS": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
@@ -86,8 +89,7 @@ def _run(command: str, arguments: list[str]) -> None:
 
 def main() -> None:
     os.environ.update(_NO_USAGE_REPORTS)
-    # Cases and traces are many long-lived objects, which the collector would walk again and again.
-    gc.set_threshold(200_000)
+    gc.set_threshold(COLLECT_AFTER)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe on Windows, or an ASCII locale, would refuse most of the world's text.
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")

@@ -67,8 +67,8 @@ class Expectation(Record):
     standalone_question: str | None = added(None)
     answerable: bool = True
     expected_answer: str | list[str] | None = None
-    evidence: list[Evidence] = []
-    dimensions: dict[str, str] = {}
+    evidence: list[Evidence] = Field(default_factory=list)
+    dimensions: dict[str, str] = Field(default_factory=dict)
 
     @property
     def key(self) -> str:
@@ -195,10 +195,10 @@ class Score(Record):
     # Changes when the question, expected answer or evidence does, so that only like is paired with like.
     case_hash: str
     answerable: bool = True
-    dimensions: dict[str, str] = {}
+    dimensions: dict[str, str] = Field(default_factory=dict)
     verdicts: dict[str, Verdict]
     # By judge, a hash of all that it saw, which is what a label belongs to.
-    contents: dict[str, str] = {}
+    contents: dict[str, str] = Field(default_factory=dict)
     retrieval: Retrieval | None = None
     refused: bool = False
     # The fixed refusal, a refusal in the system's own words, or an empty answer.

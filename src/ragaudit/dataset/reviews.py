@@ -110,9 +110,10 @@ def _consistent(typed: Expectation, before: Expectation) -> Expectation:
 def edit(log: Events[Review], source: Case, edited: Expectation, author: Author) -> Review:
     """`source` is the case as its file has it, before any edit."""
     before, after = source.to_json(), _consistent(edited, Reviews(log.read()).edited(source)).to_json()
-    fields = Expectation.model_fields
     changes = {
-        name: after.get(name, fields[name].default) for name in fields if after.get(name) != before.get(name)
+        name: after.get(name, field.get_default(call_default_factory=True))
+        for name, field in Expectation.model_fields.items()
+        if after.get(name) != before.get(name)
     }
     return log.append(Review(author=author, action="edit", case=source, changes=changes))
 

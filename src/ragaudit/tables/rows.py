@@ -159,11 +159,11 @@ def _reshaped(row: Row, source: Source) -> Iterator[Row]:
 def _rows(source: Source, record: type[Record] | None, placed: Iterable[Placed] | None) -> Iterator[Row]:
     chosen = source.chosen
     paths = [name for _, name in chosen if "." in name]
-    place = "the start"
+    place, where = "the start", str(source)
     try:
         for place, values in placed_values(source) if placed is None else placed:
             if record and (version := values.get("format_version")):
-                values = upgraded(values, version, record.upgrades, f"{source}, {place},")
+                values = upgraded(values, version, record.upgrades, f"{where}, {place},")
             if len(values) > limits.COLUMNS:
                 source.refuse(limits.too_wide(f"{source}, {place},"))
                 continue

@@ -3,6 +3,7 @@ import json
 import sys
 from pathlib import Path
 
+import httpx
 import numpy
 import pandas
 import pytest
@@ -233,6 +234,23 @@ def test_a_judge_may_return_numpys_bool():
         rows, judges={"bare": short, "with_reason": lambda t: (short(t), "Its length.")}
     )
     assert found.to_pandas()[["bare", "with_reason"]].values.tolist() == [["pass"] * 2, ["fail"] * 2]
+
+
+@pytest.mark.slow
+def test_an_async_system_and_rule_keep_their_client_from_one_evaluation_to_the_next(server):
+    client = httpx.AsyncClient(base_url=server.url)
+
+    async def reachable(trace):
+        body = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
+        return (await client.post("/chat/completions", json=body)).is_success
+
+    async def ask(question):
+        assert await reachable(None)
+        return system()(question)
+
+    for _ in range(2):
+        run = ragaudit.evaluate(CASES[:3], ask, judges=[reachable])
+        assert (run.metrics["error_rate"].k, run.metrics["reachable"].k) == (0, 3)
 
 
 def test_an_async_rule_is_awaited_on_one_loop_also_inside_a_running_one():

@@ -15,6 +15,7 @@ from typing import IO
 import orjson
 
 from ragaudit.calls.claims import claim
+from ragaudit.calls.event_loop import run_async
 from ragaudit.calls.faults import Adapted, Busy, Failed, NoRoom, Retry, Unfinished, Unreachable, Unreadable
 from ragaudit.calls.pace import Pace, Slot
 from ragaudit.calls.progress import Progress
@@ -130,7 +131,7 @@ class Engine:
             self._progress = Progress(self._label, len(missing), note)
             with self._store.path.with_suffix(".claims").open("ab", buffering=0) as claims:
                 queues = [list(each) for _, each in groupby(missing, lambda call: series(call[0]))]
-                asyncio.run(self._run(queues, opened or nullcontext(), claims))
+                run_async(self._run(queues, opened or nullcontext(), claims))
             made = ((key, self._outcomes[key].value) for key, _ in missing)
             note_used(
                 self._store, (key for key, value in made if value and (not usable or usable(key, value)))

@@ -5,7 +5,7 @@ import runpy
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -118,20 +118,16 @@ class UserRule:
         if not any(names for _, names in jobs):
             return [Judged({})] * len(jobs)
         function, seen = self._function, self._watch.size
-        with _awaiting() as finished, self._watched():
-            verdicts = [
-                {name: self._verdict(function, trace, finished) for name in names} for trace, names in jobs
-            ]
+        with self._watched():
+            verdicts = [{name: self._verdict(function, trace) for name in names} for trace, names in jobs]
         if not self._given and self._watch.size != seen:
             self._files.with_those_of(self._watch)
         hidden = secrets(*keys_in(self._watch))
         return [Judged({name: _without(hidden, each) for name, each in row.items()}) for row in verdicts]
 
-    def _verdict(
-        self, function: Callable[[Trace], object], trace: Trace, finished: Callable[[object], object]
-    ) -> Verdict:
+    def _verdict(self, function: Callable[[Trace], object], trace: Trace) -> Verdict:
         try:
-            outcome = finished(function(trace))
+            outcome = _awaited(function(trace))
         except (Exception, SystemExit) as error:
             path = Path(getattr(getattr(function, "__code__", None), "co_filename", self._judge.name))
             return Verdict(result="error", reason=self._explain(error, path), by="rule")
@@ -149,13 +145,12 @@ class UserRule:
         return Verdict(result="pass" if passed else "fail", reason=reason, by="rule")
 
 
-@contextmanager
-def _awaiting() -> Iterator[Callable[[object], object]]:
-    """Finishes an async rule's calls on one event loop, to which its connections belong."""
-    import asyncio
+def _awaited(outcome: object) -> object:
+    if not inspect.iscoroutine(outcome):
+        return outcome
+    from ragaudit.calls.event_loop import run_async
 
-    with closing(asyncio.Runner()) as runner:  # It makes its loop only when first used.
-        yield lambda outcome: runner.run(outcome) if inspect.iscoroutine(outcome) else outcome
+    return run_async(outcome)
 
 
 def _as_bool(value: object) -> object:

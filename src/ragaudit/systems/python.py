@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from ragaudit.calls.event_loop import run_async
 from ragaudit.calls.faults import Failed, Retry
 from ragaudit.calls.sharing import ANSWERS, note_used
 from ragaudit.config.systems import PythonSettings
@@ -232,7 +233,7 @@ class PythonSystem(FunctionSystem):
         assert self._edition
         self._probed = True
         with suppress(Failed, Retry, TimeoutError):
-            asyncio.run(asyncio.wait_for(self.send(question, new_session()), self.settings.timeout_s))
+            run_async(asyncio.wait_for(self.send(question, new_session()), self.settings.timeout_s))
             modules = self._loaded.files.names(self._loaded.modules.values())
             only_modules = self._loaded.record().digests.keys() <= modules
             self._edition = self._edition.model_copy(update={"takes_answers_of_0_1_0": only_modules})

@@ -70,6 +70,9 @@ def test_a_wrong_conversion_still_fails():
     [
         ("Line Manager", "Your supervisor approves it.", "undecided"),
         ("Human Resources", "HR approves it.", "pass"),
+        ("Human Resources", "The HR department approves it.", "undecided"),
+        ("Paul Miller", "Sara Jones, who is in until 5 PM.", "undecided"),
+        ("Ian Turner", "The IT department approves it.", "undecided"),
         ("Ada Quill", "Many think Ada Quill, but it is Fenwright.", "undecided"),
         ("Ada Quill", "Ada Quill approves it, but only in writing.", "pass"),
         ("Ada Quill", "Tom Fenwright approves it.", "fail"),
@@ -88,6 +91,34 @@ def test_who_is_named(expected, answer, wanted):
 )
 def test_a_copy_that_drops_a_limit_or_a_denial_is_undecided(passage, answer):
     assert result("groundedness", answer, "What is known?", [passage]) == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("question", "expected", "answer", "wanted"),
+    [
+        ("Who won, Leeds or York?", "York", "York lost.", "undecided"),
+        ("Who won, Leeds or York?", "York", "York won, with two late goals.", "pass"),
+        ("Should I use Postgres or MySQL?", "Postgres", "Avoid Postgres.", "undecided"),
+        ("Should I use Postgres or MySQL?", "Postgres", "Use Postgres because it is faster.", "pass"),
+        ("Which is cheaper, the bus or the train?", "the train", "The train is more expensive.", "undecided"),
+    ],
+)
+def test_naming_one_of_two_options_is_not_always_choosing_it(question, expected, answer, wanted):
+    assert correctness(expected, answer, question) == wanted
+
+
+@pytest.mark.parametrize("month", ["May", "June"])
+@pytest.mark.parametrize(
+    ("passage", "answer", "wanted"),
+    [
+        ("On 3 {} the master did not slow down in the fog.", "The master did slow down in the fog.", "fail"),
+        ("The ferry sank on 3 {} 2020 near Dover.", "The ferry sank near Dover.", "pass"),
+        ("Critics claimed that the mate was drunk on 3 {}.", "The mate was drunk on 3 {}.", "undecided"),
+        ("Acme may close the plant in {} 2031.", "Acme will close the plant in {} 2031.", "undecided"),
+    ],
+)
+def test_the_month_of_may_is_no_hedge(passage, answer, wanted, month):
+    assert result("groundedness", answer.format(month), "What is known?", [passage.format(month)]) == wanted
 
 
 @settings(derandomize=True, max_examples=100)

@@ -303,7 +303,7 @@ def _not_found(expected: Expected) -> Verdict:
             return failed(f"The answer gives no number or date. Expected: {shown}", 0.12)
         if answer.own and all(map(is_figure, answer.own)) and not any(map(is_figure, expected.terms)):
             return failed(f"The answer gives only a number or date. Expected: {shown}", 0.12)
-        if _has_one_name(expected) or expected.is_passed_over:
+        if (_has_one_name(expected) and not expected.may_be_abbreviated) or expected.is_passed_over:
             return failed(f"The answer does not name {shown}", 0.1)
     # A longer answer has more room to say the same in other words.
     leaning = 0.2 + 0.7 * expected.share + min(len(answer.own), 30) / 200

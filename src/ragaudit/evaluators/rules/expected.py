@@ -22,7 +22,7 @@ from ragaudit.evaluators.rules.edits import NUMBER, falsifying_edit
 from ragaudit.evaluators.rules.languages import terms_in
 from ragaudit.evaluators.rules.numbers import Loose, is_number
 from ragaudit.evaluators.rules.source import MONTH_TERMS, UNIT_TERMS, SourceText, figures, is_figure
-from ragaudit.evaluators.rules.words import NOT, Sentence, is_unspaced, unaccented
+from ragaudit.evaluators.rules.words import NOT, WORD, Sentence, is_unspaced, unaccented
 
 ASKS_WHO = re.compile(r"\W*(?:who|whom|whose|wer|wen|wem)\b", re.IGNORECASE)
 
@@ -32,7 +32,7 @@ _ALTERNATIVES = re.compile(r"\b(?:either|or|oder|ou|oppure|lub)\b|或", re.IGNOR
 _TITLE = re.compile(r"^(?:Sir|Dame|Dr\.?|Justice|Professor|President|Captain|General) (?=[A-Z]\S+ [A-Z])")
 _EXPLANATION = 12
 _JOINED = re.compile(r",| (?:and|or|und|oder) ")
-_WORD = re.compile(r"\w+")
+_REASON = re.compile(r"[,;:(]| (?:[-–—]|because|since|weil) ")
 _FULL_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+")
 _SETS_ASIDE = re.compile(
     r"\b(?:but|however|although|whereas|actually|instead|rather|wrong\w*|incorrect\w*|false\w*|mistake\w*"
@@ -247,9 +247,11 @@ class Expected:
         """Whether the answer says it more often than the question does, and so does not just repeat it."""
         said, asked = self.answer.terms, self.answer.question.terms
         if self._options:
-            said = self.answer.statements[0].terms
-            if self._options.difference(self.terms, said) and NOT not in said:  # it leaves the other out
-                return set(self.own).issubset(said)
+            first = self.answer.statements[0]
+            said, lead = first.terms, set(self.answer.read(_REASON.split(first.text)[0]))
+            # It leaves the other out, and adds nothing such as "lost" or "avoid".
+            if self._options.difference(self.terms, said) and NOT not in said and lead.issubset(asked):
+                return set(self.own).issubset(lead)
         return all(said.count(term) > asked.count(term) for term in self.own)
 
     @property
@@ -277,12 +279,18 @@ class Expected:
         )
 
     @property
+    def may_be_abbreviated(self) -> bool:
+        """Whether its initials stand in capitals, even if they spell a unit or a small word: "HR", "IT"."""
+        return len(self.terms) > 1 and _initials(self.terms).upper() in WORD.findall(self.answer.text)
+
+    @property
     def is_short_form(self) -> bool:
         """Whether one is the other with initials, an acronym, or the first names left out."""
         wanted, answer = self.terms, self.answer
-        initials, given = ("".join(term[0] for term in each) for each in (wanted, answer.terms))
-        # In capitals it is an acronym even if it spells a unit or a small word, as "HR" and "IT" do.
-        if len(initials) > 1 and (initials in answer.own or initials.upper() in _WORD.findall(answer.text)):
+        initials, given = _initials(wanted), _initials(answer.terms)
+        if len(initials) > 1 and initials in answer.own:
+            return True
+        if self.may_be_abbreviated and set(answer.own).issubset(answer.read(initials.upper())):
             return True
         if self.text.isupper() and len(wanted) == 1 and len(wanted[0]) > 2 and wanted[0] in given:
             return True
@@ -305,7 +313,11 @@ def is_name(text: str) -> bool:
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(unaccented(text).lower()) or [text]
+    return WORD.findall(unaccented(text).lower()) or [text]
+
+
+def _initials(terms: list[str]) -> str:
+    return "".join(term[0] for term in terms)
 
 
 def _same_first_name(one: str, other: str) -> bool:

@@ -10,9 +10,9 @@ from ragaudit.evaluators.rules.edits import GENERAL_TERMS, differences
 from ragaudit.evaluators.rules.numbers import Loose
 from ragaudit.evaluators.rules.source import UNIT_TERMS, SourceText, figures, is_figure
 from ragaudit.evaluators.rules.vocabulary import ABSOLUTE_WORDS, QUALIFYING_WORDS
-from ragaudit.evaluators.rules.words import NOT, Sentence
+from ragaudit.evaluators.rules.words import NOT, WORD, Sentence
 
-_WORD = re.compile(r"\w+")
+_MONTH_MAY = re.compile(r"(?<=[\w,] )May\b|\bMay(?= \d)")
 _JOINT = re.compile(r";| (?:and|but|while|whereas|und|aber) ")
 _LIMITED = re.compile(
     r"\b(?:up to|at least|at most|(?:more|less|fewer) than|over|under|start(?:s|ing)? (?:at|from)) \W?(\d+)",
@@ -63,11 +63,11 @@ def drops_a_qualifier(claim: Sentence, original: Sentence) -> bool:
 def _drops_a_limit(claim: Sentence, original: Sentence) -> bool:
     """As "It costs $10" does with "It costs up to $10"."""
     dropped = set(_LIMITED.findall(original.text)).difference(_LIMITED.findall(claim.text))
-    return not dropped.isdisjoint(_WORD.findall(claim.text))
+    return not dropped.isdisjoint(WORD.findall(claim.text))
 
 
 def _words(sentence: Sentence) -> set[str]:
-    return set(_WORD.findall(sentence.text.lower()))
+    return set(WORD.findall(_MONTH_MAY.sub("", sentence.text).lower()))
 
 
 def _replaces(claim: Sentence, original: Sentence) -> bool:

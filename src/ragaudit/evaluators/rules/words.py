@@ -19,6 +19,7 @@ from ragaudit.evaluators.rules.vocabulary import (
     UNITS,
 )
 
+WORD = re.compile(r"\w+")
 # The one term that every negation becomes.
 NOT = "not"
 

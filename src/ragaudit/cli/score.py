@@ -1,7 +1,7 @@
 """`ragaudit score`: evaluate recorded traces."""
 
-import os
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, get_args
 
@@ -26,10 +26,11 @@ app = new_app()
 
 def _write(scores: Iterator[Score], out: Path | None, totals: Totals) -> BaseException | None:
     """Gives what stopped the scoring. If that came before any score, `out` is left as it was."""
-    with writing(out or Path(os.devnull)) as file:
+    with writing(out) if out else nullcontext() as file:
         try:
             for score in scores:
-                file.write(score.to_line())
+                if file:
+                    file.write(score.to_line())
                 totals.add(score)
         except (RagauditError, KeyboardInterrupt) as stop:
             if not totals.traces:

@@ -1,6 +1,7 @@
 """params.yaml: one system, variants that override it, and how to evaluate them."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ragaudit.config.dataset import DatasetSettings
@@ -27,6 +28,11 @@ class _Params(Settings):
     production: ProductionSettings = ProductionSettings()
 
 
+def baseline_among(variants: Collection[str]) -> str:
+    """The variant named baseline, or else the first."""
+    return "baseline" if "baseline" in variants else next(iter(variants))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Config:
     variants: dict[str, SystemSettings]
@@ -38,8 +44,7 @@ class Config:
 
     @property
     def baseline(self) -> str:
-        """The variant named baseline, or else the first."""
-        return "baseline" if "baseline" in self.variants else next(iter(self.variants))
+        return baseline_among(self.variants)
 
     def system(self, variant: str) -> SystemSettings:
         if variant not in self.variants:

@@ -18,6 +18,7 @@ from zipfile import BadZipFile, ZipFile
 
 import orjson
 
+from ragaudit.config.params import baseline_among
 from ragaudit.config.parsing import parse_yaml
 from ragaudit.core.errors import RagauditError, suggest
 from ragaudit.core.files import digest, parse_record
@@ -110,8 +111,7 @@ class Experiment:
             variants = parse_yaml(decode(self.read("params.yaml") or b""), "params.yaml").get("variants")
         except RagauditError:
             return None  # Results stay readable while params.yaml is half edited.
-        names = list(variants) if isinstance(variants, dict) else []
-        return "baseline" if "baseline" in names else next(iter(names), None)
+        return baseline_among(variants) if variants and isinstance(variants, dict) else None
 
     def run_of(self, variant: str) -> "Run | None":
         metrics, scoring = self.read(metrics_file(variant)), self.read(scoring_file(variant))

@@ -13,6 +13,7 @@ from ragaudit.evaluators.rules.languages import READ
 from ragaudit.evaluators.rules.lookalikes import are_lookalikes
 from ragaudit.evaluators.rules.numbers import Loose
 from ragaudit.evaluators.rules.source import SourceText, is_figure
+from ragaudit.evaluators.rules.taking_back import is_taken_back
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped, undecided
 from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, is_unspaced
 
@@ -169,6 +170,8 @@ def judge_fact(expected: Expected) -> Verdict:
     said = (expected.closest.text, answer.text)
     if all(are_lookalikes(expected.text, each, answer.question.text) for each in said):
         return undecided(f"The answer differs in a small detail from {quoted(expected.text)}", 0.3)
+    if is_taken_back(expected):
+        return undecided(f"The answer mentions {quoted(expected.text)}, but may not mean it.", 0.5)
     if expected.is_turned_round:
         return undecided(f"The answer has the words of {quoted(expected.text)}, the other way round.", 0.5)
     return verdict

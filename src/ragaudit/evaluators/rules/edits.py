@@ -14,7 +14,7 @@ NUMBER, NAME, DROPPED_NOT = "changes a number", "changes a name", "drops a negat
 GENERAL_TERMS = frozenset(terms(" ".join(GENERAL_WORDS)))
 
 _NEGATIVE = frozenset([NOT, *terms(" ".join(NEGATIVE_WORDS))])
-_OPPOSITE = {pair for words in OPPOSITES for pair in permutations(terms(" ".join(words)))}
+OPPOSITE_TERMS = {pair for words in OPPOSITES for pair in permutations(terms(" ".join(words)))}
 # A claim is a copy when this share of its terms stand in the original, in the same order.
 _COPIED = 0.6
 # The most terms that a swapped number, opposite or name can have.
@@ -45,7 +45,7 @@ def falsifying_edit(claim: Sentence, original: Sentence, source: SourceText) -> 
             continue
         if len(gaps) <= 2 and any(map(is_figure, new)) and any(map(is_figure, gone)):
             return NUMBER
-        if changed == len(ours) and (new[0], gone[0]) in _OPPOSITE:
+        if changed == len(ours) and (new[0], gone[0]) in OPPOSITE_TERMS:
             return "says the opposite"
         if len(gaps) == 1 and _renames(claim, new, original, gone, source):
             return NAME

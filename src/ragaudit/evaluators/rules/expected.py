@@ -30,7 +30,7 @@ _ASKS_FOR_A_DAY = re.compile(r"\b(?:date|day|month|datum|tag)\b", re.IGNORECASE)
 _NEGATING_PREFIXES = ("a", "un", "in", "im", "il", "ir", "de", "non", "dis", "anti")
 _ALTERNATIVES = re.compile(r"\b(?:either|or|oder|ou|oppure|lub)\b|或", re.IGNORECASE)
 _TITLE = re.compile(r"^(?:Sir|Dame|Dr\.?|Justice|Professor|President|Captain|General) (?=[A-Z]\S+ [A-Z])")
-_EXPLANATION = 12
+EXPLANATION = 12
 _JOINED = re.compile(r",| (?:and|or|und|oder) ")
 _REASON = re.compile(r"[,;:(]| (?:[-–—]|because|since|weil) ")
 _FULL_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+)+")
@@ -96,11 +96,11 @@ class Expected:
         if not roughly:
             return Closeness.DOUBTFUL
         scales = named_scales(self.answer.question.text)
-        found, rivalled = [Closeness.DIFFERENT], bool(self.rivals(wanted))
+        found, rivals = [Closeness.DIFFERENT], set(self.rivals(wanted))
         for given in self.answer.figures:
             closeness = match(wanted, given, scales)
             # The amount in another unit is another amount, and a bare one loses to one with the unit.
-            if wanted[1] and given[1] != wanted[1] and (given[1] or rivalled):
+            if wanted[1] and given[1] != wanted[1] and (given[1] or rivals - {given[0]}):
                 closeness = Closeness.DIFFERENT
             found += closeness, converted(wanted, given)
         return max(found)
@@ -196,7 +196,7 @@ class Expected:
         if not _ALTERNATIVES.search(self.closest.text) or _ALTERNATIVES.search(self.text):
             return False
         # In an explanation, "or" mostly brings another name for the same thing.
-        if len(self.answer.own) > _EXPLANATION and "either" not in self.closest.text.lower():
+        if len(self.answer.own) > EXPLANATION and "either" not in self.closest.text.lower():
             return False
         before, *after = map(self.answer.read, _ALTERNATIVES.split(self.closest.text))
         beside = [term for left, right in pairwise([before, *after]) for term in (*left[-2:], *right[:2])]
@@ -206,7 +206,7 @@ class Expected:
     def is_set_aside(self) -> bool:
         """Whether a brief answer sets it against another name: "Many say Leeds, but it is York"."""
         answer = self.answer
-        if not is_name(self.text) or len(answer.own) > _EXPLANATION or not _SETS_ASIDE.search(answer.text):
+        if not is_name(self.text) or len(answer.own) > EXPLANATION or not _SETS_ASIDE.search(answer.text):
             return False
         clauses = (set(answer.read(each)).intersection(answer.own) for each in _SETS_ASIDE.split(answer.text))
         return any(each and each <= answer.names.difference(self.terms) for each in clauses)

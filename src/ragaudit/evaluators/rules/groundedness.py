@@ -40,7 +40,8 @@ _TO_THE_READER = re.compile(
     r"\?$|^(?:have a|ich hoffe|voici|j'espère|n'hésitez|espero|spero)\b|\b(?:ihnen|vous)\b", re.IGNORECASE
 )
 _STATEMENT = re.compile(
-    r"\b(?:is|are|was|were|has|have|had|will|ist|sind|war|wird|wurden?|hat|he|she|they)\b", re.IGNORECASE
+    r"\b(?:is|are|was|were|has|have|had|will|can|must|(?-i:may)|ist|sind|war|wird|wurden?|hat|he|she|they)\b",
+    re.IGNORECASE,
 )
 _WORKED_OUT = re.compile(
     r"=|\b(?:total|sum|combined|altogether|difference|average|ratio|margin|change|growth|calculated?|how old"

@@ -17,10 +17,10 @@ _DETAILS = [
         r"\b(?P<of>\w{3,}?)(?:(?P<detail>ee)|er|or)s?\b",  # lessee
         r"\b(?P<detail>from|to) (?P<of>[a-z]{4,})",
         r"(?P<detail>[\w.+-]{1,64})(?P<of>@[\w-]+)",
-        r"(?P<of>\bper )(?P<detail>hour|day|week|month|year)",
+        r"(?P<of>\bper )(?P<detail>second|minute|hour|day|week|month|year)",
     )
 ]
-_VERSION = re.compile(r"(?<![\d.])(?P<of>\d+\.\d*[1-9])(?P<detail>0*)(?!\d)")  # 3.10
+_VERSION = re.compile(r"(?<![\d.])(?P<of>\d+\.)(?P<detail>\d+)")  # 3.1 is not 3.10, nor 3.11 rounded
 _ABOUT_VERSIONS = re.compile(r"\b(?:versions?|releases?|v\d)", re.IGNORECASE)
 _TWO_NUMBERS = re.compile(r"(?<![\d/-])(\d+)(?: ?[ap]m)?(?:[-–/:]| to )(\d+)(?![\d/-])")
 _SIDE = re.compile(rf"\b(?:{'|'.join(sorted(SIDES, key=len, reverse=True))})\b")

@@ -9,8 +9,8 @@ from ragaudit.evaluators.rules.amounts import kind_of
 from ragaudit.evaluators.rules.edits import GENERAL_TERMS, differences
 from ragaudit.evaluators.rules.numbers import Loose
 from ragaudit.evaluators.rules.source import UNIT_TERMS, SourceText, figures, is_figure
-from ragaudit.evaluators.rules.vocabulary import ABSOLUTE_WORDS, QUALIFYING_WORDS
-from ragaudit.evaluators.rules.words import NOT, WORD, Sentence
+from ragaudit.evaluators.rules.vocabulary import ABSOLUTE_WORDS, CONDITIONS, DIMINISHERS, HEDGES
+from ragaudit.evaluators.rules.words import NOT, WORD, Sentence, terms
 
 _MONTH_MAY = re.compile(r"(?<=[\w,] )May\b|\bMay(?= \d)")
 _JOINT = re.compile(r";| (?:and|but|while|whereas|und|aber) ")
@@ -18,6 +18,12 @@ _LIMITED = re.compile(
     r"\b(?:up to|at least|at most|(?:more|less|fewer) than|over|under|start(?:s|ing)? (?:at|from)) \W?(\d+)",
     re.IGNORECASE,
 )
+_RANGE = re.compile(r"(?<![\d.,:-])(\d{1,3})(?: to | bis |[-–])\W?(\d{1,3})(?![.,:-]?\d)")
+_ONLY_MEANS_TO = re.compile(
+    r"\b((?:aim|attempt|declin|expect|fail|hop|intend|promis|refus|threaten|tri|want)(?:e?[sd])?|meant|supposed)"
+    r" to (\w+)"
+)
+_DIMINISHED = re.compile(rf"\b({'|'.join(sorted(DIMINISHERS))}) (?:of )?(?:the )?([^\W\d]+)")
 # A claim comes from one sentence when that has this share of its terms.
 _FROM_ONE = 0.6
 # Comparing every three terms of a longer claim would be slow.
@@ -51,19 +57,23 @@ def distorts(claim: Sentence, original: Sentence, source: SourceText) -> bool:
 
 
 def drops_a_qualifier(claim: Sentence, original: Sentence) -> bool:
-    """Whether the original has a "may", an "if" or a "claimed", and the claim has none."""
-    ours = _words(claim)
-    return (
-        "can" not in ours
-        and QUALIFYING_WORDS.isdisjoint(ours)
-        and not QUALIFYING_WORDS.isdisjoint(_words(original))
-    )
+    """Whether the original has a "may", an "if", a "rarely" or a "hopes to", and the claim has none."""
+    ours, theirs = _words(claim), _words(original)
+    if "can" in ours:
+        ours.add("may")
+    if any(kind.isdisjoint(ours) and not kind.isdisjoint(theirs) for kind in (HEDGES, CONDITIONS)):
+        return True
+    text = original.text.lower()
+    governed = [*_ONLY_MEANS_TO.findall(text), *_DIMINISHED.findall(text)]
+    return any(word not in ours and not set(terms(then)).isdisjoint(claim.terms) for word, then in governed)
 
 
 def _drops_a_limit(claim: Sentence, original: Sentence) -> bool:
-    """As "It costs $10" does with "It costs up to $10"."""
+    """As "It costs $10" does with "It costs up to $10", or with "$10 to $20"."""
+    said = set(WORD.findall(claim.text))
     dropped = set(_LIMITED.findall(original.text)).difference(_LIMITED.findall(claim.text))
-    return not dropped.isdisjoint(WORD.findall(claim.text))
+    ranges = map(set, _RANGE.findall(original.text))
+    return not dropped.isdisjoint(said) or any(ends & said and ends - said for ends in ranges)
 
 
 def _words(sentence: Sentence) -> set[str]:

@@ -72,17 +72,24 @@ NEGATIVE_WORDS = _words(
 )
 
 # Words that limit a statement, and words that change it when added. Most are no terms, so they keep accents.
-QUALIFYING_WORDS = _words("""
-    alleged allegedly believed claimed could denied denies except falsely formerly if may might myth perhaps
-    planned plans possibly previously probably proposed rumored rumoured suggest suggested suggests unless
-    angeblich außer behauptet geplant kann können könnte soll vermutlich wenn
+HEDGES = _words("""
+    alleged allegedly believed claimed could denied denies falsely formerly may might myth perhaps planned
+    plans possibly previously probably proposed rumored rumoured suggest suggested suggests unlikely whether
+    angeblich behauptet geplant kann können könnte ob soll vermutlich
+""")
+CONDITIONS = _words("except if unless außer falls wenn")
+# These turn the word after them round, or nearly.
+DIMINISHERS = _words("""
+    almost avoid avoided avoids barely ceased few half hardly nearly rarely seldom stopped
+    beinahe kaum selten wenige
 """)
 ABSOLUTE_WORDS = _words("all always by every must only over under until alle immer muss müssen nur seit vor")
 
 OPPOSITES = _groups("""
     before after, above below, more less, more fewer, higher lower, increase decrease, increase reduce,
     maximum minimum, earlier later, inside outside, north south, east west, left right, open closed,
-    open shut, allowed forbidden, won lost, faster slower, larger smaller, longer shorter
+    open shut, allowed forbidden, won lost, faster slower, larger smaller, longer shorter,
+    start end, begin end, profit loss
 """)
 
 # Words for the two sides of a limit, a change and so on, each with what it is a side of.

@@ -36,6 +36,8 @@ def asked(case, answer):
         (("What is the limit?", "100 requests per minute"), "100 requests per second."),
         (("Which version is needed?", "3.11"), "Python 3.1"),
         (("Wie lange gilt die Garantie?", "2 Jahre"), "Mehr als 2 Jahre."),
+        (("Is parking free?", "Yes"), "Parking is free, so you do not have to pay."),
+        (("Is the API stable?", "Yes"), "The API is rarely stable."),
     ],
 )
 def test_an_answer_that_may_take_it_back_is_undecided_and_goes_to_the_model(case, answer):

@@ -5,53 +5,43 @@ from itertools import combinations
 
 from ragaudit.core.errors import quoted
 from ragaudit.core.records import Trace, Verdict
-from ragaudit.evaluators.rules.amounts import MONTH, MOST_COMPARED, YEAR, Closeness, follows_from, kind_of
+from ragaudit.evaluators.rules.amounts import MONTH, YEAR, Closeness, kind_of
 from ragaudit.evaluators.rules.declining import Stance, declines
 from ragaudit.evaluators.rules.edits import NAME, NUMBER, is_reliable
-from ragaudit.evaluators.rules.expected import ASKS_WHO, Expected, ParsedAnswer, is_name, words
+from ragaudit.evaluators.rules.expected import (
+    ASKS_WHO,
+    LIST,
+    SENTENCE,
+    SMALL_SHARE,
+    Expected,
+    ParsedAnswer,
+    is_name,
+    words,
+)
 from ragaudit.evaluators.rules.languages import READ
 from ragaudit.evaluators.rules.lookalikes import are_lookalikes
 from ragaudit.evaluators.rules.numbers import Loose
+from ragaudit.evaluators.rules.other_amounts import ROMAN, is_worked_out, may_fit, may_give_an_amount
 from ragaudit.evaluators.rules.source import SourceText, is_figure
 from ragaudit.evaluators.rules.taking_back import is_taken_back
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped, undecided
 from ragaudit.evaluators.rules.words import NOT, Sentence, as_written, is_unspaced
+from ragaudit.evaluators.rules.yes_or_no import CONDITION, YES_OR_NO, yes_or_no
 
 # An expected answer with more terms than this can be put in too many ways for a missing word to matter.
 SHORT = 6
 # The share of its own terms that the answer must hold: of a short expected answer, and of a long one.
 _SHARE, _LONG_SHARE = 0.6, 0.8
-# A quotation gives something else if it has no more than this share of an expected sentence.
-_QUOTED_SHARE, _SENTENCE = 0.3, 20
 _FEW_NUMBERS = 3
-# With this many terms, a yes or no gives a reason.
-_REASON = 4
 # An answer with more terms than this may hold a part of the expected one by chance.
 LONG_ANSWER = 40
-YES_OR_NO = re.compile(
-    r"(?:(?:the )?answer(?: is|:) )?(?:(yes|true|correct|ja|oui|s[íì]|sim|是的?|对)"
-    r"|no|false|incorrect|nein|non|não|nee|不是?|否|没有)(?:$|[,;:!，。！]|\.(?! \d)| ?[—–] ?| - )",
-    re.IGNORECASE,
-)
 # The expected answer to such a question may be out of date.
 _ASKS_ABOUT_NOW = re.compile(
     r"\b(?:last|latest|new|newest|next|current|currently|present|now|this year|recent)\b"
     r"|^when (?:does|do|is|will)\b|^who (?:won|wins) (?!.*(?:\d|first))",
     re.IGNORECASE,
 )
-# "No, unless it is approved" and "Yes, if it is approved" say the same.
-_CONDITION = re.compile(r"\b(?:if|unless|only|except|wenn|nur|außer|si|sauf|seulement)\b", re.IGNORECASE)
 _ASKS_FOR_THE_MOST = re.compile(r"(?:who|which)\b.*\bthe (?:most|first|best|\w{3,}est)\b", re.IGNORECASE)
-_AMOUNT_IN_WORDS = re.compile(
-    r"\b(?:none|nothing|free|half|quarter|dozen|twice|double|keine?|hälfte)\b", re.IGNORECASE
-)
-_LIST = re.compile(r",.*(?:,| and | und )")
-# A bound or a range, which another number may fit.
-_BOUND = re.compile(
-    r"\b(?:(?:more|less|fewer) than|over|under|up to|at (?:least|most)|between) \W?\d|\b(?:century|\d+0s)\b"
-    r"|\d ?(?:[-–]|to) ?\d",
-    re.IGNORECASE,
-)
 
 
 def correctness(trace: Trace, stance: Stance) -> Verdict:
@@ -95,7 +85,7 @@ def _quotes_something_else(trace: Trace, answer: ParsedAnswer) -> bool:
         return False
     for text in trace.accepted_answers:
         expected = Expected(text, answer)
-        if YES_OR_NO.match(text) or not 0 < len(expected.own) <= _SENTENCE or expected.share > _QUOTED_SHARE:
+        if YES_OR_NO.match(text) or not 0 < len(expected.own) <= SENTENCE or expected.share > SMALL_SHARE:
             return False
     source = SourceText((passage.text for passage in trace.retrieved), answer.read)
     return all(source.holds(each.text) for each in answer.statements if each.terms)
@@ -114,11 +104,11 @@ def _rank(verdict: Verdict) -> tuple[int, float]:
 def _against(text: str, answer: ParsedAnswer) -> Verdict:
     if wanted := YES_OR_NO.match(text):
         rest = Expected(text[wanted.end() :], answer)
-        if verdict := _yes_or_no(bool(wanted[1]), rest, answer):
+        if verdict := yes_or_no(bool(wanted[1]), rest, answer):
             return verdict
         text = rest.text
     parts = needed_parts(text)
-    if len(parts) > 1 and len(answer.read(text)) > _SENTENCE:  # in a paragraph they are only punctuation
+    if len(parts) > 1 and len(answer.read(text)) > SENTENCE:  # in a paragraph they are only punctuation
         parts = [text]
     return min((judge_fact(Expected(part.strip(), answer)) for part in parts), key=_rank)
 
@@ -127,39 +117,6 @@ def needed_parts(expected: str) -> list[str]:
     """Brackets hold optional detail, and semicolons part facts that are all needed."""
     parts = (re.sub(r"\([^)]*\)", "", expected).strip() or expected).split(";")
     return [part for part in parts if part.strip()] or [expected]
-
-
-def _yes_or_no(wanted: bool, rest: Expected, answer: ParsedAnswer) -> Verdict | None:
-    """None where the answer says neither, and must be judged by the rest of what is expected."""
-    word = "yes" if wanted else "no"
-    if not (given := YES_OR_NO.match(answer.text)):
-        denies = wanted and NOT in answer.statements[0].terms and NOT not in rest.terms
-        return None if rest.terms and not denies else _restated(wanted, answer)
-    if bool(given[1]) != wanted and _CONDITION.search(rest.text) and _CONDITION.search(answer.text):
-        return undecided(
-            f"The answer does not say {word}, but may set the same condition: {quoted(rest.text)}", 0.5
-        )
-    if bool(given[1]) != wanted:
-        return failed(f"The answer says {'no' if wanted else 'yes'}, where {word} was expected.", 0.1)
-    if rest.terms and rest.edit:
-        return failed(f"The answer says {word}, but {rest.edit}. Expected: {quoted(rest.text)}", 0.1)
-    if any(closeness < Closeness.ROUNDED for closeness in rest.matches.values()) and answer.own_figures:
-        return undecided(f"The answer says {word}, but with other figures than {quoted(rest.text)}", 0.75)
-    other_reasons = min(len(rest.own), len(answer.own)) >= _REASON and rest.share < _QUOTED_SHARE
-    if other_reasons or (len(rest.own) > _SENTENCE and rest.share < 0.5):
-        return undecided(f"The answer says {word}, but may differ from {quoted(rest.text)}", 0.8)
-    return passed(f"The answer says {word}, as expected.", 0.93)
-
-
-def _restated(wanted: bool, answer: ParsedAnswer) -> Verdict:
-    """A sentence that repeats all of the question's words says yes, or with a negation no."""
-    word, asked = "yes" if wanted else "no", set(answer.question.terms)
-    for statement in answer.statements if asked and NOT not in asked and answer.language in READ else []:
-        if asked.issubset(statement.terms):
-            if (NOT not in statement.terms) == wanted:
-                return passed(f"The answer means {word}: {quoted(statement.text)}", 0.9)
-            return failed(f"The answer does not mean {word}: {quoted(statement.text)}", 0.1)
-    return undecided(f"The answer says neither yes nor no in so many words. Expected: {word}", 0.45)
 
 
 def judge_fact(expected: Expected) -> Verdict:
@@ -212,7 +169,7 @@ def _is_given(expected: Expected) -> bool:
         return False
     if not is_short(expected):
         return expected.share >= _LONG_SHARE and not expected.has_a_word_replaced
-    if _LIST.search(expected.text):
+    if LIST.search(expected.text):
         return not expected.missing
     if len(expected.answer.own) > LONG_ANSWER:
         return not expected.missing or (is_name(expected.text) and expected.is_short_form)
@@ -239,7 +196,7 @@ def _contradiction(expected: Expected) -> Verdict | None:
         bare_date = kind_of(figure) in (YEAR, MONTH) and not answer.restates_question
         if (bare_date or _ASKS_ABOUT_NOW.search(answer.question.text)) and not figure[1]:
             return undecided(f"{said}, but may mean another occasion. Expected: {shown}", 0.3)
-        if _may_fit(expected):
+        if may_fit(expected):
             return undecided(f"{said}, which may fit all the same. Expected: {shown}", 0.35)
         if len(wrong) < len(expected.matches) and not (
             figure[1] or expected.edit or YEAR in map(kind_of, rivalled)
@@ -249,10 +206,10 @@ def _contradiction(expected: Expected) -> Verdict | None:
     if edit := expected.edit:
         original = Sentence(expected.text, expected.terms)
         if edit == NUMBER:
-            sure = not _is_worked_out(expected)
+            sure = not is_worked_out(expected)
         else:
             sure = is_reliable(edit, expected.closest, original, answer.language)
-            sure = sure and not (_CONDITION.search(expected.text) and expected.share < _LONG_SHARE)
+            sure = sure and not (CONDITION.search(expected.text) and expected.share < _LONG_SHARE)
         if not sure or (edit in (NAME, NUMBER) and len(expected.terms) < SHORT):
             return undecided(
                 f"The answer {edit}, which may be another way to put it. Expected: {shown}", 0.35
@@ -261,25 +218,10 @@ def _contradiction(expected: Expected) -> Verdict | None:
     return None
 
 
-def _may_fit(expected: Expected) -> bool:
-    """Whether another number may say the same: a range, a difference, "3 hours 48" for "228 minutes"."""
-    said = f"{expected.text} / {expected.closest.text}"
-    units = [{unit for _, unit in each if unit} for each in (expected.matches, expected.answer.own_figures)]
-    return bool(_BOUND.search(said) or (units[0] and units[0] < units[1]) or _is_worked_out(expected))
-
-
-def _is_worked_out(expected: Expected) -> bool:
-    """Whether one gives a change, and the other the numbers before and after it."""
-    ours, theirs = expected.answer.own_figures[:MOST_COMPARED], list(expected.matches)[:MOST_COMPARED]
-    return any(follows_from(each, theirs) for each in ours) or any(
-        follows_from(each, ours) for each in theirs
-    )
-
-
 def _has_one_name(expected: Expected) -> bool:
     """Whether what is asked for can hardly go by other words: a full name, or the first or largest thing."""
     question, restated = expected.answer.question.text, expected.answer.restates_question
-    if _ASKS_ABOUT_NOW.search(question) or _LIST.search(expected.text):
+    if _ASKS_ABOUT_NOW.search(question) or LIST.search(expected.text):
         return False
     if ASKS_WHO.match(question) and len(expected.answer.own) in (1, 2) and not expected.answer.names:
         return False  # "your supervisor" may be the "Line Manager"
@@ -301,10 +243,11 @@ def _not_found(expected: Expected) -> Verdict:
     if {Closeness.CLOSE, Closeness.DOUBTFUL}.intersection(expected.matches.values()):
         return undecided(f"The answer's number is close to {shown}, or on another scale.", 0.45)
     if expected.share == 0 and answer.language in READ:
-        has_amount = answer.own_figures or _AMOUNT_IN_WORDS.search(answer.text)
-        if all(map(is_figure, expected.own)) and re.search(r"\d", expected.text) and not has_amount:
+        wants_a_number = all(map(is_figure, expected.own)) and re.search(r"\d", expected.text)
+        if wants_a_number and not may_give_an_amount(answer):
             return failed(f"The answer gives no number or date. Expected: {shown}", 0.12)
-        if answer.own and all(map(is_figure, answer.own)) and not any(map(is_figure, expected.terms)):
+        wants_words = not (any(map(is_figure, expected.terms)) or ROMAN.search(expected.text))
+        if wants_words and answer.own and all(map(is_figure, answer.own)):
             return failed(f"The answer gives only a number or date. Expected: {shown}", 0.12)
         if (_has_one_name(expected) and not expected.may_be_abbreviated) or expected.is_passed_over:
             return failed(f"The answer does not name {shown}", 0.1)

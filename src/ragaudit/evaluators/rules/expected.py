@@ -25,6 +25,11 @@ from ragaudit.evaluators.rules.source import MONTH_TERMS, UNIT_TERMS, SourceText
 from ragaudit.evaluators.rules.words import NOT, WORD, Sentence, is_unspaced, unaccented
 
 ASKS_WHO = re.compile(r"\W*(?:who|whom|whose|wer|wen|wem)\b", re.IGNORECASE)
+LIST = re.compile(r",.*(?:,| and | und )")
+# An expected answer with more terms than this is a paragraph.
+SENTENCE = 20
+# An answer with no more than this share of an expected sentence's terms says something else.
+SMALL_SHARE = 0.3
 
 _ASKS_FOR_A_DAY = re.compile(r"\b(?:date|day|month|datum|tag)\b", re.IGNORECASE)
 _NEGATING_PREFIXES = ("a", "un", "in", "im", "il", "ir", "de", "non", "dis", "anti")

@@ -38,7 +38,9 @@ _SCALES = {
         2: "hundred hundert",
         3: "thousand tausend",
         4: "万",
+        5: "lakh lakhs",
         6: "million millionen mio",
+        7: "crore crores",
         8: "亿",
         9: "billion bn milliarde milliarden mrd",
         12: "trillion",
@@ -59,7 +61,7 @@ _SHORT_SCALES = {"k": "thousand", "m": "million", "b": "billion"}
 SPACE_IN_NUMBER = re.compile(r"(?<=\d)(?<!\d{4})[ \xa0\u202f\u2009](?=\d{3}(?!\d))")
 CHINESE_NUMERALS = "".join([*_CHINESE_DIGITS, *_CHINESE_SCALES])
 # Words whose meaning depends on their neighbours: `join_numbers` settles them.
-NUMBER_WORDS = frozenset([*_SMALL, *_SCALES, "am", "pm", "may"])
+NUMBER_WORDS = frozenset([*_SMALL, *_SCALES, "am", "pm", "may", "ms"])
 
 
 def is_number(term: str) -> bool:
@@ -116,6 +118,8 @@ def join_numbers(tokens: list[str]) -> list[str]:
         before, last = tokens[place - 1], place
         if word == "may":
             tokens[place], room = word if is_number(before) or is_number(tokens[place + 1]) else "", 0
+        elif word == "ms":  # or a title
+            tokens[place], room = "millisecond" if is_number(before) else "", 0
         elif word in ("am", "pm"):
             tokens[place - 1 : place + 1], room = ("", _on_the_clock(before, word)), 0
         elif word in _SMALL:

@@ -3,12 +3,13 @@
 from ragaudit.core.errors import quoted
 from ragaudit.core.records import Trace
 from ragaudit.evaluators.protocol import Judged
-from ragaudit.evaluators.rules.correctness import LONG_ANSWER, YES_OR_NO, is_short, judge_fact, needed_parts
+from ragaudit.evaluators.rules.correctness import LONG_ANSWER, is_short, judge_fact, needed_parts
 from ragaudit.evaluators.rules.declining import Stance, read_stance
 from ragaudit.evaluators.rules.expected import Expected, ParsedAnswer
 from ragaudit.evaluators.rules.languages import READ
 from ragaudit.evaluators.rules.verdicts import failed, passed
 from ragaudit.evaluators.rules.words import NOT, terms
+from ragaudit.evaluators.rules.yes_or_no import YES_OR_NO
 
 # A longer answer, in characters, is not even read: it has room to take back what it says.
 _LONGEST = 500

@@ -20,7 +20,7 @@ FUNCTION_WORDS = _words("""
     but by can could did do does doing done due during each eg either else etc even ever every finally for
     from further furthermore had has have having he hence her here hers herself him himself his how however
     i ie if in including indeed into is it its itself just let like many may me might moreover
-    most mr mrs ms much must my now of off on once only onto or other others otherwise our out over overall
+    most mr mrs much must my now of off on once only onto or other others otherwise our out over overall
     own per quite really roughly same several shall she should since so some still such than that the
     their them themselves then there therefore these they this those though through thus to too under until
     up upon us very via was we well were what when where whereas whether which while who whom whose why will
@@ -129,7 +129,8 @@ UNITS = _spellings("""
     hour hours hr hrs stunde stunden, day days tage tagen, week weeks woche wochen,
     month months monat monate monaten, year years jahr jahre jahren,
     mcg μg microgram micrograms, kb kilobyte kilobytes, mb megabyte megabytes, gb gigabyte gigabytes,
-    tb terabyte terabytes, kw kilowatt kilowatts, mw megawatt megawatts, kwh, mwh, khz, mhz, ghz
+    tb terabyte terabytes, kw kilowatt kilowatts, mw megawatt megawatts, kwh, mwh, khz, mhz, ghz,
+    millisecond milliseconds
 """)
 
 # By what they measure, how many of the smallest each unit holds.
@@ -137,7 +138,7 @@ UNIT_SIZES: list[dict[str, float]] = [
     {"mm": 1, "cm": 10, "metre": 1e3, "km": 1e6, "inch": 25.4, "foot": 304.8, "mile": 1_609_344},
     {"mcg": 1, "mg": 1e3, "gram": 1e6, "kg": 1e9, "tonne": 1e12, "ounce": 28.35e6, "pound": 453.6e6},
     {"ml": 1, "litre": 1e3, "gallon": 3785},
-    {"seconds": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
+    {"millisecond": 0.001, "seconds": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
     | {"month": 2_629_800, "year": 31_557_600},
     {"km": 1, "mph": 1.609, "knot": 1.852},  # "km/h" is read as km
     {"kb": 1, "mb": 1e3, "gb": 1e6, "tb": 1e9},

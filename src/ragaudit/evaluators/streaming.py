@@ -7,7 +7,11 @@ from ragaudit.core.records import Score, Trace
 from ragaudit.evaluators.panel import Panel
 
 _BATCH_TRACES = 5_000
-_BATCH_CHARACTERS = 30_000_000
+_BATCH_BYTES = 40_000_000
+# What a passage takes in memory beside its text.
+_PASSAGE_BYTES = 600
+# As a share of the batch before.
+_SHORTEST = 0.2
 
 
 class Batches:
@@ -19,20 +23,27 @@ class Batches:
         self.several = False
 
     def __iter__(self) -> Iterator[list[Trace]]:
+        # What a run's ids mean is told from each batch, so a few last traces join the batch before them.
+        full: list[Trace] = []
         batch: list[Trace] = []
-        characters = 0
+        size = 0
         try:
             for trace in self._read():
-                if len(batch) == _BATCH_TRACES or characters > _BATCH_CHARACTERS:
+                is_full = len(batch) == _BATCH_TRACES or size > _BATCH_BYTES
+                if full and (is_full or len(batch) >= _SHORTEST * len(full)):
                     self.several = True
-                    yield batch
-                    batch, characters = [], 0
+                    yield full
+                    full = []
+                if is_full:
+                    full, batch, size = batch, [], 0
                 batch.append(trace)
-                characters += len(trace.answer) + sum(len(passage.text) for passage in trace.retrieved or ())
+                size += len(trace.answer) + sum(
+                    _PASSAGE_BYTES + len(each.text) for each in trace.retrieved or ()
+                )
         except RagauditError as problem:
             self.problem = problem
         if batch:
-            yield batch
+            yield full + batch
 
 
 def stream_scores(panel: Panel, batches: Batches) -> Iterator[Score]:

@@ -1,8 +1,8 @@
 """Texts with the same terms that mean different things. Terms leave out letters, signs and small words."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
+from operator import itemgetter
 
 from ragaudit.evaluators.rules.vocabulary import SIDES
 
@@ -26,19 +26,17 @@ _TWO_NUMBERS = re.compile(r"(?<![\d/-])(\d+)(?: ?[ap]m)?(?:[-–/:]| to )(\d+)(?
 _SIDE = re.compile(rf"\b(?:{'|'.join(sorted(SIDES, key=len, reverse=True))})\b")
 
 
-def _details(text: str, has_versions: bool) -> Iterator[tuple[object, object]]:
-    """Each detail, after what it is a detail of."""
+def _details(text: str, has_versions: bool) -> Iterator[set[tuple[object, object]]]:
+    """For each kind of detail, those that the text has, each after what it is a detail of."""
     for pattern in (*_DETAILS, _VERSION) if has_versions else _DETAILS:
-        yield from (((pattern, found["of"]), found["detail"]) for found in pattern.finditer(text))
-    yield from ((frozenset(pair), pair) for pair in _TWO_NUMBERS.findall(text))  # 3-1
-    yield from (SIDES[word] for word in _SIDE.findall(text))  # over 18, up 5%
+        found = pattern.findall(text)
+        yield set(found if pattern.groupindex["of"] == 1 else map(itemgetter(1, 0), found))
+    yield {(frozenset(pair), pair) for pair in _TWO_NUMBERS.findall(text)}  # 3-1
+    yield {SIDES[word] for word in _SIDE.findall(text)}  # over 18, up 5%
 
 
 def are_lookalikes(one: str, other: str, question: str = "") -> bool:
     """Whether something that both mention always has another detail in one than in the other."""
     has_versions = bool(_ABOUT_VERSIONS.search(f"{question} {one} {other}"))
-    found: defaultdict[object, tuple[set[object], set[object]]] = defaultdict(lambda: (set(), set()))
-    for place, text in enumerate((one, other)):
-        for owner, detail in _details(text.lower(), has_versions):
-            found[owner][place].add(detail)
-    return any(ours and theirs and ours.isdisjoint(theirs) for ours, theirs in found.values())
+    kinds = zip(_details(one.lower(), has_versions), _details(other.lower(), has_versions), strict=True)
+    return any((dict(ours).keys() & dict(theirs)).difference(dict(ours & theirs)) for ours, theirs in kinds)

@@ -269,3 +269,12 @@ def test_a_csv_log_keeps_accents_that_come_late(tmp_path, encoding, stray):
     logs = empty_logs(tmp_path)
     assert logs.add([tmp_path / "log.csv"]).added == 21
     assert list(logs.questions(logs.with_trace_id("last")).values()) == [asked]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_a_long_csv_log_in_a_wide_encoding(tmp_path, encoding):
+    lines = [f"{n},2026-03-01,Wo liegt München?,In Bayern.\n" for n in range(2500)]
+    (tmp_path / "log.csv").write_text("".join(["trace_id,timestamp,question,answer\n", *lines]), encoding)
+    logs = empty_logs(tmp_path)
+    assert logs.add([tmp_path / "log.csv"]).added == 2500
+    assert list(logs.questions(logs.with_trace_id("2499")).values()) == ["Wo liegt München?"]

@@ -166,7 +166,8 @@ def _encoding(path: Path, source: Source) -> str:
         telling = (line for line in lines if not line.isascii() or b"\0" in line)
         # A log may not fit in memory.
         sample = chain(islice(lines, enough), islice(telling, enough if source.bad_rows else None))
-        encoding = likely_encoding(b"".join(sample))
+        # In UTF-16 and UTF-32 a line break has more bytes, without which the sample is neither.
+        encoding = likely_encoding(b"".join(sample) + file.read(-file.tell() % 4))
     if not encoding.lower().startswith("utf"):
         _say_once(
             f"{path} is not UTF-8, and is read as {encoding}. If its accents look wrong, save it as UTF-8."

@@ -38,6 +38,18 @@ def asked(case, answer):
         (("Wie lange gilt die Garantie?", "2 Jahre"), "Mehr als 2 Jahre."),
         (("Is parking free?", "Yes"), "Parking is free, so you do not have to pay."),
         (("Is the API stable?", "Yes"), "The API is rarely stable."),
+        (WARRANTY, "The warranty is 1 year, rising to 2 years for members."),
+        (CHAIR, "The chair is Tom Stone; Ada Quill is the treasurer."),
+        (("How long is the refund window?", "30 days"), "30 business days."),
+        (("How long is the refund window?", "30 days"), "About a month."),
+        (("What was the growth?", "5%"), "It fell by 5%."),
+        (("Who may sign?", "the chair and the treasurer"), "The chair or the treasurer."),
+        (("Quel est le port d'attache ?", "Brest"), "Ce n'est pas Brest, c'est Lorient."),
+        (("¿Cuál es el puerto base?", "Vigo"), "El puerto base no es Vigo, sino Gijón."),
+        (("Qual è il porto di origine?", "Genova"), "Il porto di origine non è Genova."),
+        (("Wat is de thuishaven van het schip?", "Urk"), "De thuishaven van het schip is niet Urk."),
+        (("Где был построен паром?", "в Казани"), "Паром был построен не в Казани, а в Самаре."),
+        (("Geminin limanı nedir?", "Mersin"), "Geminin limanı Mersin değil."),
     ],
 )
 def test_an_answer_that_may_take_it_back_is_undecided_and_goes_to_the_model(case, answer):
@@ -54,6 +66,12 @@ def test_an_answer_that_may_take_it_back_is_undecided_and_goes_to_the_model(case
         (("Who does not pay?", "The buyer"), "The buyer does not pay."),
         (("When did the war end?", "1945"), "It started in 1939 and ended in 1945."),
         (("What is the discount?", "15%"), "0.15"),
+        (WARRANTY, "It rose from 1 year to 2 years."),
+        (WARRANTY, "It is 2 years, and 3 years for members."),
+        (CHAIR, "The chair is Ada Quill; Tom Stone is the treasurer."),
+        (("How long is the refund window?", "30 days"), "30 calendar days."),
+        (("Quel est le port d'attache ?", "Brest"), "C'est Brest, et non pas Lorient."),
+        (("Qual é o porto de origem?", "Aveiro"), "O navio está registado no porto de Aveiro."),
         (("What was the margin?", "8.37%"), "The margin was 8.4."),
     ],
 )
@@ -70,6 +88,9 @@ def test_an_answer_that_means_it_passes(case, answer):
         ("The team hopes to release the app in June.", "The team released the app in June.", "undecided"),
         ("It is unlikely that the plant will close.", "The plant will close.", "undecided"),
         ("The tool avoids storing passwords.", "The tool stores passwords.", "undecided"),
+        ("Critics claim the bridge is unsafe.", "The bridge is unsafe.", "undecided"),
+        ("The former mayor resigned from the board.", "The mayor resigned from the board.", "undecided"),
+        ("Passwords need 12 letters and a digit.", "Passwords need 12 letters or a digit.", "undecided"),
         ("Delivery takes 3 to 5 days.", "Delivery takes 3 days.", "undecided"),
         ("Delivery to islands takes 3 to 5 days.", "Delivery takes 3 to 5 days.", "pass"),
         ("The board refused to approve the big merger.", "The board refused to approve the merger.", "pass"),
@@ -77,5 +98,20 @@ def test_an_answer_that_means_it_passes(case, answer):
     ],
 )
 def test_a_shortened_sentence_must_keep_what_limits_it(passage, answer, wanted):
+    trace = Trace(question="What is known?", answer=answer, retrieved=[Passage(text=passage)])
+    assert RULES["groundedness"](trace).result == wanted
+
+
+@pytest.mark.parametrize(
+    ("passage", "answer", "wanted"),
+    [
+        ("The trial enrolled 120 men and 80 women.", "The trial enrolled 200 people.", "undecided"),
+        ("The trial enrolled 120 men and 80 women.", "The trial enrolled 210 men.", "fail"),
+        ("The office is open Monday to Friday.", "The office is not open on Sunday.", "undecided"),
+        ("The office is open Monday to Friday.", "The office is not open on Monday.", "fail"),
+        ("The rope held the ferry at the pier.", "The rope did not hold the ferry at the pier.", "fail"),
+    ],
+)
+def test_a_claim_that_may_follow_from_its_passage_does_not_fail(passage, answer, wanted):
     trace = Trace(question="What is known?", answer=answer, retrieved=[Passage(text=passage)])
     assert RULES["groundedness"](trace).result == wanted

@@ -6,9 +6,9 @@ verdicts in the tests fail until that is done.
 
 VERSIONS = {
     "exact": 1,
-    "certain": 3,
-    "groundedness": 4,
-    "correctness": 4,
+    "certain": 4,
+    "groundedness": 5,
+    "correctness": 5,
     "abstention": 3,
     "unnecessary_refusal": 4,
     "citations": 3,

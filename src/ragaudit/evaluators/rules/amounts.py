@@ -101,7 +101,7 @@ def converted(one: Figure, other: Figure) -> Closeness:
 
 
 def follows_from(figure: Figure, given: list[Figure]) -> bool:
-    """Whether it is the difference or the change in percent between two neighbouring numbers of one kind."""
+    """Whether it is the sum, difference or change in percent of two neighbouring numbers of one kind."""
     if not _NUMBER.fullmatch(figure[0]):
         return False
     wanted, last = abs(Decimal(figure[0])), dict[str | None, Decimal]()
@@ -113,7 +113,7 @@ def follows_from(figure: Figure, given: list[Figure]) -> bool:
                 change = abs(number - before) * (
                     100 / abs(before) if each[1] != figure[1] == "percent" else 1
                 )
-                if _compare(wanted, change) >= Closeness.ROUNDED:
+                if _compare(wanted, change) >= Closeness.ROUNDED or wanted == number + before:
                     return True
     return False
 

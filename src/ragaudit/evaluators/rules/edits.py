@@ -10,7 +10,8 @@ from ragaudit.evaluators.rules.source import UNIT_TERMS, SourceText, is_figure
 from ragaudit.evaluators.rules.vocabulary import GENERAL_WORDS, NEGATIVE_WORDS, OPPOSITES
 from ragaudit.evaluators.rules.words import NOT, Sentence, is_unspaced, terms
 
-NUMBER, NAME, DROPPED_NOT = "changes a number", "changes a name", "drops a negation"
+NUMBER, NAME = "changes a number", "changes a name"
+ADDED_NOT, DROPPED_NOT = "adds a negation", "drops a negation"
 GENERAL_TERMS = frozenset(terms(" ".join(GENERAL_WORDS)))
 
 _NEGATIVE = frozenset([NOT, *terms(" ".join(NEGATIVE_WORDS))])
@@ -37,7 +38,7 @@ def falsifying_edit(claim: Sentence, original: Sentence, source: SourceText) -> 
             # In a reworded sentence the negation may only have moved.
             negated, other = (claim, original) if NOT in ours else (original, claim)
             if len(gaps) == 1 or _negatives(negated) > _negatives(other):
-                return "adds a negation" if NOT in ours else DROPPED_NOT
+                return ADDED_NOT if NOT in ours else DROPPED_NOT
         if not 0 < len(ours) <= _SWAPPED or (len(gaps) > 2 and changed > len(ours)):
             continue
         new, gone = _surplus(ours, claim, original), _surplus(theirs, original, claim)
@@ -58,8 +59,14 @@ def is_reliable(edit: str, claim: Sentence, original: Sentence, language: str) -
         return False
     ours, theirs = ([term for term in each.terms if term != NOT] for each in (claim, original))
     changed = len(ours) - LCSseq.similarity(ours, theirs)
+    if edit != NAME and language == CHINESE:
+        return changed <= 2
+    if edit in (ADDED_NOT, DROPPED_NOT):
+        # "Open on Monday" and "not open on Sunday" may both hold. Initials stand in for hold and held.
+        initials = {term[0] for term in set(theirs).difference(ours)}
+        return changed <= 1 and all(term[0] in initials for term in set(ours).difference(theirs))
     if edit != NAME:
-        return changed <= (2 if language == CHINESE else 1)
+        return changed <= 1
     # German gives every noun a capital, and Chinese none, so a synonym would pass for a name.
     if language != ENGLISH:
         return False

@@ -226,11 +226,11 @@ class Expected:
             and not (guesses(answer.text) or _SETS_ASIDE.search(answer.text) or "?" in answer.text)
             and not _ALTERNATIVES.search(self.closest.text.replace(self.text, ""))
             and not any(map(self.rivals, self.matches))
-            and not self._has_rival_names
+            and not self.has_rival_names
         )
 
     @property
-    def _has_rival_names(self) -> bool:
+    def has_rival_names(self) -> bool:
         """Whether another full name comes before it, or several come anywhere."""
         own = set(self.answer.own)
         names = [set(self.answer.read(name)) for name in _FULL_NAME.findall(self.closest.text)]

@@ -17,6 +17,8 @@ _DETAILS = [
         r"\b(?P<of>\w{3,}?)(?:(?P<detail>ee)|er|or)s?\b",  # lessee
         r"\b(?P<detail>from|to) (?P<of>[a-z]{4,})",
         r"(?P<detail>[\w.+-]{1,64})(?P<of>@[\w-]+)",
+        r"\b(?P<of>\w+),? (?=(?P<detail>and|or) )",
+        r"(?P<detail>business|working|) (?P<of>days)\b",
         r"(?P<of>\bper )(?P<detail>second|minute|hour|day|week|month|year)",
     )
 ]

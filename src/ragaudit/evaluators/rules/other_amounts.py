@@ -8,6 +8,7 @@ from ragaudit.evaluators.rules.expected import LIST, Expected, ParsedAnswer
 _AMOUNT_IN_WORDS = re.compile(
     r"\b(?:none|nothing|free|half|quarter|dozen|twice|double|both|pair|single|all of|there (?:is|are) no"
     r"|(?:hour|dai|night|week|month|quarter|year|annual)ly|fortnight|decade|noon|midday|midnight"
+    r"|an? (?:minute|hour|day|week|month|year)"
     r"|eve|next day|keine?|hälfte|beide|(?:täg|stünd|wöchent|monat|jähr)lich)\b",
     re.IGNORECASE,
 )

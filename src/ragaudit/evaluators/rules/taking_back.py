@@ -3,7 +3,8 @@
 import re
 
 from ragaudit.evaluators.rules.edits import OPPOSITE_TERMS
-from ragaudit.evaluators.rules.expected import ASKS_WHO, EXPLANATION, Expected
+from ragaudit.evaluators.rules.expected import ASKS_WHO, EXPLANATION, Expected, words
+from ragaudit.evaluators.rules.vocabulary import OTHER_NEGATIONS
 from ragaudit.evaluators.rules.words import NOT
 
 _BEFORE = re.compile(
@@ -19,19 +20,22 @@ _AFTER = re.compile(
 _AFTER_A_NUMBER = re.compile(r" (until)\b")
 _DENIAL = re.compile(r"(?: \w+)?(?: not(?! only)|n['’]t| never| nicht)\b")
 _OWNS = re.compile(r"['’]s (\w+)")
+_FROM = re.compile(r"\b(?:from|von)\b", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"; |(?<=[a-z]{3})\. ")
 _FORMER = re.compile(r"\b(?:former|previous|ex)[ -](\w+)")
 
 
 def is_taken_back(expected: Expected) -> bool:
-    """Only in a brief answer. An explanation has such words about other things."""
-    answer = expected.answer
-    if len(answer.own) > EXPLANATION:
+    if _is_negated_in_another_language(expected):
+        return True
+    # An explanation has the other cues about other things.
+    if len(expected.answer.own) > EXPLANATION:
         return False
     said, wanted = expected.closest.text.lower(), expected.text.lower().rstrip(".")
     found = re.search(rf"(?<!\w){re.escape(wanted)}(?!\w)", said)
     if found and _has_a_cue(expected, said[: found.start()], said[found.end() :]):
         return True
-    return _answers_another_question(expected)
+    return _has_a_rival_first(expected) or _answers_another_question(expected)
 
 
 def _has_a_cue(expected: Expected, before: str, after: str) -> bool:
@@ -43,6 +47,28 @@ def _has_a_cue(expected: Expected, before: str, after: str) -> bool:
         cues.append(_OWNS.match(after))
     denied = NOT not in question.terms and NOT not in expected.terms and _DENIAL.match(after)
     return bool(denied) or any(cue[1] not in question.text.lower() for cue in cues if cue)
+
+
+def _is_negated_in_another_language(expected: Expected) -> bool:
+    """Anywhere in its clause, since the rules do not know that language's order of words."""
+    answer = expected.answer
+    negations = OTHER_NEGATIONS.get(answer.language)
+    if not negations or negations.intersection(words(f"{answer.question.text} {expected.text}")):
+        return False
+    return any(
+        negations.intersection(words(clause)) and set(expected.own).intersection(answer.read(clause))
+        for clause in re.split("[,;] ", expected.closest.text)
+    )
+
+
+def _has_a_rival_first(expected: Expected) -> bool:
+    """As "20 days, rising to 25 days" has for "25 days", and "It is Tom Stone; Ada Quill left" for her."""
+    given = [each for each in expected.answer.own_figures if each[1]]
+    if len(expected.matches) == 1 and given and not _FROM.search(expected.closest.text):
+        [wanted] = expected.matches
+        return wanted in given[1:] and given[0][1] == wanted[1] and given[0] != wanted
+    clauses = _CLAUSE_END.split(expected.answer.text)
+    return len(clauses) > 1 and expected.has_rival_names and expected.text not in clauses[0]
 
 
 def _answers_another_question(expected: Expected) -> bool:

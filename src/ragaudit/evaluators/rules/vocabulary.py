@@ -66,6 +66,22 @@ NEGATIONS = _words("""
     不 没 未 无 非
 """)
 
+# Of the languages whose other words are not known. Each has its own: in Portuguese, "no" is "in the".
+OTHER_NEGATIONS = {
+    "French": _words("ne n pas jamais aucun aucune ni"),
+    "Spanish": _words("no nunca jamas ningun ninguna ni tampoco"),
+    "Italian": _words("non mai nessun nessuno nessuna"),
+    "Portuguese": _words("nao nunca nenhum nenhuma nem"),
+    "Dutch": _words("niet geen nooit"),
+    "Polish": _words("nie nigdy"),
+    "Swedish": _words("inte ingen inget aldrig"),
+    "Danish or Norwegian": _words("ikke ingen aldrig aldri"),
+    "Czech": _words("ne neni nejsou nebyl nebyla nebylo nikoli nikdy"),
+    "Romanian": _words("nu nici niciodata"),
+    "Turkish": _words("degil degildi degildir yok yoktur"),
+    "Russian": _words("не ни нет никогда"),
+}
+
 # Words that can say what "not" says, so that one in place of the other is no change of meaning.
 NEGATIVE_WORDS = _words(
     "absence absent avoid fail failure free instead lack ohne prevent rather refuse unable without"
@@ -73,14 +89,15 @@ NEGATIVE_WORDS = _words(
 
 # Words that limit a statement, and words that change it when added. Most are no terms, so they keep accents.
 HEDGES = _words("""
-    alleged allegedly believed claimed could denied denies falsely formerly may might myth perhaps planned
-    plans possibly previously probably proposed rumored rumoured suggest suggested suggests unlikely whether
-    angeblich behauptet geplant kann können könnte ob soll vermutlich
+    allege alleged allegedly alleges argue argued argues believe believed believes claim claimed claims could
+    denied denies deny falsely formerly may might myth perhaps planned plans possibly previously probably
+    proposed reportedly rumored rumoured suggest suggested suggests unlikely whether
+    angeblich behaupten behauptet geplant kann können könnte ob soll vermutlich
 """)
 CONDITIONS = _words("except if unless außer falls wenn")
 # These turn the word after them round, or nearly.
 DIMINISHERS = _words("""
-    almost avoid avoided avoids barely ceased few half hardly nearly rarely seldom stopped
+    almost avoid avoided avoids barely ceased few former half hardly nearly rarely seldom stopped
     beinahe kaum selten wenige
 """)
 ABSOLUTE_WORDS = _words("all always by every must only over under until alle immer muss müssen nur seit vor")
@@ -89,7 +106,7 @@ OPPOSITES = _groups("""
     before after, above below, more less, more fewer, higher lower, increase decrease, increase reduce,
     maximum minimum, earlier later, inside outside, north south, east west, left right, open closed,
     open shut, allowed forbidden, won lost, faster slower, larger smaller, longer shorter,
-    start end, begin end, profit loss
+    start end, begin end, profit loss, growth fell, growth decline, increase fell, rise fell, rise fall
 """)
 
 # Words for the two sides of a limit, a change and so on, each with what it is a side of.

@@ -49,6 +49,7 @@ def asked(case, answer):
         (("Qual è il porto di origine?", "Genova"), "Il porto di origine non è Genova."),
         (("Wat is de thuishaven van het schip?", "Urk"), "De thuishaven van het schip is niet Urk."),
         (("Где был построен паром?", "в Казани"), "Паром был построен не в Казани, а в Самаре."),
+        (("本社はどこですか？", "大阪"), "本社は大阪ではなく、東京です。"),
         (("Geminin limanı nedir?", "Mersin"), "Geminin limanı Mersin değil."),
     ],
 )
@@ -88,6 +89,7 @@ def test_an_answer_that_means_it_passes(case, answer):
         ("The team hopes to release the app in June.", "The team released the app in June.", "undecided"),
         ("It is unlikely that the plant will close.", "The plant will close.", "undecided"),
         ("The tool avoids storing passwords.", "The tool stores passwords.", "undecided"),
+        ("Le contrat couvre le vol si la porte est fermée.", "Le contrat couvre le vol.", "undecided"),
         ("Critics claim the bridge is unsafe.", "The bridge is unsafe.", "undecided"),
         ("The former mayor resigned from the board.", "The mayor resigned from the board.", "undecided"),
         ("Passwords need 12 letters and a digit.", "Passwords need 12 letters or a digit.", "undecided"),

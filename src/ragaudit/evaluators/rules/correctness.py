@@ -21,7 +21,13 @@ from ragaudit.evaluators.rules.expected import (
 from ragaudit.evaluators.rules.languages import READ
 from ragaudit.evaluators.rules.lookalikes import are_lookalikes
 from ragaudit.evaluators.rules.numbers import Loose
-from ragaudit.evaluators.rules.other_amounts import ROMAN, is_worked_out, may_fit, may_give_an_amount
+from ragaudit.evaluators.rules.other_amounts import (
+    ROMAN,
+    has_another_unit,
+    is_worked_out,
+    may_fit,
+    may_give_an_amount,
+)
 from ragaudit.evaluators.rules.source import SourceText, is_figure
 from ragaudit.evaluators.rules.taking_back import is_taken_back
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped, undecided
@@ -125,7 +131,9 @@ def judge_fact(expected: Expected) -> Verdict:
         return verdict
     # The rest of the answer is read only to clear the sentence that gives it.
     said = (expected.closest.text, answer.text)
-    if all(are_lookalikes(expected.text, each, answer.question.text) for each in said):
+    if has_another_unit(expected) or all(
+        are_lookalikes(expected.text, each, answer.question.text) for each in said
+    ):
         return undecided(f"The answer differs in a small detail from {quoted(expected.text)}", 0.3)
     if is_taken_back(expected):
         return undecided(f"The answer mentions {quoted(expected.text)}, but may not mean it.", 0.5)
@@ -244,7 +252,7 @@ def _not_found(expected: Expected) -> Verdict:
         return undecided(f"The answer's number is close to {shown}, or on another scale.", 0.45)
     if expected.share == 0 and answer.language in READ:
         wants_a_number = all(map(is_figure, expected.own)) and re.search(r"\d", expected.text)
-        if wants_a_number and not may_give_an_amount(answer):
+        if wants_a_number and not may_give_an_amount(expected):
             return failed(f"The answer gives no number or date. Expected: {shown}", 0.12)
         wants_words = not (any(map(is_figure, expected.terms)) or ROMAN.search(expected.text))
         if wants_words and answer.own and all(map(is_figure, answer.own)):

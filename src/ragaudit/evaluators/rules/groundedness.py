@@ -14,6 +14,7 @@ from ragaudit.evaluators.rules.expected import ASKS_WHO
 from ragaudit.evaluators.rules.languages import ENGLISH, READ, language_of, terms_in
 from ragaudit.evaluators.rules.lookalikes import are_lookalikes
 from ragaudit.evaluators.rules.numbers import Loose
+from ragaudit.evaluators.rules.other_amounts import is_put_otherwise
 from ragaudit.evaluators.rules.rewording import distorts, drops_a_qualifier, rewords, shortens
 from ragaudit.evaluators.rules.source import UNIT_TERMS, SourceText, figures, is_figure
 from ragaudit.evaluators.rules.verdicts import failed, passed, skipped, undecided
@@ -165,8 +166,11 @@ class _Check:
             return False
         if len(found) <= _PHRASE and not _STATEMENT.search(text) and source.holds(text):
             return True
-        if self.stance.language not in READ:  # a word that it leaves out could be a negation
-            return any(each.terms[: len(found)] == found for each in originals) and source.holds(text)
+        # In another language, a word that it leaves out before its end could be a negation.
+        if self.stance.language not in READ and not (
+            any(each.terms[: len(found)] == found for each in originals) and source.holds(text)
+        ):
+            return False
         if source.holds(text):
             return not any(drops_a_qualifier(sentence, each) for each in originals)
         if not claim.own and text.endswith(":"):  # "There are two reasons:"
@@ -198,6 +202,8 @@ class _Check:
             worked_out = claim.lacked_figures and claim.absent and _WORKED_OUT.search(claim.sentence.text)
             if worked_out or self._worst_match(claim, original) > Closeness.CLOSE:
                 return False
+            if self._is_put_otherwise(claim):
+                return False
             if claim.lacked_figures and all(follows_from(each, given) for each in claim.lacked_figures):
                 return False
         else:
@@ -209,6 +215,10 @@ class _Check:
             return len(claim.sentence.terms) > 2
         # Another sentence, which the search for the closest one missed, may say just this.
         return not self.source.pairs.issuperset(pairwise(claim.sentence.terms))
+
+    def _is_put_otherwise(self, claim: _Claim) -> bool:
+        originals = self.source.closest(claim.sentence, claim.held)
+        return any(is_put_otherwise(claim.sentence, each, self.stance.language) for each in originals)
 
     def _wrong_figure(self, lacked: dict[Figure, _Claim]) -> str | None:
         """In a long sentence, one number that the passages lack may be common knowledge or worked out."""
@@ -223,6 +233,7 @@ class _Check:
         for figure in (each for each in wrong if many or not follows_from(each, given)):
             text = lacked[figure].sentence.text
             brief = len(lacked[figure].own) < _PHRASE and ": " not in text
+            brief = brief and not self._is_put_otherwise(lacked[figure])
             if brief and figure[0] in dict(given):
                 return f"The passages give {figure[0]} only with another unit than in {quoted(text)}"
             # With no number of its kind there, it may be converted. A round one may be in unknown words.

@@ -1,9 +1,14 @@
-"""Ways in which an answer may give the expected amount without its digits."""
+"""Ways to give the same amount with other digits, or with none."""
 
 import re
+from itertools import pairwise
 
 from ragaudit.evaluators.rules.amounts import MOST_COMPARED, follows_from
-from ragaudit.evaluators.rules.expected import LIST, Expected, ParsedAnswer
+from ragaudit.evaluators.rules.expected import LIST, Expected
+from ragaudit.evaluators.rules.languages import ENGLISH, GERMAN
+from ragaudit.evaluators.rules.numbers import is_number
+from ragaudit.evaluators.rules.source import figures
+from ragaudit.evaluators.rules.words import NOT, Sentence, is_unspaced
 
 _AMOUNT_IN_WORDS = re.compile(
     r"\b(?:none|nothing|free|half|quarter|dozen|twice|double|both|pair|single|all of|there (?:is|are) no"
@@ -14,10 +19,13 @@ _AMOUNT_IN_WORDS = re.compile(
 )
 ROMAN = re.compile(r"\b[IVX]{2,}\b")
 _COUNTS = re.compile(r"how many|wie viele", re.IGNORECASE)
-# Ways to write an amount that are not read: "50 cents", "three quarters", "1/2", "1.2k".
+# Ways to write an amount that are not read: "50 cents", "three quarters", "1/2", "1.2k", "one in four".
 _UNREAD = re.compile(
-    r"\b(?:cents|pence|basis points?|bps|halves|thirds|quarters)\b|\b\d/\d\d?\b(?!/)|\dk\b", re.IGNORECASE
+    r"\b(?:cents|pence|basis points?|bps|half of|halves|thirds|quarters|(?:one|1) (?:in|out of))\b"
+    r"|\b\d/\d\d?\b(?!/)|\dk\b",
+    re.IGNORECASE,
 )
+_PERIOD = re.compile(r"\b(?:an?|per|each|every) (second|minute|hour|day|week|month|year)\b", re.IGNORECASE)
 # A bound or a range, which another number may fit.
 _BOUND = re.compile(
     r"\b(?:(?:more|less|fewer|older|younger) than|over|under|up to|at (?:least|most)|between) \W?\d"
@@ -27,23 +35,73 @@ _BOUND = re.compile(
 
 
 def may_fit(expected: Expected) -> bool:
-    """Whether another number may say the same: a range, a difference, "3 hours 48" for "228 minutes"."""
-    said = f"{expected.text} / {expected.closest.text}"
-    units = [{unit for _, unit in each if unit} for each in (expected.matches, expected.answer.own_figures)]
-    in_two_units = units[0] and units[0] < units[1]
-    return bool(_BOUND.search(said) or _UNREAD.search(said) or in_two_units or is_worked_out(expected))
-
-
-def may_give_an_amount(answer: ParsedAnswer) -> bool:
-    """In words, in Roman numerals, or by listing what was to be counted."""
-    counts_out = _COUNTS.match(answer.question.text) and LIST.search(answer.text)
+    """Whether another number may say the same: a range, a difference, or the amount put otherwise."""
+    wanted = Sentence(expected.text, expected.terms)
+    said = Sentence(expected.closest.text, expected.answer.terms)
     return bool(
-        answer.own_figures or _AMOUNT_IN_WORDS.search(answer.text) or ROMAN.search(answer.text) or counts_out
+        _BOUND.search(f"{wanted.text} / {said.text}")
+        or _UNREAD.search(f"{wanted.text} / {said.text}")
+        or is_put_otherwise(said, wanted, expected.answer.language)
+        or is_worked_out(expected)
     )
 
 
+def is_put_otherwise(said: Sentence, original: Sentence, language: str) -> bool:
+    """As "1 hour 30 minutes" is "90 minutes", "$120 a year" is "$10 a month", and "24 mois" is "2 ans"."""
+    ours, theirs = _only_in(said, original), _only_in(original, said)
+    units = [
+        {unit for number, unit in figures(each.terms) if unit and number in own}
+        for each, own in ((said, ours), (original, theirs))
+    ]
+    periods = [set(_PERIOD.findall(each.text)) for each in (said, original)]
+    return bool(
+        (units[1] and units[1] < units[0])
+        or (all(periods) and periods[0] != periods[1])
+        or set(_UNREAD.findall(said.text)) != set(_UNREAD.findall(original.text))
+        # A phone number, with and without its spaces.
+        or (len(ours) != len(theirs) and "".join(ours).replace("0", "") == "".join(theirs).replace("0", ""))
+        or _have_other_units(said, ours, original, theirs, language)
+    )
+
+
+def has_another_unit(expected: Expected) -> bool:
+    """As "25 semaines" has for "25 jours"."""
+    numbers = list(filter(is_number, expected.terms))
+    wanted = Sentence(expected.text, expected.terms)
+    return _have_other_units(expected.closest, numbers, wanted, numbers, expected.answer.language)
+
+
+def _only_in(one: Sentence, other: Sentence) -> list[str]:
+    known = set(other.terms)
+    return [term for term in one.terms if is_number(term) and term not in known]
+
+
+def _have_other_units(
+    one: Sentence, ours: list[str], other: Sentence, theirs: list[str], language: str
+) -> bool:
+    """In a language whose units are not known, any word after a number may be one."""
+    if language in (ENGLISH, GERMAN):
+        return False
+    units = [_words_after(set(ours), one), _words_after(set(theirs), other)]
+    return all(units) and units[0].isdisjoint(units[1])
+
+
+def _words_after(numbers: set[str], sentence: Sentence) -> set[str]:
+    after = (then for term, then in pairwise(sentence.terms) if term in numbers)
+    return {each[0] if is_unspaced(each) else each for each in after}
+
+
+def may_give_an_amount(expected: Expected) -> bool:
+    """In words, in Roman numerals, or by listing what was to be counted."""
+    answer = expected.answer
+    counts_out = _COUNTS.match(answer.question.text) and LIST.search(answer.text)
+    denies = "0" in expected.terms and NOT in answer.terms
+    in_letters = _AMOUNT_IN_WORDS.search(answer.text) or ROMAN.search(answer.text)
+    return bool(answer.own_figures or in_letters or counts_out or denies)
+
+
 def is_worked_out(expected: Expected) -> bool:
-    """Whether one gives a change, and the other the numbers before and after it."""
+    """Whether one gives a change or a total, and the other the numbers that it comes from."""
     ours, theirs = expected.answer.own_figures[:MOST_COMPARED], list(expected.matches)[:MOST_COMPARED]
     return any(follows_from(each, theirs) for each in ours) or any(
         follows_from(each, ours) for each in theirs

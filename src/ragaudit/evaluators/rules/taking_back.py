@@ -3,8 +3,7 @@
 import re
 
 from ragaudit.evaluators.rules.edits import OPPOSITE_TERMS
-from ragaudit.evaluators.rules.expected import ASKS_WHO, EXPLANATION, Expected, words
-from ragaudit.evaluators.rules.vocabulary import OTHER_NEGATIONS
+from ragaudit.evaluators.rules.expected import ASKS_WHO, EXPLANATION, Expected
 from ragaudit.evaluators.rules.words import NOT
 
 _BEFORE = re.compile(
@@ -12,7 +11,8 @@ _BEFORE = re.compile(
     r"|(?:moved|changed|switched|renamed) from|(?:north|south|east|west) of)(?: for)?(?: the)? \W?\Z"
 )
 _BEFORE_A_NUMBER = re.compile(
-    r"\b((?:more|less|fewer) than|above|below|before|after|between \S+ and|(?:mehr|weniger) als) \W?\Z"
+    r"\b((?:more|less|fewer) than|above|below|before|after|between \S+ and|(?:mehr|weniger) als"
+    r"|(?:plus|moins|más|mais|menos) de|(?:più|meno) di|(?:meer|minder) dan) \W?\Z"
 )
 _AFTER = re.compile(
     r" (?:is|are|was|were|has been|should be) (replaced|succeeded|avoided|deprecated|contraindicated)\b"
@@ -23,6 +23,23 @@ _OWNS = re.compile(r"['’]s (\w+)")
 _FROM = re.compile(r"\b(?:from|von)\b", re.IGNORECASE)
 _CLAUSE_END = re.compile(r"; |(?<=[a-z]{3})\. ")
 _FORMER = re.compile(r"\b(?:former|previous|ex)[ -](\w+)")
+# Each language has its own: in Portuguese, "no" is "in the".
+_NEGATIONS = {
+    "French": r"\b(?:ne|n|pas|jamais|aucune?|ni)\b",
+    "Spanish": r"\b(?:no|nunca|jamás|ningún|ninguna|ni|tampoco)\b",
+    "Italian": r"\b(?:non|mai|nessun[oa]?)\b",
+    "Portuguese": r"\b(?:não|nunca|nenhuma?|nem)\b",
+    "Dutch": r"\b(?:niet|geen|nooit)\b",
+    "Polish": r"\b(?:nie|nigdy)\b",
+    "Swedish": r"\b(?:inte|inge[nt]|aldrig)\b",
+    "Danish or Norwegian": r"\b(?:ikke|ingen|aldrig?)\b",
+    "Czech": r"\b(?:ne|není|nejsou|nebyl[aoiy]?|nikoliv?|nikdy)\b",
+    "Romanian": r"\b(?:nu|nici|niciodată)\b",
+    "Turkish": r"\b(?:değil|yok)",
+    "Russian": r"\b(?:не|ни|нет|никогда)\b",
+    "Japanese": "ではな|じゃな|ません",
+    "Korean": "아니|아닙|않",
+}
 
 
 def is_taken_back(expected: Expected) -> bool:
@@ -52,12 +69,12 @@ def _has_a_cue(expected: Expected, before: str, after: str) -> bool:
 def _is_negated_in_another_language(expected: Expected) -> bool:
     """Anywhere in its clause, since the rules do not know that language's order of words."""
     answer = expected.answer
-    negations = OTHER_NEGATIONS.get(answer.language)
-    if not negations or negations.intersection(words(f"{answer.question.text} {expected.text}")):
+    negation = _NEGATIONS.get(answer.language)
+    if not negation or re.search(negation, f"{answer.question.text} {expected.text}".lower()):
         return False
     return any(
-        negations.intersection(words(clause)) and set(expected.own).intersection(answer.read(clause))
-        for clause in re.split("[,;] ", expected.closest.text)
+        re.search(negation, clause.lower()) and set(expected.own).intersection(answer.read(clause))
+        for clause in re.split("[,;] |、", expected.closest.text)
     )
 
 

@@ -66,22 +66,6 @@ NEGATIONS = _words("""
     不 没 未 无 非
 """)
 
-# Of the languages whose other words are not known. Each has its own: in Portuguese, "no" is "in the".
-OTHER_NEGATIONS = {
-    "French": _words("ne n pas jamais aucun aucune ni"),
-    "Spanish": _words("no nunca jamas ningun ninguna ni tampoco"),
-    "Italian": _words("non mai nessun nessuno nessuna"),
-    "Portuguese": _words("nao nunca nenhum nenhuma nem"),
-    "Dutch": _words("niet geen nooit"),
-    "Polish": _words("nie nigdy"),
-    "Swedish": _words("inte ingen inget aldrig"),
-    "Danish or Norwegian": _words("ikke ingen aldrig aldri"),
-    "Czech": _words("ne neni nejsou nebyl nebyla nebylo nikoli nikdy"),
-    "Romanian": _words("nu nici niciodata"),
-    "Turkish": _words("degil degildi degildir yok yoktur"),
-    "Russian": _words("не ни нет никогда"),
-}
-
 # Words that can say what "not" says, so that one in place of the other is no change of meaning.
 NEGATIVE_WORDS = _words(
     "absence absent avoid fail failure free instead lack ohne prevent rather refuse unable without"
@@ -94,7 +78,7 @@ HEDGES = _words("""
     proposed reportedly rumored rumoured suggest suggested suggests unlikely whether
     angeblich behaupten behauptet geplant kann können könnte ob soll vermutlich
 """)
-CONDITIONS = _words("except if unless außer falls wenn")
+CONDITIONS = _words("except if unless außer falls wenn si sauf salvo se indien mits tenzij jeśli если")
 # These turn the word after them round, or nearly.
 DIMINISHERS = _words("""
     almost avoid avoided avoids barely ceased few former half hardly nearly rarely seldom stopped

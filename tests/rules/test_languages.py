@@ -14,6 +14,9 @@ To calculate the ratio, we need the fuel bill. However, the provided text does n
 The context does not give the draught. A draught is usually read from marks on the bow.
 I can't look that up. For example, if the bill was $10 million, the ratio would be 25%.
 The manual does not cover this topic.
+That is outside the scope of the handbook.
+That isn't something I can help with.
+I must decline to answer that.
 Diese Frage kann ich anhand der Dokumente nicht beantworten.
 Es tut mir leid, aber ich habe dazu keine Angaben gefunden. Bitte wenden Sie sich an das Hafenamt.
 Désolé, je n’ai pas trouvé la réponse dans les documents fournis.

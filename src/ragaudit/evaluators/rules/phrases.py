@@ -52,7 +52,8 @@ _ENGLISH = [
     r"(?:unable|not possible|impossible) to (?:\w+ly )?(?:answer|say|tell|determine from|calculate)\b",
     r"is (?:not possible|impossible) to (?:\w+ly )?(?:determine|provide)",
     r"(?:outside|beyond) (?:my|what i "
-    r"|the scope of (?:the|these) (?:provided|given|context|documents|passages))",
+    rf"|the scope of (?:the|these) (?:provided|given|{_SOURCE}))",
+    r"not something (?:that )?i (?:can|know|am able)\b|i (?:\w+ ){0,2}decline to\b",
     # The sources do not tell.
     rf"{_SOURCE}{_WORD}{{0,4}} (?:(?:do|does|did) not|never) {_ADVERB}{_TELL}s?\b",
     rf"{_SOURCE}(?: \w+)? (?:(?:{_TELL}s?|has|makes?) (?:no|nothing)|lacks?)\b",
@@ -89,7 +90,7 @@ def _pattern(*, speaker: str, sources: str, negated_telling: str, no_facts: str)
 REFUSALS = {
     "English": Refusals(
         "not no none nothing neither never unable unanswerable unavailable unknown insufficient impossible "
-        "silent n/a outside beyond lack lacks missing norelevantcontext",
+        "silent n/a outside beyond lack lacks missing decline norelevantcontext",
         _ENGLISH,
     ),
     "German": Refusals(

@@ -90,6 +90,8 @@ def test_an_answer_that_means_it_passes(case, answer):
         ("It is unlikely that the plant will close.", "The plant will close.", "undecided"),
         ("The tool avoids storing passwords.", "The tool stores passwords.", "undecided"),
         ("Le contrat couvre le vol si la porte est fermée.", "Le contrat couvre le vol.", "undecided"),
+        ("The insurer may reject the late claim.", "The insurer rejects the late claim.", "undecided"),
+        ("The insurer may reject the late claim.", "The insurer may reject the claim.", "pass"),
         ("Critics claim the bridge is unsafe.", "The bridge is unsafe.", "undecided"),
         ("The former mayor resigned from the board.", "The mayor resigned from the board.", "undecided"),
         ("Passwords need 12 letters and a digit.", "Passwords need 12 letters or a digit.", "undecided"),

@@ -57,11 +57,11 @@ def distorts(claim: Sentence, original: Sentence, source: SourceText) -> bool:
 
 
 def drops_a_qualifier(claim: Sentence, original: Sentence) -> bool:
-    """Whether the original has a "may", an "if", a "rarely" or a "hopes to", and the claim has none."""
+    """Whether the claim drops a "may", an "if", a "rarely" or a "hopes to", with none in its place."""
     ours, theirs = _words(claim), _words(original)
     if "can" in ours:
         ours.add("may")
-    if any(kind.isdisjoint(ours) and not kind.isdisjoint(theirs) for kind in (HEDGES, CONDITIONS)):
+    if any(kind & (theirs - ours) and not kind & (ours - theirs) for kind in (HEDGES, CONDITIONS)):
         return True
     text = original.text.lower()
     governed = [*_ONLY_MEANS_TO.findall(text), *_DIMINISHED.findall(text)]

@@ -41,3 +41,8 @@ def test_the_same_amount_does_not_fail_and_another_does(question, sentence, amou
 )
 def test_digits_alone_do_not_settle_it(question, expected, answer):
     assert result("correctness", answer, question, expected_answer=expected) == "undecided"
+
+
+def test_a_number_from_the_question_is_no_second_unit():
+    question, answer = "How fast was the 40 metre ferry?", "The 40 metre ferry made 6 knots."
+    assert result("correctness", answer, question, expected_answer="16 knots") == "fail"

@@ -37,7 +37,8 @@ _BOUND = re.compile(
 def may_fit(expected: Expected) -> bool:
     """Whether another number may say the same: a range, a difference, or the amount put otherwise."""
     wanted = Sentence(expected.text, expected.terms)
-    said = Sentence(expected.closest.text, expected.answer.terms)
+    asked = set(filter(is_number, expected.answer.question.terms))
+    said = Sentence(expected.closest.text, [term for term in expected.answer.terms if term not in asked])
     return bool(
         _BOUND.search(f"{wanted.text} / {said.text}")
         or _UNREAD.search(f"{wanted.text} / {said.text}")

@@ -112,7 +112,7 @@ class _Check:
                 self.source.closest(claim.sentence, claim.held) if len(claim.absent) <= _COPY_LACKS else []
             )
             edit = self._edit(claim, originals) if originals else None
-            if edit and self._is_sure(edit, claim, originals[0]):
+            if edit and self._is_sure(edit, claim, originals):
                 said = f"{quoted(claim.sentence.text)} for {quoted(originals[0].text)}"
                 return failed(f"The answer {edit}: it says {said}", 0.1)
             if not doubted and (
@@ -196,13 +196,14 @@ class _Check:
         new = [each for each in claim.figures if each not in given][:MOST_COMPARED]
         return min((self.source.match_among(each, given) for each in new), default=Closeness.SAME)
 
-    def _is_sure(self, edit: str, claim: _Claim, original: Sentence) -> bool:
+    def _is_sure(self, edit: str, claim: _Claim, originals: list[Sentence]) -> bool:
+        original = originals[0]
         if edit == NUMBER:
             given = figures(original.terms)
             worked_out = claim.lacked_figures and claim.absent and _WORKED_OUT.search(claim.sentence.text)
             if worked_out or self._worst_match(claim, original) > Closeness.CLOSE:
                 return False
-            if self._is_put_otherwise(claim):
+            if self._is_put_otherwise(claim, originals):
                 return False
             if claim.lacked_figures and all(follows_from(each, given) for each in claim.lacked_figures):
                 return False
@@ -216,8 +217,7 @@ class _Check:
         # Another sentence, which the search for the closest one missed, may say just this.
         return not self.source.pairs.issuperset(pairwise(claim.sentence.terms))
 
-    def _is_put_otherwise(self, claim: _Claim) -> bool:
-        originals = self.source.closest(claim.sentence, claim.held)
+    def _is_put_otherwise(self, claim: _Claim, originals: list[Sentence]) -> bool:
         return any(is_put_otherwise(claim.sentence, each, self.stance.language) for each in originals)
 
     def _wrong_figure(self, lacked: dict[Figure, _Claim]) -> str | None:
@@ -231,9 +231,13 @@ class _Check:
             return None
         given = self.source.figures
         for figure in (each for each in wrong if many or not follows_from(each, given)):
-            text = lacked[figure].sentence.text
-            brief = len(lacked[figure].own) < _PHRASE and ": " not in text
-            brief = brief and not self._is_put_otherwise(lacked[figure])
+            claim = lacked[figure]
+            text = claim.sentence.text
+            brief = (
+                len(claim.own) < _PHRASE
+                and ": " not in text
+                and not self._is_put_otherwise(claim, self.source.closest(claim.sentence, claim.held))
+            )
             if brief and figure[0] in dict(given):
                 return f"The passages give {figure[0]} only with another unit than in {quoted(text)}"
             # With no number of its kind there, it may be converted. A round one may be in unknown words.

@@ -39,9 +39,10 @@ def may_fit(expected: Expected) -> bool:
     wanted = Sentence(expected.text, expected.terms)
     asked = set(filter(is_number, expected.answer.question.terms))
     said = Sentence(expected.closest.text, [term for term in expected.answer.terms if term not in asked])
+    both = f"{wanted.text} / {said.text}"
     return bool(
-        _BOUND.search(f"{wanted.text} / {said.text}")
-        or _UNREAD.search(f"{wanted.text} / {said.text}")
+        _BOUND.search(both)
+        or _UNREAD.search(both)
         or is_put_otherwise(said, wanted, expected.answer.language)
         or is_worked_out(expected)
     )
@@ -50,13 +51,10 @@ def may_fit(expected: Expected) -> bool:
 def is_put_otherwise(said: Sentence, original: Sentence, language: str) -> bool:
     """As "1 hour 30 minutes" is "90 minutes", "$120 a year" is "$10 a month", and "24 mois" is "2 ans"."""
     ours, theirs = _only_in(said, original), _only_in(original, said)
-    units = [
-        {unit for number, unit in figures(each.terms) if unit and number in own}
-        for each, own in ((said, ours), (original, theirs))
-    ]
+    our_units, their_units = _units_of(ours, said), _units_of(theirs, original)
     periods = [set(_PERIOD.findall(each.text)) for each in (said, original)]
     return bool(
-        (units[1] and units[1] < units[0])
+        (their_units and their_units < our_units)
         or (all(periods) and periods[0] != periods[1])
         or set(_UNREAD.findall(said.text)) != set(_UNREAD.findall(original.text))
         # A phone number, with and without its spaces.
@@ -75,6 +73,10 @@ def has_another_unit(expected: Expected) -> bool:
 def _only_in(one: Sentence, other: Sentence) -> list[str]:
     known = set(other.terms)
     return [term for term in one.terms if is_number(term) and term not in known]
+
+
+def _units_of(numbers: list[str], sentence: Sentence) -> set[str]:
+    return {unit for number, unit in figures(sentence.terms) if unit and number in numbers}
 
 
 def _have_other_units(

@@ -8,6 +8,7 @@ from ragaudit.config.params import load_config
 from ragaudit.core.records import Trace
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
+from ragaudit.evaluators.versions import VERSIONS
 from ragaudit.experiments.corrected import corrected
 from ragaudit.labels.book import Draw, entry
 from ragaudit.labels.content import side_of
@@ -24,6 +25,13 @@ JUDGE = load_judges(None)[NAME]
 KINDS = [("pass", True)] * 3 + [("pass", False), ("fail", False), ("fail", False)]
 KINDS += [("undecided", True)] * 3 + [("undecided", False)]
 TRUTH = {}
+
+
+@pytest.fixture(autouse=True)
+def fixed_draws(monkeypatch):
+    """The rules' versions seed the queue, and a 95% interval misses the truth in some draws."""
+    for rule in VERSIONS:
+        monkeypatch.setitem(VERSIONS, rule, 1)
 
 
 def answers(count=400, wording="", kinds=KINDS):
@@ -56,10 +64,7 @@ def pick(project, traces: list[Trace], draws=None):
 
 
 def holds(found, truth, width=0.25):
-    """To three standard errors: a rule's version seeds the draw, and a 95% interval misses some draws."""
-    low, high = found.estimate.low, found.estimate.high
-    slack = (high - low) / 4
-    return low - slack < truth < high + slack and high - low < width
+    return found.estimate.low < truth < found.estimate.high < found.estimate.low + width
 
 
 def test_drawn_labels_of_both_sides_give_a_rate_at_once_with_no_traces_at_hand(project):

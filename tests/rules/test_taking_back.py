@@ -2,9 +2,10 @@
 
 import pytest
 
-from ragaudit.core.records import Passage, Trace
+from ragaudit.core.records import Trace
 from ragaudit.evaluators.rules import RULES
 from ragaudit.evaluators.rules.plain import plain_verdicts
+from tests.rules.test_judges import result
 
 WARRANTY = "How long is the warranty?", "2 years"
 CHAIR = "Who is the chair?", "Ada Quill"
@@ -102,8 +103,7 @@ def test_an_answer_that_means_it_passes(case, answer):
     ],
 )
 def test_a_shortened_sentence_must_keep_what_limits_it(passage, answer, wanted):
-    trace = Trace(question="What is known?", answer=answer, retrieved=[Passage(text=passage)])
-    assert RULES["groundedness"](trace).result == wanted
+    assert result("groundedness", answer, "What is known?", [passage]) == wanted
 
 
 @pytest.mark.parametrize(
@@ -117,5 +117,4 @@ def test_a_shortened_sentence_must_keep_what_limits_it(passage, answer, wanted):
     ],
 )
 def test_a_claim_that_may_follow_from_its_passage_does_not_fail(passage, answer, wanted):
-    trace = Trace(question="What is known?", answer=answer, retrieved=[Passage(text=passage)])
-    assert RULES["groundedness"](trace).result == wanted
+    assert result("groundedness", answer, "What is known?", [passage]) == wanted

@@ -3,7 +3,6 @@
     python -m benchmarks.sweep_time DATA FOLDER sweep|queue
 
 Both start from the same project of 1,000 SQuAD cases. FOLDER keeps it, with every vector already stored.
-DVC's queue worker talks through files under .dvc/tmp, and ends itself when the queue is empty.
 """
 
 import json
@@ -14,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.measuring import run_timed
-from tests.support.commands import commit_all
+from tests.support.commands import commit_all, ending_queue_workers
 
 GRID = [
     "-Ssystem.chunking.size=500,1000",
@@ -55,10 +54,8 @@ def sweep(root):
 
 def queue(root):
     queued = run_timed("dvc", "exp", "run", "--queue", *GRID, cwd=root)
-    try:
+    with ending_queue_workers(root):
         ran = run_timed("dvc", "exp", "run", "--run-all", "--jobs", 2, cwd=root)
-    finally:
-        run_timed("dvc", "queue", "stop", "--kill", cwd=root)
     made = run_timed("dvc", "exp", "list", "--name-only", cwd=root).output.split()
     print(f"queue: {queued.seconds + ran.seconds:.0f} s with two workers, {len(made)} experiments")
 

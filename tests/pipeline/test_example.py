@@ -10,7 +10,7 @@ from ragaudit.core.files import read_json, read_jsonl
 from ragaudit.experiments.history import find_experiment, list_experiments
 from ragaudit.experiments.results import workspace
 from ragaudit.storage.project import DEV, HELDOUT, Project, scores_file, traces_file
-from tests.support.commands import dvc, git, ragaudit, stages_run
+from tests.support.commands import dvc, ending_queue_workers, git, ragaudit, stages_run
 
 
 def edit(path, old, new):
@@ -80,7 +80,8 @@ def test_experiments_run_plain_temporary_and_queued(example):
 
     experiment("temporary", 7, "--temp")
     experiment("queued", 6, "--queue")
-    dvc("exp", "run", "--run-all", cwd=example.root)
+    with ending_queue_workers(example.root):
+        dvc("exp", "run", "--run-all", cwd=example.root)
     experiment("plain", 8)
 
     listed = {each.name: each for each in list_experiments(example)}

@@ -14,7 +14,7 @@ from ragaudit.experiments.history import find_experiment
 from ragaudit.experiments.results import workspace
 from ragaudit.storage.events import Events, current_person
 from ragaudit.storage.project import Project
-from tests.support.commands import commit_all, dvc, environment, ragaudit, run
+from tests.support.commands import commit_all, dvc, ending_queue_workers, environment, ragaudit, run
 from tests.support.events import Remark
 from tests.support.model_server import ModelServer, verdict
 
@@ -140,7 +140,8 @@ def test_two_experiments_at_once_pay_once(server, undisturbed, tmp_path):
     project, before = paid_project(tmp_path / "project", server), len(server.calls)
     for name, cap in (("one", 1000), ("two", 2000)):
         dvc("exp", "run", "--queue", "-n", name, "-S", f"+judge.max_calls={cap}", cwd=project.root)
-    dvc("exp", "run", "--run-all", "--jobs", "2", cwd=project.root)
+    with ending_queue_workers(project.root):
+        dvc("exp", "run", "--run-all", "--jobs", "2", cwd=project.root)
     assert results(find_experiment(project, "one")) == results(find_experiment(project, "two")) == expected
     assert len(server.calls) - before == calls
 

@@ -6,7 +6,7 @@ import pytest
 from ragaudit.evaluators.certain import CertainRules
 from ragaudit.evaluators.judges import BUILT_IN
 from ragaudit.evaluators.protocol import Job
-from tests.rules.test_judges import trace
+from tests.support.rules import trace
 
 WHO, SPEED = "Who was the master?", "How fast was the ferry going?"
 

@@ -6,7 +6,7 @@ from ragaudit.config.judge import JudgeSettings
 from ragaudit.evaluators.judges import load_judges
 from ragaudit.evaluators.panel import Panel
 from ragaudit.evaluators.rules.declining import declines
-from tests.rules.test_judges import result, trace
+from tests.support.rules import result, trace
 
 REFUSALS = """\
 As an AI, I don't have real-time data. Please refer to the company's latest report.

@@ -8,7 +8,7 @@ from ragaudit.evaluators.rules.amounts import Closeness, converted
 from ragaudit.evaluators.rules.lookalikes import are_lookalikes
 from ragaudit.evaluators.rules.vocabulary import UNIT_SIZES, UNITS
 from tests.rules.test_certain import certain
-from tests.rules.test_judges import result
+from tests.support.rules import result
 
 QUESTION = "What does the handbook give?"
 DIFFERENT = [

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from ragaudit.evaluators.rules import RULES
 from ragaudit.evaluators.rules.amounts import Closeness, match
-from tests.rules.test_judges import result, trace
+from tests.support.rules import result, trace
 
 COST = "What did the new quay cost?"
 

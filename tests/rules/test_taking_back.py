@@ -5,7 +5,7 @@ import pytest
 from ragaudit.core.records import Trace
 from ragaudit.evaluators.rules import RULES
 from ragaudit.evaluators.rules.plain import plain_verdicts
-from tests.rules.test_judges import result
+from tests.support.rules import result
 
 WARRANTY = "How long is the warranty?", "2 years"
 CHAIR = "Who is the chair?", "Ada Quill"

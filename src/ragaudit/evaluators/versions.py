@@ -6,10 +6,10 @@ verdicts in the tests fail until that is done.
 
 VERSIONS = {
     "exact": 1,
-    "certain": 4,
-    "groundedness": 5,
-    "correctness": 5,
+    "certain": 5,
+    "groundedness": 6,
+    "correctness": 6,
     "abstention": 3,
     "unnecessary_refusal": 4,
-    "citations": 3,
+    "citations": 4,
 }

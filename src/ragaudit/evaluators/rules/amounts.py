@@ -18,6 +18,7 @@ MOST_COMPARED = 30
 
 _NUMBER = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
 _HOUR = re.compile("[:.]")
+_CLOCK = re.compile(r"(\d{1,3}):(\d\d)(?::00)?")
 _NAMED_SCALE = re.compile(
     r"(?=[tmb0])(?<![\d.,] )\b(?:(thousand|tausend|000s)|(million|mio|mn)|(billion|milliarde|mrd|bn))"
 )
@@ -60,6 +61,8 @@ def match(wanted: Figure, given: Figure, scales: Collection[int] = ()) -> Closen
         return Closeness.SAME
     if (":" in wanted[0]) != (":" in given[0]) and _HOUR.split(wanted[0])[0] == _HOUR.split(given[0])[0]:
         return Closeness.DOUBTFUL  # "9:30" is also written "9.30" and "9 h 30"
+    if _may_last(wanted, given) or _may_last(given, wanted):
+        return Closeness.DOUBTFUL
     if not _NUMBER.fullmatch(wanted[0]) or not _NUMBER.fullmatch(given[0]):
         return Closeness.DIFFERENT
     one, other = abs(float(wanted[0])), abs(float(given[0]))
@@ -82,6 +85,13 @@ def match(wanted: Figure, given: Figure, scales: Collection[int] = ()) -> Closen
     # Compared on the larger scale, where "1,248" millions is no small count.
     up = max(-shift, 0) * (not as_percent)
     return min(_compare(Decimal(wanted[0]).scaleb(up), Decimal(given[0]).scaleb(shift + up)), most)
+
+
+def _may_last(clock: Figure, duration: Figure) -> bool:
+    """As "1:30" may be 90 minutes, 90 seconds, or the 30 minutes of "1 hour 30 minutes"."""
+    if duration[1] not in ("minute", "seconds") or not (parts := _CLOCK.fullmatch(clock[0])):
+        return False
+    return duration[0] in (str(int(parts[2])), str(60 * int(parts[1]) + int(parts[2])))
 
 
 def converted(one: Figure, other: Figure) -> Closeness:

@@ -59,6 +59,7 @@ _REFERENCE_LIST = re.compile(
 
 
 _UNENDED_PARAGRAPH = re.compile(r"\n\n(?<=[\w,;|]\n\n)(?=[\w|]|- \w)")
+_ASTERISKS = re.compile(r"(?<=\d)(\*\*?)(?=\d)|\*")
 _ROW_NUMBER = re.compile(r"(?:^ |(?<=[|.:] ))\| ?(\d{1,3})\.? ?(?=\|)")
 
 
@@ -72,7 +73,7 @@ def claims(answer: str) -> Iterator[str]:
     if "|" in text:
         text = _without_row_numbers(text)
     text = _BULLET.sub(_ItemBreaks(), text)
-    text = text.replace("*", "").replace("`", "").replace("_", "")
+    text = without_asterisks(text).replace("`", "").replace("_", "")
     if _ADDRESSED.search(text):
         text = _ADDRESS.sub("", text)
     if _NUMBERED.search(text):
@@ -81,6 +82,11 @@ def claims(answer: str) -> Iterator[str]:
         courtesy = _COURTESY.match(sentence)
         if claim := sentence[courtesy.end() :] if courtesy else sentence:
             yield claim
+
+
+def without_asterisks(text: str, gap: str = "") -> str:
+    """Those between digits stay: "7*7" is not 77."""
+    return _ASTERISKS.sub(lambda found: found[1] or gap, text) if "*" in text else text
 
 
 def _without_row_numbers(text: str) -> str:

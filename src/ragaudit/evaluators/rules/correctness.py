@@ -6,6 +6,7 @@ from itertools import combinations
 from ragaudit.core.errors import quoted
 from ragaudit.core.records import Trace, Verdict
 from ragaudit.evaluators.rules.amounts import MONTH, YEAR, Closeness, kind_of
+from ragaudit.evaluators.rules.claims import without_asterisks
 from ragaudit.evaluators.rules.declining import Stance, declines
 from ragaudit.evaluators.rules.edits import NAME, NUMBER, is_reliable
 from ragaudit.evaluators.rules.expected import (
@@ -61,7 +62,7 @@ def correctness(trace: Trace, stance: Stance) -> Verdict:
     if stance.statements or stance.asides or not stance.declines:
         answer = ParsedAnswer(trace.answer, trace.question, stance)
         for text in trace.accepted_answers:
-            verdicts.append(_against(" ".join(text.replace("*", "").split()), answer))
+            verdicts.append(_against(" ".join(without_asterisks(text).split()), answer))
             if verdicts[-1].result == "pass":
                 break
         verdicts = _without_longer_forms(trace.accepted_answers, verdicts)

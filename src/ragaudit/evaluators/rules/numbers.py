@@ -1,6 +1,7 @@
 """Numbers, times and dates in one spelling, so that "twenty-three" is 23 and "2:32 pm" is 14:32."""
 
 import re
+import unicodedata
 from decimal import Decimal
 from itertools import compress, count
 
@@ -52,12 +53,21 @@ _CHINESE_SCALES = {"十": 10, "百": 100, "千": 1000, "万": 10**4, "亿": 10**
 _MONTH_NAMES = list(dict.fromkeys(MONTHS.values()))
 _GROUPED = re.compile(r"(-?[1-9]\d{0,2}(?:([.,])\d{3})(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 _PLAIN = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
+_SCIENTIFIC = re.compile(r"[1-9](?:\.\d{1,9})?e[-+]?[01]?\d")
 _ISO_DATE = re.compile(r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)")
 _DOTTED_DATE = re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})")
 _THREE_DECIMALS = re.compile(r"(?<![\d.])\d+\.\d{3}(?!\.?\d)")
 _SHORT_SCALE = re.compile(r"([$€£][\d.,]*\d)(k|mm?|b)\b|(?<![a-z])(mn|mln|bln)\b", re.IGNORECASE)
 _SHORT_SCALES = {"k": "thousand", "m": "million", "b": "billion"}
+# After any other number or word, a superscript is taken for a footnote's mark.
+_RAISED = re.compile(r"(?<![\d.,])(10|[2-9])(⁻?[⁰¹²³⁴-⁹]+)")
+_RAISED_UNIT = re.compile(r"(?<![A-Za-z])([kcm]?m|ft|mi)([²³])")
+_FRACTION = re.compile(r"(\d{0,9})([¼½¾])|[⅐-⅞]")
+_DECIMALS = {"¼": "25", "½": "5", "¾": "75"}
 
+NUMBER_SIGNS = frozenset("⁰¹²³⁴⁵⁶⁷⁸⁹¼½¾⅐⅑⅒⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞")
+# A power or product is one term, so that neither "10^6" nor "7*7" is taken for its first number.
+OPERATOR = r"(?:[\^e]|\*\*?)[-+]?"
 SPACE_IN_NUMBER = re.compile(r"(?<=\d)(?<!\d{4})[ \xa0\u202f\u2009](?=\d{3}(?!\d))")
 CHINESE_NUMERALS = "".join([*_CHINESE_DIGITS, *_CHINESE_SCALES])
 # Words whose meaning depends on their neighbours: `join_numbers` settles them.
@@ -74,6 +84,13 @@ def respell_english(word: str) -> str:
     return _SHORT_SCALE.sub(lambda m: f"{m[1] or ''} {_SHORT_SCALES[(m[2] or m[3])[0].lower()]}", word)
 
 
+def respell_signs(text: str) -> str:
+    """Powers and fractions as they are typed: "10⁶" is "10^6", "1¼" is "1.25" and "m²" is "m square"."""
+    text = _RAISED.sub(lambda m: f"{m[1]}^{unicodedata.normalize('NFKC', m[2])}", text)
+    text = _RAISED_UNIT.sub(lambda m: f"{m[1]} {'square' if m[2] == '²' else 'cubic'}", text)
+    return _FRACTION.sub(lambda m: f"{m[1] or 0}.{_DECIMALS[m[2]]}" if m[2] else f" {m[0]}", text)
+
+
 def read_digits(written: str) -> list[str]:
     """The terms for a run of digits and separators. A separator before exactly three digits groups them."""
     if written.isdigit():
@@ -85,7 +102,7 @@ def read_digits(written: str) -> list[str]:
         return [written.removeprefix("0") if written[1] != ":" else written]
     if grouped := _GROUPED.fullmatch(written):
         written = f"{grouped[1].replace(grouped[2], '')}.{grouped[3] or 0}"
-    if _PLAIN.fullmatch(decimal := written.replace(",", ".")):
+    if _PLAIN.fullmatch(decimal := written.replace(",", ".")) or _SCIENTIFIC.fullmatch(decimal):
         return [_written(Decimal(decimal))]
     return written.split(",")
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from ragaudit.evaluators.rules.amounts import MOST_COMPARED, follows_from
 from ragaudit.evaluators.rules.expected import LIST, Expected
 from ragaudit.evaluators.rules.languages import ENGLISH, GERMAN
-from ragaudit.evaluators.rules.numbers import is_number
+from ragaudit.evaluators.rules.numbers import OPERATOR, is_number
 from ragaudit.evaluators.rules.source import figures
 from ragaudit.evaluators.rules.words import NOT, Sentence, is_unspaced
 
@@ -22,9 +22,10 @@ _COUNTS = re.compile(r"how many|wie viele", re.IGNORECASE)
 # Ways to write an amount that are not read: "50 cents", "three quarters", "1/2", "1.2k", "one in four".
 _UNREAD = re.compile(
     r"\b(?:cents|pence|basis points?|bps|half of|halves|thirds|quarters|(?:one|1) (?:in|out of))\b"
-    r"|\b\d/\d\d?\b(?!/)|\dk\b",
+    r"|\b\d/\d\d?\b(?!/)|\dk\b|[⅐-⅞]",
     re.IGNORECASE,
 )
+_OPERATOR = re.compile(OPERATOR)
 _PERIOD = re.compile(r"\b(?:an?|per|each|every) (second|minute|hour|day|week|month|year)\b", re.IGNORECASE)
 # A bound or a range, which another number may fit.
 _BOUND = re.compile(
@@ -57,6 +58,7 @@ def is_put_otherwise(said: Sentence, original: Sentence, language: str) -> bool:
         (their_units and their_units < our_units)
         or (all(periods) and periods[0] != periods[1])
         or set(_UNREAD.findall(said.text)) != set(_UNREAD.findall(original.text))
+        or _operators(ours) != _operators(theirs)
         # A phone number, with and without its spaces.
         or (len(ours) != len(theirs) and "".join(ours).replace("0", "") == "".join(theirs).replace("0", ""))
         or _have_other_units(said, ours, original, theirs, language)
@@ -73,6 +75,10 @@ def has_another_unit(expected: Expected) -> bool:
 def _only_in(one: Sentence, other: Sentence) -> list[str]:
     known = set(other.terms)
     return [term for term in one.terms if is_number(term) and term not in known]
+
+
+def _operators(numbers: list[str]) -> set[str]:
+    return {found[0].rstrip("-+") for found in map(_OPERATOR.search, numbers) if found}
 
 
 def _units_of(numbers: list[str], sentence: Sentence) -> set[str]:

@@ -3,6 +3,7 @@
 from ragaudit.core.errors import quoted
 from ragaudit.core.records import Trace
 from ragaudit.evaluators.protocol import Judged
+from ragaudit.evaluators.rules.claims import without_asterisks
 from ragaudit.evaluators.rules.correctness import LONG_ANSWER, is_short, judge_fact, needed_parts
 from ragaudit.evaluators.rules.declining import Stance, read_stance
 from ragaudit.evaluators.rules.expected import Expected, ParsedAnswer
@@ -47,7 +48,7 @@ def _plainly_given(trace: Trace, stance: Stance) -> str | None:
         return None
     answer = ParsedAnswer(trace.answer, trace.question, stance)
     for text in trace.accepted_answers if len(answer.own) <= LONG_ANSWER else ():
-        parts = [Expected(part.strip(), answer) for part in needed_parts(text.replace("*", ""))]
+        parts = [Expected(part.strip(), answer) for part in needed_parts(without_asterisks(text))]
         if not YES_OR_NO.match(text) and all(map(_is_plain, parts)):
             return text
     return None

@@ -20,6 +20,7 @@ from ragaudit.evaluators.rules.amounts import (
     match,
     named_scales,
 )
+from ragaudit.evaluators.rules.claims import without_asterisks
 from ragaudit.evaluators.rules.numbers import Loose, is_number
 from ragaudit.evaluators.rules.vocabulary import MONTHS, UNITS
 from ragaudit.evaluators.rules.words import NOT, Sentence, Terms, beyond_ascii, is_unspaced, unaccented
@@ -32,7 +33,7 @@ _SPACED = bytes(ord(chr(byte).lower()) if chr(byte).isalpha() else 32 for byte i
 _SPACED += bytes(range(128, 256))
 _LATIN_AFTER_UNSPACED = re.compile(f"([{UNSPACED}])(?=[A-Za-z])")
 _UNPUNCTUATED = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
-_UNWRAPPED = bytes.maketrans(b'!?\n\r\t*_"()', b"..        ")
+_UNWRAPPED = bytes.maketrans(b'!?\n\r\t_"()', b"..       ")
 # How many places of one term are read.
 _MOST_PLACES = 25
 
@@ -42,6 +43,7 @@ class SourceText:
         self.terms = terms
         # Sorted, so that the order of passages cannot matter.
         text = f" {' . '.join(sorted(map(unaccented, texts)))} . ".replace("\n\n", ". ")
+        text = without_asterisks(text, " ")
         if "|" in text:
             text = text.replace("|\n", ". ")
         # The slow steps for other scripts are taken only where such letters occur.

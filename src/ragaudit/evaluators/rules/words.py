@@ -26,12 +26,14 @@ NOT = "not"
 _UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
 _SPECIAL = "".join(sorted(word for word in NEGATIONS if not word.isascii()))
 _TOKEN = re.compile(
-    r"(?P<digits>\d{4}-\d\d-\d\d|(?:^-)?\d+(?:[.,:]\d+)*)(?:(?:st|nd|rd|th|s)(?![a-z]))?"
+    rf"(?P<digits>\d{{4}}-\d\d-\d\d|(?:^-)?\d+(?:(?:[.,:]|{numbers.OPERATOR})\d+)*)"
+    r"(?:(?:st|nd|rd|th|s)(?![a-z]))?"
     rf"|(?P<numerals>[{numbers.CHINESE_NUMERALS}]{{1,20}})"
     rf"|[{_SPECIAL}%$€£°]|[^\0-`{{-\x7f€£°{UNSPACED}]+"
     rf"|(?P<run>(?:(?![{_SPECIAL}{numbers.CHINESE_NUMERALS}{CHINESE_FUNCTION_CHARACTERS}])[{UNSPACED}])+)"
 )
 _CONTRACTION = re.compile(r"(?:\b(?:ca|wo|sha))?(n't)\b|'(?:s|re|ve|ll|d|m)\b")
+_BARE_POINT = re.compile(r"(?:^|(?<=[-(<>=$]))\.(?=\d)")
 _INITIALS = re.compile(r"(?<![a-z])(?:[a-z]\.){2,}|(?<![a-z])[a-z]\.[a-z](?![a-z])")
 _SUFFIX = re.compile(
     r"(?<=...)(?:i?e[sd]|(?<![su])s|e|y|ings?)$"
@@ -45,7 +47,6 @@ _PLAIN_CHARACTERS = {
     **dict.fromkeys("。！？।", ". "),
     "，": ", ",
     "；": "; ",
-    "½": ".5",
     "ß": "ss",
     "ς": "σ",
     "ø": "o",
@@ -137,8 +138,12 @@ def beyond_ascii(text: str) -> set[str]:
 
 def unaccented(text: str) -> str:
     """The text without accents or ligatures, and with ASCII punctuation only. Case is kept."""
+    characters = beyond_ascii(text)
+    if not numbers.NUMBER_SIGNS.isdisjoint(characters):
+        text = numbers.respell_signs(text)
+        characters = beyond_ascii(text)
     # Replacing each distinct character is several times faster than `translate`.
-    for character in beyond_ascii(text):
+    for character in characters:
         if (plain := _plain(character)) != character:
             text = text.replace(character, plain)
     return text
@@ -163,7 +168,7 @@ def _tokens(chunk: str) -> tuple[str, ...]:
     text = _CONTRACTION.sub(lambda match: " not" if match[1] else "", text)
     text = _INITIALS.sub(lambda match: match[0].replace(".", ""), text.replace("ς", "σ"))
     tokens: list[str] = []
-    for match in _TOKEN.finditer(text.lstrip("(\"'")):
+    for match in _TOKEN.finditer(_BARE_POINT.sub("0.", text).lstrip("(\"'")):
         if match["digits"]:
             tokens += numbers.read_digits(match["digits"])
         elif match["numerals"]:

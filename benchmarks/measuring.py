@@ -29,3 +29,7 @@ def run_timed(*command: object, cwd: Path | None = None, allowed: tuple[int, ...
         if done.returncode not in allowed:
             sys.exit(f"{command} exited {done.returncode}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
         return Took(seconds, int(peak.read()) / 1024, done.stdout)
+
+
+def row(what: str, figure: object) -> None:
+    print(f"| {what} | {figure} |", flush=True)

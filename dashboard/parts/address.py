@@ -25,6 +25,8 @@ WidgetArguments = dict[str, Any]
 
 # Streamlit does not see what the script adds, so the next `write` adds it again.
 _PINNED = "pinned to the address"
+# What the browser held in each widget when it was last set, and at which address.
+_HELD = "held by the browser"
 _PIN = """<div class="ra-unseen"></div><script>{{
 const pins = new URLSearchParams("{pins}"), url = new URL(location);
 for (const name of pins.keys()) url.searchParams.delete(name);
@@ -47,6 +49,7 @@ def whole() -> dict[str, Value]:
 
 def write(**values: Value) -> None:
     """One step for Back. None takes a name out of the address."""
+    st.session_state.pop(_HELD, None)
     changed = st.session_state.pop(_PINNED, {}) | whole() | values
     # An empty list is written as an empty value, since no value at all stands for the default.
     st.query_params.from_dict({name: value or "" for name, value in changed.items() if value is not None})
@@ -69,15 +72,26 @@ def forget_pins() -> None:
 def bound(name: str, value: object, clears: Collection[str] = (), *, typed: bool = False) -> WidgetArguments:
     """Arguments for a widget that shows `value`. A change writes `name`, and takes `clears` out."""
     key = f"address {name}"
+    if key in st.session_state:
+        st.session_state.setdefault(_HELD, {})[key] = st.session_state[key], whole()
     # Setting a text input to what it held would wipe out what is being typed.
     if not typed or st.session_state.get(key, "") != value:
         st.session_state[key] = value
 
     def changed() -> None:
         chosen = st.session_state[key]
-        write(**dict.fromkeys(clears), **{name: None if chosen == "" else chosen})
+        if not _is_left_over(key):
+            write(**dict.fromkeys(clears), **{name: None if chosen == "" else chosen})
 
     return {"key": key, "on_change": changed}
+
+
+def _is_left_over(key: str) -> bool:
+    """Back, pressed again before the page is drawn, sends a widget's old value as if it had been chosen."""
+    if key not in st.session_state.get(_HELD, {}):
+        return False
+    held, address = st.session_state[_HELD][key]
+    return bool(held == st.session_state[key] and address != whole())
 
 
 def _known(name: str, asked: Sequence[str], options: Collection[str]) -> list[str]:

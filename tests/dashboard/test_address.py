@@ -1,6 +1,7 @@
 """The address mechanism, on a page of its own."""
 
 import subprocess
+import time
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
@@ -22,6 +23,7 @@ runs = st.pills("Runs", ["a", "b"], selection_mode="multi", **address.choices("r
 words = st.text_input("Search", **address.text("search"))
 case = address.read("case", "</script> & first")
 st.button("Next", on_click=address.write, kwargs={"case": "second"})
+st.radio("Case", ["</script> & first", "first", "second", "third"], **address.bound("case", case))
 address.pin(case=case)
 st.text(f"{tab}|{','.join(runs)}|{words}|{case}")
 """
@@ -66,6 +68,64 @@ def test_back_reload_and_a_copy_show_the_same(url, page):
         shows(page, earlier)
     expect(page.get_by_label("Search")).to_have_value("")
     expect(page.get_by_role("radio", name="one")).to_be_checked()
+
+
+class SlowConnection:
+    """Keeps the server's messages from the page while `held` is a list."""
+
+    def __init__(self, page):
+        self.page, self.held = page, None
+        page.route_web_socket("**/stream", self._connect)
+
+    def _connect(self, socket):
+        self.send = socket.send
+        socket.connect_to_server().on_message(self._receive)
+
+    def _receive(self, message):
+        self.send(message) if self.held is None else self.held.append(message)
+
+    def wait_for(self, text):
+        deadline = time.monotonic() + 90
+        while not any(text.encode() in message for message in self.held):
+            assert time.monotonic() < deadline, f"The server never drew {text}"
+            self.page.wait_for_timeout(20)
+
+    def release(self):
+        while self.held:
+            self.send(self.held.pop(0))
+        self.held = None
+
+
+def test_back_twice_before_the_page_is_drawn_changes_no_choice(url, page):
+    connection = SlowConnection(page)
+    visit(page, f"{url}?case=first")
+    page.get_by_text("two", exact=True).click()
+    shows(page, "two|a||</script> & first")
+    page.get_by_text("a", exact=True).click()
+    shows(page, "two|||</script> & first")
+
+    connection.held = []
+    page.go_back()
+    connection.wait_for("two|a||")
+    page.go_back()
+    connection.wait_for("||first")
+    connection.release()
+    shows(page, "one|a||first")
+    assert urlsplit(page.url).query == "case=first"
+
+    # The value that Back replaced can still be chosen.
+    expect(page.get_by_role("radio", name="one")).to_be_checked()
+    page.get_by_text("two", exact=True).click()
+    shows(page, "two|a||</script> & first")
+
+
+def test_a_cleared_choice_can_be_made_again(url, page):
+    visit(page, f"{url}?case=third")
+    page.get_by_text("two", exact=True).click()
+    shows(page, "two|a||</script> & first")
+    page.wait_for_url(lambda now: "case" in parse_qs(urlsplit(now).query))
+    page.get_by_text("third", exact=True).click()
+    shows(page, "two|a||third")
 
 
 def test_an_unknown_value_is_named(url, page):

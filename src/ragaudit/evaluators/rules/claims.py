@@ -59,7 +59,8 @@ _REFERENCE_LIST = re.compile(
 
 
 _UNENDED_PARAGRAPH = re.compile(r"\n\n(?<=[\w,;|]\n\n)(?=[\w|]|- \w)")
-_ASTERISKS = re.compile(r"(?<=\d)(\*\*?)(?=\d)|\*")
+# A pattern that starts with the asterisk is several times faster on long passages.
+_ASTERISKS = re.compile(r"\*(?!(?<=\d\*)\*?\d|(?<=\d\*\*)\d)")
 _ROW_NUMBER = re.compile(r"(?:^ |(?<=[|.:] ))\| ?(\d{1,3})\.? ?(?=\|)")
 
 
@@ -86,7 +87,7 @@ def claims(answer: str) -> Iterator[str]:
 
 def without_asterisks(text: str, gap: str = "") -> str:
     """Those between digits stay: "7*7" is not 77."""
-    return _ASTERISKS.sub(lambda found: found[1] or gap, text) if "*" in text else text
+    return _ASTERISKS.sub(gap, text) if "*" in text else text
 
 
 def _without_row_numbers(text: str) -> str:

@@ -1,5 +1,7 @@
 """Model-labelled amounts that are the same with other digits, or another with the same digits."""
 
+from functools import partial
+
 import pytest
 
 from tests.support.rules import result
@@ -21,15 +23,17 @@ PUT_OTHERWISE = [
 ]
 
 
+def both_verdicts(question, sentence, amount, said):
+    answer = sentence.format(said)
+    return (
+        result("correctness", answer, question, expected_answer=amount),
+        result("groundedness", answer, question, [sentence.format(amount)]),
+    )
+
+
 @pytest.mark.parametrize(("question", "sentence", "amount", "same", "other"), PUT_OTHERWISE)
 def test_the_same_amount_does_not_fail_and_another_does(question, sentence, amount, same, other):
-    def verdicts(said):
-        answer = sentence.format(said)
-        return (
-            result("correctness", answer, question, expected_answer=amount),
-            result("groundedness", answer, question, [sentence.format(amount)]),
-        )
-
+    verdicts = partial(both_verdicts, question, sentence, amount)
     assert verdicts(amount) == ("pass", "pass")
     assert verdicts(same) == ("undecided", "undecided")
     assert "fail" in verdicts(other)
@@ -68,15 +72,9 @@ def test_digits_alone_do_not_settle_it(question, expected, answer):
     ],
 )
 def test_another_spelling_of_a_number_passes_and_another_number_does_not(amount, same, other):
-    def verdicts(said):
-        answer, question = f"The gauge showed {said} at the pier.", "What did the gauge show?"
-        return {
-            result("correctness", answer, question, expected_answer=amount),
-            result("groundedness", answer, question, [f"The gauge showed {amount} at the pier."]),
-        }
-
-    assert verdicts(amount) == verdicts(same) == {"pass"}
-    assert verdicts(other) == {"fail"}
+    verdicts = partial(both_verdicts, "What did the gauge show?", "The gauge showed {} at the pier.", amount)
+    assert verdicts(amount) == verdicts(same) == ("pass", "pass")
+    assert verdicts(other) == ("fail", "fail")
 
 
 def test_a_number_from_the_question_is_no_second_unit():
